@@ -1,0 +1,1 @@
+"""Let models improve your work, and prove that the wins are real."""

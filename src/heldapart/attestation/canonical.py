@@ -1,0 +1,121 @@
+"""RFC 8785 canonical JSON, κ, and a reader that takes only JSON with one meaning."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from heldapart.core.errors import BadInput
+from heldapart.core.files import decode
+
+MAX_DEPTH = 100
+MAX_INTEGER = 2**53 - 1
+KAPPA = re.compile(r"sha256:[0-9a-f]{64}")
+
+_dumps = json.JSONEncoder(
+    ensure_ascii=False, sort_keys=True, separators=(",", ":"), check_circular=False
+).encode
+
+
+def canonical(value: Any) -> bytes:
+    """The RFC 8785 bytes of a JSON value."""
+    try:
+        if _is_simple(value, 0):
+            return _dumps(value).encode()
+        import rfc8785
+
+        return rfc8785.dumps(value)
+    except UnicodeEncodeError:
+        raise BadInput("a string holds a lone surrogate, which JSON cannot carry.") from None
+    except ValueError as error:
+        raise BadInput(f"not canonical JSON: {error}.") from None
+
+
+def digest(data: bytes) -> str:
+    """The name of some bytes. For an object's canonical JSON, that is its κ."""
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def body(value: Any) -> bytes:
+    """The bytes that a value's κ names: its canonical JSON without a top-level `kappa`."""
+    if isinstance(value, dict) and "kappa" in value:
+        value = {key: item for key, item in value.items() if key != "kappa"}
+    return canonical(value)
+
+
+def kappa(value: Any) -> str:
+    """The κ of any JSON value."""
+    return digest(body(value))
+
+
+def tree(files: Mapping[str, bytes]) -> dict[str, Any]:
+    """The object that stands for a set of files. Its κ names a candidate."""
+    return {"type": "heldapart.tree/1", "files": {n: digest(d) for n, d in files.items()}}
+
+
+def parse_json(data: bytes, name: object) -> Any:
+    """JSON from outside. What two readers could take differently is refused."""
+
+    def refuse(problem: str) -> NoReturn:
+        raise BadInput(f"{name}: {problem}")
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            seen: set[str] = set()
+            twice = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+            refuse(f"the key {twice[:60]!r} is given twice in one object.")
+        return found
+
+    def integer(text: str) -> int:
+        if len(text) > 17 or abs(int(text)) > MAX_INTEGER:
+            refuse(f"the integer {text[:30]} is past 2^53; write it as a string.")
+        return int(text)
+
+    def number(text: str) -> float:
+        if not math.isfinite(value := float(text)):
+            refuse(f"{text[:30]} is not a finite number.")
+        return value
+
+    text = decode(data, name)
+    try:
+        value = json.loads(
+            text,
+            object_pairs_hook=unique,
+            parse_int=integer,
+            parse_float=number,
+            parse_constant=number,
+        )
+        if "\\ud" in text or "\\uD" in text or text.count("[") + text.count("{") > MAX_DEPTH:
+            canonical(value)
+    except json.JSONDecodeError as error:
+        raise BadInput(
+            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}."
+        ) from None
+    except RecursionError:
+        refuse(f"nested deeper than the limit of {MAX_DEPTH} levels.")
+    except BadInput as error:
+        if error.message.startswith(f"{name}: "):
+            raise
+        refuse(error.message)
+    return value
+
+
+def _is_simple(value: Any, depth: int) -> bool:
+    """Whether `json` already writes this value as RFC 8785 does, several times faster."""
+    kind = type(value)
+    if kind is dict or kind is list or kind is tuple:
+        if depth >= MAX_DEPTH:
+            raise BadInput(f"nested deeper than the limit of {MAX_DEPTH} levels.")
+        simple = kind is not dict or all(type(key) is str and key.isascii() for key in value)
+        for item in value.values() if kind is dict else value:
+            if type(item) is not str and not _is_simple(item, depth + 1):
+                simple = False
+        return simple
+    if kind is int:
+        return bool(abs(value) <= MAX_INTEGER)
+    if kind is float:
+        return bool(1e-4 <= abs(value) < 1e15) and not value.is_integer()
+    return kind is str or kind is bool or value is None

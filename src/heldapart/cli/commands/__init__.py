@@ -1,0 +1,1 @@
+"""One module a command: a docstring, `arguments(parser)` and `main(args)`."""

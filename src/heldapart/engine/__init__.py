@@ -1,0 +1,1 @@
+"""The harness config, the loop and what is done with its results."""

@@ -1,0 +1,1 @@
+"""What keeps the Mage from the witnesses: secret, draws, statistics, feedback and sandbox."""

@@ -1,0 +1,1 @@
+"""Where a candidate's code runs: a warm worker that forks one confined child at a time."""

@@ -1,0 +1,1 @@
+"""Shipped harnesses and templates. They import `heldapart` and `heldapart.kit` only."""

@@ -1,0 +1,1 @@
+"""One file an SDK. Every call is budgeted, logged and tagged with its role."""

@@ -1,0 +1,1 @@
+"""What a name means: harnesses, templates, seats, gates and personas."""

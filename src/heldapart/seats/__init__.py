@@ -1,0 +1,1 @@
+"""Who sits in the loop: Mages, the person, Swordsmen and the critic."""

@@ -1,0 +1,1 @@
+"""The seats that propose, one file a kind."""

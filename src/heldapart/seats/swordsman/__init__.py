@@ -1,0 +1,1 @@
+"""The gates that prove, one file a kind."""

@@ -1,0 +1,14 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test has a home of its own, and no way to a real model or key."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HELDAPART_HOME", str(folder))
+    for name in ("ANTHROPIC", "OPENAI"):
+        monkeypatch.delenv(f"{name}_API_KEY", raising=False)
+        monkeypatch.setenv(f"{name}_BASE_URL", "http://127.0.0.1:9")
+    for name in ("ANTHROPIC_AUTH_TOKEN", "HELDAPART_KEY", "HELDAPART_SANDBOX"):
+        monkeypatch.delenv(name, raising=False)
+    return folder
