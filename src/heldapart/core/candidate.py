@@ -1,0 +1,82 @@
+"""A version of the artefact."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from heldapart.core.errors import BadInput
+from heldapart.core.files import encoding_of
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The artefact's files, by their path inside the project."""
+
+    files: Mapping[str, bytes]
+
+    def text(self, name: str | None = None) -> str:
+        """A file as text with `\\n` line ends. A one-file artefact needs no name."""
+        data = self.files[self._name(name)]
+        return data.decode(_encoding(data)).replace("\r\n", "\n")
+
+    def with_text(self, text: str, name: str | None = None) -> "Candidate":
+        """A copy with one file rewritten, in the encoding and the line ends that it had."""
+        name = self._name(name)
+        old = self.files.get(name, b"")
+        encoding, mark = _encoding(old), b""
+        text = _with_line_ends_of(old.decode(encoding), text.removeprefix("\ufeff"))
+        if encoding == "utf-16":  # keep the byte order too
+            encoding, mark = "utf-16-le" if old[0] == 0xFF else "utf-16-be", old[:2]
+        try:
+            data = mark + text.encode(encoding)
+        except UnicodeEncodeError as error:
+            raise BadInput(
+                f"{name} is saved as {encoding}, which cannot hold {text[error.start]!a}."
+            ) from None
+        return Candidate({**self.files, name: data})
+
+    def diff(self, before: "Candidate") -> str:
+        """A unified diff from `before` to this version."""
+        lines: list[str] = []
+        for name in sorted({*before.files, *self.files}):
+            if before.files.get(name) == self.files.get(name):
+                continue
+            old, new = (c.text(name).split("\n") if name in c.files else [] for c in (before, self))
+            if old[-1:] in ([], [""]) and new[-1:] in ([], [""]):
+                old, new = old[:-1], new[:-1]
+            hunks = list(difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", lineterm=""))
+            lines += hunks or [f"--- a/{name}", f"+++ b/{name}", "(no line of text differs)"]
+        return "".join(line + "\n" for line in lines)
+
+    def _name(self, name: str | None) -> str:
+        if name is not None:
+            return name
+        if len(self.files) != 1:
+            raise BadInput(f"The artefact has {len(self.files)} files.", "Name the one you mean.")
+        return next(iter(self.files))
+
+
+def _encoding(data: bytes) -> str:
+    """Latin-1 is the last resort because it maps every byte to itself and back."""
+    for encoding in (encoding_of(data), "cp1252"):
+        try:
+            data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        return encoding
+    return "latin-1"
+
+
+def _with_line_ends_of(old: str, new: str) -> str:
+    """A line that was there keeps its end; a new one gets the commoner kind."""
+    new = new.replace("\r\n", "\n")
+    windows, every = old.count("\r\n"), old.count("\n")
+    if windows in (0, every):
+        return new.replace("\n", "\r\n") if windows else new
+    had = old.split("\n")[:-1]
+    *lines, rest = new.split("\n")
+    ended = [line + ("\r" if 2 * windows > every else "") for line in lines]
+    bare = [line.removesuffix("\r") for line in had]
+    for i, j, size in difflib.SequenceMatcher(None, bare, lines).get_matching_blocks():
+        ended[j : j + size] = had[i : i + size]
+    return "\n".join([*ended, rest])

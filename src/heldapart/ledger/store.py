@@ -1,0 +1,270 @@
+"""The ledger: events, objects and chains of records. Safe across threads and processes."""
+
+import contextlib
+import hashlib
+import json
+import re
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from heldapart.attestation.canonical import body, digest, tree
+from heldapart.core.errors import BadInput, Blocked, HeldapartError, NotVerified
+from heldapart.core.files import MB, home
+from heldapart.ledger.schema import connect
+
+_PAGE = 1000
+_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: int
+    run: str
+    kind: str
+    key: str | None
+    at: str
+    data: dict[str, Any]
+
+
+def event_hash(before: str, run: str, kind: str, key: str | None, at: str, data: str) -> str:
+    return hashlib.sha256(_compact([before, run, kind, key, at, data]).encode()).hexdigest()
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Ledger:
+    """The ledger of one home folder. With `create=False`, opening it writes nothing."""
+
+    def __init__(self, folder: Path | None = None, *, create: bool = True) -> None:
+        self.folder = folder or home()
+        self.path = self.folder / "ledger.db"
+        self.lock = threading.RLock()
+        try:
+            self._db = connect(self.path, create)
+        except sqlite3.Error as error:
+            raise self._trouble(error) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self.lock:
+            self._db.close()
+
+    def sql(self, statement: str, *values: Any) -> list[Any]:
+        with self.lock:
+            try:
+                return self._db.execute(statement, values).fetchall()
+            except sqlite3.Error as error:
+                raise self._trouble(error) from None
+
+    def one(self, statement: str, *values: Any) -> Any:
+        """The first value of the first row, or None."""
+        rows = self.sql(statement, *values)
+        return rows[0][0] if rows else None
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Everything written inside lasts, or nothing does. A nested one joins the outer one."""
+        with self.lock:
+            if self._db.in_transaction:
+                yield
+                return
+            try:
+                self.sql("BEGIN IMMEDIATE")
+                yield
+                self.sql("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self._db.rollback()
+
+    # Events
+
+    def append(
+        self, run: str, kind: str, data: Mapping[str, Any], key: str | None = None
+    ) -> Event | None:
+        """Add an event. None if the run already has one of this kind and key: the first stands."""
+        with self.transaction():
+            last, before = self.sql("SELECT id, hash FROM head")[0]
+            row = (run, kind, key, now(), _compact(data))
+            link = event_hash(before, *row)
+            if not self.sql(
+                "INSERT INTO events VALUES (?,?,?,?,?,?,?) "
+                "ON CONFLICT (run, kind, key) DO NOTHING RETURNING id",
+                *(last + 1, *row, link),
+            ):
+                return None
+            self.sql("UPDATE head SET id = ?, hash = ?", last + 1, link)
+        return _event((last + 1, *row))
+
+    def event(self, run: str, kind: str, key: str) -> Event | None:
+        rows = self.sql(f"{_EVENTS} WHERE run = ? AND kind = ? AND key = ?", run, kind, key)
+        return _event(rows[0]) if rows else None
+
+    def events(self, run: str, after: int = 0, kinds: Sequence[str] = ()) -> Iterator[Event]:
+        """A run's events in order, a page at a time."""
+        only = f"AND +kind IN ({','.join('?' * len(kinds))})" if kinds else ""
+        query = f"{_EVENTS} WHERE run = ? AND id > ? {only} ORDER BY id LIMIT {_PAGE}"
+        while rows := self.sql(query, run, after, *kinds):
+            yield from map(_event, rows)
+            if len(rows) < _PAGE:
+                return
+            after = rows[-1][0]
+
+    def head(self) -> int:
+        """The id of the newest event in the whole ledger."""
+        return int(self.one("SELECT id FROM head"))
+
+    # Objects
+
+    def put_bytes(self, data: bytes, *, private: bool = False) -> str:
+        name = digest(data)
+        self.sql("INSERT OR IGNORE INTO objects VALUES (?,?,?)", name, private, data)
+        return name
+
+    def put(self, value: Any, *, private: bool = False) -> str:
+        """Store a JSON value and return its κ."""
+        return self.put_bytes(body(value), private=private)
+
+    def put_files(self, files: Mapping[str, bytes]) -> str:
+        """Store a set of files and return the κ of their tree."""
+        listing = tree(files)
+        with self.transaction():
+            for name, kappa in listing["files"].items():
+                self.sql("INSERT OR IGNORE INTO objects VALUES (?,0,?)", kappa, files[name])
+            return self.put(listing)
+
+    def put_large(self, path: Path, name: str, *, private: bool = False) -> None:
+        """Store a file whose digest is `name` without holding it in memory."""
+        with self.transaction(), path.open("rb") as file:
+            if self.has(name):
+                return
+            row = self.one(
+                "INSERT INTO objects VALUES (?,?,zeroblob(?)) RETURNING rowid",
+                *(name, private, path.stat().st_size),
+            )
+            hasher = hashlib.sha256()
+            try:
+                with self._db.blobopen("objects", "data", row) as blob:
+                    while chunk := file.read(min(MB, len(blob) - blob.tell())):
+                        blob.write(chunk)
+                        hasher.update(chunk)
+            except sqlite3.Error as error:
+                raise self._trouble(error) from None
+            if "sha256:" + hasher.hexdigest() != name:
+                raise BadInput(f"{path} changed while it was being read.", "Try again.")
+
+    def copy_to(self, name: str, path: Path) -> None:
+        """Write an object to a file without holding it in memory."""
+        row = self.one("SELECT rowid FROM objects WHERE kappa = ?", name)
+        if row is None:
+            raise _absent(name)
+        with self.lock, path.open("w+b") as file:
+            with self._db.blobopen("objects", "data", row, readonly=True) as blob:
+                while chunk := blob.read(MB):
+                    file.write(chunk)
+            file.seek(0)
+            if "sha256:" + hashlib.file_digest(file, "sha256").hexdigest() != name:
+                raise _altered(name)
+
+    def has(self, name: str) -> bool:
+        return self.one("SELECT 1 FROM objects WHERE kappa = ?", name) is not None
+
+    def is_private(self, name: str) -> bool:
+        return bool(self.one("SELECT private FROM objects WHERE kappa = ?", name))
+
+    def get_bytes(self, name: str) -> bytes:
+        data = self.one("SELECT CAST(data AS BLOB) FROM objects WHERE kappa = ?", name)
+        if data is None:
+            raise _absent(name)
+        if digest(data) != name:
+            raise _altered(name)
+        return bytes(data)
+
+    def get(self, name: str) -> Any:
+        return json.loads(self.get_bytes(name))
+
+    def get_files(self, name: str) -> dict[str, bytes]:
+        return {path: self.get_bytes(blob) for path, blob in self.get(name)["files"].items()}
+
+    def resolve(self, text: str) -> str:
+        """The κ that starts with `text`, as git finds a commit. Records come before objects."""
+        digits = text.strip().lower().removeprefix("sha256:")
+        if not re.fullmatch(r"[0-9a-f]{4,64}", digits):
+            raise BadInput(f"`{text}` is not a κ.", "Give at least its first 4 hex digits.")
+        start = "sha256:" + digits
+        for table in ("records", "objects"):
+            query = f"SELECT kappa FROM {table} WHERE kappa >= ? AND kappa < ? LIMIT 4"
+            found = [row[0] for row in self.sql(query, start, start + "g")]
+            if len(found) > 1:
+                options = ", ".join(name[7 : 15 + len(digits)] for name in found)
+                raise BadInput(f"`{text}` is ambiguous: {options}.", "Give more digits.")
+            if found:
+                return str(found[0])
+        raise _absent(text)
+
+    # Chains of signed records
+
+    def add_record(self, record: Mapping[str, Any], chain: str, run: str | None = None) -> None:
+        with self.transaction():
+            self.sql("INSERT OR IGNORE INTO records VALUES (?,?,?)", self.put(record), chain, run)
+
+    def record(self, name: str) -> dict[str, Any]:
+        """A stored record, with its `kappa`."""
+        if self.one("SELECT 1 FROM records WHERE kappa = ?", name) is None:
+            if not self.has(name):
+                raise _absent(name)
+            raise BadInput(f"{name} is not a signed record.", "`heldapart log` lists those.")
+        return {**self.get(name), "kappa": name}
+
+    def tip(self, chain: str) -> str | None:
+        """The newest record of a chain."""
+        query = "SELECT kappa FROM records WHERE chain = ? ORDER BY rowid DESC LIMIT 1"
+        found: str | None = self.one(query, chain)
+        return found
+
+    # The Gap's memory
+
+    def recall(self, kind: str, key: str) -> Any:
+        data = self.one("SELECT data FROM memory WHERE kind = ? AND key = ?", kind, key)
+        return None if data is None else json.loads(data)
+
+    def remember(self, kind: str, key: str, value: Any) -> None:
+        self.sql("INSERT OR REPLACE INTO memory VALUES (?,?,?)", kind, key, _compact(value))
+
+    def _trouble(self, error: sqlite3.Error) -> HeldapartError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+            return BadInput(
+                f"{self.path} is damaged: {error}.",
+                "Restore it from a backup, or set HELDAPART_HOME to another folder.",
+            )
+        return Blocked(
+            f"{self.path}: {error}.",
+            "Nothing that was recorded is lost. Free some space or mend the cause, then go on.",
+        )
+
+
+_EVENTS = "SELECT id, run, kind, key, at, data FROM events"
+
+
+def _event(row: Sequence[Any]) -> Event:
+    return Event(row[0], row[1], row[2], row[3], row[4], json.loads(row[5]))
+
+
+def _absent(name: str) -> BadInput:
+    return BadInput(f"`{name}` is not in this ledger.", "`heldapart log` lists its results.")
+
+
+def _altered(name: str) -> NotVerified:
+    return NotVerified(f"The ledger's copy of {name} was altered.", "Run `heldapart fsck`.")
