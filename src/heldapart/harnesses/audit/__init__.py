@@ -1,0 +1,1 @@
+"""The suite audit: checks gate, models review, a person triages."""

@@ -1,0 +1,261 @@
+"""What every auditor speaks: checks, their findings, and a report as a table, JSON or SARIF."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Literal, TypeVar
+from urllib.parse import quote
+
+from heldapart.kit import Line, table
+
+Severity = Literal["blocker", "major", "minor", "style"]
+SEVERITIES: tuple[Severity, ...] = ("blocker", "major", "minor", "style")
+"""Worst first."""
+
+MAX_EVIDENCE = 300
+SARIF_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_SARIF_LEVELS = {"blocker": "error", "major": "warning", "minor": "note", "style": "note"}
+_STYLES = {"blocker": "bad", "major": "warn"}
+
+Subject = TypeVar("Subject")
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Another place that bears on a finding."""
+
+    target: str
+    path: str
+    line: int
+    evidence: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One fault at one place. A `Check` fills in `check`, and `severity` unless it is given."""
+
+    target: str
+    path: str
+    """Relative to the target, with `/`."""
+    line: int
+    """From 1. A finding on a whole file stands at line 1."""
+    message: str
+    evidence: str = ""
+    """The text at fault, quoted."""
+    check: str = ""
+    severity: Severity | Literal[""] = ""
+    key: str = ""
+    """What tells it from the check's other findings in the file; the evidence if empty."""
+    count: int = 1
+    """How many faults it stands for, when a check reports once for each file."""
+    advice: str = ""
+    related: tuple[Place, ...] = ()
+    occurrence: int = 0
+    """Numbers the findings that would otherwise share a fingerprint. Set by `in_order`."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Stays the same when lines move, spacing changes, or the folder is somewhere else."""
+        what = " ".join((self.key or self.evidence or self.message).split())
+        parts = (self.check, self.target, self.path, what, str(self.occurrence))
+        return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:20]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "check": self.check,
+            "severity": self.severity,
+            "target": self.target,
+            "path": self.path,
+            "line": self.line,
+            "message": self.message,
+            "evidence": self.evidence[:MAX_EVIDENCE],
+            "advice": self.advice,
+            "count": self.count,
+            "related": [
+                {"target": p.target, "path": p.path, "line": p.line, "evidence": p.evidence}
+                for p in self.related
+            ],
+            "fingerprint": self.fingerprint,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class NotChecked:
+    """Something that could not be looked at, which is never the same as passing."""
+
+    target: str
+    path: str
+    reason: str
+    check: str = ""
+    """Empty when no check could look."""
+
+    def as_dict(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in ("check", "target", "path", "reason")}
+
+
+@dataclass(frozen=True)
+class Check(Generic[Subject]):
+    """A pure function from what is audited to what is wrong with it."""
+
+    id: str
+    severity: Severity
+    reason: str
+    """Why it matters, in one line."""
+    function: Callable[[Subject], Iterable[Finding | NotChecked]]
+    scope: tuple[str, ...] = ("*",)
+    """Globs of the files that it reads."""
+
+    def __call__(self, subject: Subject) -> Iterator[Finding | NotChecked]:
+        for found in self.function(subject):
+            if isinstance(found, Finding):
+                yield replace(found, check=self.id, severity=found.severity or self.severity)
+            else:
+                yield replace(found, check=self.id)
+
+
+def check(
+    id: str, severity: Severity, reason: str, scope: Sequence[str] = ("*",)
+) -> Callable[[Callable[[Subject], Iterable[Finding | NotChecked]]], Check[Subject]]:
+    """Make a `Check` of the function below."""
+    if severity not in SEVERITIES:
+        raise ValueError(f"the severity of {id} must be one of {', '.join(SEVERITIES)}")
+    return lambda function: Check(id, severity, reason, function, tuple(scope))
+
+
+def rank(severity: str) -> int:
+    """0 for a blocker, and more for what matters less."""
+    return next((n for n, name in enumerate(SEVERITIES) if name == severity), len(SEVERITIES))
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """Worst first, then by place, each with a fingerprint of its own."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for found in sorted(
+        findings, key=lambda f: (rank(f.severity), f.check, f.target, f.path, f.line, f.message)
+    ):
+        first = replace(found, occurrence=0) if found.occurrence else found
+        earlier = seen[name := first.fingerprint]
+        numbered.append(replace(found, occurrence=earlier) if earlier else first)
+        seen[name] += 1
+    return numbered
+
+
+def run_checks(
+    checks: Iterable[Check[Subject]], subject: Subject
+) -> tuple[list[Finding], list[NotChecked]]:
+    results = [result for one in checks for result in one(subject)]
+    return (
+        in_order(result for result in results if isinstance(result, Finding)),
+        [result for result in results if isinstance(result, NotChecked)],
+    )
+
+
+def tally(findings: Iterable[Finding]) -> dict[str, int]:
+    counts = Counter(found.severity for found in findings)
+    return {severity: counts[severity] for severity in SEVERITIES}
+
+
+def as_json(findings: Sequence[Finding], not_checked: Sequence[NotChecked] = ()) -> dict[str, Any]:
+    return {
+        "findings": [found.as_dict() for found in findings],
+        "not_checked": [gap.as_dict() for gap in not_checked],
+        "counts": tally(findings),
+    }
+
+
+def as_table(
+    findings: Sequence[Finding], not_checked: Sequence[NotChecked] = (), most: int | None = None
+) -> list[Line]:
+    """Findings under their check's name, at most `most` for each; then what was not checked."""
+    lines: list[Line] = []
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for found in findings:
+        groups.setdefault((found.severity, found.check), []).append(found)
+    for (severity, name), group in groups.items():
+        lines.append((_STYLES.get(severity, "bold"), f"{name}  {severity}  ({len(group):,})"))
+        rows = [(where(f.target, f.path, f.line), f"{f.message} {f.advice}") for f in group[:most]]
+        lines += [*_indented(rows), *_more(len(group) - len(rows)), ""]
+    if not_checked:
+        lines.append(("warn", f"Not checked  ({len(not_checked):,})"))
+        rows = [
+            (" ".join(filter(None, (gap.check, where(gap.target, gap.path)))), gap.reason)
+            for gap in not_checked[:most]
+        ]
+        lines += [*_indented(rows), *_more(len(not_checked) - len(rows)), ""]
+    counts = ", ".join(f"{n:,} {severity}" for severity, n in tally(findings).items() if n)
+    return [*lines, f"Findings: {counts or 'none'}."]
+
+
+def as_sarif(
+    findings: Sequence[Finding],
+    checks: Sequence[Check[Any]] = (),
+    not_checked: Sequence[NotChecked] = (),
+    waived: Sequence[tuple[Finding, str]] = (),
+    roots: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """SARIF 2.1.0. `roots` gives each target's folder inside the repository that uploads it."""
+
+    def location(place: Finding | Place) -> dict[str, Any]:
+        root = (roots or {}).get(place.target, place.target)
+        path = "/".join(part for part in (root, place.path) if part not in ("", ".")) or "."
+        region: dict[str, Any] = {"startLine": max(place.line, 1)}
+        if place.evidence:
+            region["snippet"] = {"text": place.evidence[:MAX_EVIDENCE]}
+        uri = quote(path, errors="backslashreplace")
+        return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+
+    def result(found: Finding, waiver: str | None) -> dict[str, Any]:
+        return {
+            "ruleId": found.check,
+            "level": _SARIF_LEVELS.get(found.severity, "note"),
+            "message": _message(f"{found.message} {found.advice}"),
+            "locations": [location(found)],
+            "relatedLocations": [{"id": n, **location(p)} for n, p in enumerate(found.related)],
+            "partialFingerprints": {"heldapart/v1": found.fingerprint},
+            "suppressions": [{"kind": "external", "justification": waiver}] if waiver else [],
+            "properties": {"severity": found.severity, "target": found.target},
+        }
+
+    rules = [
+        {
+            "id": one.id,
+            "shortDescription": {"text": one.reason},
+            "defaultConfiguration": {"level": _SARIF_LEVELS[one.severity]},
+        }
+        for one in checks
+    ]
+    notices = [
+        {"level": "warning", "message": _message(f"Not checked: {_about(gap)}")}
+        for gap in not_checked
+    ]
+    run = {
+        "tool": {"driver": {"name": "heldapart audit", "rules": rules}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notices}],
+        "results": [result(f, None) for f in findings] + [result(f, why) for f, why in waived],
+    }
+    return {"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def where(target: str, path: str, line: int = 0) -> str:
+    return "/".join(filter(None, (target, path))) + (f":{line}" if line and path else "")
+
+
+def _about(gap: NotChecked) -> str:
+    return f"{gap.check} {where(gap.target, gap.path)}: {gap.reason}".lstrip(": ")
+
+
+def _message(text: str) -> dict[str, str]:
+    """A SARIF viewer reads square brackets as a link."""
+    return {"text": text.strip().replace("[", "\\[").replace("]", "\\]")}
+
+
+def _indented(rows: Sequence[tuple[str, str]]) -> list[Line]:
+    return [f"  {line}" for line in table(("", ""), rows)[1:]]
+
+
+def _more(hidden: int) -> list[Line]:
+    return [("dim", f"  and {hidden:,} more")] if hidden else []
