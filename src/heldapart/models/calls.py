@@ -1,0 +1,255 @@
+"""Every call to a model: budgeted before it is made, logged after, and never paid for twice.
+
+Events: `call`, under the caller's key, for an answer; `call-failed` for each failed attempt.
+"""
+
+import contextlib
+import dataclasses
+import itertools
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from heldapart.core.errors import BadInput, Blocked
+from heldapart.ledger.journal import Journal, State
+from heldapart.ledger.store import Event
+from heldapart.models import prices, trouble
+from heldapart.models.budget import Budget, Claim, Meter
+from heldapart.models.messages import Completion, Reply, Request, Usage, most_tokens, whole
+from heldapart.models.model import Model, seat_settings
+from heldapart.models.settings import SeatSettings
+from heldapart.models.transport import Failure
+
+__all__ = ["Calls", "Model", "Reply", "Request", "fold"]
+
+_NOTHING = {"calls": 0, "tokens": 0, "money": 0.0}
+_THINKING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
+
+
+def fold(state: State, event: Event) -> None:
+    """Keeps `state["spend"]`. Its money is None once a call of unknown price was made."""
+    spend = state.get("spend") or state.setdefault("spend", dict(_NOTHING))
+    if event.kind in ("call", "call-failed") and "usage" in event.data:
+        before, money = spend["money"], event.data["money"]
+        state["spend"] = {
+            "calls": spend["calls"] + 1,
+            "tokens": spend["tokens"] + sum(event.data["usage"].values()),
+            "money": None if before is None or money is None else round(before + money, 12),
+        }
+
+
+class Calls:
+    """One run's way to its models. Safe to use from many threads."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        budget: Budget | None = None,
+        seats: Mapping[str, Mapping[str, Any]] | None = None,
+        elapsed: Callable[[], float] | None = None,
+    ) -> None:
+        started = time.monotonic()
+        self.journal, self.budget, self.seats = journal, budget or Budget(), seats or {}
+        self._meter = Meter(
+            self.budget, lambda: self.spend, elapsed or (lambda: time.monotonic() - started)
+        )
+        self._models: dict[tuple[str, str], Model] = {}
+        self._busy: set[str] = set()
+        self._freed = threading.Condition()
+        self.closed = threading.Event()
+
+    @property
+    def spend(self) -> Mapping[str, Any]:
+        return self.journal.state.get("spend") or _NOTHING
+
+    def model(self, spec: str, settings: Mapping[str, Any] | SeatSettings | None = None) -> Model:
+        """The model that a spec or a seat's name means. It is checked now and called later."""
+        if spec in self.seats:
+            checked = seat_settings({**dict(self.seats[spec]), **dict(settings or {})}, spec)
+            if not checked.mage:
+                raise BadInput(f"Seat `{spec}` names no model.", "Add `mage: openai:MODEL` to it.")
+            spec = checked.mage
+        else:
+            checked = seat_settings(settings, spec)
+        name = (spec, repr(checked))
+        if name not in self._models:
+            self._models.setdefault(name, self.admit(Model.of(spec, checked, self.seats)))
+        return self._models[name]
+
+    def admit(self, model: Model, price: str = "{input: …, output: …}") -> Model:
+        """Refuse a model whose cost the budget could not follow."""
+        if self.budget.money is not None and model.price is None:
+            unit = "per million tokens" if "input" in price else "a call"
+            raise BadInput(
+                f"There is a money budget, but the price of {model.spec} is unknown.",
+                f"Give it in US dollars {unit} on a named seat in harness.yaml, and use the "
+                f'seat by its name: seats: {{mine: {{mage: "{model.spec}", price: {price}}}}}',
+            )
+        return model
+
+    def forecast(self, model: Model, request: Request) -> dict[str, Any]:
+        """One call: its likely prompt, and the tokens and money that it cannot exceed."""
+        claim = model.claims(request)[0]
+        return {
+            "model": model.spec,
+            "prompt_tokens": request.likely_tokens(),
+            "max_tokens": claim.max_tokens,
+            "tokens": claim.tokens,
+            "money": claim.money,
+        }
+
+    def ask(
+        self, model: Model, request: Request, *, role: str, key: str, private: bool = False
+    ) -> Reply:
+        """The model's reply. A key that was answered before gets that answer, free of charge.
+
+        Raises OverBudget, Blocked (an outage) or BadInput (a wrong key, name or setting).
+        `private` keeps the request and the reply out of everything that leaves the ledger.
+        """
+        with self._alone(key):
+            if stored := self.stored(key):
+                return stored
+            about = {"role": role, "model": model.spec, "prompt": request.prompt}
+            for attempt in itertools.count():
+                with self._meter.reserve(*model.claims(request)) as claim:
+                    try:
+                        completion, seconds = self._attempt(model, request, claim)
+                    except Failure as error:
+                        failure = error
+                        self._log_failure(model, claim, failure, {**about, "key": key}, private)
+                    else:
+                        sent = _request_object(model, request, claim)
+                        about |= _cost(model, request, claim, completion, seconds)
+                        return self._log(sent, completion, about, key, private)
+                left, pause = self._meter.seconds_left(), trouble.pause(failure, attempt)
+                if pause is None or attempt >= model.settings.retries:
+                    break
+                self.closed.wait(min(pause, left))
+            raise trouble.explain(failure, model.spec, model.transport, attempt + 1)
+
+    def stored(self, key: str) -> Reply | None:
+        data = self.journal.find("call", key)
+        return _reply(data, self.journal.ledger.get(data["reply"])) if data else None
+
+    def close(self) -> None:
+        """Start no further attempt, and let go of the connections."""
+        self.closed.set()
+        for model in list(self._models.values()):
+            model.transport.close()
+
+    @contextlib.contextmanager
+    def _alone(self, key: str) -> Iterator[None]:
+        """A second thread with the same key waits for the first one's answer."""
+        with self._freed:
+            self._freed.wait_for(lambda: key not in self._busy)
+            self._busy.add(key)
+        try:
+            yield
+        finally:
+            with self._freed:
+                self._busy.remove(key)
+                self._freed.notify_all()
+
+    def _attempt(self, model: Model, request: Request, claim: Claim) -> tuple[Completion, float]:
+        if self.closed.is_set():
+            raise Blocked("The run is stopping.")
+        transport = model.transport
+        transport.client()  # an SDK's import is no part of the model's latency
+        seconds, started = min(model.settings.timeout, self._meter.seconds_left()), time.monotonic()
+        try:
+            completion = _tidy(transport.send(request, claim.max_tokens, seconds), model)
+        except (AttributeError, LookupError, TypeError) as error:
+            raise Failure(f"the answer is not shaped as this API's are ({error!r})") from None
+        return completion, round(time.monotonic() - started, 4)
+
+    def _log(
+        self, sent: Any, completion: Completion, about: dict[str, Any], key: str, private: bool
+    ) -> Reply:
+        answer = {
+            "type": "heldapart.reply/1",
+            "text": completion.text,
+            "ending": completion.ending,
+            "reasoning": completion.reasoning,
+            "served_by": completion.served_by,
+            "extra": dict(completion.extra),
+        }
+        with self.journal.together():
+            data = {
+                **about,
+                "request": self.journal.ledger.put(sent, private=private),
+                "reply": self.journal.ledger.put(answer, private=private),
+                "ending": completion.ending,
+            }
+            self.journal.log("call", data, key)
+        return _reply(data, answer)
+
+    def _log_failure(
+        self, model: Model, claim: Claim, failure: Failure, about: dict[str, Any], private: bool
+    ) -> None:
+        data = {**about, "status": failure.status}
+        if not private:  # an error may quote the request
+            data["error"] = whole(trouble.words(failure, model.transport))
+        if failure.billed:
+            usage = Usage(claim.tokens - claim.max_tokens, claim.max_tokens)
+            data |= {"usage": usage.as_dict(), "money": claim.money, "estimated": True}
+        self.journal.log("call-failed", data)
+
+
+def _tidy(completion: Completion, model: Model) -> Completion:
+    """Keys out, and the reasoning that open models write inline moved to where it belongs."""
+    text, reasoning, served_by = (
+        model.transport.redactor.reply(whole(part))
+        for part in (completion.text, completion.reasoning, completion.served_by)
+    )
+    if thinking := _THINKING.match(text):
+        text, reasoning = text[thinking.end() :], reasoning + thinking[2].strip()
+    empty = completion.ending == "complete" and not text.strip() and not completion.extra
+    return dataclasses.replace(
+        completion,
+        text=text,
+        reasoning=reasoning,
+        served_by=served_by[:200],
+        ending="empty" if empty else completion.ending,
+    )
+
+
+def _cost(
+    model: Model, request: Request, claim: Claim, completion: Completion, seconds: float
+) -> dict[str, Any]:
+    """Usage that the server did not state is charged at its upper bound."""
+    written = min(most_tokens(completion.text + completion.reasoning), claim.max_tokens)
+    usage = completion.usage or Usage(request.most_tokens(), written)
+    return {
+        "usage": usage.as_dict(),
+        "money": prices.cost(model.price, usage),
+        "estimated": completion.usage is None,
+        "seconds": seconds,
+    }
+
+
+def _request_object(model: Model, request: Request, claim: Claim) -> dict[str, Any]:
+    return {
+        "type": "heldapart.request/1",
+        "model": model.spec,
+        "prompt": request.prompt,
+        "system": whole(request.system),
+        "messages": request.messages(),
+        "schema": request.schema and dict(request.schema),
+        "max_tokens": claim.max_tokens,
+        "params": model.settings.params,
+    }
+
+
+def _reply(data: Mapping[str, Any], answer: Mapping[str, Any]) -> Reply:
+    return Reply(
+        answer["text"],
+        answer["ending"],
+        answer["reasoning"],
+        Usage(**data["usage"]),
+        data["money"],
+        data["seconds"],
+        {name: data[name] for name in ("model", "prompt", "request", "reply")},
+        answer["extra"],
+    )

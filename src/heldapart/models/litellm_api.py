@@ -1,0 +1,89 @@
+"""Any provider that litellm knows."""
+
+import importlib.util
+import logging
+import os
+import warnings
+from typing import Any
+
+from heldapart.core.errors import BadInput, MissingExtra
+from heldapart.models import openai_api
+from heldapart.models.access import Access, Redactor
+from heldapart.models.anthropic_api import cached
+from heldapart.models.messages import Completion, Request, whole
+from heldapart.models.settings import SeatSettings
+from heldapart.models.transport import Failure, Transport
+
+# Left alone, importing litellm fetches a price table and loads the nearest `.env`.
+_QUIET = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_MODE": "PRODUCTION",
+}
+
+
+class LiteLLMTransport(Transport):
+    def __init__(self, name: str, settings: SeatSettings, spec: str) -> None:
+        if importlib.util.find_spec("litellm") is None:
+            raise MissingExtra.of("litellm", spec)
+        self.provider = name.partition("/")[0] if "/" in name else ""
+        super().__init__(name, settings, Access.find(self.provider, settings, spec))
+        if self.provider not in ("anthropic", "openai"):
+            self._check_provider(spec)
+
+    def connect(self) -> Any:
+        for name, value in _QUIET.items():
+            os.environ.setdefault(name, value)
+        import litellm
+
+        litellm.telemetry = False
+        litellm.suppress_debug_info = True  # it is printed on standard output
+        logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+        return litellm
+
+    def send(self, request: Request, max_tokens: int, seconds: float) -> Completion:
+        litellm = self.client()
+        system = cached(request.system) if self.provider == "anthropic" else whole(request.system)
+        try:
+            response = litellm.completion(
+                model=self.name,
+                messages=openai_api.chat(request, system),
+                max_tokens=max_tokens,
+                api_key=self.access.key,
+                api_base=self.access.base_url,
+                timeout=seconds,
+                max_retries=0,
+                **{**self.settings.params, **openai_api.response_format(request)},
+            )
+        except Exception as error:
+            raise _failure(error) from None
+        with warnings.catch_warnings(action="ignore"):
+            return openai_api.read([response.model_dump()])
+
+    def _check_provider(self, spec: str) -> None:
+        """Only litellm knows the other providers and their keys, so this pays for its import."""
+        litellm = self.client()
+        try:
+            self.provider = litellm.get_llm_provider(self.name, api_base=self.access.base_url)[1]
+        except Exception:
+            raise BadInput(
+                f"{spec}: litellm does not know which provider serves this model.",
+                "Write litellm:PROVIDER/MODEL, such as litellm:ollama_chat/llama3.2.",
+            ) from None
+        if self.provider in ("anthropic", "openai"):
+            self.access = Access.find(self.provider, self.settings, spec)
+            self.redactor = Redactor(self.access.secrets())
+        elif self.access.key is None:
+            missing = litellm.validate_environment(self.name)["missing_keys"]
+            # It also lists addresses that have defaults, and clouds have other ways to log in.
+            if keys := [name for name in missing if name.endswith("_API_KEY")]:
+                raise BadInput(
+                    f"{spec} needs an API key, and {keys[0]} is not set.",
+                    f"Run: export {keys[0]}=…",
+                )
+
+
+def _failure(error: Exception) -> Failure:
+    status = getattr(error, "status_code", None)
+    headers = getattr(error, "litellm_response_headers", None)
+    return Failure(str(getattr(error, "message", error)), status=status, headers=headers)

@@ -1,0 +1,129 @@
+"""OpenAI's Chat Completions API, through its SDK, on any server that speaks it."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from heldapart.models.access import Access
+from heldapart.models.messages import Completion, Ending, Request, Usage, whole
+from heldapart.models.settings import SeatSettings
+from heldapart.models.transport import (
+    CONNECT_SECONDS,
+    Failure,
+    Transport,
+    count,
+    documents,
+    failure_of,
+)
+
+_ENDINGS: dict[object, Ending] = {
+    "length": "truncated",
+    "max_tokens": "truncated",
+    "model_length": "truncated",
+    "tool_calls": "truncated",
+    "function_call": "truncated",
+    "content_filter": "refused",
+}
+_BROKEN = ("error", "abort", "insufficient_system_resource")
+
+
+class OpenAITransport(Transport):
+    def __init__(self, name: str, settings: SeatSettings, access: Access) -> None:
+        super().__init__(name, settings, access)
+        # OpenAI's newer models refuse the old name of the limit; many servers ignore the new one.
+        official = not access.host or access.host.endswith((".openai.com", ".azure.com"))
+        self._limit = "max_completion_tokens" if official else "max_tokens"
+        self._optional: dict[str, Any] = {}
+        if settings.stream is not False:
+            self._optional = {"stream": True, "stream_options": {"include_usage": True}}
+
+    def connect(self) -> Any:
+        import openai
+
+        return openai.OpenAI(api_key=self.access.key, base_url=self.access.base_url, max_retries=0)
+
+    def send(self, request: Request, max_tokens: int, seconds: float) -> Completion:
+        deadline = time.monotonic() + seconds
+        while True:
+            limit, optional = self._limit, self._optional
+            try:
+                return self._post(request, {limit: max_tokens, **optional}, deadline)
+            except Failure as failure:
+                if failure.status not in (400, 422):
+                    raise
+                if limit == "max_tokens" and "max_completion_tokens' instead" in failure.text:
+                    self._limit = "max_completion_tokens"
+                elif "stream_options" in optional and "stream_options" in failure.text:
+                    self._optional = {"stream": True}
+                elif optional and " stream" in f" {failure.text.lower()}":
+                    self._optional = {}
+                else:
+                    raise
+
+    def _post(self, request: Request, fields: dict[str, Any], deadline: float) -> Completion:
+        import httpx2
+        import openai
+
+        seconds, taken = max(deadline - time.monotonic(), 0.001), False
+        try:
+            with self.client().chat.completions.with_streaming_response.create(
+                model=self.name,
+                messages=chat(request, whole(request.system)),
+                extra_body={**self.settings.params, **response_format(request), **fields},
+                timeout=httpx2.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS)),
+            ) as response:
+                taken = True
+                return read(documents(response.iter_bytes(), deadline))
+        except (openai.OpenAIError, httpx2.HTTPError) as error:
+            failure = failure_of(error)
+            failure.billed |= taken
+            raise failure from None
+
+
+def chat(request: Request, system: Any) -> list[dict[str, Any]]:
+    return [{"role": "system", "content": system}] * bool(system) + request.messages()
+
+
+def response_format(request: Request) -> dict[str, Any]:
+    if not request.schema:
+        return {}
+    shape = {"name": "reply", "schema": request.schema, "strict": True}
+    return {"response_format": {"type": "json_schema", "json_schema": shape}}
+
+
+def read(chunks: Iterable[dict[str, Any]]) -> Completion:
+    """A whole completion, or the chunks of a streamed one."""
+    text: list[str] = []
+    reasoning: list[str] = []
+    refusal: list[str] = []
+    usage, stop, model, finished = None, None, "", False
+    for chunk in chunks:
+        usage, model = chunk.get("usage") or usage, chunk.get("model") or model
+        finished |= chunk.get("type") == "done"
+        for choice in (chunk.get("choices") or [])[:1]:
+            said = choice.get("delta") or choice.get("message") or {}
+            finished |= "message" in choice and "delta" not in choice
+            stop = choice.get("finish_reason") or stop
+            content = said.get("content") or ""
+            if isinstance(content, list):
+                content = "".join(part.get("text") or "" for part in content)
+            text.append(content)
+            reasoning.append(said.get("reasoning_content") or said.get("reasoning") or "")
+            refusal.append(said.get("refusal") or "")
+    if not (finished or stop) or stop in _BROKEN:
+        raise Failure("the reply broke off before its end", billed=True)
+    from_cache = count(usage, "prompt_tokens_details", "cached_tokens")
+    to_cache = count(usage, "prompt_tokens_details", "cache_write_tokens") or count(
+        usage, "cache_creation_input_tokens"
+    )
+    sent = count(usage, "prompt_tokens")
+    # Some servers leave reasoning out of `completion_tokens`, and bill it all the same.
+    written = max(count(usage, "completion_tokens"), count(usage, "total_tokens") - sent)
+    used = Usage(max(sent - from_cache - to_cache, 0), written, from_cache, to_cache)
+    return Completion(
+        "".join(refusal) or "".join(text),
+        "refused" if any(refusal) else _ENDINGS.get(stop, "complete"),
+        "".join(reasoning),
+        used if used.tokens else None,
+        str(model),
+    )

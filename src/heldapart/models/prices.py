@@ -1,0 +1,81 @@
+"""What a call costs. A price is given by the user, or comes from litellm's table, or is unknown."""
+
+import functools
+import importlib.util
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from heldapart.models.messages import Usage
+from heldapart.models.settings import Price
+
+_CACHE_WRITE = 1.25  # Anthropic's surcharge for its five-minute cache
+_COLUMNS = {
+    "input_cost_per_token": "input",
+    "output_cost_per_token": "output",
+    "cache_read_input_token_cost": "cache_read",
+    "cache_creation_input_token_cost": "cache_write",
+}
+_COLUMN = re.compile(rf"({'|'.join(_COLUMNS)})(?:_above_(\d+)k_tokens)?")
+
+
+def cost(price: Price | None, usage: Usage) -> float | None:
+    if price is None:
+        return None
+    sent = price.input or 0
+    read = sent if price.cache_read is None else price.cache_read
+    written = sent * _CACHE_WRITE if price.cache_write is None else price.cache_write
+    per_million = (
+        usage.input * sent
+        + usage.output * (price.output or 0)
+        + usage.cache_read * read
+        + usage.cache_write * written
+    )
+    return round((price.call or 0) + per_million / 1e6, 12)
+
+
+def worst_cost(price: Price | None, sent: int, written: int) -> float | None:
+    """The cost if the cache does the opposite of helping."""
+    if price is None:
+        return None
+    ways = (Usage(sent, written), Usage(0, written, cache_write=sent))
+    return max(cost(price, usage) or 0 for usage in ways)
+
+
+@functools.cache
+def listed(kind: str, name: str, context_tokens: int) -> Price | None:
+    """The list price, at the dearest tier that a prompt of `context_tokens` reaches."""
+    entry = _entry(kind, name)
+    rates: dict[str, float] = {}
+    for column, value in entry.items():
+        found = _COLUMN.fullmatch(column)
+        if found and isinstance(value, int | float) and int(found[2] or 0) * 1000 < context_tokens:
+            field = _COLUMNS[found[1]]
+            rates[field] = max(rates.get(field, 0), round(value * 1e6, 9))
+    # The table writes 0 where nobody has looked the price up.
+    return Price(**rates) if rates.get("input") and rates.get("output") else None
+
+
+def _entry(kind: str, name: str) -> dict[str, Any]:
+    """Reads the copy of the table that litellm ships, without the seconds that its import takes."""
+    provider, bare = kind, name
+    if kind == "litellm":
+        provider, _, bare = name.partition("/") if "/" in name else ("", "", name)
+    try:
+        spec = importlib.util.find_spec("litellm")
+        if spec is None or spec.origin is None:
+            return {}
+        data = (
+            Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
+        )
+        for key in (f"{provider}/{bare}", bare):
+            # Parsing one entry instead of thousands keeps a run's start quick and small.
+            if (start := data.find(b"\n    %b: {" % json.dumps(key).encode())) >= 0:
+                text = data[data.index(b": {", start) + 2 : start + 65_536].decode(errors="replace")
+                entry: dict[str, Any] = json.JSONDecoder().raw_decode(text)[0]
+                if key != bare or provider in ("", entry.get("litellm_provider")):
+                    return entry
+    except (OSError, ValueError):
+        pass
+    return {}

@@ -1,0 +1,120 @@
+"""The critic: says why proposals failed and where to look next. It advises and never decides.
+
+It reads `Brief.history` alone, so it knows no more about the witnesses than the Mage does.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from heldapart.attestation.canonical import digest
+from heldapart.core.brief import Brief, Feedback
+from heldapart.core.errors import Blocked, OverBudget
+from heldapart.core.terminal import clip
+from heldapart.models.calls import Calls, Model, Request
+from heldapart.prompts.briefing import outcome
+from heldapart.prompts.library import prompt
+
+KINDS = ("structural", "probe-limited", "noise", "mis-gated")
+_LATEST = 8
+_ALIKE = 3
+"""Different ideas that one and the same error has to stop before the gate is suspected."""
+_GATE_ERRORS = ("ModuleNotFoundError", "ImportError", "PermissionError", "limit", "constraint")
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "classes": {"type": "array", "items": {"type": "string", "enum": list(KINDS)}},
+        "lead": {"type": "string"},
+    },
+    "required": ["classes", "lead"],
+    "additionalProperties": False,
+}
+
+
+@dataclass(frozen=True)
+class Advice:
+    kind: str
+    """The commonest class among the latest failures."""
+    lead: str
+    classes: tuple[str, ...] = ()
+    """The class of each of them, oldest first."""
+
+
+class Critic:
+    """Works by rules, or asks the model that `spec` names and falls back on the rules."""
+
+    def __init__(self, spec: str | None, calls: Calls) -> None:
+        self._calls = calls
+        self._model = calls.model(spec) if spec else None
+
+    def advise(self, brief: Brief) -> Advice | None:
+        """None while nothing has failed since the last win."""
+        failures = _since_last_win(brief.history)[-_LATEST:]
+        if not failures:
+            return None
+        return (self._model and self._ask(self._model, brief, failures)) or _rules(brief, failures)
+
+    def _ask(self, model: Model, brief: Brief, failures: Sequence[Feedback]) -> Advice | None:
+        listed = "\n".join(f"{n}.{outcome(f)[1:]}" for n, f in enumerate(failures, 1))
+        noise = ", measured with noise" if brief.noisy else ""
+        user = f"Goal: {brief.goal}\nObjective: {brief.objective}{noise}\n\nFailures:\n{listed}"
+        critic = prompt("critic")
+        request = Request(critic.text, user, critic.version, _SCHEMA, max_tokens=4000)
+        # The same failures get the same advice, and are paid for once.
+        key = f"critic/{digest(user.encode(errors='replace'))}"
+        try:
+            said = self._calls.ask(model, request, role="critic", key=key).json()
+            classes, lead = tuple(said["classes"]), said["lead"]
+        except (ValueError, LookupError, TypeError, Blocked, OverBudget):
+            return None
+        fitting = len(classes) == len(failures) and all(kind in KINDS for kind in classes)
+        if not (fitting and isinstance(lead, str) and lead.strip()):
+            return None
+        return Advice(_commonest(classes), clip(lead, 500), classes)
+
+
+def _since_last_win(history: Sequence[Feedback]) -> list[Feedback]:
+    wins = [i for i, f in enumerate(history) if f.outcome in ("validated", "provisional")]
+    return list(history[wins[-1] + 1 if wins else 0 :])
+
+
+def _commonest(classes: Sequence[str]) -> str:
+    """Of equally common classes, the latest."""
+    return Counter(reversed(classes)).most_common(1)[0][0]
+
+
+def _rules(brief: Brief, failures: Sequence[Feedback]) -> Advice:
+    classes = tuple(_class(failure, failures, brief.noisy) for failure in failures)
+    kind = _commonest(classes)
+    latest = [f for f, found in zip(failures, classes, strict=True) if found == kind][-1]
+    return Advice(kind, _lead(kind, latest), classes)
+
+
+def _class(failure: Feedback, failures: Sequence[Feedback], noisy: bool) -> str:
+    if failure.outcome == "not-validated":
+        return "probe-limited"
+    if failure.outcome == "no-gain" and noisy:
+        return "noise"
+    if failure.outcome == "failed" and failure.candidate:
+        alike = {f.candidate for f in failures if f.detail == failure.detail}
+        if len(alike) >= _ALIKE and any(sign in failure.detail for sign in _GATE_ERRORS):
+            return "mis-gated"
+    return "structural"
+
+
+def _lead(kind: str, latest: Feedback) -> str:
+    detail = clip(latest.detail, 300)
+    if kind == "probe-limited":
+        return (
+            "Passing the examples has not been enough. List the inputs that they leave out "
+            "(empty, extreme, repeated, invalid) and make a change that holds for those too."
+        )
+    if kind == "noise":
+        return "Small changes vanish in the measurement's noise. Try one with a large effect."
+    if kind == "mis-gated":
+        return f"One rule of the gate has stopped several proposals. Work within it: {detail}"
+    if latest.outcome == "declined":
+        return f"Start from the person's objection: {detail or 'they want a different approach'}"
+    if latest.outcome == "no-gain":
+        return "Rewording has gained nothing. Change the method, or remove a whole part."
+    return f"Make a smaller change, and trace it by hand against this first: {detail}"
