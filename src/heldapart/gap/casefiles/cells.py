@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from dataclasses import dataclass, field
 from typing import Any
 
 from heldapart.core.files import MB
@@ -11,7 +12,8 @@ from heldapart.core.terminal import clip
 from heldapart.gap.casefiles.objects import DECODER
 from heldapart.gap.casefiles.source import TOO_DEEP, Unreadable, check_depth
 
-_WORDS = {"true": True, "false": False, "null": None, "none": None}
+_WORDS: dict[str, object] = {"true": True, "false": False, "null": None, "none": None}
+_WORDS |= {word: float(word) for word in ("nan", "inf", "-inf", "infinity", "-infinity")}
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,4000})")
 _NUMERIC = re.compile(r"[-+]?[.,]?[0-9][0-9.,'’ \xa0\u202f]*+(?:[eE][-+]?[0-9]+)?")
 _NUMBER = {
@@ -24,11 +26,25 @@ _NUMBER = {
 _MAX_PYTHON = MB // 4
 
 
+@dataclass
+class Decimals:
+    """What is known of one table's decimal mark, which `1.234` alone does not show."""
+
+    stated: str | None
+    commas_separate: bool
+    seen: set[str] = field(default_factory=set)
+
+    def likely(self, number: str) -> str | None:
+        if len(self.seen) == 1:
+            return next(iter(self.seen))
+        return "." if self.commas_separate and not self.seen and "," not in number else None
+
+
 class CellReader:
     """Reads one column. It remembers whether the column has held plain text or other values."""
 
-    def __init__(self, column: str, decimal: str | None, commas_separate: bool) -> None:
-        self.column, self.decimal, self.commas_separate = column, decimal, commas_separate
+    def __init__(self, column: str, decimals: Decimals) -> None:
+        self.column, self.decimals = column, decimals
         self.text: str | None = None
         self.value: str | None = None
 
@@ -93,13 +109,15 @@ class CellReader:
 
     def _number(self, word: str) -> Any:
         readings = {}
-        for mark in self.decimal or ".,":
+        for mark in self.decimals.stated or ".,":
             if _NUMBER[mark].fullmatch(word):
                 digits = re.sub(rf"[^-+0-9eE{mark}]", "", word).replace(",", ".")
                 readings[mark] = int(digits) if _INTEGER.fullmatch(digits) else float(digits)
-        if self.commas_separate and "." in readings and "," not in word:
-            return readings["."]
-        if len(set(readings.values())) > 1:
+        if len(readings) == 1:
+            self.decimals.seen.update(mark for mark in readings if mark in word)
+        elif len(set(readings.values())) > 1:
+            if likely := self.decimals.likely(word):
+                return readings[likely]
             raise Unreadable(
                 f"`{word}` in the column `{self.column}` could be {readings['.']} or "
                 f"{readings[',']}.",

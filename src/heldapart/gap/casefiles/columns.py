@@ -16,13 +16,13 @@ from heldapart.gap.casefiles.source import Unreadable
 
 _INPUTS = ("input", "inputs", "question", "prompt", "stdin", "args", "text")
 _ANSWERS = ("expected", "expectedoutput", "answer", "output", "stdout", "target", "label", "result")
-_EXCEPTION = re.compile(r"[^\W\d][\w.]*")
+_EXCEPTION = re.compile(r"(?:[A-Za-z_]\w*\.)*[A-Za-z_]\w*")
 
 
 class Columns(Settings):
     """How to read the case files. Needed only where a file does not speak for itself."""
 
-    input: str | list[str] | None = Field(None, min_length=1)
+    input: str | list[str] | None = Field(default=None, min_length=1)
     """The column or field that is the input. A list of them is passed by name."""
     expected: str | None = None
     """The column or field that is the right answer."""
@@ -30,7 +30,7 @@ class Columns(Settings):
     """Columns of a table whose cells are text even where they look like numbers or lists."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of a table's numbers."""
-    separator: str | None = Field(None, min_length=1, max_length=1)
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
     """The character between a table's cells."""
     header: list[str] | None = None
     """Names for the columns of a table that has no header row."""
@@ -105,13 +105,13 @@ class Layout:
         expected = row[self.expected] if self.expected else UNSTATED
         if not self.raises or (raises := row[self.raises]) in (None, ""):
             return Case(given, expected)
-        if not isinstance(raises, str) or not _EXCEPTION.fullmatch(raises):
+        if not isinstance(raises, str) or not _EXCEPTION.fullmatch(raises.strip()):
             raise Unreadable(
                 f"`raises` is {clip(repr(raises), 40)}.", "Name an exception, such as ValueError."
             )
         if expected is not UNSTATED and expected is not None:
             raise Unreadable("this case has both an answer and `raises`.", "Keep one.")
-        return Case(given, UNSTATED, raises)
+        return Case(given, UNSTATED, raises.strip())
 
 
 def simple(name: str) -> str:

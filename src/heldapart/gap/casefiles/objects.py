@@ -14,8 +14,8 @@ from heldapart.gap.casefiles.columns import Columns, Layout, could_head
 from heldapart.gap.casefiles.source import MAX_CASE, TOO_DEEP, TOO_LONG, Unreadable, check_depth
 
 _MAX_LAYOUTS = 1000
-# Between cases: space, commas, comment lines, and the byte order marks of joined files.
-_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]++|(?:#|//)[^\n]*+\n)*+")
+# Between cases: space, commas, comments, pasted fences, and the byte order marks of joined files.
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]++|(?:#|//|```)[^\n]*+\n)*+")
 _KEY = re.compile(r'\s*+[{,]\s*+"([^"]*+)"\s*+:\s*+')
 _OBJECTS = re.compile(r"\[\s*+\{")
 _A_CASE = 'Write each case as {"input": …, "expected": …}.'
@@ -155,10 +155,10 @@ class _Stream:
         while True:
             self.at = _BETWEEN.match(self.text, self.at).end()  # type: ignore[union-attr]
             first = self.text[self.at : self.at + 1]
-            if first not in "#/":
+            if first not in "#/`":
                 return first
             if not self._more():
-                return "" if self.text.startswith(("#", "//"), self.at) else first
+                return "" if self.text.startswith(("#", "//", "```"), self.at) else first
 
     def _more(self) -> bool:
         held = len(self.text) - self.at

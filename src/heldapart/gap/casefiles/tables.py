@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput
-from heldapart.gap.casefiles.cells import CellReader
+from heldapart.gap.casefiles.cells import CellReader, Decimals
 from heldapart.gap.casefiles.columns import Columns, Layout, could_head, simple
 from heldapart.gap.casefiles.source import MAX_CASE, TOO_LONG, Unreadable
 
@@ -125,13 +125,13 @@ def _row_reader(
     as_text = set(map(simple, columns.text))
     if unknown := as_text - set(map(simple, names)):
         raise Unreadable(f"`gap.columns.text` names `{min(unknown)}`, which is not a column here.")
-    commas = header.separator != ";" and columns.decimal != ","
+    decimals = Decimals(columns.decimal, commas_separate=header.separator == ",")
 
     def reader(name: str) -> Callable[[str], Any]:
         if name == layout.raises:
             return str.strip
         keeps_text = text or simple(name) in as_text
-        read = str if keeps_text else CellReader(name, columns.decimal, commas)
+        read = str if keeps_text else CellReader(name, decimals)
         if name == layout.expected:
             return lambda cell: read(cell) if cell.strip() else UNSTATED
         return read
@@ -147,7 +147,7 @@ def _row_reader(
         if not "".join(cells).strip(" \t\n\xa0\x1a"):
             return None
         if len(cells) != width:
-            if len(cells) < needed and cells[0].startswith("#"):
+            if len(cells) < needed and cells[0].startswith(("#", "```")):
                 return None
             if len(cells) < needed or "".join(cells[width:]).strip():
                 raise Unreadable(
