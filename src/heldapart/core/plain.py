@@ -103,8 +103,8 @@ def _from_library(module: str, *path: str) -> "Callable[[Any], Any]":
             maker = getattr(maker, name)
         if type(content) is str and module != "fractions":
             return maker(content)  # type: ignore[operator]
-        if not all(type(part) is int for part in content):
-            raise TypeError("expected a list of integers")
+        if not all(type(part) is int and part.bit_length() <= 1 << 18 for part in content):
+            raise TypeError("expected a list of integers of at most 2^18 bits")
         return maker(*content)  # type: ignore[operator]
 
     return make
@@ -120,13 +120,20 @@ def _from_numpy(content: "Any") -> "Any":
     return flat[0] if shape is None else flat.reshape(shape)
 
 
+def _spread(keys: "list[Any]") -> "list[Any]":
+    """Keys made to share one hash would take quadratic time to read."""
+    if len(keys) - len(set(map(hash, keys))) > 2000:
+        raise ValueError("too many keys share a hash")
+    return keys
+
+
 _TAGS: "dict[str, Callable[[Any], Any]]" = {
     "$int": lambda text: int(text, 0),
     "$float": float,
     "$tuple": tuple,
-    "$set": set,
-    "$frozenset": frozenset,
-    "$dict": dict,
+    "$set": lambda items: set(_spread(items)),
+    "$frozenset": lambda items: frozenset(_spread(items)),
+    "$dict": lambda pairs: dict(zip(_spread([k for k, _ in pairs]), (v for _, v in pairs))),  # noqa: B905
     "$record": Record,
     "$bytes": bytes.fromhex,
     "$bytearray": bytearray.fromhex,

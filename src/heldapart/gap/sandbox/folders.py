@@ -1,0 +1,108 @@
+"""The folders that a worker is given. Whatever a candidate left in one is treated as hostile."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import stat
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from heldapart.core.errors import CandidateFault
+
+_PREFIX = "heldapart-sandbox-"
+
+
+class TemporaryFolder:
+    """A private folder. If its process is killed, the next one to start removes it."""
+
+    def __init__(self) -> None:
+        _sweep()
+        self.path = Path(os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX)))
+        self._lock: int | None = os.open(self.path, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+
+    def close(self) -> None:
+        if self._lock is not None:
+            wipe(self.path)
+            self.path.rmdir()
+            os.close(self._lock)
+            self._lock = None
+
+
+def _sweep() -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError):
+            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                status = os.fstat(lock)
+                # A young one may not be locked yet.
+                if status.st_uid == os.getuid() and status.st_mtime < time.time() - 60:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    wipe(folder)
+                    folder.rmdir()
+            finally:
+                os.close(lock)
+
+
+def wipe(folder: Path) -> None:
+    """Empty a folder of any depth and any modes, following no link."""
+    numbers = itertools.count()
+    while entries := list(os.scandir(folder)):
+        salt = os.urandom(6).hex()
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry)
+                continue
+            # Lifting each folder's folders to the top keeps every path short.
+            os.chmod(entry, 0o700)
+            for inner in list(os.scandir(entry)):
+                if inner.is_dir(follow_symlinks=False):
+                    os.chmod(inner, 0o700)
+                    os.rename(inner, folder / f"{salt}{next(numbers)}")
+                else:
+                    os.unlink(inner)
+            os.rmdir(entry)
+
+
+def lay_out(folder: Path, files: Mapping[str, bytes], had: Mapping[str, bytes]) -> None:
+    """Make a folder that held `had` hold `files`, writing only what differs."""
+    for name in had.keys() - files.keys():
+        (folder / name).unlink()
+        for parent in Path(name).parents[:-1]:
+            with contextlib.suppress(OSError):
+                (folder / parent).rmdir()
+    for name, data in files.items():
+        if had.get(name) != data:
+            path = os.path.join(folder, name)
+            if name in had:
+                os.unlink(path)  # rewriting in place makes some file systems wait for the disk
+            elif "/" in name:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o700), "wb") as file:
+                file.write(data)
+
+
+def collect(folder: Path, had: Mapping[str, bytes], most: int) -> dict[str, bytes]:
+    """The regular files under `folder` that are not in `had` as they were."""
+    made: dict[str, bytes] = {}
+    folders = [] if folder.is_symlink() else [folder]
+    try:
+        for place in folders:
+            for path in place.iterdir():
+                status = path.lstat()
+                if stat.S_ISDIR(status.st_mode) and path.name != "__pycache__":
+                    folders.append(path)
+                elif stat.S_ISREG(status.st_mode):
+                    name = path.relative_to(folder).as_posix()
+                    name.encode()
+                    most -= status.st_size - len(had.get(name, b""))
+                    if most < 0:
+                        raise CandidateFault("wrote more than its limit of disk")
+                    if (data := path.read_bytes()) != had.get(name):
+                        made[name] = data
+    except (OSError, UnicodeEncodeError):
+        raise CandidateFault("left files that cannot be read") from None
+    return made

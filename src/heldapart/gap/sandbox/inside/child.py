@@ -1,0 +1,100 @@
+"""What a confined child does: answer calls to a Python function, or become a command.
+
+Nothing here is trusted. The candidate shares this process and can rewrite it; all that it can
+gain is to choose its own answers.
+
+The engine writes lines of JSON on the channel: a job, then batches of inputs. Each line back is
+[answers, {position: [exception type or null for a fault, message]}].
+"""
+
+import importlib
+import os
+import signal
+import sys
+import time
+
+from heldapart.core.plain import NotPlain, encode, loads, to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+CHANNEL = 3
+_MESSAGE = 1000  # characters of an exception's message
+
+
+def main(workspace: str) -> None:
+    _send([])  # confined, and nothing of the candidate has run yet
+    with open(CHANNEL, "rb", closefd=False) as channel:
+        job = loads(channel.readline())
+        if job["pin"] and hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        if "argv" in job:
+            _become(job)
+        else:
+            _serve(job, workspace, channel)
+
+
+def _become(job: "dict[str, Any]") -> None:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.chdir(job["cwd"])
+        os.execvpe(job["argv"][0], job["argv"], {**os.environ, **job["env"], "PWD": job["cwd"]})
+    except OSError as error:
+        os.write(2, f"{job['argv'][0]}: {error.strerror}\n".encode())
+        os._exit(127)
+
+
+def _serve(job: "dict[str, Any]", workspace: str, channel: "BinaryIO") -> None:
+    os.chdir(workspace)
+    sys.path[:0] = [os.path.join(workspace, folder) for folder in job["path"]]
+    for name in [name for name in sys.modules if name.partition(".")[0] in job["shadows"]]:
+        del sys.modules[name]
+    try:
+        function: Any = importlib.import_module(job["module"])
+        for name in job["function"].split("."):
+            function = getattr(function, name)
+    except BaseException as error:
+        _send([f"{type(error).__name__}: {_message(error)}"])
+        return
+    _send([])
+    for line in channel:
+        _answer(function, *loads(line))
+
+
+def _answer(function: "Any", inputs: "list[Any]", hold: float) -> None:
+    """Answers are held for `hold` seconds and sent together, which is much faster."""
+    clock = time.monotonic
+    values: list[Any] = []
+    errors: dict[int, tuple[str | None, str]] = {}
+    due = clock() + hold
+    for given in inputs:
+        value = None
+        try:
+            value = encode(function(**given) if type(given) is dict else function(*given))
+        except NotPlain as error:
+            errors[len(values)] = (None, f"returned {error}, which cannot cross as plain data")
+        except MemoryError:
+            errors[len(values)] = (None, "ran out of memory")
+        except BaseException as error:
+            errors[len(values)] = (type(error).__name__, _message(error))
+        values.append(value)
+        if clock() >= due:
+            _send([values, errors])
+            values, errors, due = [], {}, clock() + hold
+    if values:
+        _send([values, errors])
+
+
+def _message(error: BaseException) -> str:
+    try:
+        return str(error)[:_MESSAGE]
+    except Exception:
+        return ""
+
+
+def _send(message: object) -> None:
+    data = memoryview((to_json(message) + "\n").encode())
+    while data:
+        data = data[os.write(CHANNEL, data) :]

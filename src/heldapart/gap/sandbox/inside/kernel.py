@@ -1,0 +1,37 @@
+"""The raw Linux calls that confinement needs."""
+
+import ctypes
+import os
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+PR_SET_DUMPABLE = 4
+PR_SET_SECCOMP = 22
+PR_SET_CHILD_SUBREAPER = 36
+PR_SET_NO_NEW_PRIVS = 38
+
+
+def _checked(result: int, what: str) -> int:
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, f"{what}: {os.strerror(number)}")
+    return result
+
+
+def _words(arguments: tuple[object, ...]) -> list[object]:
+    return [ctypes.c_long(a) if isinstance(a, int) else a for a in arguments]
+
+
+def syscall(number: int, *arguments: object) -> int:
+    return _checked(libc.syscall(*_words((number, *arguments))), f"system call {number}")
+
+
+def prctl(option: int, *arguments: object) -> None:
+    _checked(libc.prctl(option, *_words((*arguments, 0, 0, 0, 0)[:4])), f"prctl {option}")
+
+
+def drop_privileges() -> None:
+    """Give up every capability for good, so that root is an ordinary user from here on."""
+    prctl(PR_SET_NO_NEW_PRIVS, 1)
+    header = (ctypes.c_uint32 * 2)(0x20080522, 0)  # version 3, this process
+    _checked(libc.capset(header, (ctypes.c_uint32 * 6)()), "capset")

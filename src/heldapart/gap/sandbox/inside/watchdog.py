@@ -1,0 +1,53 @@
+"""Limits on a child's whole tree. The kernel's own count one process, and let root off."""
+
+import os
+
+_MOST_FILES = 100_000
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+
+
+def passed_limit(limits: dict[str, int], scratch: str) -> str | None:
+    """Which limit the worker's descendants have passed, if any."""
+    tasks = memory = 0
+    parents = [str(os.getpid())]
+    for pid in parents:
+        try:
+            threads = os.listdir(f"/proc/{pid}/task")
+            for thread in threads:
+                parents += _read(f"/proc/{pid}/task/{thread}/children").split()
+            if pid != parents[0]:
+                tasks += len(threads)
+                memory += int(_read(f"/proc/{pid}/statm").split()[1]) * _PAGE
+        except (OSError, IndexError):
+            continue  # it has just ended
+        if tasks + len(parents) > 2 * limits["processes"] or tasks > limits["processes"]:
+            return f"started more than {limits['processes']} processes or threads"
+    if memory > limits["memory"]:
+        return f"took more than {limits['memory'] >> 20} MB of memory"
+    if _is_full(scratch, limits["disk"]):
+        return f"wrote more than {limits['disk'] >> 20} MB or {_MOST_FILES:,} files"
+    return None
+
+
+def _is_full(scratch: str, most: int) -> bool:
+    folders, files, size = [scratch], 0, 0
+    for folder in folders:
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    files += 1
+                    size += entry.stat(follow_symlinks=False).st_blocks * 512
+                    if size > most or files > _MOST_FILES:
+                        return True
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            return True  # a folder that cannot be measured could hold anything
+    return False
+
+
+def _read(path: str) -> str:
+    with open(path) as file:
+        return file.read()

@@ -1,0 +1,159 @@
+"""The warm worker: forks one confined child at a time, watches it, and ends its whole tree.
+
+No candidate, input or answer passes through this process, since every child inherits its memory.
+The engine writes `F` with the child's descriptors, then `K` when it has had enough; the worker
+answers each `F` with one line, once the tree is gone. It leaves when the engine does.
+"""
+
+import _socket
+import contextlib
+import ctypes
+import gc
+import os
+import resource
+import select
+import signal
+import site
+import struct
+import sys
+
+from heldapart.core.plain import to_json
+from heldapart.gap.sandbox.inside import child, kernel, landlock, seccomp, watchdog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_TICK = 0.05
+
+
+def main(plan: "dict[str, Any]") -> None:
+    control = _socket.socket(fileno=os.dup(0))
+    try:
+        worker = _Worker(plan, control)
+    except OSError as error:
+        sys.exit(str(error))
+    worker.serve()
+
+
+class _Worker:
+    def __init__(self, plan: "dict[str, Any]", control: _socket.socket) -> None:
+        self.plan, self.control = plan, control
+        self.abi = 0
+        self.filtered = plan["level"] in ("bubblewrap", "landlock")
+        if sys.platform == "linux":
+            kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
+        if self.filtered:
+            self._confine()
+        sys.path[:], sys.prefix, sys.executable = plan["path"], plan["prefix"], plan["executable"]
+        site.setquit()
+        self.null = os.open(os.devnull, os.O_RDWR)
+        self.wake, waker = os.pipe()
+        os.set_blocking(waker, False)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        self.own = {n: sys.modules.pop(n) for n in list(sys.modules) if n.startswith("heldapart")}
+        gc.freeze()
+
+    def _confine(self) -> None:
+        if not seccomp.is_supported():
+            raise OSError(f"no system call filter is written for {os.uname().machine}")
+        kernel.drop_privileges()
+        self.abi = min(landlock.abi(), self.plan["newest_landlock"])
+        if self.abi:
+            self.ruleset = landlock.ruleset(self.plan["rules"])
+        elif self.plan["level"] == "landlock":
+            raise OSError("this kernel has no Landlock")
+        seccomp.confine_worker()
+        kernel.prctl(kernel.PR_SET_DUMPABLE, 0)  # a child cannot open this process under /proc
+
+    def serve(self) -> None:
+        self._say({"landlock": self.abi})
+        while True:
+            order, attached, _, _ = self.control.recvmsg(1, _socket.CMSG_SPACE(16))
+            if not order:
+                return
+            if order != b"F":
+                continue  # a `K` that crossed the child's own end
+            fds = [fd for (fd,) in struct.iter_unpack("i", attached[0][2])]
+            if not (pid := os.fork()):
+                try:
+                    self._be_child(fds)
+                finally:
+                    os._exit(0)
+            for fd in fds:
+                os.close(fd)
+            try:
+                limit = self._watch(pid)
+            finally:
+                status = _end_tree(pid)
+            self._say({"status": status, "limit": limit})
+
+    def _be_child(self, fds: list[int]) -> None:
+        os.setsid()
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        limits = self.plan["limits"]
+        for which, most in (
+            (resource.RLIMIT_DATA, limits["memory"]),
+            (resource.RLIMIT_FSIZE, limits["disk"]),
+            (resource.RLIMIT_NOFILE, 1024),
+            (resource.RLIMIT_CORE, 0),
+        ):
+            with contextlib.suppress(ValueError):  # the user's own limit is lower
+                resource.setrlimit(which, (most, most))
+        if self.filtered:
+            kernel.prctl(kernel.PR_SET_DUMPABLE, 1)
+            if self.abi:
+                landlock.restrict(self.ruleset)
+            seccomp.confine_child(signals=self.abi < landlock.SIGNALS_ABI)
+        elif self.plan["level"] == "seatbelt":
+            error = ctypes.c_char_p()
+            if kernel.libc.sandbox_init(self.plan["profile"].encode(), 0, ctypes.byref(error)):
+                return
+        channel, *streams = fds
+        for number, fd in enumerate(streams or [self.null] * 3):
+            os.dup2(fd, number)
+        os.dup2(channel, child.CHANNEL, inheritable=False)
+        os.closerange(child.CHANNEL + 1, 256)
+        child.main(self.plan["workspace"])
+
+    def _watch(self, pid: int) -> str | None:
+        """Wait until the child ends, passes a limit, or the engine has had enough."""
+        while True:
+            ready = select.select([self.control, self.wake], [], [], _TICK)[0]
+            if self.control in ready:
+                return None
+            if ready:
+                os.read(self.wake, 4096)
+                if _has_ended(pid):
+                    return None
+            if limit := watchdog.passed_limit(self.plan["limits"], self.plan["scratch"]):
+                return limit
+
+    def _say(self, message: object) -> None:
+        with contextlib.suppress(OSError):  # the engine is gone; the next read says so
+            self.control.sendall((to_json(message) + "\n").encode())
+
+
+_ended: dict[int, int] = {}
+
+
+def _has_ended(pid: int) -> bool:
+    found, status = os.waitpid(pid, os.WNOHANG)
+    if found:
+        _ended[pid] = status
+    return bool(found)
+
+
+def _end_tree(pid: int) -> int:
+    """Kill the child's process group, wait for all of it, and return the child's exit code."""
+    if pid not in _ended:
+        os.kill(pid, signal.SIGKILL)  # it may not lead a group yet
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
+    status = _ended.pop(pid) if pid in _ended else os.waitpid(pid, 0)[1]
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.waitpid(-pid, 0)  # orphans come to this process, their subreaper
+    return os.waitstatus_to_exitcode(status)
