@@ -84,12 +84,17 @@ class Redactor:
         # A dummy such as `x` or `anything` also stands in honest code, which must stay as it is.
         keys = {s for s in own | others if len(s) >= 20 or (len(s) >= 8 and not s.isalpha())}
         self._dummies = sorted(own - keys)
-        self._keys = sorted(keys | {quote(key, safe="") for key in keys}, key=len, reverse=True)
+        self._keys = sorted(
+            keys | {quote(os.fsencode(key), safe="") for key in keys}, key=len, reverse=True
+        )
 
     def reply(self, text: str) -> str:
         for key in self._keys:
             text = text.replace(key, "[key]")
         return text
+
+    def keys_in(self, data: bytes) -> set[str]:
+        return {key for key in self._keys if os.fsencode(key) in data}
 
     def error(self, text: str) -> str:
         text = self.reply(text)

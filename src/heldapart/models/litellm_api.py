@@ -3,7 +3,10 @@
 import importlib.util
 import logging
 import os
+import re
+import time
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from heldapart.core.errors import BadInput, MissingExtra
@@ -17,6 +20,7 @@ from heldapart.models.transport import Failure, Transport
 # Left alone, importing litellm fetches a price table and loads the nearest `.env`.
 _QUIET = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_OFFLINE_MODE": "true",
     "LITELLM_MODE": "PRODUCTION",
 }
@@ -34,9 +38,9 @@ class LiteLLMTransport(Transport):
     def connect(self) -> Any:
         for name, value in _QUIET.items():
             os.environ.setdefault(name, value)
+        warnings.filterwarnings("ignore", "Items? .* on TypedDict class", module="pydantic")
         import litellm
 
-        litellm.telemetry = False
         litellm.suppress_debug_info = True  # it is printed on standard output
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
         return litellm
@@ -44,6 +48,10 @@ class LiteLLMTransport(Transport):
     def send(self, request: Request, max_tokens: int, seconds: float) -> Completion:
         litellm = self.client()
         system = cached(request.system) if self.provider == "anthropic" else whole(request.system)
+        fields = {**self.settings.params, **openai_api.response_format(request)}
+        if self.settings.stream:
+            fields |= {"stream": True, "stream_options": {"include_usage": True}}
+        deadline = time.monotonic() + seconds
         try:
             response = litellm.completion(
                 model=self.name,
@@ -53,12 +61,15 @@ class LiteLLMTransport(Transport):
                 api_base=self.access.base_url,
                 timeout=seconds,
                 max_retries=0,
-                **{**self.settings.params, **openai_api.response_format(request)},
+                **fields,
             )
+            if self.settings.stream:
+                return openai_api.read(_chunks(response, deadline))
+            return openai_api.read([response.model_dump(warnings=False)])
+        except Failure:
+            raise
         except Exception as error:
             raise _failure(error) from None
-        with warnings.catch_warnings(action="ignore"):
-            return openai_api.read([response.model_dump()])
 
     def _check_provider(self, spec: str) -> None:
         """Only litellm knows the other providers and their keys, so this pays for its import."""
@@ -83,7 +94,23 @@ class LiteLLMTransport(Transport):
                 )
 
 
+def _chunks(stream: Any, deadline: float) -> Iterator[dict[str, Any]]:
+    for chunk in stream:
+        if time.monotonic() > deadline:
+            raise Failure("the reply timed out", billed=True)
+        yield chunk.model_dump(warnings=False)
+    # litellm closes a stream that was cut with a `stop` of its own making.
+    if not (stream.received_finish_reason or stream.intermittent_finish_reason):
+        raise Failure("the reply broke off before its end", billed=True)
+
+
 def _failure(error: Exception) -> Failure:
+    text = re.sub(r"^(?:litellm\.\w+: |\w+(?:Error|Exception)(?::| -) ?)+", "", str(error))
+    text = text.partition("Traceback (most recent")[0]
+    if (kind := type(error).__name__) == "Timeout":
+        return Failure("the reply timed out", billed=True)
     status = getattr(error, "status_code", None)
-    headers = getattr(error, "litellm_response_headers", None)
-    return Failure(str(getattr(error, "message", error)), status=status, headers=headers)
+    # It reports an unreachable server as HTTP 500.
+    if kind == "APIConnectionError" or re.search("Connection (?:error|refused)", text):
+        status = None
+    return Failure(text, status=status, headers=getattr(error, "litellm_response_headers", None))

@@ -24,7 +24,7 @@ _ENDINGS: dict[object, Ending] = {
     "function_call": "truncated",
     "content_filter": "refused",
 }
-_BROKEN = ("error", "abort", "insufficient_system_resource")
+_BROKEN = ("error", "abort", "network_error", "insufficient_system_resource")
 
 
 class OpenAITransport(Transport):
@@ -103,7 +103,9 @@ def read(chunks: Iterable[dict[str, Any]]) -> Completion:
         for choice in (chunk.get("choices") or [])[:1]:
             said = choice.get("delta") or choice.get("message") or {}
             finished |= "message" in choice and "delta" not in choice
-            stop = choice.get("finish_reason") or stop
+            # litellm calls an unknown ending `stop`, and keeps the provider's own word aside.
+            native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
+            stop = native if native in _BROKEN else choice.get("finish_reason") or stop
             content = said.get("content") or ""
             if isinstance(content, list):
                 content = "".join(part.get("text") or "" for part in content)

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
+from heldapart.attestation.canonical import canonical
+from heldapart.core.errors import BadInput
 from heldapart.core.yamlfile import Settings
 
 # Each of these would let a call cost more than was reserved for it, or put a key in a file.
@@ -66,6 +68,8 @@ class SeatSettings(Settings):
     stream: bool | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     """Sent with each request as they are, such as `temperature` or `thinking`."""
+    writable: list[str] = Field(default_factory=list)
+    """For `cmd:`, the files and folders that the agent may write to, such as its login's."""
 
     @field_validator("base_url")
     @classmethod
@@ -91,6 +95,10 @@ class SeatSettings(Settings):
         for name in params:
             if name in _NOT_PARAMS:
                 raise ValueError(f"`{name}` does not belong here: {_NOT_PARAMS[name]}")
+        try:
+            canonical(params)  # now, and not when a paid call has to be logged
+        except BadInput as error:
+            raise ValueError(error.message) from None
         return params
 
 

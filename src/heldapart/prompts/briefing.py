@@ -38,6 +38,7 @@ def request(brief: Brief, tokens: int, *, on_disk: bool = False) -> Request:
             "Files that it can read and you cannot change", [*brief.context.items()], 7, show_file
         ),
     ]
+    files = [*brief.parent.files.items()]
     caught = {_case(case) for case in brief.counterexamples}
     examples = brief.examples
     if caught and len(examples) < 1000:
@@ -45,7 +46,8 @@ def request(brief: Brief, tokens: int, *, on_disk: bool = False) -> Request:
     changing = [
         Section("Goal", [brief.goal, *filter(None, [brief.rules])]),
         Section("Objective", _objective(brief)),
-        Section("The artefact", [*brief.parent.files.items()], show=show_file),
+        Section("The artefact", files, show=show_file),
+        Section("Its text", files if on_disk else (), 5, _file, share=0.3),
         Section("Examples", examples, 4, _case, share=0.3),
         Section(
             "Counterexamples",

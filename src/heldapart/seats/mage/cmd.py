@@ -1,0 +1,178 @@
+"""An agent's command line in the Mage's seat: `cmd:COMMAND`. Its edits are the proposal."""
+
+import base64
+import contextlib
+import dataclasses
+import functools
+import os
+import re
+import shlex
+import stat
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from heldapart.core.brief import Brief, Proposal
+from heldapart.core.candidate import Candidate
+from heldapart.core.errors import BadInput
+from heldapart.core.files import MB
+from heldapart.core.terminal import clip
+from heldapart.gap.sandbox.agent import AgentSandbox, Ended
+from heldapart.gap.sandbox.folders import TemporaryFolder, lay_out
+from heldapart.gap.sandbox.levels import NONE
+from heldapart.models.access import Redactor
+from heldapart.models.errand import errand
+from heldapart.models.messages import Completion, Request
+from heldapart.models.model import seat_settings
+from heldapart.models.transport import Failure
+from heldapart.prompts import briefing
+from heldapart.seats.mage.base import Desk, Mage
+from heldapart.seats.mage.edits import apply_reply, has_edits
+from heldapart.seats.mage.model import call_key
+
+BRIEF_VARIABLE = "HELDAPART_BRIEF"
+SECONDS = 1800
+MAX_GROWTH = 16 * MB
+
+_WORD = re.compile(r"""(>\s*)?((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()])+)""")
+_NOT_AGENTS = re.compile(r"(?:\w{0,2}sh|env|python[\d.]*|node|npx|uvx?|git|cd|local|config)")
+_OWN_PLACES = (".{}", ".{}.json", ".config/{}", ".cache/{}", ".local/share/{}", ".local/state/{}")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class CmdMage(Mage):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._program = _program(desk.argument, self._folders())
+        self._spec = (
+            f"cmd:{self._program}"  # the rest may hold a path or a key, which no result may
+        )
+        self._settings = seat_settings({"timeout": SECONDS, "retries": 0, **desk.settings}, "cmd")
+        if desk.calls.budget.tokens is not None:
+            raise BadInput(
+                "There is a token budget, but an agent's tokens cannot be counted.",
+                "Cap `calls` or `seconds` instead.",
+            )
+        desk.calls.admit(errand(self._spec, self._settings), "{call: …}")
+        self._sandbox = AgentSandbox(desk.hidden, desk.unsafe_no_sandbox)
+        self.blind = self._sandbox.level != NONE
+        for path in self._settings.writable:
+            self._sandbox.let_write(Path(os.path.expanduser(path)))
+        for place in () if _NOT_AGENTS.fullmatch(self._program) else _OWN_PLACES:
+            with contextlib.suppress(BadInput):
+                self._sandbox.let_write(Path.home() / place.format(self._program))
+
+    def forecast(self, brief: Brief) -> dict[str, Any]:
+        model = errand(self._spec, self._settings)
+        known = self.desk.calls.forecast(model, self._request(brief))
+        return {**known, "max_tokens": None, "tokens": None}
+
+    def propose(self, brief: Brief) -> Proposal:
+        request = self._request(brief)
+        model = errand(self._spec, self._settings, functools.partial(self._work, brief, request))
+        reply = self.desk.calls.ask(model, request, role="mage", key=call_key(brief))
+        edited = {name: base64.b64decode(data) for name, data in reply.extra["files"].items()}
+        if error := reply.extra["error"]:
+            proposal = Proposal(None, reply.text.strip(), error)
+        elif edited:
+            proposal = Proposal(Candidate({**brief.parent.files, **edited}), reply.text.strip())
+        elif has_edits(reply.text):  # a plain chat client prints its answer instead
+            proposal = apply_reply(brief.parent, reply.text)
+        else:
+            proposal = Proposal(None, reply.text.strip(), "The command changed no artefact file.")
+        return dataclasses.replace(proposal, calls=[reply.call])
+
+    def _folders(self) -> list[Path]:
+        """Where a relative path in the command may lead."""
+        return [Path.cwd()]
+
+    def _request(self, brief: Brief) -> Request:
+        return briefing.request(brief, self._settings.context_tokens, on_disk=True)
+
+    def _work(self, brief: Brief, request: Request, seconds: float) -> Completion:
+        files = {**brief.context, **brief.parent.files}
+        text = briefing.as_text(request).encode(errors="replace")
+        closed = self.desk.calls.closed
+        with contextlib.closing(TemporaryFolder()) as folder:
+            copy, brief_file = folder.path / "project", folder.path / "brief.md"
+            copy.mkdir()
+            lay_out(copy, files, {})
+            brief_file.write_bytes(text)
+            command = _anchored(self.desk.argument, self._folders(), files)
+            env = {BRIEF_VARIABLE: str(brief_file)}
+            ended = self._sandbox.run(command, folder.path, copy, text, seconds, env, closed.is_set)
+            if ended.status is None and closed.is_set():
+                raise Failure("it was interrupted", billed=True)
+            if ended.status is None:
+                edited, error = {}, f"The command took more than {seconds:.4g} s and was stopped."
+            else:
+                edited, error = _edits(copy, brief)
+        if ended.status:
+            trouble = f"exit status {ended.status}: {_last_words(ended)}"
+            if not (edited or error):
+                raise Failure(trouble, billed=ended.status not in (126, 127))
+            edited, error = {}, f"The command's edits were dropped, as it ended with {trouble}"
+        stored = {name: base64.b64encode(data).decode() for name, data in edited.items()}
+        return Completion(_COLOUR.sub("", ended.stdout), extra={"files": stored, "error": error})
+
+
+def _program(command: str, folders: list[Path]) -> str:
+    """The name of the command's program, which must exist."""
+    try:
+        words = shlex.split(_anchored(command, folders, {}))
+    except ValueError as error:
+        raise BadInput(f"The command after `cmd:` is not whole: {str(error).lower()}.") from None
+    program = next((word for word in words if not re.match(r"\w+=", word)), "")
+    if not program:
+        raise BadInput("`cmd` needs a command.", 'Write it as --mage "cmd:my-agent --its-flags".')
+    if not re.fullmatch(r"[\w ./+-]+", program) or re.search(r"(?:^| )PATH=", command):
+        return "sh"  # only the shell can tell what this runs
+    if "/" in program and os.path.isfile(program) and not os.access(program, os.X_OK):
+        raise BadInput(f"cmd: {program} is not executable.", "Run `chmod +x` on it.")
+    lookup = ["/bin/sh", "-c", 'command -v "$0"', program]
+    if subprocess.run(lookup, capture_output=True).returncode:
+        raise BadInput(f"cmd: `{program}` was not found.", "Install it, or give its path.")
+    return os.path.basename(program)
+
+
+def _anchored(command: str, folders: list[Path], project: Mapping[str, bytes]) -> str:
+    """The command with the user's own files, such as ./agent.sh, named by their full paths."""
+
+    def anchor(found: re.Match[str]) -> str:
+        word = found[2].strip("'\"")
+        if found[1] or not re.search(r"[./]", word) or os.path.normpath(word) in project:
+            return found[0]
+        paths = (folder / word for folder in folders if not os.path.isabs(word))
+        return next((shlex.quote(str(path)) for path in paths if os.path.isfile(path)), found[0])
+
+    return _WORD.sub(anchor, command)
+
+
+def _edits(copy: Path, brief: Brief) -> tuple[dict[str, bytes], str]:
+    """The artefact's changed files; or why the agent's work cannot be a proposal."""
+    edited, room, redactor = {}, MAX_GROWTH, Redactor()
+    for name, old in {**brief.context, **brief.parent.files}.items():
+        path = copy / name
+        try:
+            status = path.lstat()
+            if not stat.S_ISREG(status.st_mode) or path.resolve() != path or status.st_nlink > 1:
+                return {}, f"The command made {name} a link or a special file."
+            if (room := room - status.st_size + len(old)) < 0:
+                return {}, f"The command grew the files by more than {MAX_GROWTH // MB} MB."
+            new = path.read_bytes()
+        except (OSError, RuntimeError):
+            return {}, f"The command removed {name}, or made it unreadable."
+        if new == old:
+            continue
+        if name not in brief.parent.files:
+            return {}, f"The command changed {name}, which is not part of the artefact."
+        if redactor.keys_in(new) - redactor.keys_in(old):
+            return {}, f"The command wrote a key from the environment into {name}."
+        edited[name] = new
+    return edited, ""
+
+
+def _last_words(ended: Ended) -> str:
+    text = Redactor().error(_COLOUR.sub("", ended.stderr.strip() or ended.stdout.strip()))
+    return clip(text[-250:], 250) or "it printed nothing"

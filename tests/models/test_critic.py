@@ -1,0 +1,69 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from heldapart.core.brief import Feedback
+from heldapart.seats.critic import Advice, Critic
+from support.model_server import Fault
+
+NO_NUMPY = "raised ModuleNotFoundError: No module named 'numpy'"
+
+
+def after(brief, *outcomes, **rest):
+    history = [
+        Feedback(f"idea {n}", outcome, detail, candidate=str(n))
+        for n, (outcome, detail) in enumerate(outcomes)
+    ]
+    return replace(brief, history=history, **rest)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "noisy", "kind", "words"),
+    [
+        ([("failed", "solve(3) gave 7")], False, "structural", "solve(3) gave 7"),
+        ([("failed", "solve(3) gave 7")] * 3, False, "structural", "smaller change"),
+        ([("declined", "no eval")], False, "structural", "no eval"),
+        ([("no-gain", "")], False, "structural", "Change the method"),
+        ([("no-gain", "")], True, "noise", "large effect"),
+        ([("not-validated", "")] * 2 + [("no-gain", "")], False, "probe-limited", "leave out"),
+        ([("failed", NO_NUMPY)], False, "structural", "numpy"),
+        ([("failed", NO_NUMPY)] * 3, False, "mis-gated", "numpy"),
+    ],
+)
+def test_the_rules(outcomes, noisy, kind, words, brief, open_calls):
+    advice = Critic(None, open_calls()).advise(after(brief, *outcomes, noisy=noisy))
+    assert (advice.kind, len(advice.classes)) == (kind, len(outcomes))
+    assert words in advice.lead
+
+
+def test_there_is_no_advice_after_a_win(brief, open_calls):
+    critic = Critic(None, open_calls())
+    assert critic.advise(brief) is None
+    assert critic.advise(after(brief, ("failed", "x"), ("validated", ""))) is None
+
+
+def test_a_model_is_asked_once_for_the_same_failures(serve, brief, open_calls):
+    server = serve(json.dumps({"classes": ["noise"], "lead": "Use a\ntable."}))
+    critic, brief = Critic("openai:test", open_calls()), after(brief, ("failed", "gave 7"))
+    assert [critic.advise(brief) for _ in "ab"] == [Advice("noise", "Use a table.", ("noise",))] * 2
+    (seen,) = server.requests
+    assert "gave 7" in seen.user
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Accept it!",
+        "[]",
+        '{"classes": ["validated"], "lead": "x"}',
+        '{"classes": [], "lead": "x"}',
+        '{"classes": [[]], "lead": "x"}',
+        '{"classes": ["noise"], "lead": 3}',
+        Fault(503),
+    ],
+)
+def test_nonsense_falls_back_on_the_rules(answer, serve, brief, open_calls):
+    serve(answer)
+    calls, brief = open_calls(), after(brief, ("failed", "gave 7"))
+    assert Critic("openai:test", calls).advise(brief) == Critic(None, calls).advise(brief)
