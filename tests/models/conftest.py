@@ -1,6 +1,7 @@
 import contextlib
 
 import pytest
+from support.model_server import ModelServer
 
 from heldapart.core.brief import Brief
 from heldapart.core.candidate import Candidate
@@ -12,7 +13,6 @@ from heldapart.models import trouble
 from heldapart.models.budget import Budget
 from heldapart.models.calls import Calls, fold
 from heldapart.seats.mage.base import Desk
-from support.model_server import ModelServer
 
 
 @pytest.fixture(autouse=True)

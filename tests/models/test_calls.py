@@ -9,11 +9,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.model_server import KEY, Fault, ModelServer, Say
 
 from heldapart.core.errors import BadInput, Blocked, MissingExtra, OverBudget
 from heldapart.models.calls import Request
 from heldapart.models.transport import documents
-from support.model_server import KEY, Fault, ModelServer, Say
 
 HELLO = Request("Be brief.", "Hello", "test/1")
 PRICE = {"input": 2, "output": 10}

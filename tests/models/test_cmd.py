@@ -9,13 +9,13 @@ import time
 from dataclasses import replace
 
 import pytest
+from support import write
+from support.model_server import KEY
 
 from heldapart.core.errors import BadInput, Blocked, OverBudget
 from heldapart.gap.sandbox.agent import AgentSandbox
 from heldapart.gap.sandbox.folders import TemporaryFolder
 from heldapart.seats.mage.cmd import CmdMage
-from support import write
-from support.model_server import KEY
 
 EDIT = "echo 'solve = lambda n: 2 * n' > solution.py"
 
@@ -30,7 +30,8 @@ def level(request, monkeypatch):
 
 
 def test_its_edits_are_the_proposal_and_it_runs_once(level, desk, brief, ledger):
-    command = f'cmp - "$HELDAPART_BRIEF" && grep smaller "$HELDAPART_BRIEF"; {EDIT}; date +%N >junk; cat junk'
+    command = f'cmp - "$HELDAPART_BRIEF" && grep smaller "$HELDAPART_BRIEF"; {EDIT}'
+    command += "; date +%N >junk; cat junk"
     proposal = CmdMage(desk(command)).propose(brief)
     assert proposal.candidate.files == {"solution.py": b"solve = lambda n: 2 * n\n"}
     assert proposal.reasoning.startswith(brief.goal)
@@ -55,7 +56,8 @@ def test_it_cannot_read_what_is_hidden(level, desk, brief, tmp_path, home, monke
     paths += [home / "key.pem", candidate.path / "witness", "/proc/$PPID/environ"]
     paths += [f"/proc/{engine.pid}/{part}" for part in ("environ", "fd/0", "cwd/bank.jsonl")]
     paths += [f"/proc/{engine.pid}/root{tmp_path}/bank.jsonl"]
-    command = f"cat {' '.join(map(str, paths))} | grep -aoE 'top-secret|in-the-open'; env | grep -o top-secret; true"
+    command = f"cat {' '.join(map(str, paths))} | grep -aoE 'top-secret|in-the-open'"
+    command += "; env | grep -o top-secret; true"
     hidden = (tmp_path / "bank.jsonl", tmp_path / "make.py")
     mage = CmdMage(desk(command, hidden=hidden))
     assert mage.blind
@@ -75,7 +77,8 @@ def test_it_keeps_its_login_and_the_network(level, desk, brief, tmp_path, serve,
 import http.client, os, pathlib
 home = pathlib.Path.home()
 link = http.client.HTTPConnection("127.0.0.1", {server.server_port})
-link.request("POST", "/v1/chat/completions", '{{"model": "m"}}', {{"x-api-key": (home / ".helper/token").read_text()}})
+login = {{"x-api-key": (home / ".helper/token").read_text()}}
+link.request("POST", "/v1/chat/completions", '{{"model": "m"}}', login)
 print(link.getresponse().status, os.environ["OPENAI_API_KEY"])
 for name in ".helper/token", "state/log", "project/solution.py", ".profile":
     try:

@@ -2,10 +2,10 @@ import json
 from dataclasses import replace
 
 import pytest
+from support.model_server import Fault
 
 from heldapart.core.brief import Feedback
 from heldapart.seats.critic import Advice, Critic
-from support.model_server import Fault
 
 NO_NUMPY = "raised ModuleNotFoundError: No module named 'numpy'"
 

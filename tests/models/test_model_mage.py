@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from support.model_server import Say, fenced
 
 from heldapart.core.brief import Feedback, Finder
 from heldapart.core.candidate import Candidate
@@ -13,7 +14,6 @@ from heldapart.core.errors import BadInput, Paused
 from heldapart.prompts import briefing, library
 from heldapart.seats.mage.manual import ManualMage
 from heldapart.seats.mage.model import ModelMage
-from support.model_server import Say, fenced
 
 SHORTER = "def solve(n):\n    return 2 * n\n"
 MISQUOTED = "Idea.\n<<<<<<< SEARCH\n    no such line\n=======\n    pass\n>>>>>>> REPLACE\n"

@@ -1,8 +1,8 @@
 import pytest
+from support import SHARED, needs_shared, write
 
 from heldapart.core.errors import BadInput
 from heldapart.registry.personas import find
-from support import SHARED, needs_shared, write
 
 
 def skill(name):

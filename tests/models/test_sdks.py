@@ -6,12 +6,12 @@ import socket
 import time
 
 import pytest
+from support.model_server import KEY, Fault, Say
 
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.models.calls import Request
 from heldapart.models.messages import Usage
 from heldapart.models.trouble import PromptTooLong
-from support.model_server import KEY, Fault, Say
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:Items? .* on TypedDict class", "ignore::pydantic.PydanticDeprecationWarning"
@@ -243,11 +243,12 @@ def test_litellm_checks_its_provider_at_once(open_calls, monkeypatch):
 
 
 @needs_litellm
-def test_list_prices_are_those_of_litellm(serve, open_calls):
-    serve("ok")
+def test_list_prices_are_those_of_litellm(serve, open_calls, monkeypatch):
+    server = serve("ok")
     calls = open_calls()
     table = calls.model("litellm:openai/test").transport.client().model_cost
     for vendor in ("anthropic", "openai"):
+        monkeypatch.delenv(f"{vendor.upper()}_BASE_URL")  # from here on, no call is made
         name, entry = next(
             (name, entry)
             for name, entry in table.items()
@@ -258,3 +259,4 @@ def test_list_prices_are_those_of_litellm(serve, open_calls):
                 entry["output_cost_per_token"] * 1e6
             )
     assert calls.model(f"anthropic:{name}").price is None
+    assert calls.model(f"openai:{name}", {"base_url": server.url}).price is None

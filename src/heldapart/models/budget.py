@@ -18,13 +18,13 @@ from heldapart.core.yamlfile import Settings
 
 
 class Budget(Settings):
-    calls: int | None = Field(None, ge=0)
+    calls: int | None = Field(default=None, ge=0)
     """Model calls, in every role."""
-    tokens: int | None = Field(None, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
     """Tokens sent and written."""
-    money: float | None = Field(None, ge=0)
+    money: float | None = Field(default=None, ge=0)
     """US dollars."""
-    seconds: float | None = Field(None, ge=0)
+    seconds: float | None = Field(default=None, ge=0)
     """The run's working time."""
 
 
@@ -92,7 +92,7 @@ class Meter:
             )
         if cap.money is None:
             return ()
-        amounts = [spent["money"], *(c.money for c in claims)]
+        amounts: list[Any] = [spent["money"], *(c.money for c in claims)]
         if None in amounts:
             return (
                 "The money budget cannot be kept, because the price of a call is unknown.",

@@ -21,6 +21,7 @@ KINDS = ("anthropic", "openai", "litellm")
 MAX_TOKENS = 16_000
 """The longest reply of a seat that sets no `max_tokens`."""
 _SHORTER = (8_000, 4_000, 2_000, 1_000)
+_VENDORS = ("", "api.anthropic.com", "api.openai.com")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +50,16 @@ class Model:
         else:
             carrier = AnthropicTransport if kind == "anthropic" else OpenAITransport
             transport = carrier(name, settings, Access.find(kind, settings, spec))
-        price = settings.price or prices.listed(kind, name, settings.context_tokens)
+        price = settings.price
+        if price is None and transport.access.host in _VENDORS:  # another server has its own prices
+            price = prices.listed(kind, name, settings.context_tokens)
         return cls(spec, settings, transport, price)
 
     def claims(self, request: Request) -> list[Claim]:
         """The worst case of a call; then of shorter replies, which a small budget may allow."""
         longest = self.settings.max_tokens or request.max_tokens or MAX_TOKENS
-        shorter = [n for n in _SHORTER if n < longest and not self.settings.max_tokens]
+        fixed = self.settings.max_tokens or "thinking" in self.settings.params
+        shorter = [n for n in _SHORTER if n < longest and not fixed]
         sent = request.most_tokens()
         return [
             Claim(sent + length, prices.worst_cost(self.price, sent, length), length)

@@ -31,15 +31,15 @@ _NOT_PARAMS = {
 class Price(Settings):
     """US dollars."""
 
-    input: float | None = Field(None, ge=0)
+    input: float | None = Field(default=None, ge=0)
     """Per million tokens sent."""
-    output: float | None = Field(None, ge=0)
+    output: float | None = Field(default=None, ge=0)
     """Per million tokens written, reasoning included."""
-    cache_read: float | None = Field(None, ge=0)
+    cache_read: float | None = Field(default=None, ge=0)
     """Per million tokens read from the prompt cache; `input` if not given."""
-    cache_write: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
     """Per million tokens written to the prompt cache; 1.25 × `input` if not given."""
-    call: float | None = Field(None, ge=0)
+    call: float | None = Field(default=None, ge=0)
     """Per call, for a seat whose tokens cannot be counted."""
 
     @model_validator(mode="after")
@@ -57,13 +57,13 @@ class SeatSettings(Settings):
     api_key_env: str | None = None
     """The name of the environment variable that holds the key."""
     price: Price | None = None
-    max_tokens: int | None = Field(None, gt=0, le=10_000_000)
+    max_tokens: int | None = Field(default=None, gt=0, le=10_000_000)
     """The longest reply, reasoning included."""
-    context_tokens: int = Field(60_000, ge=256)
+    context_tokens: int = Field(default=60_000, ge=256)
     """The longest prompt. What matters least is left out first."""
-    timeout: float = Field(600, gt=0, le=86_400)
+    timeout: float = Field(default=600, gt=0, le=86_400)
     """Seconds for one call."""
-    retries: int = Field(3, ge=0, le=20)
+    retries: int = Field(default=3, ge=0, le=20)
     """Further attempts after a rate limit, a time-out or a fault of the server."""
     stream: bool | None = None
     params: dict[str, Any] = Field(default_factory=dict)

@@ -85,7 +85,7 @@ class CmdMage(Mage):
 
     def _folders(self) -> list[Path]:
         """Where a relative path in the command may lead."""
-        return [Path.cwd()]
+        return [Path.cwd(), *filter(None, [getattr(self.desk, "project", None)])]
 
     def _request(self, brief: Brief) -> Request:
         return briefing.request(brief, self._settings.context_tokens, on_disk=True)
@@ -104,10 +104,8 @@ class CmdMage(Mage):
             ended = self._sandbox.run(command, folder.path, copy, text, seconds, env, closed.is_set)
             if ended.status is None and closed.is_set():
                 raise Failure("it was interrupted", billed=True)
-            if ended.status is None:
-                edited, error = {}, f"The command took more than {seconds:.4g} s and was stopped."
-            else:
-                edited, error = _edits(copy, brief)
+            late = f"The command took more than {seconds:.4g} s and was stopped."
+            edited, error = ({}, late) if ended.status is None else _edits(copy, brief)
         if ended.status:
             trouble = f"exit status {ended.status}: {_last_words(ended)}"
             if not (edited or error):
