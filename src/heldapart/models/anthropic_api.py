@@ -37,13 +37,15 @@ class AnthropicTransport(Transport):
         import anthropic
 
         is_token = self.access.variable == "ANTHROPIC_AUTH_TOKEN"
-        return anthropic.Anthropic(
+        client = anthropic.Anthropic(
             api_key=None if is_token else self.access.key,
             auth_token=self.access.key if is_token else None,
             base_url=self.access.base_url,
             max_retries=0,
             open_telemetry=False,
         )
+        _ = client.messages.with_streaming_response  # loaded late, else by every finder at once
+        return client
 
     def send(self, request: Request, max_tokens: int, seconds: float) -> Completion:
         import anthropic

@@ -40,7 +40,10 @@ class OpenAITransport(Transport):
     def connect(self) -> Any:
         import openai
 
-        return openai.OpenAI(api_key=self.access.key, base_url=self.access.base_url, max_retries=0)
+        access = self.access
+        client = openai.OpenAI(api_key=access.key, base_url=access.base_url, max_retries=0)
+        _ = client.chat.completions.with_streaming_response  # else loaded by every finder at once
+        return client
 
     def send(self, request: Request, max_tokens: int, seconds: float) -> Completion:
         deadline = time.monotonic() + seconds

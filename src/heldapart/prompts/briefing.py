@@ -17,7 +17,7 @@ from heldapart.prompts.packer import Section, pack
 
 _LONGEST_VALUE = 4000
 _OUTCOMES = {
-    "not-validated": "passed the examples, but was not validated on the hidden cases",
+    "not-validated": "not validated",
     "no-gain": "no gain",
     "provisional": "better on the examples",
     "declined": "declined by the person",
