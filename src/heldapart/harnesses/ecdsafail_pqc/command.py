@@ -95,15 +95,14 @@ def _fresh(
     import secrets
 
     from .evaluator import draws
-    from .evaluator.tally import Tally
+    from .evaluator.tally import Tally, percent
 
     # The circuit has been read by now, so it cannot depend on the secret.
     seed = seed or secrets.token_hex(32)
     tallies = list(draws.fresh(program, seed.encode(errors="surrogatepass"), count))
     total = sum(tallies, Tally())
     failed_draws = sum(bool(tally.failed_shots) for tally in tallies)
-    rate = total.failed_shots / total.shots
-    low, high = kit.rate_interval(total.failed_shots, total.shots)
+    low, high = total.interval
     passed = high <= ceiling if ceiling else not total.failed_shots
     data = {
         "pass": passed,
@@ -111,7 +110,7 @@ def _fresh(
         "failed_draws": failed_draws,
         "shots": total.shots,
         "failed_shots": total.failed_shots,
-        "failure_rate": rate,
+        "failure_rate": total.failed_shots / total.shots,
         "interval": [low, high],
         "ceiling": ceiling,
         "seed": seed,
@@ -119,8 +118,7 @@ def _fresh(
     found = f"{total.describe()}, in {failed_draws:,} of {count:,} draws"
     return data, [
         _verdict("Fresh draws:", passed, found),
-        f"Failure rate:   {_percent(rate)}, 95% interval {_percent(low)} to {_percent(high)}; "
-        f"the ceiling is {_percent(ceiling)}",
+        f"Failure rate:   {total.describe_rate()}; the ceiling is {percent(ceiling)}",
         ("dim", f"Seed:           {seed}"),
     ]
 
@@ -137,10 +135,6 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 def _verdict(label: str, passed: bool, found: str) -> kit.Line:
     return "good" if passed else "bad", f"{label:<16}{'pass' if passed else 'FAIL'}, {found}"
-
-
-def _percent(rate: float) -> str:
-    return f"{float(f'{rate * 100:.3g}'):.10f}".rstrip("0").rstrip(".") + "%"
 
 
 def _build(args: argparse.Namespace) -> kit.Output:

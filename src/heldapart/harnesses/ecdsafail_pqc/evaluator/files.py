@@ -55,6 +55,15 @@ def read(file: io.BufferedReader, name: str, most_ops: int = MAX_OPS) -> Records
     return _text(file, name, most_ops, "utf-8-sig")
 
 
+def as_binary(data: bytes, name: str) -> bytes:
+    """A file of either form as an `ops.bin`."""
+    if data.startswith(MAGIC):
+        return data
+    records = read(io.BufferedReader(io.BytesIO(data)), name)
+    frames = [zstandard.compress(chunk.astype("<i8").tobytes()) for chunk in records.chunks]
+    return b"".join([MAGIC, struct.pack("<Q", records.count), *frames])
+
+
 def _binary(file: io.BufferedReader, name: str, most_ops: int) -> Records:
     header = file.read(16)
     if len(header) < 16:
@@ -146,7 +155,7 @@ def _parse(line: str) -> tuple[int, ...]:
             f"there is no op named {found[1][:40]!r}.", f"Use {', '.join(Kind.__members__)}."
         )
     qubits = [word[1:] for word in found[2].split()]
-    ids = [*[None] * (3 - len(qubits)), *qubits, *found.groups()[2:]]
+    ids = [*[None] * (3 - len(qubits)), *qubits, found[3], found[5], found[4]]
     return (Kind[found[1]], *map(_id, ids))
 
 

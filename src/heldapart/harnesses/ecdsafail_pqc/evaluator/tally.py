@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from heldapart import kit
+
 _BATCH = 64
 
 
@@ -30,6 +32,11 @@ class Tally:
     @property
     def failed_shots(self) -> int:
         return (self.wrong | self.phased | self.dirty).bit_count()
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The exact 95% interval of the failure rate."""
+        return kit.rate_interval(self.failed_shots, self.shots)
 
     @property
     def wrong_shots(self) -> int:
@@ -68,8 +75,17 @@ class Tally:
         kinds = ", ".join(f"{s.bit_count():,} with {fault}" for fault, s in self.faults.items())
         return f"{summary} ({kinds})" if kinds else summary
 
+    def describe_rate(self) -> str:
+        rate, low, high = map(percent, (self.failed_shots / self.shots, *self.interval))
+        return f"{rate} (95% interval {low} to {high})"
+
     def _batches(self, shots: int) -> int:
         return sum(bool(shots >> start & 2**_BATCH - 1) for start in range(0, self.shots, _BATCH))
+
+
+def percent(rate: float) -> str:
+    """To three digits, and never with an exponent."""
+    return f"{float(f'{rate * 100:.3g}'):.10f}".rstrip("0").rstrip(".") + "%"
 
 
 def _half_up(mean: float) -> int:

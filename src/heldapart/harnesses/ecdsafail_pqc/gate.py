@@ -1,0 +1,172 @@
+"""The gate: the builder runs in the sandbox, and only the ops file that it wrote is judged."""
+
+import hashlib
+import random
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from pydantic import Field
+
+from heldapart import kit
+from heldapart.harnesses.ecdsafail_pqc.evaluator import curves, draws, files, streams
+from heldapart.harnesses.ecdsafail_pqc.evaluator.ops import MAX_ID, MAX_OPS
+from heldapart.harnesses.ecdsafail_pqc.evaluator.program import Program, loads
+from heldapart.harnesses.ecdsafail_pqc.evaluator.tally import Tally
+
+OPS, GIVEN = "ops.bin", "given.bin"
+RIGHT = "the sum, with no phase and no scratch qubit left"
+_MAX_GIVEN_BYTES = 512 << 20
+
+_BROKEN = """
+
+_build = build
+
+
+def build(*args):
+    from .opsfile import NEG, X, op
+
+    yield from _build(*args)
+    yield {}
+"""
+
+
+class CircuitOptions(kit.Settings):
+    curve: str | None = None
+    """secp256k1, or toyN. The default is toy16, or secp256k1 with `ops`."""
+    ops: str | None = None
+    """A circuit to improve, in place of the builder's own."""
+    max_ops: int | None = Field(None, ge=1, le=MAX_OPS)
+    """The most ops that a candidate may hand over. The default grows with the curve."""
+
+
+class CircuitGate(kit.Gate):
+    Options = CircuitOptions
+    uses_baseline = False
+
+    def __init__(self, setup: kit.Setup) -> None:
+        super().__init__(setup)
+        options = self.options
+        self.curve = curves.named(options.curve or ("secp256k1" if options.ops else "toy16"))
+        self._most_ops = options.max_ops or max(2_000_000, 1600 * self.curve.width**2)
+        self._given: dict[str, bytes] = {}
+        if options.ops:
+            data = kit.read_bytes(setup.files[options.ops], _MAX_GIVEN_BYTES)
+            count = len(loads(data, self.curve, options.ops).code)
+            self._given = {GIVEN: files.as_binary(data, options.ops)}
+            self._most_ops = options.max_ops or min(max(self._most_ops, 2 * count), MAX_OPS)
+        self._official: dict[bytes, Tally] = {}
+        # A large circuit takes a gigabyte and all cores, so one is simulated at a time.
+        self._simulating = threading.RLock()
+        self._program = lru_cache(2)(self._load)
+
+    def describe(self) -> str:
+        given = "the ops of the user's circuit" if self._given else "None"
+        return (
+            f"The gate calls build(p, 0, given) once, with p = {self.curve.p} ({self.curve.name}, "
+            f"y² = x³ + 7) and {given} as `given`, and keeps only the ops, at most "
+            f"{self._most_ops:,}. An input [k1, k2] is one shot: registers 0 and 1 hold the qubits "
+            "of k1·G, and 2 and 3 the bits of k2·G, which has another x. The ops must leave the "
+            "sum in registers 0 and 1, every other qubit at 0, and no phase. `toffoli` is the mean "
+            "number of CCX and CCZ whose classical conditions hold, and `qubits` the highest id "
+            "plus one. R and HMR reset a qubit and, if it was 1, flip the phase when their random "
+            "outcome is 1; HMR stores that outcome in a bit."
+        )
+
+    def witness(self, rng: random.Random) -> Mapping[str, Any]:
+        order = self.curve.order
+        while True:
+            k1, k2 = rng.randrange(1, order), rng.randrange(1, order)
+            if k1 not in (k2, order - k2):
+                return {"input": [k1, k2], "expected": RIGHT}
+
+    def build(self, candidate: kit.Subject) -> Mapping[str, bytes]:
+        done = candidate.with_files(self._given).run(
+            [sys.executable, "-B", "-m", "addition", str(self.curve.p), "0", OPS, *self._given],
+            writable=True,
+            seconds=self.setup.limits.total,
+        )
+        if done.fault or done.status:
+            error = done.stderr.decode(errors="replace").strip()[-1000:]
+            raise kit.CandidateFault(f"the builder {done.fault or 'failed'}: {error}")
+        if OPS not in done.files:
+            raise kit.CandidateFault(f"the builder wrote no {OPS}")
+        return {OPS: done.files[OPS]}
+
+    def measure(self, candidate: kit.Subject) -> kit.Metrics:
+        """The official verdict, on the public draw."""
+        with self._simulating:
+            program, tally = self._program(candidate.product[OPS]), self._officially(candidate)
+        if tally.failed_shots > self.setup.ceiling * tally.shots:
+            raise kit.CandidateFault(f"on the official draw, {tally.describe()}")
+        return {
+            "toffoli": tally.toffoli_per_lane,
+            "qubits": program.qubits,
+            "official_failures": tally.failed_shots,
+        }
+
+    def ask(self, candidate: kit.Subject, inputs: Sequence[Any]) -> list[kit.Answer]:
+        """Each answer is what became of a shot, and the mean Toffoli count of all of them."""
+        scalars = [k for pair in inputs for k in pair]
+        shots = draws.shots_of(self.curve, scalars)
+        if shots.shape[1] != len(inputs):
+            raise kit.BadInput("A case must be [k1, k2], for two finite points with different x.")
+        # The inputs came from the Gap's seed, and the measurements' outcomes come from them.
+        outcomes = streams.secret_stream(repr(scalars).encode())
+        with self._simulating:
+            tally = draws.run(self._program(candidate.product[OPS]), shots, outcomes)
+        found = [RIGHT] * len(inputs)
+        for fault, failed in reversed(tally.faults.items()):
+            for index, bit in enumerate(reversed(f"{failed:b}")):
+                if bit == "1":
+                    found[index] = fault
+        toffoli, official = tally.toffoli_per_lane, self._officially(candidate)
+        rates = (
+            f"{tally.describe()}, a failure rate of {tally.describe_rate()}. "
+            f"On the official draw, {official.describe()}"
+        )
+        return [kit.Answer({"shot": shot, "toffoli": toffoli}, detail=rates) for shot in found]
+
+    def judge(self, case: kit.Case, answer: kit.Answer) -> bool:
+        if answer.value["shot"] != RIGHT:
+            raise kit.CandidateFault(answer.detail)
+        return True
+
+    def score(
+        self, candidate: kit.Subject, cases: Sequence[kit.Case], answers: Sequence[kit.Answer]
+    ) -> kit.Metrics:
+        """A count that depends on the shots could be ground too, so it is taken again."""
+        if not candidate.held:
+            return {"toffoli": self._officially(candidate).toffoli_per_lane}
+        return {"toffoli": round(sum(answer.value["toffoli"] for answer in answers) / len(answers))}
+
+    def known_bad(self, cases: Sequence[kit.Case]) -> Mapping[str, kit.Candidate]:
+        baseline = self.setup.baseline
+        last_ops = {
+            "a flipped qubit": "op(X, 0)",
+            "a phase": "op(NEG)",
+            "a dirty scratch qubit": f"op(X, {MAX_ID})",
+        }
+        return {
+            **super().known_bad(cases),
+            **{
+                name: baseline.with_text(baseline.text() + _BROKEN.format(last))
+                for name, last in last_ops.items()
+            },
+        }
+
+    def _load(self, data: bytes) -> Program:
+        try:
+            return loads(data, self.curve, OPS, self._most_ops)
+        except kit.BadInput as refusal:
+            raise kit.CandidateFault(refusal.message) from None
+
+    def _officially(self, candidate: kit.Subject) -> Tally:
+        data = candidate.product[OPS]
+        key = hashlib.sha256(data).digest()
+        with self._simulating:
+            if key not in self._official:
+                self._official[key] = draws.official(self._program(data))
+            return self._official[key]

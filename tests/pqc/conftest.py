@@ -1,0 +1,4 @@
+import pytest
+
+pytest.importorskip("numba")
+pytest.importorskip("zstandard")
