@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from heldapart.attestation.canonical import canonical, digest, kappa, parse_json
     from heldapart.attestation.keys import Key
     from heldapart.attestation.records import check_kappa, check_signature, sign
+    from heldapart.core.brief import Brief, Feedback, Proposal
+    from heldapart.core.candidate import Candidate
+    from heldapart.core.cases import Answer, Case
     from heldapart.core.errors import (
         BadInput,
         Blocked,
@@ -18,8 +21,27 @@ if TYPE_CHECKING:
         OverBudget,
         Paused,
     )
-    from heldapart.core.files import home, is_inside, read_bytes, read_text, write_atomic
-    from heldapart.core.terminal import Line, Output, coloured_diff, progress, short, table
+    from heldapart.core.files import (
+        MB,
+        decode,
+        encoding_of,
+        home,
+        is_inside,
+        read_bytes,
+        read_text,
+        write_atomic,
+    )
+    from heldapart.core.objective import Metrics, Objective
+    from heldapart.core.terminal import Line, Output, clip, coloured_diff, progress, short, table
     from heldapart.core.yamlfile import Settings, YamlFile
+    from heldapart.engine.sitting import Sitting
+    from heldapart.gap.sandbox.subject import Subject
+    from heldapart.gap.statistics import rate_interval
+    from heldapart.ledger.store import Ledger, now
+    from heldapart.models.budget import Budget
+    from heldapart.models.messages import Reply, Request
+    from heldapart.registry.plugins import plugins, unknown
+    from heldapart.seats.mage.base import Desk, Mage
+    from heldapart.seats.swordsman.base import Gate, Setup
 else:
     __getattr__ = _exports(globals())

@@ -52,7 +52,7 @@ class Brief:
     """The parent's."""
     examples: Sequence[Case]
     round: int = 1
-    finder: Finder = Finder("finder-1")  # noqa: RUF009
+    finder: Finder = Finder("finder-1")
     rules: str = ""
     """How the gate uses the artefact, and the harness's `heldApartRule`."""
     constraints: Mapping[str, Mapping[str, float]] = field(default_factory=dict)

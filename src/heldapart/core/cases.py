@@ -37,6 +37,10 @@ class Case:
             raise BadInput('a case is an object with an "input", and "expected" if it is known.')
         return cls(row["input"], row.get("expected", UNSTATED), row.get("raises"))
 
+    @classmethod
+    def answered_by(cls, given: Any, answer: "Answer") -> "Case":
+        return cls(given, raises=answer.raised) if answer.raised else cls(given, answer.value)
+
     def as_dict(self) -> dict[str, Any]:
         if self.raises is not None:
             return {"input": self.input, "raises": self.raises}

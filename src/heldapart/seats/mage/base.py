@@ -30,6 +30,9 @@ class Desk:
     options: Mapping[str, Any] = field(default_factory=dict)
     """The `gate:` block of `harness.yaml`."""
     unsafe_no_sandbox: bool = False
+    baseline: Candidate = field(default_factory=lambda: Candidate({}))
+    project: Path | None = None
+    """The harness folder."""
 
 
 class Mage:
@@ -41,6 +44,8 @@ class Mage:
 
     blind: bool = False
     """Whether this seat could not have read the witnesses. Results state it."""
+    explores: bool = True
+    """Whether it may be given a parent from the archive, and not only from the frontier."""
 
     def __init__(self, desk: Desk) -> None:
         self.desk = desk

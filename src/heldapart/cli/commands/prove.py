@@ -1,0 +1,37 @@
+"""Put one file or folder of your own through the gate. Exits 0 only if it is validated."""
+
+import argparse
+
+import heldapart
+from heldapart.cli import flags, report
+from heldapart.core.errors import Blocked
+from heldapart.core.terminal import Line, Output, short
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_harness(parser)
+    parser.add_argument("candidate", help="a file, or a folder of the artefact's files")
+    flags.add_proving(parser)
+
+
+def main(args: argparse.Namespace) -> Output:
+    try:
+        proved = heldapart.prove(
+            args.harness,
+            args.candidate,
+            settings=flags.pairs(args.set, "--set"),
+            cluster=args.cluster,
+            unsafe_no_sandbox=args.unsafe_no_sandbox,
+        )
+    except Blocked as block:
+        data = {"verdict": "blocked", "reason": str(block), "metrics": {}, "kappa": None}
+        return Output(data, report.never_opened(block).text, block.exit_code)
+    lines: list[Line] = [(report.STYLE.get(proved.verdict, "bold"), proved.verdict)]
+    lines += report.field("Measured", report.change(proved.baseline, proved.metrics))
+    lines += report.field("Evidence" if proved.kappa else "Because", proved.reason)
+    if proved.kappa:
+        lines += report.field("Result", proved.kappa)
+        lines += report.field("Next", f"heldapart apply {short(proved.kappa)}")
+    elif proved.verdict == "blocked":
+        lines += report.field("Next", f"heldapart resume {proved.run}")
+    return Output(proved.as_dict(), lines, {"validated": 0, "blocked": 4}.get(proved.verdict, 1))

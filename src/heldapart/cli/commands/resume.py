@@ -1,0 +1,27 @@
+"""Carry on after a pause, a block or a crash. No finished call or verdict is repeated."""
+
+import argparse
+
+import heldapart
+from heldapart.cli import flags, report
+from heldapart.core.errors import Blocked
+from heldapart.core.terminal import Output
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", help="its id, or the start of it")
+    parser.add_argument("--mage", metavar="SPEC", help="another seat from here on")
+    flags.add_loop(parser)
+    parser.add_argument(
+        "--as-recorded",
+        action="store_true",
+        help="if the harness was edited, go on with the copy in the ledger",
+    )
+
+
+def main(args: argparse.Namespace) -> Output:
+    options = flags.loop_arguments(args) | {"as_recorded": args.as_recorded, "watch": report.watch}
+    try:
+        return report.finished(heldapart.resume(args.run, args.mage, **options))
+    except Blocked as block:
+        return report.never_opened(block)

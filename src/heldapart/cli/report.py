@@ -1,0 +1,105 @@
+"""How a run looks in a terminal: a line for each verdict, and a summary at the end."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from heldapart.core.errors import Blocked
+from heldapart.core.objective import Metrics, Objective
+from heldapart.core.terminal import Line, Output, clip, figure, figures, progress, short
+
+if TYPE_CHECKING:
+    from heldapart.engine.summary import Summary
+    from heldapart.ledger.store import Event
+
+STYLE = {"validated": "good", "provisional": "note", "mirage": "warn", "failed": "bad"}
+_EXIT = {"paused": 3, "blocked": 4}
+
+
+def watch(event: "Event") -> None:
+    data = event.data
+    if event.kind == "opened":
+        goal = f"{Objective.of(data['objective'])} from {figures(data['metrics'])}"
+        progress(
+            ("bold", f"Run {event.run}: {data['name']}, {goal}"),
+            ("dim", f"Mage: {', '.join(data['mages'])}. Sandbox: {data['isolation']}."),
+        )
+    elif event.kind == "verdict":
+        note = short(data["result"]) if data["result"] else clip(data["reason"], 90)
+        line = f"{data['id']:>6}  {data['verdict']:<11} {figures(data['metrics'])}  {note}"
+        progress((STYLE.get(data["verdict"], "dim"), line))
+    elif event.kind == "call-failed":
+        progress(("dim", f"        {data['model']}: {clip(str(data['error']))}"))
+
+
+def change(before: Metrics, after: Metrics) -> str:
+    parts = []
+    for name, new in after.items():
+        old = before.get(name, new)
+        share = f" ({(new - old) / abs(old):+.1%})" if old else ""
+        parts.append(
+            f"{name} {figure(new)}"
+            if old == new
+            else f"{name} {figure(old)} → {figure(new)}{share}"
+        )
+    return ", ".join(parts)
+
+
+def field(label: str, text: str) -> list[Line]:
+    return [
+        *textwrap.wrap(
+            text,
+            100,
+            initial_indent=f"  {label:<10}",
+            subsequent_indent=" " * 12,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    ]
+
+
+def summary(run: "Summary") -> list[Line]:
+    lines: list[Line] = [("bold", f"Run {run.run} is {run.status}: {run.reason}".rstrip(": "))]
+    if run.best:
+        before, factors = dict(run.against), next(iter(run.objective.values()))
+        after = dict(run.best.metrics)
+        if len(factors) > 1:
+            objective = Objective.of(run.objective)
+            before["product"], after["product"] = objective.value(before), objective.value(after)
+        lines += field("Best", change(before, after))
+    else:
+        lines += field("Best", f"no validated gain over the baseline ({figures(run.baseline)})")
+    if len(run.frontier) > 1:
+        lines += field("Front", "; ".join(figures(entry["metrics"]) for entry in run.frontier))
+    if run.verdicts:
+        lines += field("Verdicts", ", ".join(f"{n} {name}" for name, n in run.verdicts.items()))
+    if caught := run.verdicts.get("mirage"):
+        lines += field("Mirages", f"{caught} caught: good on the examples, not on the witnesses")
+    if run.claim:
+        lines += field("Evidence", run.claim)
+    if run.spend["calls"]:
+        money = "price unknown" if run.spend["money"] is None else f"${run.spend['money']:.4f}"
+        lines += field(
+            "Spent", f"{run.spend['calls']:,} calls, {run.spend['tokens']:,} tokens, {money}"
+        )
+    return lines + [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(_next_steps(run))]
+
+
+def finished(run: "Summary") -> Output:
+    return Output(run.as_dict(), ["", *summary(run)], _EXIT.get(run.status, 0))
+
+
+def never_opened(block: Blocked) -> Output:
+    """The answer of a run that was blocked before it could start."""
+    progress(("bad", f"heldapart: blocked: {block}"))
+    data = {"run": None, "status": "blocked", "baseline": {}, "best": None, "verdicts": {}}
+    return Output(data | {"reason": str(block)}, (), block.exit_code)
+
+
+def _next_steps(run: "Summary") -> list[str]:
+    if run.status == "running":
+        return []
+    if run.status != "done":
+        return [f"heldapart review {run.run}"] * bool(run.waiting) + [f"heldapart resume {run.run}"]
+    if not run.best:
+        return [f"heldapart show {run.run}"]
+    return [f"heldapart {verb} {short(run.best.kappa)}" for verb in ("show", "verify", "apply")]

@@ -1,0 +1,76 @@
+"""Writing a result over the user's files, which no run does."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from heldapart.attestation.canonical import digest
+from heldapart.attestation.records import RESULT, check_signature
+from heldapart.core.errors import BadInput
+from heldapart.core.files import is_inside, write_atomic
+from heldapart.gap.sandbox.policy import PACKAGE, is_installed
+from heldapart.ledger.store import Ledger, now
+
+
+@dataclass(frozen=True)
+class Applied:
+    kappa: str
+    folder: str
+    written: list[str]
+    backup: str | None
+    """The folder that holds what was overwritten."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
+    """Write a result's files where its artefact lies, or with what it built into the folder `to`.
+
+    Nothing is written unless every file there is the baseline's or one that `apply` wrote.
+    """
+    with Ledger(create=False) as ledger:
+        record = ledger.record(ledger.resolve(kappa))
+        if record.get("type") != RESULT:
+            raise BadInput(f"{kappa} is not a result, so it has no files.")
+        check_signature(record)
+        trace, elsewhere = record["trace"], f"Write it elsewhere: heldapart apply {kappa} -o DIR"
+        origin = ledger.recall("origin", trace["harness"])
+        if to is None and not origin:
+            raise BadInput("This result was made on someone else's files.", elsewhere)
+        folder = Path(to).absolute() if to is not None else Path(origin["root"])
+        files, baseline = (
+            ledger.get_files(trace["candidate"]),
+            ledger.get(trace["baseline"])["files"],
+        )
+        if to is not None and trace.get("product") and ledger.has(trace["product"]):
+            files = ledger.get_files(trace["product"]) | files
+        changes: dict[str, bytes | None] = {}
+        for name, data in files.items():
+            path = folder / name
+            if not is_inside(name):
+                raise BadInput(f"The result names a file outside its folder: {name[:200]!a}.")
+            if is_installed(path) or path.resolve().is_relative_to(PACKAGE):
+                owner = "the standard library or an installed package"
+                raise BadInput(f"{path} belongs to {owner}.", elsewhere)
+            current = path.read_bytes() if path.exists() else None
+            if current == data or (
+                to is None and digest(data) == baseline.get(name) and current is None
+            ):
+                continue
+            known = {baseline.get(name), ledger.recall("applied", str(path))}
+            if (digest(current) not in known) if current is not None else to is None:
+                raise BadInput(f"{path} has changed since the run; nothing was written.", elsewhere)
+            changes[name] = current
+        stamp = now().replace(":", "")
+        backup = ledger.folder / "backups" / f"{stamp}-{record['kappa'][7:19]}"
+        for name, current in changes.items():
+            if current is not None:
+                write_atomic(backup / name, current)
+        for name in changes:
+            write_atomic(folder / name, files[name])
+            ledger.remember("applied", str(folder / name), digest(files[name]))
+    return Applied(
+        record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
+    )

@@ -1,0 +1,59 @@
+"""`run --dry-run`: what a run could call and cost, with nothing called and nothing written."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from heldapart.engine.finding import HarnessSpec, find_harness
+from heldapart.engine.run import Run
+from heldapart.engine.seating import MageSpec
+from heldapart.engine.verbs import first_briefs, make_options
+from heldapart.gap.sources import Bank
+from heldapart.ledger.store import Ledger
+
+
+def forecast(
+    spec: HarnessSpec,
+    mage: MageSpec | None,
+    rounds: int | None,
+    budget: Mapping[str, float],
+    settings: Mapping[str, Any],
+    unsafe: bool,
+) -> dict[str, Any]:
+    options = make_options(mage, "pause", rounds, budget, settings, None, unsafe)
+    with (
+        find_harness(spec, settings) as (harness, _),
+        Ledger(create=False) as ledger,
+        Run(ledger, harness, options) as run,
+    ):
+        prover, config = run.prover, harness.config
+        rounds = config.stop.rounds if rounds is None else rounds
+        # The gate is not tested here, since a solver would have to be paid for that.
+        start = run.entry("baseline", prover.baseline)
+        roles = [each | {"role": "mage", "calls": rounds} for each in first_briefs(run, start)]
+        notes = ["A reply that cannot be applied costs one more call."] if roles else []
+        if (solver := getattr(prover.gate, "forecast", None)) and prover.examples:
+            source, proposals = prover.source, rounds * len(run.seats)
+            draw = min(prover.draw, source.sealed) if isinstance(source, Bank) else prover.draw
+            looks = 1 if prover.rules.sealed else proposals
+            calls = len(prover.examples) * (proposals + 1) + 2 * draw * looks
+            roles.append(solver(prover.examples) | {"role": "solver", "calls": calls})
+        if config.critic:
+            notes.append("The critic adds up to one short call a round.")
+        if caps := run.calls.budget.model_dump(exclude_none=True):
+            notes.append(
+                f"The budget stops it at {', '.join(f'{k} {v:g}' for k, v in caps.items())}."
+            )
+
+    def total(key: str) -> float | None:
+        known = all(role[key] is not None for role in roles)
+        return sum(role[key] * role["calls"] for role in roles) if known else None
+
+    return {
+        "rounds": rounds,
+        "finders": len(run.seats),
+        "roles": roles,
+        "calls": sum(role["calls"] for role in roles),
+        "tokens": total("tokens"),
+        "money": total("money"),
+        "notes": notes,
+    }

@@ -1,0 +1,281 @@
+"""A harness: read from its folder, named by κ, and provisioned again from the ledger."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from heldapart.attestation.canonical import canonical, kappa, tree
+from heldapart.core.candidate import Candidate
+from heldapart.core.errors import BadInput
+from heldapart.core.files import MB, is_inside
+from heldapart.core.yamlfile import Place, Settings, YamlFile
+from heldapart.engine import artefact as artefacts
+from heldapart.engine.config import FILE, Config, with_settings
+from heldapart.engine.mentions import closure
+from heldapart.gap.sandbox.folders import TemporaryFolder
+from heldapart.gap.sandbox.policy import originals
+from heldapart.ledger.store import Ledger
+from heldapart.registry import gates, personas
+from heldapart.registry.code import file_of
+from heldapart.registry.plugins import unknown
+from heldapart.seats.swordsman.base import Gate
+from heldapart.seats.swordsman.regions import check_markers
+
+HARNESS = "heldapart.harness/1"
+MOST_FILE = 900 * MB  # SQLite's own limit on one value is 1 GB
+
+
+@dataclass(eq=False)
+class Harness:
+    source: YamlFile
+    config: Config
+    folder: Path
+    files: dict[str, Path]
+    """The gate's own files, by their path from the folder."""
+    digests: dict[str, str]
+    """Of those files. A private one that stayed with its owner has a digest and no file."""
+    private: frozenset[str]
+    """The names of the files that hold witnesses."""
+    personas: dict[str, str]
+    """The name of each persona's file."""
+    baseline: Candidate
+    context: dict[str, bytes]
+    root: Path | None = None
+    """Where the artefact's files are, on this machine."""
+    trusted: bool = True
+    """False for someone else's harness, whose code runs only in the sandbox."""
+    hidden: list[Path] = field(default_factory=list)
+    """What no candidate may read."""
+    withheld: list[Path] = field(default_factory=list)
+    """The part of that which no Mage may read either."""
+    watched: list[Path] = field(default_factory=list)
+    """Files besides the gate's own that should not change during a run."""
+    temporary: TemporaryFolder | None = None
+
+    @functools.cached_property
+    def record(self) -> dict[str, Any]:
+        """The object that the harness's κ names. Comments and layout in the YAML do not count."""
+        return {
+            "type": HARNESS,
+            "config": self.source.data,
+            "files": {n: d for n, d in self.digests.items() if n not in self.private},
+            "private": {n: d for n, d in self.digests.items() if n in self.private},
+            "personas": self.personas,
+            "context": kappa(tree(self.context)),
+        }
+
+    @functools.cached_property
+    def kappa(self) -> str:
+        return kappa(self.record)
+
+    @functools.cached_property
+    def gate_kind(self) -> str:
+        return _gate_kind(self.config, self.source)
+
+    def gate_options(self, gate: type[Gate]) -> Settings:
+        options = {key: value for key, value in self.config.gate.items() if key != gates.CUSTOM}
+        return self.source.check(gate.Options, options, ("gate",))
+
+    def name_of(self, entry: str) -> str:
+        """The name in `files` of a path as the config writes it."""
+        return (
+            _name(os.path.expanduser(entry), self.folder) if self.root else _recorded(self, entry)
+        )
+
+    def path(self, entry: str) -> Path:
+        if (name := self.name_of(entry)) not in self.files:
+            raise BadInput(
+                f"`{entry}` is private to the harness's owner, and this ledger has only its hash.",
+                "Ask for a bundle that includes it, or use a harness of your own with --harness.",
+            )
+        return self.files[name]
+
+    def store(self, ledger: Ledger) -> None:
+        with ledger.transaction():
+            for name, path in self.files.items():
+                ledger.put_large(path, self.digests[name], private=name in self.private)
+            ledger.put_files(self.context)
+            ledger.put(self.record)
+            baseline = ledger.put_files(self.baseline.files)
+            if self.root:
+                origin = {
+                    "file": str(self.watched[0]),
+                    "folder": str(self.folder),
+                    "root": str(self.root),
+                    "baseline": baseline,
+                }
+                ledger.remember("origin", self.kappa, origin)
+
+    def close(self) -> None:
+        if self.temporary:
+            self.temporary.close()
+
+    @classmethod
+    def read(cls, path: Path, settings: Mapping[str, Any] | None = None) -> "Harness":
+        """From a folder, or its `harness.yaml`. None of the harness's code runs."""
+        file = path / FILE if path.is_dir() else path
+        if not file.exists():
+            raise BadInput(f"{path} has no {FILE}.", "`heldapart new DIR` writes a harness.")
+        source = with_settings(YamlFile.read(file), settings or {}, file.parent)
+        config, folder = source.check(Config), file.parent.resolve()
+        try:
+            canonical(source.data)
+        except BadInput as error:
+            raise BadInput(f"{source.name}: {error.message}") from None
+        public, private, code = _own_files(config, folder, source)
+        skills = personas.find(config.personas, folder)
+        own = {*public, *private, *code, folder / file.name}
+        artefact = artefacts.locate(config, folder, source, own)
+        baseline = artefact.read()
+        check_markers(baseline)
+        sources = set(artefact.paths.values())
+        # What the gate's code reads may hold answers. A module that the artefact imports too is
+        # the one exception: the candidate needs it.
+        needed = (
+            closure([*code, *_named_by_gate(config, folder)], folder, skip=sources)
+            - sources
+            - {folder / file.name}
+        )
+        shared = {p for p in closure(sources, artefact.root, skip=own) if p.suffix == ".py"} - own
+        hidden = own | (needed - shared)
+        context = artefacts.read_context(config, artefact, folder, source, hidden)
+        files = {
+            _name(p, folder): p for p in sorted({*needed, *public, *private, *skills.values()})
+        }
+        return cls(
+            *(source, config, folder, files),
+            digests={name: _digest(path) for name, path in files.items()},
+            private=frozenset(_name(path, folder) for path in private),
+            personas={name: _name(path, folder) for name, path in skills.items()},
+            baseline=baseline,
+            context=context,
+            root=artefact.root,
+            hidden=[folder, *hidden, *originals(sources, baseline.files)],
+            withheld=sorted(hidden - {folder / file.name}),
+            watched=[folder / file.name],
+        )
+
+    @classmethod
+    def provision(cls, ledger: Ledger, name: str, baseline: str) -> "Harness":
+        """From the ledger, in a temporary folder. It is trusted only if it was made in this home."""
+        record = ledger.get(name)
+        if not isinstance(record, dict) or record.get("type") != HARNESS:
+            raise BadInput(f"{name} is not a harness that this heldapart can read.")
+        source = YamlFile(f"harness {name[7:19]}", record["config"])
+        config, digests = source.check(Config), record["files"] | record["private"]
+        start, context = Candidate(ledger.get_files(baseline)), ledger.get_files(record["context"])
+        if not all(map(is_inside, [*start.files, *context])):
+            raise BadInput(f"{name} names a file outside its own folder.")
+        temporary = TemporaryFolder()
+        folder, files = temporary.path / "harness", {}
+        for i, (file, digest) in enumerate(digests.items()):
+            if file not in record["private"] or ledger.has(digest):
+                away = temporary.path / str(i) / (Path(file).name.strip(".") or "file")
+                files[file] = folder / file if is_inside(file) else away
+                files[file].parent.mkdir(parents=True, exist_ok=True)
+                ledger.copy_to(digest, files[file])
+        folder.mkdir(exist_ok=True)
+        # The gate's code may import the artefact or a module of its project.
+        for file, data in {**context, **start.files}.items():
+            if not os.path.lexists(folder / file):
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                (folder / file).write_bytes(data)
+        origin = ledger.recall("origin", name)
+        withheld, hidden = [temporary.path], originals([], start.files)
+        if origin:
+            withheld += [Path(origin["folder"], file) for file in digests]
+            hidden += [
+                Path(origin["folder"]),
+                *originals([Path(origin["root"], f) for f in start.files], []),
+            ]
+        return cls(
+            *(source, config, folder, files, digests, frozenset(record["private"])),
+            *(record["personas"], start, context),
+            trusted=origin is not None,
+            hidden=[*withheld, *hidden],
+            withheld=withheld,
+            temporary=temporary,
+        )
+
+
+def _gate_kind(config: Config, source: YamlFile) -> str:
+    if gates.CUSTOM in config.gate:
+        return gates.CUSTOM
+    kinds = [key for key in config.gate if key in gates.BUILT_IN] or [
+        key for key in config.gate if key in gates.gate_kinds()
+    ]
+    if len(kinds) > 1:
+        raise source.error(("gate", kinds[1]), f"the gate is both `{kinds[0]}` and `{kinds[1]}`.")
+    if not kinds:
+        error = unknown("kind of gate", first := next(iter(config.gate), ""), gates.gate_kinds())
+        raise source.error(("gate", first), error.message, error.advice)
+    return kinds[0]
+
+
+def _own_files(config: Config, folder: Path, source: YamlFile) -> tuple[set[Path], ...]:
+    """The files that the config names: public data, files that hold witnesses, and code."""
+    gap = config.gap
+    public: list[tuple[Any, Place]] = [(gap.examples, ("gap", "examples"))]
+    public += [(entry, ("include", i)) for i, entry in enumerate(config.include)]
+    private: list[tuple[Any, Place]] = [(e, ("gap", "hidden", i)) for i, e in enumerate(gap.hidden)]
+    private += [(gap.cases, ("gap", "cases")), (gap.edges, ("gap", "edges"))]
+    references: list[tuple[Any, Place]] = [(config.gate.get(gates.CUSTOM), ("gate", gates.CUSTOM))]
+    (references if is_generator(gap.witnesses) else private).append(
+        (gap.witnesses, ("gap", "witnesses"))
+    )
+    for spec in (config.mage, *(seat.mage for seat in (*config.finders, *config.seats.values()))):
+        if spec and spec.startswith("class:"):
+            references.append((spec.removeprefix("class:"), ("mage",)))
+    code = [(file_of(str(reference)), place) for reference, place in references]
+    if (kind := _gate_kind(config, source)) != gates.CUSTOM:
+        gate = gates.gate_class(kind)
+        seen, held = gate.own_files(source.check(gate.Options, config.gate, ("gate",)))
+        for entry in seen:
+            (code if entry.endswith(".py") else public).append((entry, ("gate",)))
+        private += [(entry, ("gate",)) for entry in held]
+    return tuple(
+        {
+            path
+            for entry, place in entries
+            if isinstance(entry, str)
+            for path in artefacts.expand(entry, folder, source, place)
+        }
+        for entries in (public, private, code)
+    )
+
+
+def _named_by_gate(config: Config, folder: Path) -> list[Path]:
+    """A custom gate's option that is the path of a file makes that file part of the harness."""
+    values = config.gate.values() if gates.CUSTOM in config.gate else ()
+    paths = (os.path.normpath(folder / value) for value in values if isinstance(value, str))
+    return [Path(path) for path in paths if os.path.isfile(path)]
+
+
+def is_generator(witnesses: str | None) -> bool:
+    return (
+        witnesses is not None and ":" in witnesses and witnesses.rpartition(":")[2].isidentifier()
+    )
+
+
+def _name(path: Path | str, folder: Path) -> str:
+    return os.path.relpath(folder / path, folder)
+
+
+def _recorded(harness: Harness, entry: str) -> str:
+    """Away from its first folder, a path from the root or the home is known by how it ends."""
+    name = os.path.normpath(entry)
+    if name in harness.digests or not entry.startswith(("/", "~")):
+        return name
+    ends = [n for n in harness.digests if name.endswith("/" + n.replace("../", ""))]
+    return max(ends, key=len, default=name)
+
+
+def _digest(path: Path) -> str:
+    if path.stat().st_size > MOST_FILE:
+        raise BadInput(f"{path} is larger than the limit of {MOST_FILE // MB} MB.")
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,279 @@
+"""Puts candidates through the gate. It holds no key, no secret and no ledger."""
+
+import contextlib
+import math
+import numbers
+import time
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from heldapart.attestation.canonical import MAX_INTEGER, kappa, tree
+from heldapart.core.candidate import Candidate
+from heldapart.core.cases import Answer, Case
+from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError
+from heldapart.core.objective import Metrics
+from heldapart.engine.artefact import MOST_ARTEFACT
+from heldapart.engine.assembly import ChooseShown, assemble
+from heldapart.engine.harness import Harness
+from heldapart.gap.acceptance import ACCURACY, TIME, broken_constraint
+from heldapart.gap.sandbox.session import HOLD
+from heldapart.gap.sandbox.subject import Subject
+from heldapart.models.calls import Calls
+from heldapart.seats.swordsman import metrics as static
+from heldapart.seats.swordsman.base import Gate
+from heldapart.seats.swordsman.equality import shown
+from heldapart.seats.swordsman.regions import outside_edit
+
+_FAULTS = ("took more than", "ran out of memory", "sent an answer of", "printed more than")
+
+
+@dataclass(frozen=True)
+class Built:
+    """A candidate after the examples. Nothing here depends on a witness."""
+
+    candidate: Candidate
+    product: Mapping[str, bytes] = field(default_factory=dict)
+    metrics: Metrics = field(default_factory=dict)
+    fault: str | None = None
+    """Why it failed."""
+    misses: str = ""
+    """Some examples that it got wrong, where that only lowers its score."""
+
+
+@dataclass(slots=True)
+class Miss:
+    case: Case
+    answer: Answer
+    why: str = ""
+    """What the judge said."""
+
+    def __str__(self) -> str:
+        case, answer = self.case, self.answer
+        did = answer.fault or (
+            f"raised {answer.raised}: {answer.detail[-400:]}".rstrip(": ")
+            if answer.raised
+            else f"gave {shown(answer.value)}"
+        )
+        if self.why or not case.is_answered:
+            return f"on {shown(case.input)} it {did}; {self.why or 'the gate rejects that'}"
+        wanted = f"raising {case.raises}" if case.raises else shown(case.expected)
+        return f"on {shown(case.input)} it {did}; the right answer is {wanted}"
+
+    @property
+    def kind(self) -> str:
+        """What went wrong, in words that the candidate did not choose."""
+        if fault := self.answer.fault:
+            return "passed a limit" if fault.startswith(_FAULTS) else "gave no answer"
+        return "raised an exception" if self.answer.raised else "gave a wrong answer"
+
+
+class Prover:
+    """A harness made ready. It may be used from several threads."""
+
+    def __init__(
+        self,
+        harness: Harness,
+        calls: Calls | None = None,
+        choose_shown: ChooseShown = lambda bank, examples: frozenset(),
+        *,
+        unsafe: bool = False,
+    ) -> None:
+        self.harness, self._gap = harness, harness.config.gap
+        with contextlib.ExitStack() as stack:
+            self.parts = parts = assemble(harness, stack, calls, choose_shown, unsafe)
+            self.gate, self.source, self.rules = parts.gate, parts.source, parts.rules
+            self.draw = self._gap.draw or (2000 if self.rules.scored else 500)
+            self.noisy = [m for m in self.rules.wanted if m == TIME or m in self.gate.noisy]
+            self.scores = self.rules.scored or type(self.gate).score is not Gate.score
+            """Whether some metric depends on the cases."""
+            self.compares = self.scores or bool(self.noisy)
+            """Whether a look measures the incumbent too."""
+            try:
+                with charged_to_candidate():
+                    self.baseline = Built(harness.baseline, self._build(harness.baseline))
+                self.examples = self.answered(parts.examples, None)
+            except CandidateFault as fault:
+                raise baseline_fails(harness, fault.message) from None
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    @property
+    def isolation(self) -> str:
+        return self.parts.sandbox.isolation
+
+    @property
+    def may_quote(self) -> bool:
+        """Whether a witness may be shown: only one from a generator, which never runs out."""
+        return self.rules.source == "generator" and self._gap.retire
+
+    def subject(self, built: Built, seed: str | None = None, hold: float = 0) -> Subject:
+        """`seed` is that of the draw which it is about to meet; None for the examples."""
+        occasion = f"{seed or 'examples'}:{kappa(tree(built.candidate.files))}"
+        sandbox, context = self.parts.sandbox, self.harness.context
+        return Subject(built.candidate, sandbox, context, built.product, occasion, bool(seed), hold)
+
+    def screen(
+        self, candidate: Candidate, retired: Sequence[Case] = (), strict: bool = True
+    ) -> Built:
+        """The rules, the build, the examples and the metrics. Without `strict`, only measure."""
+        built = Built(candidate)
+        try:
+            with charged_to_candidate():
+                self._admit(candidate)
+                built = replace(built, metrics=static.measure(candidate, self.rules.wanted))
+                is_baseline = candidate == self.harness.baseline
+                product = self.baseline.product if is_baseline else self._build(candidate)
+                built = self._try_examples(replace(built, product=product), retired, strict)
+        except CandidateFault as fault:
+            return replace(built, fault=fault.message)
+        if strict and not is_baseline:
+            return replace(built, fault=broken_constraint(self.rules.constraints, built.metrics))
+        return built
+
+    def answered(self, cases: Sequence[Case], seed: str | None) -> list[Case]:
+        """The cases, with the baseline's answer wherever none is stated."""
+        open_cases = [case for case in cases if not case.is_answered]
+        if not open_cases or not self.gate.uses_baseline:
+            return list(cases)
+        subject = self.subject(self.baseline, seed, HOLD)
+        filled = []
+        try:
+            with contextlib.closing(self.ask(subject, open_cases)) as answers:
+                for case, answer in zip(open_cases, answers, strict=True):
+                    if answer.fault:
+                        raise CandidateFault(answer.fault)
+                    filled.append(Case.answered_by(case.input, answer))
+        except CandidateFault as fault:
+            if seed is None:
+                raise
+            why = fault.message if self.may_quote else "crashed or passed a limit"
+            raise Blocked(
+                f"The baseline gave no answer to a witness: it {why}.",
+                "Keep the witnesses to what it can answer, or raise `limits`.",
+            ) from None
+        if len(filled) == len(cases):
+            return filled
+        replacements = iter(filled)
+        return [case if case.is_answered else next(replacements) for case in cases]
+
+    def ask(self, subject: Subject, cases: Sequence[Case]) -> Generator[Answer, None, None]:
+        """Exactly one answer for each case."""
+        total = self.harness.config.limits.total
+        count, most = 0, len(cases)
+        due = time.monotonic() + total if self.gate.runs_candidate else math.inf
+        with charged_to_candidate():
+            answers = iter(self.gate.ask(subject, [case.input for case in cases]) if cases else ())
+            try:
+                for answer in answers:
+                    if (count := count + 1) > most:
+                        raise CandidateFault("gave too many answers")
+                    if time.monotonic() > due:
+                        raise CandidateFault(f"took more than {total:g} s in all")
+                    yield answer if type(answer) is Answer else Answer(answer)
+            finally:
+                getattr(answers, "close", lambda: None)()
+        if count < most:
+            raise CandidateFault("gave too few answers")
+
+    def miss(self, case: Case, answer: Answer) -> Miss | None:
+        if answer.fault:
+            return Miss(case, answer)
+        try:
+            right: Any = self.gate.judge(case, answer)
+        except Blocked:
+            raise
+        except CandidateFault as fault:
+            return Miss(case, answer, fault.message)
+        except (Exception, SystemExit) as error:
+            return Miss(case, answer, f"judging it raised {type(error).__name__}: {error}"[:400])
+        if right is True or (type(right).__name__ in ("bool", "bool_") and right):
+            return None
+        return Miss(case, answer)
+
+    def _admit(self, candidate: Candidate) -> None:
+        baseline = self.harness.baseline
+        if odd := sorted(candidate.files.keys() ^ baseline.files.keys()):
+            how = "is outside the artefact" if odd[0] in candidate.files else "is missing"
+            raise CandidateFault(f"{odd[0][:200]} {how}")
+        if sum(map(len, candidate.files.values())) > MOST_ARTEFACT:
+            raise CandidateFault(f"it is larger than the limit of {MOST_ARTEFACT >> 20} MB")
+        if problem := outside_edit(baseline, candidate):
+            raise CandidateFault(problem)
+
+    def _build(self, candidate: Candidate) -> dict[str, bytes]:
+        return dict(self.gate.build(self.subject(Built(candidate))))
+
+    def _try_examples(self, built: Built, retired: Sequence[Case], strict: bool) -> Built:
+        subject, cases = self.subject(built), [*self.examples, *retired]
+        allowed = math.inf if self.rules.scored or not strict else self.rules.ceiling * len(cases)
+        answers, misses = [], []
+        with contextlib.closing(self.ask(subject, cases)) as asked:
+            for case, answer in zip(cases, asked, strict=True):
+                answers.append(answer)
+                if miss := self.miss(case, answer):
+                    misses.append(miss)
+                    if len(misses) > allowed:
+                        raise CandidateFault(str(miss))
+        own = len(self.examples)
+        metrics = built.metrics | checked(self.gate.measure(subject))
+        metrics |= self.score(subject, cases[:own], answers[:own], len(misses))
+        if missing := [m for m in self.rules.wanted if m not in metrics and m not in self.noisy]:
+            raise CandidateFault(
+                f"there is no metric `{missing[0]}`; built in are {', '.join(static.STATIC)}, "
+                "time and accuracy, and a custom gate's `measure` adds others"
+            )
+        factors = [metrics[name] for name in self.rules.objective.factors if name in metrics]
+        if len(self.rules.objective.factors) > 1 and min(factors, default=0) < 0:
+            raise CandidateFault("a factor of the objective is negative")
+        return replace(built, metrics=metrics, misses="\n".join(map(str, misses[:3])))
+
+    def score(
+        self, subject: Subject, cases: Sequence[Case], answers: Sequence[Answer], wrong: int
+    ) -> Metrics:
+        with charged_to_candidate():
+            metrics = checked(self.gate.score(subject, cases, answers))
+        if self.rules.scored:
+            if not cases:
+                raise BadInput("`accuracy` needs examples and witnesses, and one of them is empty.")
+            metrics[ACCURACY] = (len(cases) - wrong) / len(cases)
+        return metrics
+
+
+def checked(metrics: Mapping[str, Any]) -> Metrics:
+    """Metrics from a gate, refused unless each is a finite number that JSON can carry."""
+    for name, value in metrics.items():
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise CandidateFault(f"the metric `{name}` is {shown(value)}, not a number")
+        if not abs(float(value)) <= MAX_INTEGER:
+            raise CandidateFault(f"the metric `{name}` is {shown(value)}, not finite or too large")
+    return {
+        str(name): int(value) if isinstance(value, numbers.Integral) else float(value)
+        for name, value in metrics.items()
+    }
+
+
+def baseline_fails(harness: Harness, why: str) -> BadInput:
+    return BadInput(
+        f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.",
+        "Mend the artefact, the cases or the config; no run was started.",
+    )
+
+
+@contextlib.contextmanager
+def charged_to_candidate() -> Iterator[None]:
+    """Whatever a gate raises over a candidate fails it, so that it cannot earn a second draw."""
+    try:
+        yield
+    except HeldapartError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise CandidateFault(f"the gate raised {type(error).__name__}: {error}"[:1000]) from None

@@ -1,0 +1,217 @@
+"""From what a look found to a verdict, and to a claim of no more than was shown. Pure."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from heldapart.core.objective import Metrics, Objective, Verdict
+from heldapart.core.terminal import figure, figures
+from heldapart.gap.statistics import (
+    ALPHA,
+    Standing,
+    failure_bound,
+    mcnemar,
+    standing,
+    witnesses_needed,
+)
+
+ACCURACY, TIME = "accuracy", "time"
+OBJECTIVE = "objective"
+Constraints = Mapping[str, Mapping[str, float]]
+
+_IMPLAUSIBLE = 0.01
+
+
+@dataclass(frozen=True)
+class Rules:
+    objective: Objective
+    source: str
+    """`generator`, `bank` or `census`."""
+    constraints: Constraints = field(default_factory=dict)
+    max_failure: float = 0.1
+    ceiling: float = 0
+    """The failure rate that is tolerated."""
+
+    @property
+    def wanted(self) -> list[str]:
+        """The metrics that a verdict rests on."""
+        return list(dict.fromkeys([*self.objective.factors, *self.constraints]))
+
+    @property
+    def scored(self) -> bool:
+        """Whether wrong answers lower a score, instead of failing the candidate."""
+        return ACCURACY in self.wanted
+
+    @property
+    def sealed(self) -> bool:
+        """Whether wins stay provisional until the run's one look at the bank."""
+        return self.scored and self.source == "bank"
+
+
+@dataclass
+class Look:
+    """What the gate found on one draw. Plain data, so that it can be stored or sent."""
+
+    drawn: int = 0
+    counted: int = 0
+    """The witnesses that are evidence: none that a Mage has seen."""
+    failures: int = 0
+    broke: str | None = None
+    """Why the candidate is wrong, when that is settled. It quotes no row of a bank."""
+    counterexample: str | None = None
+    """A generated witness that it failed, as plain JSON."""
+    held: Metrics = field(default_factory=dict)
+    """The metrics that were measured on the witnesses."""
+    rival: Metrics = field(default_factory=dict)
+    """The same for the incumbent, on the same witnesses."""
+    fixed: int = 0
+    broken: int = 0
+    races: list[dict[str, Any]] = field(default_factory=list)
+    """Each paired test: its `test`, `wins`, `losses`, `margin`, median `ratio` and `interval`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    reason: str
+    """For a validated candidate, the claim."""
+    numbers: dict[str, Any] = field(default_factory=dict)
+
+
+def broken_constraint(constraints: Constraints, metrics: Mapping[str, float]) -> str | None:
+    for name, bounds in constraints.items():
+        if name in metrics and not (
+            bounds.get("min", -math.inf) <= metrics[name] <= bounds.get("max", math.inf)
+        ):
+            return f"{name} is {figure(metrics[name])}, past its bound ({figures(dict(bounds))})"
+    return None
+
+
+def accept(look: Look, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
+    """The verdict on a candidate whose examples gave `new`, against an incumbent with `old`.
+
+    A win needs every test to pass, so each may use the whole level.
+    """
+    if look.broke:
+        return Outcome(Verdict.MIRAGE, look.broke)
+    tests = [_score(look, rules, level, new, old) if rules.scored else _exact(look, rules, level)]
+    if look.held and not rules.scored:
+        tests.append(_held(look, rules, new, old))
+    tests += [_race(race, rules, level) for race in look.races]
+    for verdict in (Verdict.MIRAGE, Verdict.FAILED, Verdict.NO_GAIN, Verdict.UNPROVEN):
+        for test in tests:
+            if test.verdict == verdict:
+                return test
+    numbers = {key: value for test in tests for key, value in test.numbers.items()}
+    claim = " ".join(test.reason for test in tests if test.reason)
+    if rules.source != "census" or look.races:
+        numbers |= {"level": level, "alpha": ALPHA}
+        claim += (
+            f" This holds with {1 - ALPHA:.0%} confidence over all attempts, not just this one."
+        )
+    return Outcome(
+        Verdict.VALIDATED, claim, numbers | ({"races": look.races} if look.races else {})
+    )
+
+
+def _exact(look: Look, rules: Rules, level: float) -> Outcome:
+    n, failures = look.counted, look.failures
+    if rules.source == "census":
+        if not look.drawn:
+            return Outcome(Verdict.VALIDATED, "Checked whole by the gate; no sampling is involved.")
+        right = f"{look.drawn - failures:,} of" if failures else "all"
+        claim = (
+            f"Right on {right} {look.drawn:,} cases, checked whole; no claim is made beyond them."
+        )
+        return Outcome(Verdict.VALIDATED, claim, {"failures": failures})
+    bound, most = failure_bound(failures, n, level), rules.ceiling or rules.max_failure
+    seen = f"{failures:,} failures" if failures else "No failure"
+    if bound > most:
+        if level <= 0:
+            return _spent()
+        return Outcome(
+            Verdict.UNPROVEN,
+            f"{seen} in {n:,} witnesses only bounds the failure rate below {_up(bound)}; "
+            f"{_up(most)} would take {witnesses_needed(most, level):,} witnesses with none failing",
+        )
+    like = "like the bank's" if rules.source == "bank" else "from this generator"
+    return Outcome(
+        Verdict.VALIDATED,
+        f"{seen} in {n:,} held-out witnesses: it fails on fewer than {_up(bound)} of inputs {like}.",
+        {"failures": failures, "counted": n, "bound": bound},
+    )
+
+
+def _held(look: Look, rules: Rules, new: Metrics, old: Metrics) -> Outcome:
+    """Metrics that the gate measured again on the witnesses have to show the gain too."""
+    after, before = new | look.held, old | look.rival
+    raced = {race["test"] for race in look.races}
+    unraced = {name: value for name, value in look.held.items() if name not in raced}
+    if problem := broken_constraint(rules.constraints, unraced):
+        return Outcome(Verdict.MIRAGE, f"on the witnesses, {problem}")
+    compared = f"{figures(look.held)}" + (f" against {figures(look.rival)}" if look.rival else "")
+    if OBJECTIVE not in raced and not rules.objective.improves(after, before):
+        return Outcome(Verdict.MIRAGE, f"better on the examples, not on the witnesses: {compared}")
+    return Outcome(Verdict.VALIDATED, "" if look.races else f"Measured on them: {compared}.")
+
+
+def _score(look: Look, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
+    if (held := _held(look, rules, new, old)).verdict != Verdict.VALIDATED:
+        return held
+    n = look.counted
+    claim = f"Right on {n - look.failures:,} of {n:,} held-out cases"
+    numbers: dict[str, Any] = {"failures": look.failures, "counted": n}
+    if rules.source == "census":
+        return Outcome(Verdict.VALIDATED, f"{claim}, checked whole.", numbers)
+    if level <= 0:
+        return _spent()
+    if ACCURACY in rules.objective.factors:
+        p = mcnemar(look.fixed, look.broken)
+        change = f"fixed {look.fixed:,} and broke {look.broken:,} (exact McNemar p = {p:.2g})"
+        if p > level:
+            reason = f"{change} of {n:,} held-out cases, where p ≤ {level:.2g} is needed"
+            return Outcome(Verdict.UNPROVEN, reason)
+        claim += f"; it {change}, so it is more accurate than the version that it beats"
+        numbers |= {"fixed": look.fixed, "broken": look.broken, "p": p}
+    if (floor := rules.constraints.get(ACCURACY, {}).get("min")) is not None:
+        bound = failure_bound(look.failures, n, level)
+        least = f"an accuracy of at least {math.floor((1 - bound) * 1000) / 10:g}%"
+        if 1 - bound < floor:
+            return Outcome(Verdict.UNPROVEN, f"{claim} only shows {least}, not {floor:.1%}")
+        claim += f", which shows {least}"
+        numbers["bound"] = bound
+    return Outcome(Verdict.VALIDATED, claim + ".", numbers)
+
+
+def _race(race: Mapping[str, Any], rules: Rules, level: float) -> Outcome:
+    wins, losses, ratio = race["wins"], race["losses"], race["ratio"]
+    where = standing(wins, losses, level)
+    pairs = f"{wins} of {wins + losses} paired measurements on fresh draws"
+    if race["test"] != OBJECTIVE:
+        kept = f"{race['test']} kept to its bound in {pairs}"
+        verdicts = {Standing.WON: Verdict.VALIDATED, Standing.LOST: Verdict.FAILED}
+        return Outcome(verdicts.get(where, Verdict.UNPROVEN), kept + "." * (where is Standing.WON))
+    by = f" by over {race['margin'] * 100:g}%" if race["margin"] else ""
+    found = f"better{by} in {pairs}"
+    if ratio is not None:
+        found += f"; median {' × '.join(rules.objective.factors)} {ratio:.3g} times the incumbent's"
+    if race["interval"]:
+        found += " (95% interval {:.3g} to {:.3g})".format(*race["interval"])
+    if where is not Standing.WON:
+        return Outcome(Verdict.NO_GAIN if where is Standing.LOST else Verdict.UNPROVEN, found)
+    if TIME in rules.objective.factors and ratio is not None and ratio < _IMPLAUSIBLE:
+        found += ". A gain this large is unusual: check that the inputs make it do the real work"
+    return Outcome(Verdict.VALIDATED, f"It was {found}.")
+
+
+def _spent() -> Outcome:
+    return Outcome(
+        Verdict.UNPROVEN, "the declared looks at these witnesses are used up; new ones are needed"
+    )
+
+
+def _up(rate: float) -> str:
+    """A percentage to two digits, rounded up so that it stays a bound."""
+    step = 10 ** (math.floor(math.log10(rate * 100)) - 1)
+    return f"{math.ceil(rate * 100 / step - 1e-9) * step:.10g}%"

@@ -1,0 +1,111 @@
+"""Where witnesses come from: an endless generator, or a finite bank."""
+
+import hashlib
+import json
+import random
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from heldapart.core import plain
+from heldapart.core.cases import Case
+from heldapart.core.errors import BadInput, Blocked
+
+_sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
+
+
+class Generator:
+    """Witnesses from `witness(rng)`."""
+
+    def __init__(self, witness: Callable[[random.Random], Any], name: str) -> None:
+        self._witness, self.name = witness, name
+
+    def draw(self, rng: random.Random, count: int) -> list[Case]:
+        witness, of = self._witness, Case.of
+        try:
+            return [of(witness(rng)) for _ in range(count)]
+        except Blocked:
+            raise
+        except (Exception, SystemExit) as error:
+            raise Blocked(
+                f"The generator {self.name} raised {type(error).__name__}: {error}",
+                "(a fault of the harness, not of any candidate).",
+            ) from None
+
+
+class Bank:
+    """The distinct rows of a case file, kept in a temporary file that has no name.
+
+    A row is known by its input. Its group also holds inputs that differ only in case or spacing.
+    """
+
+    def __init__(self, cases: Iterable[Case], name: str) -> None:
+        self.name = name
+        self.rows = 0
+        """How many rows were read, repeats included."""
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect("", check_same_thread=False)
+        try:
+            self._db.execute("CREATE TABLE rows (n INTEGER PRIMARY KEY, id UNIQUE, grp, data)")
+            self._db.executemany(
+                "INSERT OR IGNORE INTO rows (id, grp, data) VALUES (?,?,?)", map(self._row, cases)
+            )
+        except sqlite3.Error as error:
+            raise Blocked(
+                f"{name} could not be indexed in the temporary folder: {error}."
+            ) from None
+        self.size: int = self._db.execute("SELECT count(*) FROM rows").fetchone()[0]
+        self.shown: frozenset[int] = frozenset()
+        """The numbers of the rows that a Mage has seen. They are no evidence."""
+        self.is_split = False
+        """Whether the shown rows are this harness's examples, and so are never drawn."""
+
+    @property
+    def sealed(self) -> int:
+        return self.size - len(self.shown)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def ids(self) -> Iterator[list[tuple[int, int, int]]]:
+        """Every row's (number, id, group), a page at a time."""
+        for start in range(0, self.size, 5000):
+            query = "SELECT n, id, grp FROM rows WHERE n > ? AND n <= ?"
+            yield self._db.execute(query, (start, start + 5000)).fetchall()
+
+    def choose(self, rng: random.Random, count: int) -> list[int]:
+        """Row numbers, drawn without replacement. A smaller bank is used whole."""
+        left_out = self.shown if self.is_split else frozenset()
+        numbers = rng.sample(range(1, self.size + 1), min(self.size, count + len(left_out)))
+        return [n for n in numbers if n not in left_out][:count]
+
+    def cases(self, numbers: Iterable[int]) -> list[Case]:
+        query = "SELECT data FROM json_each(?) AS j JOIN rows ON n = j.value ORDER BY j.key"
+        with self._lock:
+            rows = self._db.execute(query, (json.dumps(list(numbers)),)).fetchall()
+        return [Case.of(row) for row in plain.loads(f"[{','.join(data for (data,) in rows)}]")]
+
+    def draw(self, rng: random.Random, count: int) -> list[Case]:
+        return self.cases(self.choose(rng, count))
+
+    def _row(self, case: Case) -> tuple[int, int, str]:
+        self.rows += 1
+        return (*identify(case), plain.dumps(case.as_dict()))
+
+
+def identify(case: Case) -> tuple[int, int]:
+    """A case's id and its group, from its input alone, so that editing an answer changes neither."""
+    try:
+        text = _sorted_json(plain.encode(case.input))
+    except plain.NotPlain as error:
+        raise BadInput(f"An input holds {error}, which cannot cross as plain data.") from None
+    loose = text.replace("\\r", " ").replace("\\n", " ").replace("\\t", " ")
+    loose = " ".join(loose.casefold().split()).replace('" ', '"').replace(' "', '"')
+    exact = _number(text)
+    return exact, exact if loose == text else _number(loose)
+
+
+def _number(text: str) -> int:
+    data = text.encode(errors="surrogatepass")
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)

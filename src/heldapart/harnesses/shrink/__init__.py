@@ -1,0 +1,1 @@
+"""Makes the standard library's textwrap smaller. Needs no key and no network."""

@@ -1,0 +1,40 @@
+"""A Python callable in the Mage's seat."""
+
+from collections.abc import Callable, Mapping
+
+from heldapart.core.brief import Brief, Proposal
+from heldapart.core.candidate import Candidate
+from heldapart.core.errors import BadInput
+from heldapart.seats.mage.base import Desk, Mage
+from heldapart.seats.mage.edits import apply_reply, has_edits
+
+Offer = Proposal | Candidate | Mapping[str, str | bytes] | str | None
+"""The new text of a one-file artefact or a reply as a model gives it, files by name, or nothing."""
+
+
+class FunctionMage(Mage):
+    def __init__(self, desk: Desk, function: Callable[[Brief], Offer]) -> None:
+        super().__init__(desk)
+        self._function = function
+
+    def propose(self, brief: Brief) -> Proposal | None:
+        offer, parent = self._function(brief), brief.parent
+        if offer is None or isinstance(offer, Proposal):
+            return offer
+        if isinstance(offer, Candidate):
+            return Proposal(offer)
+        if isinstance(offer, str):
+            if has_edits(offer) or len(parent.files) > 1:
+                return apply_reply(parent, offer)
+            return Proposal(parent.with_text(offer))
+        if not isinstance(offer, Mapping):
+            raise BadInput(
+                f"The Mage returned a {type(offer).__name__}.",
+                "Return text, a dict of files, a Proposal, or None.",
+            )
+        for name, content in offer.items():
+            if isinstance(content, str):
+                parent = parent.with_text(content, name)
+            else:
+                parent = Candidate({**parent.files, name: content})
+        return Proposal(parent)

@@ -1,0 +1,158 @@
+"""What a gate is. Every method has a default; SEAT_CONTRACT.md says when each is called."""
+
+import random
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import ConfigDict, Field
+
+from heldapart.core.candidate import Candidate
+from heldapart.core.cases import Answer, Case
+from heldapart.core.errors import BadInput
+from heldapart.core.objective import Metrics
+from heldapart.core.yamlfile import Settings
+from heldapart.gap.sandbox.policy import Limits
+from heldapart.gap.sandbox.subject import Subject
+from heldapart.models.calls import Calls
+from heldapart.seats.swordsman import functions
+from heldapart.seats.swordsman.equality import same
+
+
+class OpenOptions(Settings):
+    """The `gate:` block of a custom gate. Keys of your own become attributes."""
+
+    model_config = ConfigDict(extra="allow")
+
+    call: str | None = None
+    """The function that answers a case, as module:function."""
+    tolerance: float = Field(0, ge=0, lt=1)
+    """How far a float may be from the expected one, as a share of it."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a gate is made from."""
+
+    options: Any
+    """The `gate:` block, as an instance of the gate's `Options`."""
+    baseline: Candidate
+    folder: Path
+    """The harness folder."""
+    files: Mapping[str, Path]
+    """The harness's own files, private ones too, by their path from that folder."""
+    metrics: Sequence[str]
+    """The metrics that the objective and the constraints name."""
+    limits: Limits
+    calls: Calls | None = None
+    """The way to a solver model. None on a cluster, and for someone else's gate."""
+    ceiling: float = 0
+    """`gap.ceiling`: the failure rate that a candidate may have."""
+
+
+class Gate:
+    """Deterministic code that proves a candidate. It may be called from several threads.
+
+    Raising `Blocked` stops the run with no verdict. Anything else raised while a candidate is
+    built, asked, judged or measured fails that candidate; `CandidateFault` says why in your words.
+    """
+
+    Options: ClassVar[type[Settings]] = OpenOptions
+    text_cases: bool = False
+    """Whether the cells of a CSV file stay text."""
+    uses_baseline: bool = True
+    """Whether a case with no `expected` gets the baseline's answer before it is judged."""
+    census: bool = False
+    """Whether its cases are checked whole and support no bound, whatever `gap.census` says."""
+    noisy: Sequence[str] = ()
+    """Metrics besides `time` that `sample` measures."""
+    samples_cases: bool = True
+    """Whether `sample` needs inputs. If not, it gets a seed alone."""
+    counts_failures: bool = False
+    """Whether to judge the whole draw and report a failure rate, instead of stopping at a miss."""
+    runs_candidate: bool = True
+    """False if the time that `ask` takes is not the candidate's, so no limit applies to it."""
+    caveat: str = ""
+    """How this gate's isolation is weaker than the sandbox's. Every result repeats it."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.options = setup, setup.options
+
+    @classmethod
+    def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
+        """Paths or globs of files that this gate reads: (public ones, ones that hold witnesses)."""
+        return (), ()
+
+    def reads(self) -> Sequence[Path]:
+        """Folders outside the system's that candidates need, such as a compiler's."""
+        return ()
+
+    def describe(self) -> str:
+        """For the Mage: how the artefact is used."""
+        if not self._target:
+            return ""
+        return f"The gate calls {self._target} with each input as its arguments."
+
+    def witness(self, rng: random.Random) -> Mapping[str, Any]:
+        """One case. Define this, or name `gap.witnesses`."""
+        raise NotImplementedError
+
+    def cases(self, baseline: Subject) -> tuple[Sequence[Case], Sequence[Case]] | None:
+        """(examples, bank), for a gate that finds its own cases."""
+        return None
+
+    def build(self, candidate: Subject) -> Mapping[str, bytes]:
+        """Runs once, before any draw. The files returned are `candidate.product` from then on."""
+        return {}
+
+    def ask(self, candidate: Subject, inputs: Sequence[Any]) -> Iterable[Answer]:
+        """One answer for each input, in order. The expected answers never come here."""
+        if not self._target:
+            raise BadInput("The gate has no way to ask a candidate.", "Add `call:` or `ask()`.")
+        return candidate.calls(self._target, functions.as_arguments(inputs))
+
+    def judge(self, case: Case, answer: Answer) -> bool:
+        """Whether an answer is right. Only True passes."""
+        if answer.raised or case.raises:
+            return answer.raised == case.raises
+        return same(case.expected, answer.value, getattr(self.options, "tolerance", 0))
+
+    def measure(self, candidate: Subject) -> Metrics:
+        """Metrics of your own, taken before any draw. The Mage sees them."""
+        return {}
+
+    def score(
+        self, candidate: Subject, cases: Sequence[Case], answers: Sequence[Answer]
+    ) -> Metrics:
+        """Metrics that depend on the cases. A gain on the examples must hold on the witnesses."""
+        return {}
+
+    def sample(
+        self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
+    ) -> tuple[Metrics, Sequence[Answer]]:
+        """One measurement of the noisy metrics in a fresh process, and the answers to `inputs`."""
+        if self._target and type(self).ask is Gate.ask:
+            with candidate.session(self._target, pin=True) as session:
+                list(session.answers(functions.as_arguments(warm_up)))
+                seconds, answers = session.timed(functions.as_arguments(inputs))
+        else:
+            start = time.perf_counter()
+            answers = list(self.ask(candidate, inputs))
+            seconds = time.perf_counter() - start
+        return {"time": seconds}, answers
+
+    def canary(self) -> Candidate | None:
+        """A candidate that must pass. None if there is none yet, as when the baseline is the bug."""
+        return self.setup.baseline
+
+    def known_bad(self, cases: Sequence[Case]) -> Mapping[str, Candidate]:
+        """Candidates that must not pass, by name. `cases` are some answered ones."""
+        baseline = self.setup.baseline
+        blank = {"a blank": Candidate(dict.fromkeys(baseline.files, b""))}
+        return blank | (functions.constants(baseline, self._target, cases) if self._target else {})
+
+    @property
+    def _target(self) -> str | None:
+        return getattr(self.options, "call", None)
