@@ -1,0 +1,233 @@
+"""The `prompt` gate: a solver model answers each case under the artefact, and code scores it."""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from heldapart.core import plain
+from heldapart.core.candidate import Candidate
+from heldapart.core.cases import UNSTATED, Answer, Case
+from heldapart.core.errors import BadInput, Blocked, CandidateFault
+from heldapart.core.yamlfile import Settings
+from heldapart.gap.acceptance import ACCURACY, TIME
+from heldapart.gap.sandbox.subject import Subject
+from heldapart.models.messages import Reply, Request
+from heldapart.models.trouble import PromptTooLong
+from heldapart.seats.swordsman import scorers
+from heldapart.seats.swordsman.base import Gate, Setup
+from heldapart.seats.swordsman.programs import in_order
+
+_LONGEST_REPLY = 4096  # tokens, where the solver's seat sets no `max_tokens`
+_PLACEHOLDER = re.compile(r"\{\{ ?([\w -]{1,100}?) ?\}\}|\{([\w -]{1,100})\}")
+_ENOUGH_TO_VARY = 10
+_SCORERS = {
+    "exact": "The whole reply must be the expected answer exactly.",
+    "normalised": "The whole reply must be the expected answer, in any case and punctuation.",
+    "number": "The last number in the reply must be the expected one.",
+    "regex": "The reply must match the expected answer, a regular expression.",
+    "json": "The last JSON value in the reply must be the expected one.",
+}
+_UNREADABLE = {
+    "truncated": "gave a reply that was cut off",
+    "refused": "was refused by the solver",
+    "empty": "gave an empty reply",
+}
+
+
+class PromptOptions(Settings):
+    prompt: str = Field(min_length=1)
+    """The solver: a model such as openai:MODEL, or the name of a seat."""
+    scorer: str = "normalised"
+    """exact, normalised, number, regex, json, or a function of your own as score.py:name."""
+    pattern: str | None = None
+    """For `regex`: the first group of its last match is the answer."""
+    field: str | None = None
+    """For `json`: where the answer is, such as `result.label`."""
+    tolerance: float = Field(default=0, ge=0, lt=1)
+    """For `number`: how far it may be from the expected one, as a share of it."""
+    instructions: str = ""
+    """Text that the solver gets before the artefact, and that the Mage cannot change."""
+    concurrency: int = Field(default=8, ge=1, le=256)
+    """Calls to the solver at once, for each candidate."""
+
+    @field_validator("scorer")
+    @classmethod
+    def _is_a_scorer(cls, scorer: str) -> str:
+        name = scorer.strip().lower().replace("normalized", "normalised")
+        if name not in _SCORERS and not (":" in scorer and scorer.split(":")[-1].isidentifier()):
+            raise ValueError(f"give one of {', '.join(_SCORERS)}, or score.py:function")
+        return name if name in _SCORERS else scorer
+
+    @field_validator("pattern")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"this is not a regular expression: {error}") from None
+        return pattern
+
+    @model_validator(mode="after")
+    def _options_fit_the_scorer(self) -> Self:
+        for option, scorer in (("pattern", "regex"), ("field", "json"), ("tolerance", "number")):
+            if getattr(self, option) and self.scorer != scorer:
+                raise ValueError(f"`{option}` needs `scorer: {scorer}`")
+        return self
+
+
+class PromptGate(Gate):
+    """Gives the artefact and each input to a solver model, and scores the reply with code."""
+
+    Options = PromptOptions
+    text_cases = True
+    uses_baseline = False
+    runs_candidate = False
+    options: PromptOptions
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        if TIME in setup.metrics:
+            raise BadInput("The prompt gate cannot measure `time`.", "Use `words` for its cost.")
+        options = self.options
+        built_in = {
+            "exact": scorers.exact,
+            "normalised": scorers.normalised,
+            "number": scorers.number(options.tolerance),
+            "regex": scorers.regex(options.pattern),
+            "json": scorers.json_field(options.field),
+        }
+        self._is_own = options.scorer not in built_in
+        self._scorer: Any = setup.load(options.scorer) if self._is_own else built_in[options.scorer]
+        self._takes_input = self._is_own and _takes_input(self._scorer, options.scorer)
+
+    @classmethod
+    def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
+        file = options.scorer.rpartition(":")[0]
+        return [file] if file.endswith(".py") else [], ()
+
+    def describe(self) -> str:
+        options = self.options
+        scoring = _SCORERS.get(options.scorer, "A function compares it with the expected answer.")
+        if options.pattern:
+            scoring = f"The answer is read from the reply with the pattern `{options.pattern}`."
+        elif options.field:
+            scoring = f"The reply must hold JSON whose field `{options.field}` is the answer."
+        before = f" It is told first: {options.instructions}" if options.instructions else ""
+        return (
+            "A solver model gets the artefact as its system message and each input as the user's "
+            "message. If the artefact holds {input}, or the name of an input's field in braces, "
+            f"that is filled in and the artefact is the user's message. {scoring}{before}"
+        )
+
+    def check_case(self, case: Case) -> None:
+        if case.raises:
+            raise BadInput("a solver raises no exceptions.", "Give the answer instead.")
+        if not self._is_own:
+            if not case.is_answered:
+                raise BadInput(
+                    "it has no answer.", "Add one, or name its column in `gap.columns.expected`."
+                )
+            self._scorer("", case.expected)
+
+    def ask(self, candidate: Subject, inputs: Sequence[Any]) -> Iterable[Answer]:
+        text = "\n\n".join(map(candidate.text, candidate.files))
+
+        def answer(position: int) -> Answer:
+            # The position keeps a repeated input from being answered by one stored reply.
+            asked = plain.dumps([candidate.occasion, position, inputs[position]])
+            key = f"solver/{hashlib.sha256(asked.encode()).hexdigest()}"
+            try:
+                reply = self._reply(self._request(text, inputs[position]), key, candidate.held)
+            except PromptTooLong as error:
+                if not candidate.held:
+                    raise CandidateFault(error.message) from None
+                return Answer(fault="was too long for the solver")
+            return Answer(reply.text) if reply.complete else Answer(fault=_UNREADABLE[reply.ending])
+
+        # One call first: a wrong key is met once, and the server's prompt cache is filled.
+        yield from map(answer, range(len(inputs))[:1])
+        yield from in_order(answer, range(1, len(inputs)), self.options.concurrency)
+
+    def judge(self, case: Case, answer: Answer) -> bool:
+        if self._is_own:
+            expected = None if case.expected is UNSTATED else case.expected
+            more = [case.input] if self._takes_input else []
+            right = self._scorer(answer.value, expected, *more)
+            if right and right != 1 and not isinstance(right, re.Match):
+                raise Blocked(
+                    f"{self.options.scorer} returned neither True nor False.",
+                    "A reply is right or wrong: there are no part marks.",
+                )
+            return bool(right)
+        try:
+            self.check_case(case)
+        except BadInput:
+            raise Blocked(
+                f"A case has no answer that the scorer `{self.options.scorer}` can use.",
+                "Have the generator return one as `expected`.",
+            ) from None
+        return bool(self._scorer(answer.value, case.expected))
+
+    def known_bad(self, cases: Sequence[Case]) -> Mapping[str, Candidate]:
+        """A blank is worth the solver's time only where it would win, as the shortest text."""
+        if len(cases) >= _ENOUGH_TO_VARY and cases[0].is_answered:
+            constant = Answer(scorers.as_text(cases[0].expected))
+            if all(self._passes(case, constant) for case in cases):
+                raise BadInput(
+                    "The scorer finds one constant reply right on every example.",
+                    "Give it cases whose answers vary.",
+                )
+        return {} if self.setup.metrics[0] == ACCURACY else super().known_bad(cases)
+
+    def _passes(self, case: Case, answer: Answer) -> bool:
+        try:
+            return self.judge(case, answer)
+        except Blocked:
+            raise
+        except Exception:  # a scorer of the user's own that cannot read this reply
+            return False
+
+    def _request(self, text: str, given: Any) -> Request:
+        fields = given if isinstance(given, dict) else {}
+        values = {str(name): scorers.as_text(value) for name, value in fields.items()}
+        whole = "\n".join(f"{name}: {value}" for name, value in values.items())
+        values.setdefault("input", whole if fields else scorers.as_text(given))
+        instructions = self.options.instructions
+        if any((a or b) in values for a, b in _PLACEHOLDER.findall(text)):
+            system = instructions
+            user = _PLACEHOLDER.sub(lambda found: values.get(found[1] or found[2], found[0]), text)
+        else:
+            system, user = f"{instructions}\n\n{text}".strip(), whole or values["input"]
+        return Request(system, user if user.strip() else "(empty)", max_tokens=_LONGEST_REPLY)
+
+    def _reply(self, request: Request, key: str, held: bool) -> Reply:
+        if (calls := self.setup.calls) is None:
+            raise Blocked(
+                "The prompt gate cannot reach its solver from here.",
+                "Run it without a cluster, from a harness folder of your own.",
+            )
+        if stored := calls.stored(key):
+            return stored
+        model = calls.model(self.options.prompt)
+        try:
+            return calls.ask(model, request, role="solver", key=key, private=True)
+        except (BadInput, Blocked) as error:
+            if not held or isinstance(error, PromptTooLong):
+                raise
+            # What the server said, after the colon, may quote the witness.
+            what = error.message.partition(": ")[0].rstrip(".")
+            raise Blocked(f"The solver {what}.", error.advice) from None
+
+
+def _takes_input(scorer: Any, name: str) -> bool:
+    for count in (2, 3):
+        try:
+            inspect.signature(scorer).bind(*range(count))
+        except (TypeError, ValueError):
+            continue
+        return count == 3
+    raise BadInput(f"{name} is not a scorer.", "Define it as `def right(reply, expected) -> bool`.")
