@@ -18,6 +18,7 @@ SARIF_SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _SARIF_LEVELS = {"blocker": "error", "major": "warning", "minor": "note", "style": "note"}
+_WIDTH = 120
 _STYLES = {"blocker": "bad", "major": "warn"}
 
 Subject = TypeVar("Subject")
@@ -55,6 +56,8 @@ class Finding:
     related: tuple[Place, ...] = ()
     occurrence: int = 0
     """Numbers the findings that would otherwise share a fingerprint. Set by `in_order`."""
+    lines: tuple[int, ...] = ()
+    """Every line at fault, when there are more than `line`."""
 
     @property
     def fingerprint(self) -> str:
@@ -186,8 +189,12 @@ def as_table(
             for gap in not_checked[:most]
         ]
         lines += [*_indented(rows), *_more(len(not_checked) - len(rows)), ""]
+    return [*lines, in_sum(findings)]
+
+
+def in_sum(findings: Iterable[Finding]) -> str:
     counts = ", ".join(f"{n:,} {severity}" for severity, n in tally(findings).items() if n)
-    return [*lines, f"Findings: {counts or 'none'}."]
+    return f"Findings: {counts or 'none'}."
 
 
 def as_sarif(
@@ -254,7 +261,15 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _indented(rows: Sequence[tuple[str, str]]) -> list[Line]:
-    return [f"  {line}" for line in table(("", ""), rows)[1:]]
+    """Two columns where they fit on a screen; else each message under its place."""
+    lines: list[Line] = [f"  {line}" for line in table(("", ""), rows)[1:]]
+    if all(len(line) <= _WIDTH for line in lines):
+        return lines
+    return [
+        f"{indent}{' '.join(text.split())}"
+        for place, message in rows
+        for indent, text in (("  ", place), ("      ", message))
+    ]
 
 
 def _more(hidden: int) -> list[Line]:

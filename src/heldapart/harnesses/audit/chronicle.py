@@ -1,0 +1,157 @@
+"""The end of a cycle: one signed chronicle, one line of history, and the report."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from heldapart.harnesses.audit import health
+from heldapart.harnesses.audit.board import Board
+from heldapart.harnesses.audit.critiques.critique import Critique
+from heldapart.harnesses.audit.critiques.store import Critiques
+from heldapart.harnesses.audit.folder import Folder, as_yaml, today, write_text
+from heldapart.harnesses.audit.health import Record
+from heldapart.harnesses.audit.reviewing import scores
+from heldapart.harnesses.audit.suite import Suite
+from heldapart.harnesses.audit.writing import count, inert, markdown_table, paragraphs
+from heldapart.kit import (
+    Key,
+    Ledger,
+    NotVerified,
+    check_kappa,
+    check_signature,
+    digest,
+    kappa,
+    read_text,
+    sign,
+)
+
+CHRONICLE = "heldapart.chronicle/1"
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def close_cycle(folder: Folder, suite: Suite, board: Board, critiques: Critiques) -> Record:
+    """The line of history is written last: until then, the cycle can be run again."""
+    earlier = health.history(folder)
+    record = health.measure(folder, suite, board, critiques)
+    record["reviewers"] = scores.scores(folder, critiques)
+    told = {name for old in earlier for name in old.get("resolved", ())}
+    resolved = [c for c in critiques.with_status("resolved") if c.id not in told]
+    record["resolved"] = [critique.id for critique in resolved]
+    body = _chronicle(folder, record, board, critiques, resolved)
+    before = earlier[-1].get("chronicle", {}) if earlier else {}
+    name = f"chronicles/{record['date']}_audit_cycle_{record['cycle']:04}.md"
+    content: Record = {"type": CHRONICLE, "name": name, "text": digest(body.encode())}
+    content |= {"figures": kappa(record), "prior": before.get("kappa")}
+    signed = sign(content, Key.load())
+    front = {
+        "cycle": record["cycle"],
+        "kappa": signed["kappa"],
+        "signer": signed["identity"]["did"],
+    }
+    if licence := folder.manifest.licences.files.get("narrative"):
+        front["license"] = licence
+    for unfinished in (folder.path / "chronicles").glob(f"*_audit_cycle_{record['cycle']:04}.md"):
+        unfinished.unlink()
+    write_text(folder.path / name, f"---\n{as_yaml(front)}---\n{body}")
+    record["chronicle"] = signed
+    with Ledger() as ledger, ledger.transaction():
+        for old in [*earlier, record]:  # earlier cycles may have run on another machine
+            if "chronicle" in old:
+                ledger.add_record(old["chronicle"], folder.run)
+        ledger.append(folder.run, "cycle", {"cycle": record["cycle"], "chronicle": signed["kappa"]})
+    health.append(folder, record)
+    write_text(folder.path / "benchmarks/REPORT.md", _report([*earlier, record], critiques))
+    return record
+
+
+def problems(folder: Folder) -> Iterator[str]:
+    """Chronicles and lines of history that are not as they were signed."""
+    prior = None
+    for record in health.history(folder):
+        figures, cycle = dict(record), record["cycle"]
+        if not isinstance(signed := figures.pop("chronicle", None), dict):
+            if prior:
+                yield f"Cycle {cycle} in {health.HISTORY} has no signature."
+            continue
+        try:
+            check_kappa(signed)
+            check_signature(signed)
+        except NotVerified:
+            yield f"The signature of cycle {cycle} in {health.HISTORY} was altered."
+            return
+        if signed.get("figures") != kappa(figures) or signed.get("prior") != prior:
+            yield f"{health.HISTORY} was edited at cycle {cycle}."
+        path = folder.path / "chronicles" / Path(str(signed.get("name"))).name
+        text = read_text(path) if path.is_file() else ""
+        if digest(re.sub(r"(?s)\A---\n.*?\n---\n", "", text).encode()) != signed.get("text"):
+            yield f"{folder.name_of(path)} was {'edited' if text else 'removed'}."
+        prior = signed["kappa"]
+
+
+def trend(record: Record) -> str:
+    change = record.get("change")
+    if change is None:
+        return f"Health is {record['health']:g}, the first measure."
+    way = "unchanged" if not change else f"{'up' if change > 0 else 'down'} {abs(change):g}"
+    return f"Health is {record['health']:g}, {way} from cycle {record['cycle'] - 1}."
+
+
+def _chronicle(
+    folder: Folder, record: Record, board: Board, critiques: Critiques, resolved: Sequence[Critique]
+) -> str:
+    checks, held = record["checks"], record["critiques"]
+    if checks["blockers"]:
+        verdict = f"The suite is blocked by {count(checks['blockers'], 'check')}."
+    elif board.unreached:
+        verdict = "The suite was not seen whole."
+    elif board.findings or held["open"] or held["accepted"]:
+        verdict = "No check blocks the suite, and work remains."
+    else:
+        verdict = "Nothing was found."
+    faults = board.faults
+    states = [(name, state, f"{faults[name]:,}") for name, state in board.states.items()]
+    return paragraphs(
+        f"# Audit cycle {record['cycle']} of {inert(folder.manifest.suite)}, {record['date']}",
+        f"{verdict} {trend(record)}",
+        f"Of {count(len(states), 'check')} on {count(board.files, 'file')}, {checks['pass']} pass, "
+        f"{checks['fail']} fail and {checks['not_checked']} could not see everything.",
+        f"Not reached: {inert(', '.join(board.unreached))}." if board.unreached else "",
+        markdown_table(("check", "state", "faults"), states),
+        f"Critiques: {', '.join(f'{n} {status}' for status, n in held.items())}.",
+        *(f"Resolved: {c.id}, {inert(c.claim)} ({inert(c.verified_by[0])})" for c in resolved),
+        *(f"Still open: {c.id}, {inert(c.claim)}" for c in health.oldest_open(critiques)),
+        folder.manifest.style.signature,
+    )
+
+
+def _report(records: Sequence[Record], critiques: Critiques) -> str:
+    last = records[-1]
+    bars = "".join(_BARS[max(0, min(7, int(record["health"] * 8)))] for record in records)
+    cycles = [
+        [
+            r["cycle"],
+            r["date"],
+            f"{r['health']:g}",
+            r["checks"].get("pass"),
+            r["checks"].get("fail"),
+        ]
+        + [r["critiques"].get(status) for status in ("open", "accepted", "resolved")]
+        for r in records
+    ]
+    oldest = [
+        f"- {c.id} ({c.severity}, {count(health.days(c.date, today()), 'day')}): {inert(c.claim)}"
+        for c in health.oldest_open(critiques)
+    ]
+    header = ("cycle", "date", "health", "pass", "fail", "open", "accepted", "resolved")
+    return paragraphs(
+        "# Health of the suite",
+        trend(last),
+        f"Trend: {bars}",
+        markdown_table(header, cycles),
+        "## The oldest open critiques",
+        "\n".join(oldest) or "None is open.",
+        "## Reviewers",
+        markdown_table(scores.COLUMNS, scores.rows(last["reviewers"]))
+        if last["reviewers"]
+        else "No model has reviewed the suite.",
+    )

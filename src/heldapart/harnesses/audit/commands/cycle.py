@@ -1,0 +1,82 @@
+"""One turn of the loop: sync, check, review, intake, triage, plan, verify, chronicle.
+
+A cycle that ends has exactly one signed chronicle, whatever it found. Patching is a command of its
+own (`apply`). Exit status as for `check`; 3 while a `manual` reply is awaited.
+"""
+
+import argparse
+
+from heldapart.harnesses.audit import chronicle
+from heldapart.harnesses.audit.board import run_board, with_pins
+from heldapart.harnesses.audit.checks.catalogue import checks_of
+from heldapart.harnesses.audit.commands import review, triage, verify
+from heldapart.harnesses.audit.commands.common import add_approve, add_folder, open_folder, will_ask
+from heldapart.harnesses.audit.critiques.filing import mark_mirages
+from heldapart.harnesses.audit.critiques.store import Critiques
+from heldapart.harnesses.audit.findings import in_sum
+from heldapart.harnesses.audit.health import current_cycle
+from heldapart.harnesses.audit.patching.plan import write_plan
+from heldapart.harnesses.audit.patching.runs import Patcher
+from heldapart.harnesses.audit.reviewing.prompts import prompts
+from heldapart.harnesses.audit.reviewing.reviews import Reviews, take_in
+from heldapart.harnesses.audit.suite import Suite
+from heldapart.harnesses.audit.targets.sync import sync
+from heldapart.kit import BadInput, Blocked, Line, NotVerified, Output, Paused, short
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    add_folder(parser)
+    parser.add_argument("--with-review", action="store_true", help="have --model review the suite")
+    review.add_reviewers(parser)
+    add_approve(parser)
+
+
+def main(args: argparse.Namespace) -> Output:
+    asks, folder = will_ask(args), open_folder(args)
+    if (args.model or args.prompt) and not args.with_review:
+        raise BadInput("`--model` and `--prompt` are for a review.", "Add `--with-review`.")
+    models = review.models_of(args) if args.with_review else []
+    checks, chosen = checks_of(folder), prompts(folder, args.prompt) if models else []
+    with folder.locked():
+        Critiques(folder).require_intact()
+        if problems := list(chronicle.problems(folder)):
+            raise NotVerified(" ".join(problems[:5]), "Restore it from version control.")
+        sync(folder, folder.manifest.targets)
+        suite = with_pins(Suite.read(folder), checks)
+
+    board = run_board(suite, checks)
+    board.save(folder)
+
+    reviews = Reviews(folder, suite, board)
+    entries = reviews.review(models, chosen) if models else []
+    lines: list[Line] = review.described(reviews.place, entries)
+    data = {"reviews": [review.as_data(entry) for entry in entries]}
+    if not all(entry.read for entry in entries):
+        return Output({**data, "status": "paused"}, lines, Paused.exit_code)
+    with folder.locked():
+        take_in(folder, suite)
+        mark_mirages(Critiques(folder), suite)
+
+    if asks:
+        triage.ask(folder, suite)
+
+    with folder.locked():
+        critiques = Critiques(folder).require_intact()
+        plan, _ = write_plan(folder, current_cycle(folder), critiques, board)
+        patcher = Patcher(critiques, suite, checks)
+        verified = [patcher.verify(critique) for critique in critiques.with_status("accepted")]
+        record = chronicle.close_cycle(folder, suite, board, critiques)
+
+    signed, held = record["chronicle"], record["critiques"]
+    lines += [
+        ("warn", f"{g.target} was not checked: {g.reason}") for g in suite.unread if not g.path
+    ]
+    lines += verify.described(verified) if verified else []
+    lines += [
+        f"{in_sum(board.findings)} Critiques: {', '.join(f'{n} {s}' for s, n in held.items())}.",
+        ("bold", f"Cycle {record['cycle']}: {chronicle.trend(record)}"),
+        f"Wrote {folder.name_of(plan)} and {signed['name']} ({short(signed['kappa'])}).",
+    ]
+    code = 1 if record["checks"]["blockers"] else Blocked.exit_code if board.unreached else 0
+    about = {"status": "done", "verified": verified, "plan": folder.name_of(plan)}
+    return Output({**record, **data, **about}, lines, code)

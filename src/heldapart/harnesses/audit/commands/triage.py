@@ -1,0 +1,110 @@
+"""Accept or reject the open critiques. Only a person does this, one critique at a time.
+
+On a terminal it asks about each. Elsewhere it lists them and exits with status 3.
+"""
+
+import argparse
+import contextlib
+from typing import Any
+
+from heldapart.harnesses.audit.checks.catalogue import checks_of, named
+from heldapart.harnesses.audit.commands.common import add_approve, add_folder, open_folder, will_ask
+from heldapart.harnesses.audit.critiques import triage
+from heldapart.harnesses.audit.critiques.critique import Critique
+from heldapart.harnesses.audit.critiques.filing import mark_mirages
+from heldapart.harnesses.audit.critiques.store import Critiques
+from heldapart.harnesses.audit.folder import Folder
+from heldapart.harnesses.audit.suite import Suite
+from heldapart.kit import BadInput, Line, Output, Paused, progress
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    add_folder(parser)
+    add_approve(parser)
+    decision = parser.add_mutually_exclusive_group()
+    decision.add_argument("--accept", metavar="ID", help="a critique's id, or its number")
+    decision.add_argument("--reject", metavar="ID")
+    add = parser.add_argument
+    add("--reason", default="", help="required to reject; on accepting, advice for the patch")
+    add("--check", action="append", default=[], metavar="ID", help="a check that must pass")
+    add("--recurring", action="store_true", help="its class recurs, so a check must find it")
+
+
+def main(args: argparse.Namespace) -> Output:
+    asks, folder = will_ask(args), open_folder(args)
+    suite = Suite.read(folder)
+    with folder.locked():
+        critiques = Critiques(folder).require_intact()
+        mark_mirages(critiques, suite)
+        decided = []
+        if args.accept:
+            checks = [named(checks_of(folder), name) for name in args.check]
+            critique = critiques.get(args.accept)
+            decided = [
+                triage.accept(critiques, suite, critique, checks, args.reason, args.recurring)
+            ]
+        elif args.reject:
+            decided = [triage.reject(critiques, critiques.get(args.reject), args.reason)]
+    is_listing = not (decided or asks)
+    decided = decided or (ask(folder, suite) if asks else [])
+    waiting = Critiques(folder).with_status("open")
+    lines: list[Line] = [f"{critique.id} is {critique.status}." for critique in decided]
+    lines += [line for critique in waiting if is_listing for line in (*shown(critique), "")]
+    lines.append(f"Open: {len(waiting)}.")
+    if waiting:
+        lines.append("Decide with `--accept ID`, or `--reject ID --reason TEXT`.")
+    data = {"decided": [_as_data(c) for c in decided], "open": [_as_data(c) for c in waiting]}
+    return Output(data, lines, Paused.exit_code if is_listing and waiting else 0)
+
+
+def ask(folder: Folder, suite: Suite) -> list[Critique]:
+    """The folder is locked only while a decision is written, so the console can decide too."""
+    decided: list[Critique] = []
+    with contextlib.suppress(EOFError):
+        for critique in Critiques(folder).with_status("open"):
+            progress("", *shown(critique))
+            options = "[r]eject, [s]kip" if critique.mirage else "[a]ccept, [r]eject, [s]kip"
+            while (choice := _answer(f"{options} or [q]uit?").lower()[:1]) != "s":
+                if choice == "q":
+                    return decided
+                try:
+                    if choice in ("a", "r"):
+                        decided += _decide(folder, suite, critique, choice == "a")
+                        break
+                except BadInput as error:
+                    progress(("bad", str(error)))
+    return decided
+
+
+def shown(critique: Critique) -> list[Line]:
+    by = critique.model or critique.check or critique.source
+    by += f", confidence {critique.confidence:g}" if critique.confidence is not None else ""
+    lines: list[Line] = [("bold", f"{critique.id}  {critique.severity}  ({by})")]
+    lines.append(f"  {' '.join(critique.claim.split())}")
+    if critique.mirage:
+        return [*lines, ("warn", f"  Mirage: {critique.mirage}")]
+    for evidence in critique.evidence:
+        lines += [("note", f"  {evidence.place}"), f"      {' '.join(evidence.quote.split())}"]
+    return [*lines, *(("dim", f"  {line}") for line in critique.body.splitlines() if line)]
+
+
+def _decide(folder: Folder, suite: Suite, critique: Critique, accept: bool) -> list[Critique]:
+    said = _answer("Checks that must pass (Enter for none):" if accept else "Why?")
+    with folder.locked():
+        critiques = Critiques(folder).require_intact()
+        if (critique := critiques.get(critique.id)).status != "open":
+            progress(("warn", f"{critique.id} was {critique.status} elsewhere first. That stands."))
+            return []
+        if accept:
+            checks = [named(checks_of(folder), name) for name in said.replace(",", " ").split()]
+            return [triage.accept(critiques, suite, critique, checks)]
+        return [triage.reject(critiques, critique, said)]
+
+
+def _answer(question: str) -> str:
+    progress(("bold", question))
+    return input().strip()
+
+
+def _as_data(critique: Critique) -> dict[str, Any]:
+    return critique.model_dump(mode="json")

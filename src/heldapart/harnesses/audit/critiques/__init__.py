@@ -1,0 +1,1 @@
+"""Critiques: one file each, from open to accepted and resolved, or to rejected."""

@@ -1,0 +1,76 @@
+"""Putting a new critique into open/, unless it has been said before."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from heldapart.harnesses.audit.critiques.critique import Critique, Evidence
+from heldapart.harnesses.audit.critiques.evidence import twin, why_mirage
+from heldapart.harnesses.audit.critiques.store import Critiques
+from heldapart.harnesses.audit.findings import Finding, Place, where
+from heldapart.harnesses.audit.folder import today
+from heldapart.harnesses.audit.registers import REGISTRY
+from heldapart.harnesses.audit.suite import Suite
+
+_MAX_EVIDENCE = 20
+
+
+def file_critique(critiques: Critiques, suite: Suite, **fields: Any) -> dict[str, str]:
+    """Returns the critique's id, and the outcome: new, mirage, merged, or repeats-STATUS."""
+    new = Critique(id=critiques.next_id(), date=today(), **fields)
+    new = new.but(scope=new.scope or tuple(dict.fromkeys(e.target for e in new.evidence)))
+    new = new.but(mirage="" if new.check else why_mirage(suite, new))
+    earlier = twin(new, critiques.all.values())
+    if not earlier:
+        critiques.add(new)
+        return {"id": new.id, "outcome": "mirage" if new.mirage else "new"}
+    if earlier.status in ("rejected", "resolved"):
+        return {"id": earlier.id, "outcome": f"repeats-{earlier.status}"}
+    finder = new.model or new.check
+    if finder not in (earlier.model, earlier.check, *earlier.also_found_by):
+        critiques.update(earlier.but(also_found_by=(*earlier.also_found_by, finder)))
+    return {"id": earlier.id, "outcome": "mirage" if new.mirage else "merged"}
+
+
+def from_findings(findings: Sequence[Finding]) -> Iterator[dict[str, Any]]:
+    """The fields of a critique for each finding; the sides of one collision make one."""
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        subject = finding.key if finding.check.startswith("AP-REG") else finding.fingerprint
+        groups.setdefault((finding.check, subject), []).append(finding)
+    for group in groups.values():
+        first = group[0]
+        places = [Place(f.target, f.path, f.line, f.evidence) for f in group]
+        places += [place for finding in group for place in finding.related]
+        evidence = [
+            Evidence(target=p.target, path=p.path, line=p.line, quote=p.evidence)
+            for p in dict.fromkeys(places)
+            if p.target != REGISTRY
+        ]
+        claim = f"{first.path}: {first.message}"
+        if first.check == "AP-REG-001":
+            claim = f"{first.key} is bound to different claims"
+        yield {
+            "source": "check",
+            "check": first.check,
+            "about": subject_of(first),
+            "scope": [first.target] if not evidence else [],
+            "severity": first.severity,
+            "claim": claim,
+            "evidence": evidence[:_MAX_EVIDENCE],
+            "body": "\n\n".join(
+                f"{where(f.target, f.path, f.line)}: {f.message}" for f in group[:_MAX_EVIDENCE]
+            ),
+        }
+
+
+def subject_of(finding: Finding) -> str:
+    return finding.key or finding.fingerprint
+
+
+def mark_mirages(critiques: Critiques, suite: Suite) -> None:
+    """Look again at critiques that were filed or corrected by hand."""
+    for critique in critiques.with_status("open"):
+        if critique.source in ("human", "external") or critique.mirage:
+            reached = not {e.target for e in critique.evidence} & set(suite.unreached)
+            if reached and (why := why_mirage(suite, critique)) != critique.mirage:
+                critiques.update(critique.but(mirage=why))

@@ -1,0 +1,224 @@
+"""Patching and verifying a critique as ordinary runs of the engine."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import heldapart
+from heldapart.harnesses.audit.board import run_board, with_pins
+from heldapart.harnesses.audit.checks.catalogue import Checks
+from heldapart.harnesses.audit.critiques.critique import Critique
+from heldapart.harnesses.audit.critiques.store import Critiques
+from heldapart.harnesses.audit.critiques.triage import concerning, files_of
+from heldapart.harnesses.audit.findings import where
+from heldapart.harnesses.audit.folder import as_yaml, read_json, today, write_json, write_text
+from heldapart.harnesses.audit.health import current_cycle
+from heldapart.harnesses.audit.manifest import FORMAT
+from heldapart.harnesses.audit.patching import patches
+from heldapart.harnesses.audit.patching.gate import PatchGate, freeze
+from heldapart.harnesses.audit.patching.judge import MENDED, Files, Judge
+from heldapart.harnesses.audit.patching.plan import branch_of
+from heldapart.harnesses.audit.suite import Suite
+from heldapart.kit import BadInput, Candidate, Ledger, is_inside, kappa, read_bytes, write_atomic
+
+Outcome = dict[str, Any]
+_FINDINGS_SHOWN = 50
+
+
+class Patcher:
+    def __init__(self, critiques: Critiques, suite: Suite, checks: Checks) -> None:
+        self.folder, self.critiques, self.suite, self.checks = (
+            critiques.folder,
+            critiques,
+            suite,
+            checks,
+        )
+
+    def apply(self, critique: Critique, mage: str, rounds: int, **options: Any) -> Outcome:
+        """Have a seat patch one critique. A run that was paused for it is carried on."""
+        if obstacle := self._obstacle(critique):
+            return _outcome(critique, "not-patched", obstacle)
+        baseline = self._current(self._files(critique))
+        judge = self._judge(critique, baseline)
+        if not baseline or not judge.faults(baseline):
+            return _outcome(critique, "not-patched", "no file of a target shows it now")
+        place = self.folder.claim_workspace() / ".patching" / critique.id
+        config, marker = self._config(judge), place / "run.json"
+        job = kappa({"config": config, "mage": mage})
+        if marker.exists() and (parked := read_json(marker)).get("job") == job:
+            summary = heldapart.resume(parked["run"], **options)
+        else:
+            summary = heldapart.run(
+                _lay_out(place, config, baseline), mage, rounds=rounds, **options
+            )
+        about = {"run": summary.run, "verdicts": summary.verdicts}
+        if summary.status != "done":
+            write_json(marker, {"format": FORMAT, "job": job, "run": summary.run})
+            return _outcome(critique, summary.status, summary.reason, **about)
+        marker.unlink(missing_ok=True)
+        with Ledger() as ledger:
+            if not summary.best:
+                verdicts = [event.data for event in ledger.events(summary.run, kinds=["verdict"])]
+                why = verdicts[-1]["reason"] if verdicts else summary.reason
+                return _outcome(critique, "not-patched", why, **about)
+            patched = ledger.get_files(ledger.record(summary.best.kappa)["trace"]["candidate"])
+        about |= {"kappa": summary.best.kappa, **self._hand_over(critique, baseline, patched)}
+        left = int(summary.best.metrics["findings"])
+        progress = f"findings: {int(summary.baseline['findings']):,} to {left:,}"
+        return _outcome(critique, "partly-patched" if left else "patched", progress, **about)
+
+    def verify(self, critique: Critique, given: Mapping[str, Path] | None = None) -> Outcome:
+        """Resolve a critique if its patch, or else the targets as they are now, pass the gate."""
+        if obstacle := self._obstacle(critique):
+            return _outcome(critique, "not-resolved", obstacle)
+        try:
+            patched = self._patched(critique, given)
+        except BadInput as error:  # it may have been merged already
+            stale = f"its patch does not apply: {error.message}"
+            outcome = self._in_place(critique) if not given else {}
+            return outcome if outcome.get("kappa") else _outcome(critique, "not-resolved", stale)
+        if not patched:
+            return self._in_place(critique)
+        baseline = self._current([*self._files(critique), *patched])
+        return self._prove(critique, baseline, {**baseline, **patched}, in_place=False)
+
+    def _in_place(self, critique: Critique) -> Outcome:
+        name = self._acceptance(critique).get("documents", "")
+        with Ledger() as ledger:
+            if not ledger.has(name):
+                why = (
+                    "it has no patch, and the text that was accepted is in another machine's ledger"
+                )
+                return _outcome(critique, "not-resolved", why)
+            before = ledger.get_files(name)
+        return self._prove(critique, before, self._current(list(before)), in_place=True)
+
+    def _prove(
+        self, critique: Critique, baseline: Files, patched: Files, in_place: bool
+    ) -> Outcome:
+        answers = with_pins(self.suite.with_files(patched), self.checks).pins
+        self.suite = replace(self.suite, pins=answers)
+        judge = self._judge(critique, baseline, in_place)
+        rules = [MENDED, *judge.rules]
+        if broken := next(filter(None, (judge.broken(patched, rule) for rule in rules)), ""):
+            prefix = "it has no patch, and " if patched == baseline else ""
+            return _outcome(critique, "not-resolved", prefix + broken)
+        if judge.faults(baseline):
+            place = self.folder.claim_workspace() / ".verifying" / critique.id
+            harness = _lay_out(place, self._config(judge, whole_fix=True), baseline)
+            proved = heldapart.prove(harness, Candidate(dict(patched)))
+            if not proved.kappa:
+                return _outcome(critique, "not-resolved", proved.reason, run=proved.run)
+            proof, how = proved.kappa, "mended in place" if in_place else "its patch passes"
+        elif judge.by_checks:  # mended outside its documents: in the register, or on a gateway
+            proof, how = freeze(self.folder, self.suite, critique), "its checks pass now"
+        else:
+            why = (
+                "no check finds it and its quotation is gone, so a patch cannot be shown to mend it"
+            )
+            return _outcome(critique, "not-resolved", why)
+        resolved = critique.but(resolved=today(), verified_by=(proof,))
+        self.critiques.advance(resolved, "resolved", proof=proof)
+        seal = self.critiques.seal(critique.id, "resolved") or {}
+        return _outcome(
+            critique, "resolved", how, kappa=proof if judge.faults(baseline) else seal["kappa"]
+        )
+
+    def _obstacle(self, critique: Critique) -> str:
+        for name in self._acceptance(critique).get("checks", ()):
+            if name not in self.checks or name not in critique.resolves_with:
+                return f"its check {name} was switched off or taken out of it"
+        if self.suite.unreached:
+            return f"{self.suite.unreached[0]} was not reached, so the checks cannot see everything"
+        return ""
+
+    def _files(self, critique: Critique) -> list[str]:
+        own = {name: one for name, one in self.checks.items() if name in critique.resolves_with}
+        names = files_of(critique, concerning(critique, run_board(self.suite, own)))
+        return [name for name in names if self.folder.manifest.target(name.partition("/")[0])]
+
+    def _current(self, names: list[str]) -> dict[str, bytes]:
+        documents = self.suite.by_name
+        return {name: documents[name].data if name in documents else b"" for name in names}
+
+    def _acceptance(self, critique: Critique) -> dict[str, Any]:
+        return self.critiques.seal(critique.id, "accepted") or {}
+
+    def _judge(self, critique: Critique, baseline: Files, in_place: bool = False) -> Judge:
+        was_found = bool(self._acceptance(critique).get("findings"))
+        return Judge(
+            self.suite, self.checks, critique, baseline, was_found=was_found, in_place=in_place
+        )
+
+    def _patched(self, critique: Critique, given: Mapping[str, Path] | None) -> dict[str, bytes]:
+        files: dict[str, bytes] = {}
+        for target in self.folder.manifest.targets:
+            path = patches.patch_folder(self.folder, critique.id) / f"{target.id}.patch"
+            if given:
+                patch = read_bytes(given[target.id]) if target.id in given else b""
+            else:
+                patch = patches.from_branch(self.folder, target, critique.id)
+                patch = patch or (read_bytes(path) if path.exists() else b"")
+            files |= patches.applied(self.suite, target.id, patch) if patch else {}
+        return files
+
+    def _hand_over(self, critique: Critique, baseline: Files, patched: Files) -> Outcome:
+        place = patches.patch_folder(self.folder, critique.id)
+        branch = branch_of(critique, current_cycle(self.folder))
+        shutil.rmtree(place, ignore_errors=True)
+        made: Outcome = {"patches": [], "branches": []}
+        for name, patch in patches.make(baseline, patched).items():
+            write_atomic(path := place / f"{name}.patch", patch)
+            made["patches"].append(self.folder.name_of(path))
+            target = self.folder.manifest.target(name)
+            message = f"Resolve {critique.id}\n\n{critique.claim}\n"
+            if target and (clone := patches.commit(self.folder, target, branch, patch, message)):
+                made["branches"].append({"clone": self.folder.name_of(clone), "branch": branch})
+        return made
+
+    def _config(self, judge: Judge, whole_fix: bool = False) -> dict[str, Any]:
+        critique, manifest = judge.critique, self.folder.manifest
+        found = [
+            f"- {where(f.target, f.path, f.line)}: {f.message} {f.advice}".rstrip()
+            for f in judge.findings[:_FINDINGS_SHOWN]
+        ]
+        quoted = [f'- {e.place}: "{e.quote}"' for e in critique.evidence]
+        plan = f"It resolves with: {'; '.join(critique.resolves_with)}. {critique.reason}".strip()
+        goal = [f"Mend {critique.id}: {critique.claim}", critique.body, *(found or quoted), plan]
+        return {
+            "name": f"audit-{critique.id}",
+            "goal": "\n".join(filter(None, goal)),
+            "project": "suite",
+            "artefact": ["suite/" + name for name in sorted(judge.baseline)],
+            "minimize": "findings",
+            "gate": {
+                "class": f"{PatchGate.__module__}:{PatchGate.__name__}",
+                "snapshot": freeze(self.folder, self.suite, critique),
+                "was_found": judge.by_checks,
+                "in_place": judge.in_place,
+                "whole_fix": whole_fix,
+            },
+            "gap": {
+                "heldApartRule": "The Mage edits these files alone. The checks, the manifest, the "
+                "registers and the other documents are out of its reach, and every check is run.",
+            },
+            "seats": manifest.seats,
+            "budget": manifest.budget.model_dump(exclude_none=True),
+            "stop": {"target": 0},
+        }
+
+
+def _lay_out(place: Path, config: Mapping[str, Any], baseline: Files) -> Path:
+    shutil.rmtree(place, ignore_errors=True)
+    write_text(place / "harness.yaml", as_yaml(dict(config)))
+    for name, data in baseline.items():
+        if not is_inside(name):
+            raise BadInput(f"{name} cannot be patched under that name.", "Rename the file.")
+        write_atomic(place / "suite" / name, data)
+    return place
+
+
+def _outcome(critique: Critique, state: str, reason: str, **more: Any) -> Outcome:
+    return {"critique": critique.id, "state": state, "reason": reason, **more}

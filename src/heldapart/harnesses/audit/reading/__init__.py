@@ -1,0 +1,1 @@
+"""What documents say: their prose, claims and versions. No I/O."""

@@ -1,0 +1,289 @@
+"""Where a document says what a claim id means (a definition), and where it only cites one."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from heldapart.harnesses.audit.manifest import Claims
+from heldapart.harnesses.audit.reading.documents import (
+    HEADING,
+    Document,
+    cells,
+    excerpt,
+    unmarked,
+)
+
+_WINDOW = 1200
+_MAX_RANGE = 500
+
+_BULLET = re.compile(r"[\s>]*(?:(?:[-*+•]|\d+[.)])\s+)?")
+_SEPARATOR = re.compile(r"\s*(?:\([^()]{0,60}\)\s*)?(?:[:—–·：]|-{1,2}\s|\.\s)\s*")
+_PERCENT = re.compile(r"~?\d{1,3}(?:\s?[-–]\s?\d{1,3})?\s?%")
+_ASIDE = re.compile(r"\s*\((?:[^()]{0,40}%[^()]{0,40}|(?:\w+ ){1,2}\d+|was [^()]{1,20})\)")
+_RANGE = re.compile(r"\s?(?:[-–]|\.\.|to|through)\s?")
+# What is said about a claim rather than by it.
+_ASPECTS = (
+    r"status|state|conf(?:idence)?|validation|updates?|notes?|evidence|progress|changes?|impact"
+    r"|owner|date|result|resolution|implications?|tests?|before|after|old|previous|home|source"
+)
+_ASPECT = re.compile(rf"(?:\S+ )?(?:{_ASPECTS})\b\W*$", re.IGNORECASE)
+_VERDICT = re.compile(
+    r"(?:(?:now|still|is|was|remains|needs|not|partially) )*"
+    r"(?:(?:open|active|new|done|accepted|proposed|observation|convergent|occupied|reserved|alias"
+    r"|speculative|unproven|pending|retired|deprecated|rejected|draft|tbd)\s*(?:$|[^\w\s-])"
+    r"|(?:resolved|challenged|strengthened|weakened|confirmed|unchanged|upgraded|downgraded"
+    r"|superseded|withdrawn|renumbered|moved|see|alias of|same as|confidence (?:up|down|r\w+))\b)"
+    r"|needs\b",
+    re.IGNORECASE,
+)
+_CLAIM_COLUMN = re.compile(
+    r"claim|title|conjecture|statement|name|description|summary|requirement|decision", re.IGNORECASE
+)
+_ABOUT_NUMBERING = re.compile(
+    r"(?<!hash )\bcolli(?:sion|de)s?\b(?![- ](?:resist|free|attack|rate|probab))"
+    r"|renumber|(?:assigned|used) twice|bound to both",
+    re.IGNORECASE,
+)
+_TASK = re.compile(
+    r"(?:add|fix|update|write|remove|create|move|rename|delete|run|implement|refactor|sync|deploy"
+    r"|draft|publish|rewrite|wire|ship|set up|clean|migrate)\s",
+    re.IGNORECASE,
+)
+_OTHER_THING = re.compile(
+    r" (?:Cities|[Mm]odels?|[Dd]iagrams?|[Ss]tandard|[Cc]ompilers?|code|envelope|[Ss]erver)\b"
+)
+_NOT_A_CITATION = re.compile(
+    r"(?:next (?:free|available|unused|number|id)\b[^.]{0,25}|ISO |ANSI |[Vv]itamin |std=)$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    id: str
+    title: str
+    detail: str
+    """What follows the title and spells it out."""
+    document: Document
+    line: int
+    evidence: str
+    confidence: str = ""
+
+    @property
+    def claim(self) -> str:
+        """The title, with the detail if the title is only a name."""
+        is_name = self.detail and len(self.title.split()) < 3
+        return f"{self.title}: {self.detail}" if is_name else self.title
+
+
+@dataclass
+class Reading:
+    definitions: list[Definition] = field(default_factory=list)
+    citations: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """For each id, the number and text of the first line that names it."""
+
+
+def read_claims(document: Document, claims: Claims, namespace: str = "") -> Reading:
+    return document.once((claims, namespace), lambda: _Reader(document, claims, namespace).read())
+
+
+@functools.cache
+def id_pattern(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![0-9A-Za-z_#])(?:{pattern})(?![0-9A-Za-z_]|\.\d)")
+
+
+class _Reader:
+    def __init__(self, document: Document, claims: Claims, namespace: str) -> None:
+        self.document, self.claims, self.namespace = document, claims, namespace
+        self.id = id_pattern(claims.pattern)
+        self.noun = re.compile(rf"\b{re.escape(claims.noun)}s?\b:?\s*", re.IGNORECASE)
+        self.reading = Reading()
+        self.lines: list[str] = []
+        self._table = (-1, 1)  # the last row seen, and the claim's column in its table
+
+    def read(self) -> Reading:
+        hits = list(self.document.lines_with(self.id))
+        if not hits:
+            return self.reading
+        self.lines = self.document.prose.split("\n")
+        if not self.document.is_markdown:
+            self._data(hits)
+            return self.reading
+        tasks: set[str] = set()
+        for number, line in hits:
+            for phrase in self.claims.ignore:
+                line = line.replace(phrase, " " * len(phrase))
+            for name, title, detail in self._bindings(number, line[:_WINDOW]):
+                if self._is_task(name, title, line):
+                    tasks.add(self._full(name))
+                elif not _ABOUT_NUMBERING.search(line):
+                    self._define(name, title, detail, number, line)
+            self._cite(number, line)
+        for name in tasks - {definition.id for definition in self.reading.definitions}:
+            self.reading.citations.pop(name, None)
+        return self.reading
+
+    def _bindings(self, number: int, line: str) -> Iterator[tuple[str, str, str]]:
+        """The id, title and detail of what a line seems to define."""
+        if line.lstrip().startswith("|"):
+            yield from self._row(number, line)
+        elif heading := HEADING.match(line):
+            yield from self._heading(number, unmarked(heading[2]))
+        else:
+            rest = line[_BULLET.match(line).end() :]  # type: ignore[union-attr]
+            pieces = re.split(rf"\s·\s(?=\**(?:{self.claims.pattern}))", rest)
+            for piece in filter(None, pieces):
+                is_listed = len(pieces) > 1 or (rest != line and _PERCENT.search(piece))
+                yield from self._item(piece, bool(is_listed))
+
+    def _row(self, number: int, line: str) -> Iterator[tuple[str, str, str]]:
+        row = [unmarked(cell) for cell in cells(line)]
+        column = self._claim_column(number)
+        if found := self.id.match(row[0]):
+            rest = row[0][found.end() :]
+            if not rest.strip() and 0 < column < len(row):
+                yield found[0], row[column], ""
+            elif (title := self._after_id(rest, loose=True)) is not None:
+                yield found[0], title, ""
+
+    def _claim_column(self, number: int) -> int:
+        """By the table's header; 0 if the table is about claims but does not state them."""
+        last, column = self._table
+        top = number - 1
+        while top > max(last, 0) and self.lines[top - 1].lstrip().startswith("|"):
+            top -= 1
+        if top != last:
+            below = self.lines[top + 1] if top + 1 < len(self.lines) else ""
+            header = cells(self.lines[top]) if re.fullmatch(r"[\s|:-]+", below) and below else []
+            named = (n for n, cell in enumerate(header) if n and _CLAIM_COLUMN.search(cell))
+            is_aspect = len(header) > 1 and _ASPECT.match(unmarked(header[1]))
+            column = next(named, 0 if is_aspect else 1)
+        self._table = (number - 1, column)
+        return column
+
+    def _heading(self, number: int, text: str) -> Iterator[tuple[str, str, str]]:
+        found = list(self.id.finditer(text))
+        if len(found) != 1:
+            return
+        before, after = text[: found[0].start()], text[found[0].end() :]
+        below = next((line for line in self.lines[number : number + 4] if line.strip()), "")
+        below = "" if re.match(r"\s*[#|]", below) else unmarked(below[:_WINDOW]).lstrip("> ")
+        below = "" if _ASPECT.match(below.partition(":")[0]) else below
+        if before.endswith("(") and re.match(r"[),]", after):
+            title: str | None = self.noun.sub("", before[:-1]).lstrip("0123456789. ")
+        elif not re.search(r"[^\W\d]", self.noun.sub("", before)):
+            title = self._after_id(after, loose=True) if after.strip(" :") else ""
+        else:
+            return
+        if title is not None:
+            yield (found[0][0], title, below) if title.strip() else (found[0][0], below, "")
+
+    def _item(self, piece: str, is_listed: bool) -> Iterator[tuple[str, str, str]]:
+        text = unmarked(piece)
+        for found in self.id.finditer(text):
+            before, after = text[: found.start()], text[found.end() :]
+            is_named = any(m.end() == len(before) for m in self.noun.finditer(before))
+            if before and not (is_named and re.match(r"\s*(?:[:—–]|states|says)", after)):
+                continue
+            bold = re.match(r"\*\*(.+?)\*\*(.*)", piece)
+            label = unmarked(bold[1])[found.end() :] if bold else ""
+            if bold and len(self.noun.sub("", label).strip(" :.—–-")) > 1 and "(" not in label[:2]:
+                title, detail = self._after_id(label, loose=True), unmarked(bold[2])
+            else:
+                title, detail = self._after_id(after, loose=is_listed or bool(bold)), ""
+            if title is not None:
+                yield found[0], title, detail
+            return
+
+    def _after_id(self, rest: str, loose: bool) -> str | None:
+        """The claim after an id. If `loose`, a capital letter will do for a separator."""
+        if (joined := _RANGE.match(rest)) and re.match(r"\d|[A-Z-]+\d", rest[joined.end() :]):
+            return None
+        if (noun := self.noun.match(rest.lstrip())) and noun[0].rstrip().endswith(":"):
+            return rest.lstrip()[noun.end() :]
+        if mark := _SEPARATOR.match(rest) or re.match(r" (?:states|says)(?: that|:)? ", rest):
+            return rest[mark.end() :]
+        is_title = loose and re.match(r" +[^\Wa-z]", rest) and not _OTHER_THING.match(rest)
+        return rest if is_title and not _ASPECT.match(rest.strip().partition(":")[0]) else None
+
+    def _is_task(self, name: str, title: str, line: str) -> bool:
+        """An id of one letter may as well number a step of a plan."""
+        if not re.fullmatch(r"[A-Z]\d+", name) or self.noun.search(line):
+            return False
+        is_outline = self.document.once(("outline", name[0]), lambda: self._has_outline(name[0]))
+        return bool(_TASK.match(title.strip()) or (is_outline and "|" not in line))
+
+    def _has_outline(self, letter: str) -> bool:
+        opening = rf"[#*\s-]*[#*]\s*(?:{letter}0|{chr(ord(letter) - 1)}1)\b"
+        return any(
+            re.match(opening, line[:40]) for line in self.lines if line[:1] in ("#", "*", "-")
+        )
+
+    def _data(self, hits: list[tuple[int, str]]) -> None:
+        """JSON and TypeScript: an id as a key with a name below it, or at the start of a label."""
+        text = r"""(?:"((?:[^"\\\n]|\\.){1,400})"|'([^'\n]{1,400})')"""
+        name_key = re.compile(rf"""\b(?:name|title|claim|statement)["']?\s*:\s*{text}""")
+        label = re.compile(r"""\b(?:label|title|name)["']?\s*:\s*["'`]$""")
+        id_key = re.compile(r"""\bid["']?\s*:\s*["']$""")
+        for number, line in hits:
+            for found in self.id.finditer(line):
+                before = line[max(0, found.start() - 20) : found.start()]
+                after = line[found.end() : found.end() + _WINDOW]
+                title = None
+                if label.search(before):
+                    title = self._after_id(re.split(r"""["`]|',""", after)[0], loose=False)
+                elif re.match(r"""["']?\s*:\s*\{""", after) or id_key.search(before):
+                    block = " ".join(
+                        [after, *(t[:_WINDOW] for t in self.lines[number : number + 6])]
+                    )
+                    named = name_key.search(block.partition("}")[0])
+                    title = named and (named[1] or named[2])
+                if title:
+                    self._define(found[0], title, "", number, excerpt(line, found.start()))
+
+    def _define(self, name: str, title: str, detail: str, number: int, line: str) -> None:
+        title = _ASIDE.sub("", title).strip(" :.·—–-")
+        if not re.search(r"[^\W\d]", self.id.sub("", title)) or _VERDICT.match(title):
+            return
+        if not detail and (parts := re.fullmatch(r"(.{8,}?)(?:[.:]| [—–]) (.+)", title)):
+            title, detail = parts.groups()
+        confidence = _PERCENT.search(line[:_WINDOW])
+        self.reading.definitions.append(
+            Definition(
+                *(self._full(name), title[:300], detail[:400], self.document, number),
+                *(excerpt(line), confidence[0] if confidence else ""),
+            )
+        )
+        self.reading.citations.setdefault(self._full(name), (number, excerpt(line)))
+
+    def _cite(self, number: int, line: str) -> None:
+        last = None
+        for found in self.id.finditer(line):
+            before = line[max(0, found.start() - 45) : found.start()]
+            if _OTHER_THING.match(line, found.end()) or _NOT_A_CITATION.search(before):
+                continue
+            names = [found[0]]
+            if last and _RANGE.fullmatch(line, last.end(), found.start()):
+                names += _between(last[0], found[0])
+            for name in map(self._full, names):
+                if name not in self.reading.citations:
+                    self.reading.citations[name] = (number, excerpt(line, found.start()))
+            last = found
+
+    def _full(self, name: str) -> str:
+        is_bare = self.namespace and not name.startswith(f"{self.namespace}-")
+        return f"{self.namespace}-{name}" if is_bare else name
+
+
+def split_id(name: str) -> tuple[str, int]:
+    """The letters and the number, which is also the order of ids."""
+    stem = name.rstrip("0123456789")
+    return stem, int(name[len(stem) :][:18] or 0)
+
+
+def _between(first: str, last: str) -> list[str]:
+    (stem, low), (other, high) = split_id(first), split_id(last)
+    if not stem.endswith(other) or high - low > _MAX_RANGE:
+        return []
+    return [f"{stem}{n:0{len(first) - len(stem)}}" for n in range(low + 1, high)]

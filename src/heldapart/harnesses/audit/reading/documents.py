@@ -1,0 +1,142 @@
+"""A text file of a target, and the ways in which checks read one."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+from heldapart.harnesses.audit.findings import MAX_EVIDENCE, Finding, Place
+from heldapart.kit import clip, encoding_of
+
+T = TypeVar("T")
+
+_FENCE = re.compile(r"^[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_CODE_SPAN = re.compile(r"``[^\n]{1,300}?``|`[^`\n]{1,300}`")
+_LINK = re.compile(r"\[([^\][\n]{0,300})\]\([^()\n]{0,500}\)")
+_MARKS = re.compile(r"[*`]+|(?<!\w)_+|_+(?!\w)")
+_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+
+
+class Document:
+    """Keeps bytes and decodes on demand: one emoji makes a Python string four times its file."""
+
+    def __init__(self, target: str, path: str, data: bytes) -> None:
+        """Raises ValueError if `data` is not text."""
+        self.target, self.path, self.data = target, path, data
+        self.encoding, text = _decode(data)
+        plain = self.encoding == "utf-8" and b"\r" not in data
+        self._utf8 = data if plain else text.replace("\r\n", "\n").replace("\r", "\n").encode()
+        self._memo: dict[object, Any] = {}
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def is_markdown(self) -> bool:
+        return self.path.lower().endswith((".md", ".markdown", ".mdx"))
+
+    @property
+    def text(self) -> str:
+        """With `\\n` line ends."""
+        return self._utf8.decode()
+
+    @property
+    def prose(self) -> str:
+        """The text with Markdown's fenced code blanked out. Lines keep their numbers."""
+        return self._prose.decode()
+
+    @property
+    def front_matter(self) -> str:
+        found = _FRONT_MATTER.match(self.text) if self._utf8.startswith(b"---") else None
+        return found[1] if found else ""
+
+    def holds(self, text: str) -> bool:
+        """A quick look that spares a search."""
+        return text.encode() in self._utf8
+
+    def lines_with(self, pattern: re.Pattern[str], code: bool = False) -> Iterator[tuple[int, str]]:
+        """The number and text of each line where `pattern` matches; with `code`, in fences too."""
+        text = self.text if code else self.prose
+        number, counted, position = 1, 0, 0
+        while position <= len(text) and (found := pattern.search(text, position)):
+            start = text.rfind("\n", 0, found.start()) + 1
+            end = text.find("\n", found.start())
+            end = len(text) if end < 0 else end
+            number += text.count("\n", counted, start)
+            counted, position = start, end + 1
+            yield number, text[start:end]
+
+    def once(self, key: object, work: Callable[[], T]) -> T:
+        """The result of `work`, shared by the checks that ask under the same key."""
+        if key not in self._memo:
+            self._memo[key] = work()
+        result: T = self._memo[key]
+        return result
+
+    def finding(self, line: int, message: str, evidence: str = "", **more: Any) -> Finding:
+        return Finding(self.target, self.path, line, message, excerpt(evidence), **more)
+
+    def place(self, line: int, evidence: str = "") -> Place:
+        return Place(self.target, self.path, line, excerpt(evidence))
+
+    @cached_property
+    def _prose(self) -> bytes:
+        if not self.is_markdown or not (self.holds("```") or self.holds("~~~")):
+            return self._utf8
+        text, pieces, position, opened = self.text, [], 0, ""
+        for fence in _FENCE.finditer(text):
+            mark, rest = fence.groups()
+            if not opened and not (mark[0] == "`" and "`" in rest):
+                pieces.append(text[position : fence.start()])
+                position, opened = fence.start(), mark
+            elif opened and mark.startswith(opened) and not rest.strip():
+                pieces.append("\n" * text.count("\n", position, fence.end()))
+                position, opened = fence.end(), ""
+        pieces.append("\n" * text.count("\n", position) if opened else text[position:])
+        return "".join(pieces).encode()
+
+
+def excerpt(line: str, at: int = 0) -> str:
+    """The part of a line around column `at`, word for word, short enough to quote."""
+    start = max(0, at - MAX_EVIDENCE // 3) if len(line) > MAX_EVIDENCE else 0
+    return line[start : start + MAX_EVIDENCE].strip()
+
+
+def without_code(line: str) -> str:
+    """A line with its `code spans` blanked out. Columns stay where they were."""
+    return _CODE_SPAN.sub(lambda span: " " * len(span[0]), line) if "`" in line else line
+
+
+def unmarked(text: str) -> str:
+    """Text without Markdown's emphasis, backticks and link addresses."""
+    return _MARKS.sub("", _LINK.sub(r"\1", text) if "](" in text else text).strip()
+
+
+def cells(row: str) -> list[str]:
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]
+
+
+def quoted(text: str, most: int = 60) -> str:
+    return f'"{clip(text, most)}"'
+
+
+def _decode(data: bytes) -> tuple[str, str]:
+    encoding, head = encoding_of(data), data[:4096]
+    if encoding == "utf-8" and b"\0" in head:
+        even, odd = head[::2].count(0), head[1::2].count(0)
+        if max(even, odd) < len(head) / 3 or min(even, odd) > len(head) / 50:
+            raise ValueError("binary")
+        encoding = "utf-16-be" if even > odd else "utf-16-le"
+    try:
+        return encoding, data.decode(encoding)
+    except UnicodeDecodeError:
+        if not encoding.startswith("utf-8") or _CONTROLS.search(head):
+            raise ValueError("binary") from None
+    mended = data.decode(encoding, "replace")
+    damaged = mended.count("\ufffd")
+    if len(mended) - len(mended.encode("ascii", "ignore")) > 2 * damaged:
+        return "damaged utf-8", mended
+    return "windows-1252", data.decode("cp1252", "replace")

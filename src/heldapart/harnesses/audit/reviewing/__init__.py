@@ -1,0 +1,1 @@
+"""Model reviews: they propose critiques, and decide nothing."""

@@ -1,0 +1,1 @@
+"""Getting at the targets, which are never written to."""

@@ -1,0 +1,72 @@
+"""Running git so that it asks nothing, runs no hook, and writes only where it is told to."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from heldapart.harnesses.audit.targets.web import Unreachable
+from heldapart.kit import clip
+
+SECONDS = 600
+_SETTINGS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.autocrlf=false",
+    "commit.gpgSign=false",
+    "user.name=heldapart audit",
+    "user.email=audit@heldapart.invalid",
+)
+# A hook that calls the audit would hand down its own repository through these.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+def git(
+    folder: Path, *words: str, given: bytes = b"", fine: int = 0, enclosed: bool = False
+) -> bytes:
+    """Git's output. With `enclosed`, a repository around `folder` is not looked for."""
+    environment = {k: v for k, v in os.environ.items() if k not in _INHERITED} | {
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_LFS_SKIP_SMUDGE": "1",
+        "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+    }
+    if enclosed:
+        environment["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
+    try:
+        done = subprocess.run(
+            command, cwd=folder, input=given, env=environment, capture_output=True, timeout=SECONDS
+        )
+    except FileNotFoundError:
+        raise Unreachable("git is not installed.") from None
+    except subprocess.TimeoutExpired:
+        raise Unreachable(f"git {words[0]} took more than {SECONDS} s.") from None
+    if done.returncode not in (0, fine):
+        said = done.stderr.decode(errors="replace")
+        first = re.search(r"(?:fatal|error): (.*)", said)
+        said = re.sub(r"//[^/@\s]*@", "//", first[1] if first else said)
+        raise Unreachable(f"git {words[0]}: {clip(said, 200).rstrip('.')}.")
+    return done.stdout
+
+
+def pull(url: str, ref: str, clone: Path) -> str:
+    """Make `clone` a shallow copy of `ref` at `url`. Returns the commit."""
+    clone.mkdir(parents=True, exist_ok=True)
+    if not (clone / ".git").is_dir():
+        git(clone, "init", "--quiet", enclosed=True)
+    git(clone, "fetch", "--quiet", "--depth=1", "--", url, ref or "HEAD", enclosed=True)
+    git(clone, "checkout", "--quiet", "--force", "--detach", "FETCH_HEAD", enclosed=True)
+    git(clone, "clean", "--quiet", "-ffdx", enclosed=True)
+    return git(clone, "rev-parse", "HEAD", enclosed=True).decode().strip()
+
+
+def listing(root: Path) -> list[str] | None:
+    """The files that git tracks or would track under `root`; None where git has no say."""
+    if not any((folder / ".git").exists() for folder in (root, *root.resolve().parents)):
+        return None
+    try:
+        names = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    except Unreachable:
+        return None
+    return sorted({os.fsdecode(name).rstrip("/") for name in names.split(b"\0") if name}) or None
