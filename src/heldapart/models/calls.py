@@ -13,31 +13,18 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from heldapart.core.errors import BadInput, Blocked
-from heldapart.ledger.journal import Journal, State
-from heldapart.ledger.store import Event
+from heldapart.ledger.journal import Journal
 from heldapart.models import prices, trouble
 from heldapart.models.budget import Budget, Claim, Meter
 from heldapart.models.messages import Completion, Reply, Request, Usage, most_tokens, whole
 from heldapart.models.model import Model, seat_settings
 from heldapart.models.settings import SeatSettings
+from heldapart.models.spend import NOTHING, fold
 from heldapart.models.transport import Failure
 
 __all__ = ["Calls", "Model", "Reply", "Request", "fold"]
 
-_NOTHING = {"calls": 0, "tokens": 0, "money": 0.0}
 _THINKING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
-
-
-def fold(state: State, event: Event) -> None:
-    """Keeps `state["spend"]`. Its money is None once a call of unknown price was made."""
-    spend = state.get("spend") or state.setdefault("spend", dict(_NOTHING))
-    if event.kind in ("call", "call-failed") and "usage" in event.data:
-        before, money = spend["money"], event.data["money"]
-        state["spend"] = {
-            "calls": spend["calls"] + 1,
-            "tokens": spend["tokens"] + sum(event.data["usage"].values()),
-            "money": None if before is None or money is None else round(before + money, 12),
-        }
 
 
 class Calls:
@@ -62,7 +49,7 @@ class Calls:
 
     @property
     def spend(self) -> Mapping[str, Any]:
-        return self.journal.state.get("spend") or _NOTHING
+        return self.journal.state.get("spend") or NOTHING
 
     def model(self, spec: str, settings: Mapping[str, Any] | SeatSettings | None = None) -> Model:
         """The model that a spec or a seat's name means. It is checked now and called later."""

@@ -85,7 +85,7 @@ class CmdMage(Mage):
 
     def _folders(self) -> list[Path]:
         """Where a relative path in the command may lead."""
-        return [Path.cwd(), *filter(None, [getattr(self.desk, "project", None)])]
+        return [Path.cwd(), *filter(None, [self.desk.project])]
 
     def _request(self, brief: Brief) -> Request:
         return briefing.request(brief, self._settings.context_tokens, on_disk=True)
