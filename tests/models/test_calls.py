@@ -184,6 +184,13 @@ def test_a_seat_that_cannot_work_is_refused_at_once(spec, settings, words, open_
     assert KEY not in str(raised.value)
 
 
+def test_a_model_known_by_its_file_is_logged_without_the_path(serve, open_calls):
+    server, calls = serve("ok"), open_calls()
+    reply = calls.ask(calls.model("openai:/home/me/small.gguf"), HELLO, role="mage", key="k")
+    assert reply.call["model"] == "openai:small.gguf"
+    assert server.requests[0].body["model"] == "/home/me/small.gguf"
+
+
 def test_a_damaged_key_is_not_quoted(open_calls, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\nmore")
     with pytest.raises(BadInput, match="line break") as raised:

@@ -94,6 +94,8 @@ for name in ".helper/token", "state/log", "project/solution.py", ".profile":
     proposal = CmdMage(desk("./helper", settings={"writable": ["~/state"]})).propose(brief)
     assert (proposal.reasoning, server.requests[0].key) == ("200 [key]", "old")
     assert [(tmp_path / name).read_text() for name in names] == ["new", "new", "old", "old"]
+    monkeypatch.chdir("/")  # resumed from elsewhere
+    assert CmdMage(desk("./helper")).propose(replace(brief, round=2)).reasoning == "200 [key]"
 
 
 @pytest.mark.parametrize("how", ["finishes", "times out", "is interrupted"])

@@ -6,6 +6,8 @@ import socket
 import time
 
 import pytest
+from models.digits import BASELINE, HARD_CODED, HONEST, WITNESSES, digits
+from support import cli
 from support.model_server import KEY, Fault, Say
 
 from heldapart.core.errors import BadInput, Blocked
@@ -260,3 +262,20 @@ def test_list_prices_are_those_of_litellm(serve, open_calls, monkeypatch):
             )
     assert calls.model(f"anthropic:{name}").price is None
     assert calls.model(f"openai:{name}", {"base_url": server.url}).price is None
+
+
+@every_sdk
+def test_a_run_catches_the_mirage_and_validates_the_honest_reply(spec, serve, tmp_path, ledger):
+    server = serve([HARD_CODED, HONEST])
+    ran = cli("run", digits(tmp_path), "--mage", spec, "--approve", "all", "--rounds", 2, "--json")
+    assert ran.code == 0
+    assert {k: n for k, n in ran.json["verdicts"].items() if n} == {"mirage": 1, "validated": 1}
+    assert len(server.requests) == 2
+    for seen in server.requests:
+        assert BASELINE in seen.text
+        assert '{"input": [905], "expected": 14}' in seen.text
+        assert not [n for n in WITNESSES if str(n) in seen.text]
+    assert "A table." in server.requests[1].user
+    (call,) = ledger.record(ran.json["best"]["kappa"])["trace"]["mage"]["calls"]
+    assert ledger.get(call["reply"])["text"] == HONEST
+    assert ledger.get(call["request"])["messages"][0]["content"] in server.requests[1].user

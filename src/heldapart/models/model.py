@@ -44,7 +44,9 @@ class Model:
             )
         if not name or not name.isprintable():
             raise BadInput(f"`{kind}` needs a model's name.", f"Write {kind}:MODEL.")
-        spec = f"{kind}:{name}"
+        # Local servers know a model by its file, and no result may hold a path.
+        is_path = "//" in name or name.startswith(("/", "~"))
+        spec = f"{kind}:{name.rpartition('/')[2] if is_path else name}"
         if kind == "litellm":
             transport: Transport = LiteLLMTransport(name, settings, spec)
         else:

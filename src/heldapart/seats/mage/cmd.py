@@ -4,6 +4,7 @@ import base64
 import contextlib
 import dataclasses
 import functools
+import json
 import os
 import re
 import shlex
@@ -16,7 +17,7 @@ from typing import Any
 from heldapart.core.brief import Brief, Proposal
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
-from heldapart.core.files import MB
+from heldapart.core.files import MB, read_text, write_atomic
 from heldapart.core.terminal import clip
 from heldapart.gap.sandbox.agent import AgentSandbox, Ended
 from heldapart.gap.sandbox.folders import TemporaryFolder, lay_out
@@ -44,7 +45,11 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 class CmdMage(Mage):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
-        self._program = _program(desk.argument, self._folders())
+        # Relative paths in the command must mean the same when the run is resumed elsewhere.
+        self._note = desk.folder / "cmd.json"
+        here = json.loads(read_text(self._note))["cwd"] if self._note.exists() else os.getcwd()
+        self._folders = [Path(here), *filter(None, [desk.project])]
+        self._program = _program(desk.argument, self._folders)
         self._spec = (
             f"cmd:{self._program}"  # the rest may hold a path or a key, which no result may
         )
@@ -69,6 +74,9 @@ class CmdMage(Mage):
         return {**known, "max_tokens": None, "tokens": None}
 
     def propose(self, brief: Brief) -> Proposal:
+        if not self._note.exists():
+            note = {"type": "heldapart.cmd/1", "cwd": str(self._folders[0])}
+            write_atomic(self._note, json.dumps(note).encode())
         request = self._request(brief)
         model = errand(self._spec, self._settings, functools.partial(self._work, brief, request))
         reply = self.desk.calls.ask(model, request, role="mage", key=call_key(brief))
@@ -83,10 +91,6 @@ class CmdMage(Mage):
             proposal = Proposal(None, reply.text.strip(), "The command changed no artefact file.")
         return dataclasses.replace(proposal, calls=[reply.call])
 
-    def _folders(self) -> list[Path]:
-        """Where a relative path in the command may lead."""
-        return [Path.cwd(), *filter(None, [self.desk.project])]
-
     def _request(self, brief: Brief) -> Request:
         return briefing.request(brief, self._settings.context_tokens, on_disk=True)
 
@@ -99,7 +103,7 @@ class CmdMage(Mage):
             copy.mkdir()
             lay_out(copy, files, {})
             brief_file.write_bytes(text)
-            command = _anchored(self.desk.argument, self._folders(), files)
+            command = _anchored(self.desk.argument, self._folders, files)
             env = {BRIEF_VARIABLE: str(brief_file)}
             ended = self._sandbox.run(command, folder.path, copy, text, seconds, env, closed.is_set)
             if ended.status is None and closed.is_set():
