@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from heldapart.ledger.store import Ledger, now
     from heldapart.models.budget import Budget
     from heldapart.models.messages import Reply, Request
+    from heldapart.prompts.packer import Section, pack
     from heldapart.registry.plugins import plugins, unknown
     from heldapart.seats.mage.base import Desk, Mage
     from heldapart.seats.swordsman.base import Gate, Setup

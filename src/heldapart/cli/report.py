@@ -44,6 +44,10 @@ def change(before: Metrics, after: Metrics) -> str:
     return ", ".join(parts)
 
 
+def dollars(money: float) -> str:
+    return f"${money:,.2f}" if money >= 1 or not money else f"${money:.4f}"
+
+
 def field(label: str, text: str) -> list[Line]:
     return [
         *textwrap.wrap(
@@ -77,9 +81,10 @@ def summary(run: "Summary") -> list[Line]:
     if run.claim:
         lines += field("Evidence", run.claim)
     if run.spend["calls"]:
-        money = "price unknown" if run.spend["money"] is None else f"${run.spend['money']:.4f}"
+        money = "price unknown" if run.spend["money"] is None else dollars(run.spend["money"])
         lines += field(
-            "Spent", f"{run.spend['calls']:,} calls, {run.spend['tokens']:,} tokens, {money}"
+            "Spent",
+            f"{run.spend['calls']:,} call{'s' * (run.spend['calls'] != 1)}, {run.spend['tokens']:,} tokens, {money}",
         )
     return lines + [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(_next_steps(run))]
 
@@ -91,7 +96,13 @@ def finished(run: "Summary") -> Output:
 def never_opened(block: Blocked) -> Output:
     """The answer of a run that was blocked before it could start."""
     progress(("bad", f"heldapart: blocked: {block}"))
-    data = {"run": None, "status": "blocked", "baseline": {}, "best": None, "verdicts": {}}
+    data: dict[str, object] = {
+        "run": None,
+        "status": "blocked",
+        "baseline": {},
+        "best": None,
+        "verdicts": {},
+    }
     return Output(data | {"reason": str(block)}, (), block.exit_code)
 
 

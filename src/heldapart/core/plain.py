@@ -88,7 +88,8 @@ def _encode_other(value: "Any", depth: int) -> "Any":
         return encode(Record(kind=kind.__name__, content=fields), depth)
     if isinstance(value, str):
         return "".join((str.__str__(value), ""))
-    for base in (int, float, bytes, list, tuple, dict, set, frozenset):
+    bases: Any = (int, float, bytes, list, tuple, dict, set, frozenset)
+    for base in bases:
         if isinstance(value, base):
             return encode(base(value), depth)
     if isinstance(value, Iterator):

@@ -156,8 +156,9 @@ def _check_size(text: str, name: str) -> None:
         elif isinstance(event, yaml.AliasEvent):
             total += sizes.get(event.anchor, 0)
         if len(opened) > MAX_DEPTH or total > MAX_NODES:
+            line = event.start_mark.line + 1 if event.start_mark else 1
             raise BadInput(
-                f"{name}, line {event.start_mark.line + 1}: past the limit of {MAX_DEPTH} levels "
+                f"{name}, line {line}: past the limit of {MAX_DEPTH} levels "
                 f"or {MAX_NODES:,} values."
             )
 

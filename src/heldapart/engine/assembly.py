@@ -58,7 +58,13 @@ def assemble(
 
     def cases(entry: str) -> Iterator[Case]:
         name = os.path.join(os.path.dirname(harness.source.name), entry)
-        return read_cases(harness.path(entry), gap.columns, text=gate.text_cases, name=name)
+        rows = read_cases(harness.path(entry), gap.columns, text=gate.text_cases, name=name)
+        for number, case in enumerate(rows, 1):
+            try:
+                gate.check_case(case)
+            except BadInput as error:
+                raise BadInput(f"{name}, case {number}: {error.message}", error.advice) from None
+            yield case
 
     def listed(entry: str) -> list[Case]:
         if len(found := list(islice(cases(entry), MOST_EXAMPLES + 1))) > MOST_EXAMPLES:
@@ -155,6 +161,8 @@ def make_gate(
                 limits,
                 calls,
                 harness.config.gap.ceiling,
+                code.load,
+                harness.held(),
             )
         )
     except HeldapartError:
@@ -170,5 +178,6 @@ def _as_written(harness: Harness) -> dict[str, Path]:
     config = harness.config
     references = [config.gap.witnesses, config.gate.get(gates.CUSTOM)]
     written = [*(file_of(str(reference)) for reference in references), *config.gate.values()]
+    written += [file_of(str(value)) for value in config.gate.values()]
     names = {entry: harness.name_of(entry) for entry in written if entry and isinstance(entry, str)}
     return harness.files | {e: harness.files[n] for e, n in names.items() if n in harness.files}

@@ -41,7 +41,7 @@ def consult(journal: Journal, name: str, approve: str | human.Approver) -> bool:
     if name not in waiting(journal.state) or is_decided():
         return True
     decision: Decision | None = None
-    if approve == "all" or journal.state["standing"]:
+    if journal.state["standing"]:
         decision, via = Decision(True, standing=True), "flag"
     elif approve == "ask":
         decision, via = human.ask(pending_of(journal, name), is_decided), "terminal"

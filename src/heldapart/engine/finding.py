@@ -63,7 +63,7 @@ def harness_of_run(ledger: Ledger, state: State, as_recorded: bool) -> Harness:
         changed.insert(0, Path(origin).name)
     if changed:
         raise BadInput(
-            f"The harness changed since this run began: {', '.join(changed[:5])} in {harness.folder}.",
+            f"{harness.folder} changed since this run began: {', '.join(changed[:5])}.",
             "Start a new run, put it back, or pass --as-recorded to go on with the ledger's copy.",
         )
     return harness

@@ -29,8 +29,16 @@ def forecast(
         rounds = config.stop.rounds if rounds is None else rounds
         # The gate is not tested here, since a solver would have to be paid for that.
         start = run.entry("baseline", prover.baseline)
-        roles = [each | {"role": "mage", "calls": rounds} for each in first_briefs(run, start)]
-        notes = ["A reply that cannot be applied costs one more call."] if roles else []
+        roles: list[dict[str, Any]] = [
+            each | {"role": "mage", "calls": rounds} for each in first_briefs(run, start)
+        ]
+        notes = (
+            [
+                "A reply that cannot be applied costs one more call, and briefs grow as a run goes on."
+            ]
+            if roles
+            else []
+        )
         if (solver := getattr(prover.gate, "forecast", None)) and prover.examples:
             source, proposals = prover.source, rounds * len(run.seats)
             draw = min(prover.draw, source.sealed) if isinstance(source, Bank) else prover.draw

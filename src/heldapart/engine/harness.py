@@ -46,6 +46,8 @@ class Harness:
     context: dict[str, bytes]
     root: Path | None = None
     """Where the artefact's files are, on this machine."""
+    project: str = "."
+    """The path to that from the harness folder."""
     trusted: bool = True
     """False for someone else's harness, whose code runs only in the sandbox."""
     hidden: list[Path] = field(default_factory=list)
@@ -65,6 +67,7 @@ class Harness:
             "files": {n: d for n, d in self.digests.items() if n not in self.private},
             "private": {n: d for n, d in self.digests.items() if n in self.private},
             "personas": self.personas,
+            "project": self.project,
             "context": kappa(tree(self.context)),
         }
 
@@ -93,6 +96,15 @@ class Harness:
                 "Ask for a bundle that includes it, or use a harness of your own with --harness.",
             )
         return self.files[name]
+
+    def held(self) -> dict[str, Path]:
+        """The private files that lie in the artefact's project, by their path from its root."""
+        base = "/_" * 64  # any folder that is deep enough for the names' `..`
+        root = os.path.normpath(f"{base}/{self.project}")
+        names = {n: os.path.relpath(f"{base}/{n}", root) for n in self.private if n in self.files}
+        return {
+            inner: self.files[name] for name, inner in sorted(names.items()) if is_inside(inner)
+        }
 
     def store(self, ledger: Ledger) -> None:
         with ledger.transaction():
@@ -154,6 +166,9 @@ class Harness:
             baseline=baseline,
             context=context,
             root=artefact.root,
+            project=_name(artefact.root, folder)
+            if not config.artefact[0].startswith(artefacts.MODULE)
+            else ".",
             hidden=[folder, *hidden, *originals(sources, baseline.files)],
             withheld=sorted(hidden - {folder / file.name}),
             watched=[folder / file.name],
@@ -161,7 +176,7 @@ class Harness:
 
     @classmethod
     def provision(cls, ledger: Ledger, name: str, baseline: str) -> "Harness":
-        """From the ledger, in a temporary folder. It is trusted only if it was made in this home."""
+        """From the ledger, in a temporary folder. Only one made in this home is trusted."""
         record = ledger.get(name)
         if not isinstance(record, dict) or record.get("type") != HARNESS:
             raise BadInput(f"{name} is not a harness that this heldapart can read.")
@@ -195,6 +210,7 @@ class Harness:
         return cls(
             *(source, config, folder, files, digests, frozenset(record["private"])),
             *(record["personas"], start, context),
+            project=str(record["project"]),
             trusted=origin is not None,
             hidden=[*withheld, *hidden],
             withheld=withheld,
@@ -227,7 +243,12 @@ def _own_files(config: Config, folder: Path, source: YamlFile) -> tuple[set[Path
     (references if is_generator(gap.witnesses) else private).append(
         (gap.witnesses, ("gap", "witnesses"))
     )
-    for spec in (config.mage, *(seat.mage for seat in (*config.finders, *config.seats.values()))):
+    specs = [
+        config.mage,
+        *(f.mage for f in config.finders),
+        *(s.mage for s in config.seats.values()),
+    ]
+    for spec in specs:
         if spec and spec.startswith("class:"):
             references.append((spec.removeprefix("class:"), ("mage",)))
     code = [(file_of(str(reference)), place) for reference, place in references]

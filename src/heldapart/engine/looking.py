@@ -14,7 +14,6 @@ from heldapart.gap.acceptance import Look
 from heldapart.gap.sandbox.session import HOLD
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank
-from heldapart.gap.statistics import rate_interval
 
 _CHUNK = 20_000  # witnesses held in memory at a time
 _MOST_RETIRED = 1 << 16  # characters in a counterexample
@@ -80,15 +79,12 @@ def _check_edges(prover: Prover, job: Job) -> None:
 
 
 def _find_failures(prover: Prover, job: Job, look: Look) -> None:
-    ceiling, counts = prover.rules.ceiling, prover.gate.counts_failures
-    first = None
+    ceiling = prover.rules.ceiling
     for cases, _ in _draw(prover, job.seed, look):
-        for miss in _misses(prover, job, cases, 0 if ceiling or counts else HOLD):
-            first, look.failures = first or miss, look.failures + 1
-            if look.failures > ceiling * look.drawn and not counts:
-                raise WrongAnswer(first)
-    if first and look.failures > ceiling * look.drawn:
-        raise WrongAnswer(first)
+        for miss in _misses(prover, job, cases, 0 if ceiling else HOLD):
+            look.failures += 1
+            if look.failures > ceiling * look.drawn:
+                raise WrongAnswer(miss)
 
 
 def _score(prover: Prover, job: Job, look: Look) -> None:
@@ -132,11 +128,6 @@ def _caught(prover: Prover, look: Look, miss: Miss, may_retire: bool) -> None:
             with contextlib.suppress(plain.NotPlain):
                 if len(text := plain.dumps(miss.case.as_dict())) <= _MOST_RETIRED:
                     look.counterexample = text
-    if prover.gate.counts_failures and may_retire and look.drawn:
-        rate, (low, high) = look.failures / look.drawn, rate_interval(look.failures, look.drawn)
-        look.broke = (
-            f"it failed {look.failures:,} of {look.drawn:,} witnesses ({rate * 100:.2g}%, "
-            f"95% interval {low * 100:.2g}% to {high * 100:.2g}%)"
-        )
-    elif ceiling := prover.rules.ceiling:
+    if ceiling := prover.rules.ceiling:
         look.broke = f"it failed more than {ceiling * 100:g}% of the witnesses; {look.broke}"
+        look.counterexample = None  # as an example, it would fail candidates within the ceiling

@@ -41,8 +41,8 @@ def search(run: Run) -> str:
             for name in sorted(proofs, key=lambda name: int(name.partition(".")[2])):
                 try:
                     attest(run, proofs[name]())
-                except (Blocked, OverBudget) as trouble:
-                    troubles.append(trouble)
+                except (Blocked, OverBudget) as error:
+                    troubles.append(error)
 
             if troubles:
                 trouble = min(troubles, key=_urgency)
@@ -61,9 +61,9 @@ def why_stop(run: Run) -> str | None:
     objective, slots = run.prover.rules.objective, state["slots"].values()
     rounds = stop.rounds if run.options.rounds is None else run.options.rounds
     best = objective.value(state["frontier"][0]["metrics"])
-    if stop.target is not None and run.options.kind != "prove":
-        if objective.cost(best) <= objective.cost(stop.target):
-            return f"the target of {figure(stop.target)} is reached"
+    target = None if run.options.kind == "prove" else stop.target
+    if target is not None and objective.cost(best) <= objective.cost(target):
+        return f"the target of {figure(target)} is reached"
     if slots and all("idle" in slot for slot in slots):
         return "the Mage has nothing more to propose"
     if state["round"] >= rounds:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from heldapart.core.errors import CandidateFault
 from heldapart.core.files import MB, is_inside
+from heldapart.gap.sandbox.policy import import_path, is_installed
 from heldapart.seats.swordsman.metrics import parse
 
 _NAME = re.compile(r"[\w./-]{1,200}")
@@ -23,8 +24,9 @@ def closure(
     names = _NAME.findall(words) + (["Makefile"] if re.search(r"\bmake\b", words) else [])
     found = {*files, *(p for p in _existing(names, [root]) if p.is_relative_to(root))}
     queue = list(found)
+    is_library = root in import_path() and is_installed(root)  # a candidate can import those anyway
     for path in queue:
-        if path in skip:
+        if path in skip or (is_library and path.is_relative_to(root)):
             continue
         new = {p for p in _needs(path, root) if p.is_relative_to(root)} - found
         found |= new
@@ -62,5 +64,5 @@ def _python_names(tree: ast.AST) -> Iterator[str]:
 
 
 def _existing(names: Iterable[str], places: list[Path]) -> set[Path]:
-    paths = (os.path.normpath(place / name) for name in set(names) for place in places)
+    paths = {os.path.normpath(f"{place}/{name}") for name in set(names) for place in places}
     return {Path(p) for p in paths if os.path.isfile(p) and os.path.basename(p)[0] != "."}

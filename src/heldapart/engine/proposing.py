@@ -37,7 +37,7 @@ def brief_for(run: Run, seat: Seat, view: Mapping[str, Any], round: int) -> tupl
         finder=seat.finder,
         rules=f"{prover.gate.describe()} {config.gap.heldApartRule}".strip(),
         constraints=prover.rules.constraints,
-        baseline=run.state.get("metrics", parent["shown"]),
+        baseline=run.state.get("metrics") or parent["shown"],
         frontier=[entry["shown"] for entry in view["frontier"]],
         history=[Feedback(**told) for told in view["history"]],
         killed=[Feedback(**told) for told in view["killed"]],
@@ -105,7 +105,7 @@ def _job(run: Run, name: str, seat: Seat, brief: Brief, parent: Entry) -> Callab
             if proposal.candidate and not proposal.error:
                 data["candidate"] = run.ledger.put_files(proposal.candidate.files)
             run.journal.log("proposed", data, name)
-            if data["candidate"] and (run.options.approve == "all" or run.state["standing"]):
+            if data["candidate"] and run.state["standing"]:
                 kind = "prove" if run.options.kind == "prove" else "standing"
                 run.journal.log("decided", {"id": name, "accept": True, "kind": kind}, name)
         return name

@@ -179,9 +179,9 @@ class Racing:
         """Every timed answer is judged. The baseline is asked where the two sides disagree."""
         prover, misses = self.prover, []
         for case, answer, other in zip(cases, answers, theirs, strict=True):
-            if not case.is_answered and prover.gate.uses_baseline and not other.fault:
-                if not prover.miss(Case.answered_by(case.input, other), answer):
-                    continue
+            is_open = not case.is_answered and prover.gate.uses_baseline and not other.fault
+            if is_open and not prover.miss(Case.answered_by(case.input, other), answer):
+                continue
             if miss := prover.miss(prover.answered([case], self.seed)[0], answer):
                 misses.append(miss)
                 if len(misses) > prover.rules.ceiling * len(cases) and not prover.rules.scored:

@@ -67,7 +67,7 @@ def proposal(run: str, id: str) -> dict[str, Any]:
 
 
 def log(start: str | None = None, *, most: int | None = None) -> list[dict[str, Any]]:
-    """Signed records, newest first: all of them, or the chain that ends at a κ or is a harness's."""
+    """Signed records, newest first: all of them, or the chain of a result or a harness."""
     with Ledger(create=False) as ledger:
         if start is None:
             query = "SELECT kappa FROM records ORDER BY rowid DESC LIMIT ?"

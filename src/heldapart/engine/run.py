@@ -70,7 +70,7 @@ class Run:
         self.ledger, self.harness, self.options = ledger, harness, options
         self.id = name or secrets.token_hex(4)
         self.journal = Journal(ledger, self.id, fold, watch)
-        self._started = time.monotonic() - self.state.get("seconds", 0)
+        self._started: float = time.monotonic() - self.state.get("seconds", 0)
         self._stamps = self._stamp()
         self.load = functools.lru_cache(64)(self._load)
         self._case = functools.lru_cache(256)(lambda k: Case.of(plain.loads(ledger.get_bytes(k))))
@@ -147,6 +147,7 @@ class Run:
             "mages": list(dict.fromkeys(seat.name for seat in self.seats)),
             "budget": self.calls.budget.model_dump(exclude_none=True),
             "options": self.options.stored(),
+            "standing": self.options.approve == "all",
         }
 
     def open(self, opening: Mapping[str, Any]) -> None:
@@ -170,7 +171,8 @@ class Run:
     def resume(self, keep_standing: bool) -> None:
         """The caller holds the run's lock."""
         self.secret = self.ledger.one("SELECT secret FROM runs WHERE run = ?", self.id)
-        self.journal.log("resumed", {"options": self.options.stored(), "standing": keep_standing})
+        standing = self.options.approve == "all" or (keep_standing and self.state["standing"])
+        self.journal.log("resumed", {"options": self.options.stored(), "standing": standing})
 
     def stop(self, status: str, reason: str) -> None:
         with self.journal.together():

@@ -10,7 +10,8 @@ from heldapart.gap import seeds
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
 from heldapart.models.budget import Budget
-from heldapart.models.calls import Calls, fold
+from heldapart.models.calls import Calls
+from heldapart.models.spend import fold
 
 
 class Sitting:

@@ -23,7 +23,7 @@ from heldapart.engine import frontier
 from heldapart.gap.feedback import NOT_VALIDATED
 from heldapart.ledger.journal import State
 from heldapart.ledger.store import Event
-from heldapart.models.calls import fold as fold_spend
+from heldapart.models.spend import fold as fold_spend
 
 RUN = "heldapart.run/1"
 SEALED = "/sealed"
@@ -55,7 +55,7 @@ def waiting(state: State) -> list[str]:
 def _opened(state: State, data: Data) -> None:
     state.update(data, status="running", reason="", round=0, dry=0, gained=False, verdicts={})
     state.update(frontier=[data["start"]], certified=data["start"], slots={}, view={})
-    state.update(archive=[], history=[], killed=[], retired=[], standing=False)
+    state.update(archive=[], history=[], killed=[], retired=[])
 
 
 def _round(state: State, data: Data) -> None:
@@ -124,7 +124,7 @@ def _stopped(state: State, data: Data) -> None:
 def _resumed(state: State, data: Data) -> None:
     state.update(status="running", reason="", options=data["options"])
     state["verdicts"].pop(Verdict.BLOCKED.value, None)
-    state["standing"] = state["standing"] and data["standing"]
+    state["standing"] = data["standing"]
 
 
 def _closed(state: State, data: Data) -> None:

@@ -121,9 +121,7 @@ def _exact(look: Look, rules: Rules, level: float) -> Outcome:
         if not look.drawn:
             return Outcome(Verdict.VALIDATED, "Checked whole by the gate; no sampling is involved.")
         right = f"{look.drawn - failures:,} of" if failures else "all"
-        claim = (
-            f"Right on {right} {look.drawn:,} cases, checked whole; no claim is made beyond them."
-        )
+        claim = f"Right on {right} {look.drawn:,} cases, checked whole; it claims nothing else."
         return Outcome(Verdict.VALIDATED, claim, {"failures": failures})
     bound, most = failure_bound(failures, n, level), rules.ceiling or rules.max_failure
     seen = f"{failures:,} failures" if failures else "No failure"

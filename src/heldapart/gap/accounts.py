@@ -40,7 +40,7 @@ class Account:
     ledger: Ledger
     name: str
     finite: bool
-    """Whether it is a bank's. A generator's witnesses are new each time, so a pass leaks nothing."""
+    """Whether it is a bank's. A generator's witnesses are new each time, so no bit leaks."""
     declared: int | None = None
 
     def balance(self) -> Balance:

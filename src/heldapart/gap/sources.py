@@ -95,7 +95,7 @@ class Bank:
 
 
 def identify(case: Case) -> tuple[int, int]:
-    """A case's id and its group, from its input alone, so that editing an answer changes neither."""
+    """A case's id and its group, from its input alone, so editing an answer changes neither."""
     try:
         text = _sorted_json(plain.encode(case.input))
     except plain.NotPlain as error:

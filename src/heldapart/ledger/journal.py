@@ -26,6 +26,8 @@ class Journal:
         self.state: State = {}
         self._fold = fold
         self._watch = None
+        self._last: int = 0
+        self._writing: bool = False
         self._load()
         self._watch = watch
 

@@ -12,7 +12,8 @@ BUSY_SECONDS = 60
 
 _TABLES = (
     # `private` marks banks and solver transcripts, which hold witnesses.
-    "CREATE TABLE objects (kappa TEXT NOT NULL UNIQUE, private INTEGER NOT NULL, data BLOB NOT NULL)",
+    """CREATE TABLE objects (
+        kappa TEXT NOT NULL UNIQUE, private INTEGER NOT NULL, data BLOB NOT NULL)""",
     # Each event's hash covers the one before it. A key makes an event happen at most once.
     """CREATE TABLE events (
         id INTEGER PRIMARY KEY, run TEXT NOT NULL, kind TEXT NOT NULL, key TEXT,

@@ -19,9 +19,8 @@ def gate_kinds() -> list[str]:
 
 
 def gate_class(kind: str) -> type[Gate]:
-    found: type[Gate]
     if kind in BUILT_IN:
-        found = getattr(
+        found: type[Gate] = getattr(
             importlib.import_module(f"heldapart.seats.swordsman.{kind}"), BUILT_IN[kind]
         )
     else:

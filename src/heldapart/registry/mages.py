@@ -27,14 +27,13 @@ def seats() -> dict[str, str]:
 
 
 def mage_maker(kind: str) -> Callable[[Desk], Mage]:
-    maker: Callable[[Desk], Mage]
     if kind in MODELS:
         from heldapart.seats.mage.model import ModelMage
 
         return functools.partial(ModelMage, kind=kind)
     if kind in ("cmd", "manual", "files", "reduce"):
         module = importlib.import_module(f"heldapart.seats.mage.{kind}")
-        maker = getattr(module, f"{kind.title()}Mage")
+        maker: Callable[[Desk], Mage] = getattr(module, f"{kind.title()}Mage")
     elif kind in plugins("seats"):
         maker = plugins("seats")[kind].load()
     else:

@@ -24,7 +24,12 @@ def main(args: argparse.Namespace) -> Output:
             unsafe_no_sandbox=args.unsafe_no_sandbox,
         )
     except Blocked as block:
-        data = {"verdict": "blocked", "reason": str(block), "metrics": {}, "kappa": None}
+        data: dict[str, object] = {
+            "verdict": "blocked",
+            "reason": str(block),
+            "metrics": {},
+            "kappa": None,
+        }
         return Output(data, report.never_opened(block).text, block.exit_code)
     lines: list[Line] = [(report.STYLE.get(proved.verdict, "bold"), proved.verdict)]
     lines += report.field("Measured", report.change(proved.baseline, proved.metrics))

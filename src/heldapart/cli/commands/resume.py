@@ -20,8 +20,12 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Output:
-    options = flags.loop_arguments(args) | {"as_recorded": args.as_recorded, "watch": report.watch}
+    options = flags.loop_arguments(args)
     try:
-        return report.finished(heldapart.resume(args.run, args.mage, **options))
+        return report.finished(
+            heldapart.resume(
+                args.run, args.mage, as_recorded=args.as_recorded, watch=report.watch, **options
+            )
+        )
     except Blocked as block:
         return report.never_opened(block)

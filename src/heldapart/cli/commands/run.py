@@ -36,7 +36,9 @@ def _forecast(
 
     found = forecast(args.harness, args.mage, args.rounds, budget, settings, args.unsafe_no_sandbox)
     money = (
-        "unknown: give the seat a `price`" if found["money"] is None else f"${found['money']:.2f}"
+        "unknown: give the seat a `price`"
+        if found["money"] is None
+        else report.dollars(found["money"])
     )
     tokens = "unknown" if found["tokens"] is None else f"{found['tokens']:,}"
     lines = [
@@ -47,13 +49,16 @@ def _forecast(
         *(
             f"  {role['role']:<8}{role['calls']:,} calls to {role['model']}"
             + (
-                f", each about {role['prompt_tokens']:,} tokens in and at most {role['max_tokens']:,} out"
+                f", about {role['prompt_tokens']:,} tokens in, {role['max_tokens']:,} out at most"
                 if role["tokens"]
                 else ""
             )
             for role in found["roles"]
         ),
-        *report.field("At most", f"{found['calls']:,} calls, {tokens} tokens; cost {money}"),
+        *report.field(
+            "Expect",
+            f"{found['calls']:,} calls; for those, at most {tokens} tokens and a cost of {money}",
+        ),
         *(line for note in found["notes"] for line in report.field("Note", note)),
     ]
     return Output(found, lines)

@@ -37,6 +37,8 @@ class Limits(Settings):
 
     seconds: float = Field(10, gt=0, le=86_400)
     """Time on one case."""
+    start: float = Field(10, gt=0, le=86_400)
+    """Seconds to import a Python candidate."""
     total: float = Field(600, gt=0, le=604_800)
     """Seconds for a build, or for one pass over the examples or the witnesses."""
     memory: int = Field(2048, ge=32, le=1 << 24)

@@ -72,7 +72,8 @@ class Sandbox:
         self._closed = False
         refusals = []
         try:
-            for self.level in levels.levels_to_try(unsafe):
+            for level in levels.levels_to_try(unsafe):
+                self.level: str = level
                 try:
                     self._idle.append(first := self._start())
                 except OSError as error:

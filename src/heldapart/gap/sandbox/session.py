@@ -30,8 +30,7 @@ class Session:
         self.deadline = time.monotonic() + limits.total
         """When the child's total time is up."""
         try:
-            # Importing is given at least the default limit, however quick a case has to be.
-            reply = self._parse(self._exchange(_line({**job, "pin": pin}), max(limits.seconds, 10)))
+            reply = self._parse(self._exchange(_line({**job, "pin": pin}), limits.start))
             if reply:
                 raise CandidateFault(f"could not be loaded: {str(reply[0])[:1000]}")
         except BaseException:
@@ -47,7 +46,7 @@ class Session:
             batch = inputs[start : start + _BATCH]
             request, left = _batch(batch, hold), len(batch)
             while left:
-                got = self._answers(self._exchange(request, self._limits.seconds + hold), left)
+                got = self._answers(self._exchange(request, self._limits.seconds, hold), left)
                 request, left = b"", left - len(got)
                 yield from got
 
@@ -85,11 +84,11 @@ class Session:
             raise CandidateFault(_MALFORMED)
         return message
 
-    def _exchange(self, request: bytes, seconds: float) -> bytearray:
+    def _exchange(self, request: bytes, seconds: float, grace: float = 0) -> bytearray:
         """Send a request, and wait for the next whole line."""
         if request:
             self._unsent = memoryview(request)
-        due = min(time.monotonic() + seconds, self.deadline)
+        due = min(time.monotonic() + seconds + grace, self.deadline)
         searched, ended = 0, False
         while (end := self._received.find(b"\n", searched)) < 0:
             searched = len(self._received)
@@ -98,7 +97,7 @@ class Session:
             if (left := due - time.monotonic()) < 0 and not self._is_waiting():
                 if due == self.deadline:
                     raise CandidateFault(f"took more than {self._limits.total:g} s in all")
-                raise CandidateFault(f"took more than {self._limits.seconds:g} s")
+                raise CandidateFault(f"took more than {seconds:g} s")
             self._push()
             try:
                 more = self._channel.recv(1 << 16)
@@ -146,6 +145,7 @@ def job_for(target: str, files: Mapping[str, bytes]) -> dict[str, Any]:
     provided = {n[len(folder) :].partition("/")[0] for n in files if n.startswith(folder)}
     return {
         "module": module,
+        "file": name if name == f"{folder}{module}.py" else None,
         "function": function,
         "path": [folder, ""] if folder else [""],
         # The worker may hold a module of the same name, and it might be the original.

@@ -44,7 +44,8 @@ class ReduceMage(Mage):
         if brief.finder.index:
             return None
         self._learn(brief)
-        candidate, metrics, done = brief.parent, brief.metrics, []
+        candidate, metrics = brief.parent, brief.metrics
+        done: list[str] = []
         self._last = []
         due = time.monotonic() + _SECONDS
         for name in self._names:

@@ -36,14 +36,18 @@ class Edit:
         return f"{self.verb} `{first[:70]}`"
 
 
-def size(*nodes: ast.AST) -> int:
-    return sum(1 for node in nodes for _ in ast.walk(node))
-
-
 def edits(tree: ast.AST) -> list[Edit]:
+    nodes = list(ast.walk(tree))
+    sizes: dict[ast.AST, int] = {}
+
+    def size(node: ast.AST) -> int:
+        return sizes.get(node) or 1 + sum(map(size, ast.iter_child_nodes(node)))
+
+    for node in reversed(nodes):
+        sizes[node] = size(node)
     found = [
-        Edit(owner, field, old, tuple(new), size(old) - size(*new), verb)
-        for owner in ast.walk(tree)
+        Edit(owner, field, old, tuple(new), size(old) - sum(map(size, new)), verb)
+        for owner in nodes
         if not isinstance(owner, ast.JoinedStr)
         for field, value in ast.iter_fields(owner)
         for old in (value if isinstance(value, list) else [value])
@@ -70,5 +74,4 @@ def _simpler(node: Any) -> Iterator[tuple[list[Any], str]]:
         yield [node.left], "keep the left of"
         yield [node.right], "keep the right of"
     elif isinstance(node, ast.Call) and len(node.args) == 1 and not node.keywords:
-        if not isinstance(node.args[0], ast.Starred):
-            yield [node.args[0]], "unwrap"
+        yield from (([only], "unwrap") for only in node.args if not isinstance(only, ast.Starred))

@@ -2,8 +2,8 @@
 
 import random
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -50,6 +50,10 @@ class Setup:
     """The way to a solver model. None on a cluster, and for someone else's gate."""
     ceiling: float = 0
     """`gap.ceiling`: the failure rate that a candidate may have."""
+    load: Callable[[str], Any] = lambda reference: None
+    """Gives the object that `file.py:name` means among the harness's own code."""
+    held: Mapping[str, Path] = field(default_factory=dict)
+    """The private files that lie in the artefact's project, by their path from its root."""
 
 
 class Gate:
@@ -70,8 +74,6 @@ class Gate:
     """Metrics besides `time` that `sample` measures."""
     samples_cases: bool = True
     """Whether `sample` needs inputs. If not, it gets a seed alone."""
-    counts_failures: bool = False
-    """Whether to judge the whole draw and report a failure rate, instead of stopping at a miss."""
     runs_candidate: bool = True
     """False if the time that `ask` takes is not the candidate's, so no limit applies to it."""
     caveat: str = ""
@@ -102,6 +104,9 @@ class Gate:
     def cases(self, baseline: Subject) -> tuple[Sequence[Case], Sequence[Case]] | None:
         """(examples, bank), for a gate that finds its own cases."""
         return None
+
+    def check_case(self, case: Case) -> None:
+        """Raise `BadInput` for a row of a case file that this gate could not judge."""
 
     def build(self, candidate: Subject) -> Mapping[str, bytes]:
         """Runs once, before any draw. The files returned are `candidate.product` from then on."""
@@ -144,7 +149,7 @@ class Gate:
         return {"time": seconds}, answers
 
     def canary(self) -> Candidate | None:
-        """A candidate that must pass. None if there is none yet, as when the baseline is the bug."""
+        """A candidate that must pass. None if there is none, as when the baseline is the bug."""
         return self.setup.baseline
 
     def known_bad(self, cases: Sequence[Case]) -> Mapping[str, Candidate]:

@@ -35,6 +35,13 @@ def main(workspace: str) -> None:
             _serve(job, workspace, channel)
 
 
+def warm_up() -> None:
+    """Done once in the worker, what every child would otherwise set up for itself."""
+    for _ in range(20):
+        exec(compile("def f(x):\n    return [x + 1, str(x)]", "warm-up", "exec"), {})
+        to_json(encode(loads('[[[1], {"$tuple": ["a", 0.5]}], 0]')))
+
+
 def _become(job: "dict[str, Any]") -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
@@ -48,11 +55,13 @@ def _become(job: "dict[str, Any]") -> None:
 
 def _serve(job: "dict[str, Any]", workspace: str, channel: "BinaryIO") -> None:
     os.chdir(workspace)
-    sys.path[:0] = [os.path.join(workspace, folder) for folder in job["path"]]
-    for name in [name for name in sys.modules if name.partition(".")[0] in job["shadows"]]:
-        del sys.modules[name]
+    sys.path[:0] = [f"{workspace}/{folder}" for folder in job["path"]]
+    for top in job["shadows"]:
+        if top in sys.modules:
+            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+                del sys.modules[name]
     try:
-        function: Any = importlib.import_module(job["module"])
+        function: Any = _load(job["module"], job["file"] and f"{workspace}/{job['file']}")
         for name in job["function"].split("."):
             function = getattr(function, name)
     except BaseException as error:
@@ -61,6 +70,17 @@ def _serve(job: "dict[str, Any]", workspace: str, channel: "BinaryIO") -> None:
     _send([])
     for line in channel:
         _answer(function, *loads(line))
+
+
+def _load(name: str, file: str | None) -> object:
+    """A lone file is run directly: searching for it costs as much as the fork."""
+    if not file:
+        return importlib.import_module(name)
+    module = sys.modules[name] = type(sys)(name)
+    module.__file__, module.__package__ = file, ""
+    with open(file, "rb", 0) as source:
+        exec(compile(source.read(), file, "exec", dont_inherit=True), vars(module))
+    return module
 
 
 def _answer(function: "Any", inputs: "list[Any]", hold: float) -> None:

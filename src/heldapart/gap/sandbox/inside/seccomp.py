@@ -10,6 +10,9 @@ from heldapart.gap.sandbox.inside.kernel import PR_SET_SECCOMP, prctl
 # name: (number on x86-64, number on arm64), or None where there is no such call.
 _Numbers = dict[str, tuple[int, int | None]]
 
+Filter = tuple[bytes, bytes]
+"""What the kernel is given, and the code that it points to."""
+
 _DENIED: _Numbers = {
     # The network, in every family.
     "socket": (41, 198),
@@ -122,7 +125,7 @@ def is_supported() -> bool:
     return os.uname().machine in _MACHINES
 
 
-def confine_worker() -> None:
+def worker_filter() -> Filter:
     """The rules that the worker and all its children share. Set once: compiling them is slow."""
     code = [_op(_LOAD, 4), _op(_IF_EQUAL, _MACHINES[os.uname().machine][1], 1), _op(_RETURN, _KILL)]
     code += [_op(_LOAD, 0), _op(_IF_ABOVE, _NEWEST, 0, 1), _op(_RETURN, _ERRNO | errno.ENOSYS)]
@@ -142,23 +145,23 @@ def confine_worker() -> None:
     # The same by ioctl, typing into a terminal, and setting a file's flags.
     requests = [0x8901, 0x8902, 0x5412, 0x541C, 0x40086602, 0x401C5820, 0x40087602, 0x40086604]
     code += _when(_OTHER["ioctl"], _test(1, requests, allow=False))
-    _install(code)
+    return _program(code)
 
 
-def confine_child(signals: bool) -> None:
+def child_filter(leader: int | None) -> Filter:
     """Nothing leaves the child's process group, so one signal ends its whole tree.
 
-    With `signals`, where Landlock cannot do it, the tree can signal only its leader or itself whole.
+    Given its `leader`, where Landlock cannot do it, the tree can signal only that or itself whole.
     """
     code = [_op(_LOAD, 0)]
     for name in ("setsid", "setpgid"):
         code += _when(_OTHER[name], [_op(_RETURN, _ERRNO)])
-    if signals:
-        own = [os.getpid(), -os.getpid() & 0xFFFFFFFF, 0]
+    if leader:
+        own = [leader, -leader & 0xFFFFFFFF, 0]
         for numbers in _SIGNALS.values():
             code += _when(numbers, _test(0, own, allow=True))
         code += _when(_OTHER["pidfd_send_signal"], [_op(_RETURN, _ERRNO | errno.EPERM)])
-    _install(code)
+    return _program(code)
 
 
 def _op(code: int, value: int, if_true: int = 0, if_false: int = 0) -> bytes:
@@ -181,7 +184,11 @@ def _test(argument: int, values: list[int], allow: bool, mask: int = 0xFFFFFFFF)
     ]
 
 
-def _install(code: list[bytes]) -> None:
+def _program(code: list[bytes]) -> Filter:
     program = b"".join([*code, _op(_RETURN, _ALLOW)])
     address = ctypes.c_void_p.from_buffer_copy(ctypes.c_char_p(program)).value
-    prctl(PR_SET_SECCOMP, 2, struct.pack("HP", len(code) + 1, address))
+    return struct.pack("HP", len(code) + 1, address), program
+
+
+def install(program: Filter) -> None:
+    prctl(PR_SET_SECCOMP, 2, program[0])

@@ -5,6 +5,7 @@ The engine writes `F` with the child's descriptors, then `K` when it has had eno
 answers each `F` with one line, once the tree is gone. It leaves when the engine does.
 """
 
+import _signal  # type: ignore[import-not-found,unused-ignore]
 import _socket
 import contextlib
 import ctypes
@@ -45,6 +46,14 @@ class _Worker:
             kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
         if self.filtered:
             self._confine()
+        for which, most in (
+            (resource.RLIMIT_DATA, plan["limits"]["memory"]),
+            (resource.RLIMIT_FSIZE, plan["limits"]["disk"]),
+            (resource.RLIMIT_NOFILE, 1024),
+            (resource.RLIMIT_CORE, 0),
+        ):
+            with contextlib.suppress(ValueError):  # the user's own limit is lower
+                resource.setrlimit(which, (most, most))
         sys.path[:], sys.prefix, sys.executable = plan["path"], plan["prefix"], plan["executable"]
         site.setquit()
         self.null = os.open(os.devnull, os.O_RDWR)
@@ -53,6 +62,7 @@ class _Worker:
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self.own = {n: sys.modules.pop(n) for n in list(sys.modules) if n.startswith("heldapart")}
+        child.warm_up()
         gc.freeze()
 
     def _confine(self) -> None:
@@ -64,7 +74,8 @@ class _Worker:
             self.ruleset = landlock.ruleset(self.plan["rules"])
         elif self.plan["level"] == "landlock":
             raise OSError("this kernel has no Landlock")
-        seccomp.confine_worker()
+        seccomp.install(seccomp.worker_filter())
+        self.child_filter = seccomp.child_filter(None)
         kernel.prctl(kernel.PR_SET_DUMPABLE, 0)  # a child cannot open this process under /proc
 
     def serve(self) -> None:
@@ -91,22 +102,14 @@ class _Worker:
 
     def _be_child(self, fds: list[int]) -> None:
         os.setsid()
-        signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        limits = self.plan["limits"]
-        for which, most in (
-            (resource.RLIMIT_DATA, limits["memory"]),
-            (resource.RLIMIT_FSIZE, limits["disk"]),
-            (resource.RLIMIT_NOFILE, 1024),
-            (resource.RLIMIT_CORE, 0),
-        ):
-            with contextlib.suppress(ValueError):  # the user's own limit is lower
-                resource.setrlimit(which, (most, most))
+        _signal.set_wakeup_fd(-1)
+        _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # `signal` would touch the enum machinery
         if self.filtered:
             kernel.prctl(kernel.PR_SET_DUMPABLE, 1)
             if self.abi:
                 landlock.restrict(self.ruleset)
-            seccomp.confine_child(signals=self.abi < landlock.SIGNALS_ABI)
+            is_scoped = self.abi >= landlock.SIGNALS_ABI
+            seccomp.install(self.child_filter if is_scoped else seccomp.child_filter(os.getpid()))
         elif self.plan["level"] == "seatbelt":
             error = ctypes.c_char_p()
             if kernel.libc.sandbox_init(self.plan["profile"].encode(), 0, ctypes.byref(error)):
@@ -121,8 +124,8 @@ class _Worker:
     def _watch(self, pid: int) -> str | None:
         """Wait until the child ends, passes a limit, or the engine has had enough."""
         while True:
-            ready = select.select([self.control, self.wake], [], [], _TICK)[0]
-            if self.control in ready:
+            ready = select.select([self.control.fileno(), self.wake], [], [], _TICK)[0]
+            if self.control.fileno() in ready:
                 return None
             if ready:
                 os.read(self.wake, 4096)
