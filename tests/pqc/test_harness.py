@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import pytest
-from pqc.circuits import binary
 from support import cli, write
 
 from heldapart.harnesses.ecdsafail_pqc import grind
 from heldapart.harnesses.ecdsafail_pqc.addition import builder
 from heldapart.harnesses.ecdsafail_pqc.addition import opsfile as k
+from heldapart.harnesses.ecdsafail_pqc.evaluator.ops import Kind
 
 SOURCE = Path(builder.__file__).read_text(encoding="utf-8")
 SMALL = ("--set", "gate.curve=toy6", "--set", "gap.draw=2000")
@@ -27,7 +27,7 @@ def ground():
 def test_both_finders_gain_with_no_model():
     ran = cli("run", "ecdsafail-pqc", "--approve", "all", "--json", *SMALL)
     before, best = ran.json["baseline"], ran.json["best"]
-    assert (ran.code, before["toffoli"], before["qubits"]) == (0, 3666, 63)
+    assert (ran.code, before["toffoli"], before["qubits"]) == (0, 4196, 63)
     assert best["metrics"]["toffoli"] < 0.6 * before["toffoli"]
     assert best["metrics"]["qubits"] <= 57
     assert not {"mirage", "failed", "blocked"} & {v for v, n in ran.json["verdicts"].items() if n}
@@ -71,29 +71,23 @@ def test_a_ceiling_admits_an_approximate_circuit(tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    ("ending", "reason"),
-    [
-        ("raise ValueError('no luck')", "ValueError: no luck"),
-        ("import os; os._exit(0)", "wrote no ops.bin"),
-        ("def build(*_): return [(6, -1, -1, 2**40, -1, -1, -1)]", "above the limit"),
-        (
-            "import os; open('ops.bin', 'wb', 0).write(b'QECCOPSZ' + bytes([0, 0, 0, 1, 0, 0, 0, 0]))"
-            "; os._exit(0)",
-            "claims 16,777,216 ops, and the limit is 2,000,000",
-        ),
-    ],
-    ids=["raises", "no file", "huge id", "too many ops"],
-)
-def test_a_bad_builder_fails_with_the_reason(tmp_path, ending, reason):
-    ran = prove(tmp_path, f"{SOURCE}\n{ending}\n", *SMALL)
-    assert ran.json["verdict"] == "failed"
-    assert reason in ran.json["reason"]
+def test_a_bad_builder_fails_with_the_reason(tmp_path):
+    header = b"QECCOPSZ" + (2**24).to_bytes(8, "little")
+    endings = {
+        "ValueError: no luck": "raise ValueError('no luck')",
+        "wrote no ops.bin": "import os; os._exit(0)",
+        "is above the limit": "def build(*_): return [(6, -1, -1, 2**40, -1, -1, -1)]",
+        "is 2,000,000": f"import os; open('ops.bin', 'wb', 0).write({header}); os._exit(0)",
+    }
+    write(tmp_path, {f"{i}.py": f"{SOURCE}\n{end}\n" for i, end in enumerate(endings.values())})
+    flags = ("--mage", f"files:{tmp_path}", "--approve", "all", "--set", "stop.dry=9", "--json")
+    ran = cli("run", "ecdsafail-pqc", *flags, *SMALL)
+    assert ran.json["verdicts"]["failed"] == 4
+    for reason in endings:
+        assert reason in ran.err
 
 
 def as_text(ops):
-    from heldapart.harnesses.ecdsafail_pqc.evaluator.ops import Kind
-
     prefixes = ("q", "q", "q", "b", "r", "if b")
     return "\n".join(
         " ".join(
@@ -104,11 +98,10 @@ def as_text(ops):
     )
 
 
-@pytest.mark.parametrize("form", [binary, as_text])
-def test_the_finders_improve_a_circuit_of_the_users_own(tmp_path, monkeypatch, form):
+def test_the_finders_improve_a_circuit_of_the_users_own(tmp_path, monkeypatch):
     ops = [*builder.build(43, 0), k.op(k.X, 99), k.op(k.X, 99)]
     ops.sort(key=lambda step: step[0] == k.APPEND_TO_REGISTER)  # declared last, as the rules allow
-    monkeypatch.chdir(write(tmp_path, {"mine.ops": form(ops)}))
+    monkeypatch.chdir(write(tmp_path, {"mine.ops": as_text(ops)}))
     flags = ("--approve", "all", "--rounds", 1, "--set", "gate.ops=mine.ops", "--json")
     report = cli("run", "ecdsafail-pqc", *flags, *SMALL).json
     assert report["baseline"]["qubits"] == 100

@@ -88,9 +88,12 @@ class CircuitGate(kit.Gate):
             writable=True,
             seconds=self.setup.limits.total,
         )
-        if done.fault or done.status:
-            error = done.stderr.decode(errors="replace").strip()[-1000:]
-            raise kit.CandidateFault(f"the builder {done.fault or 'failed'}: {error}")
+        if done.fault:
+            raise kit.CandidateFault(f"the builder {done.fault}")
+        if done.status:
+            printed = done.stderr.decode(errors="replace")[-1000:].strip()
+            before, _, error = printed.rpartition("\n")
+            raise kit.CandidateFault(f"the builder failed: {error or done.status}\n{before}")
         if OPS not in done.files:
             raise kit.CandidateFault(f"the builder wrote no {OPS}")
         return {OPS: done.files[OPS]}
@@ -100,7 +103,9 @@ class CircuitGate(kit.Gate):
         with self._simulating:
             program, tally = self._program(candidate.product[OPS]), self._officially(candidate)
         if tally.failed_shots > self.setup.ceiling * tally.shots:
-            raise kit.CandidateFault(f"on the official draw, {tally.describe()}")
+            raise kit.CandidateFault(
+                f"on the official draw, {tally.describe()}, more than `gap.ceiling` allows"
+            )
         return {
             "toffoli": tally.toffoli_per_lane,
             "qubits": program.qubits,

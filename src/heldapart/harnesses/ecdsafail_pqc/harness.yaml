@@ -3,6 +3,7 @@ goal: >
   Make the reversible elliptic-curve point addition cheaper, in Toffoli gates × qubits, and keep
   it correct. This is resource estimation: a signal of how long secp256k1 will last, not an attack.
 artefact: addition/builder.py
+context: addition/*.py
 minimize: [toffoli, qubits]
 
 gate:
@@ -15,7 +16,7 @@ gap:
     The official test points are a public hash of the circuit, so a nonce can be ground until they
     pass. The Mage may see those. The witnesses are further points and measurement outcomes, drawn
     from the run's secret after the ops file has been committed.
-  examples: 3
+  examples: 0           # the official draw takes their place
   draw: 90240           # ten times the official 9,024
   ceiling: 0            # the share of shots that may fail
 

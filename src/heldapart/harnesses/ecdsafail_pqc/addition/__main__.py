@@ -4,6 +4,7 @@ import sys
 
 from . import builder, opsfile
 
-p, a, out, *given = sys.argv[1:]
+p, a, out, *path = sys.argv[1:]
+given = opsfile.Stored(*path) if path else None
 with open(out, "wb") as file:
-    opsfile.write(file, builder.build(int(p), int(a), opsfile.read(given[0]) if given else None))
+    opsfile.write(file, builder.build(int(p), int(a), given))

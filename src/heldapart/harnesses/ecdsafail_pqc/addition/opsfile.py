@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice, starmap
 from typing import BinaryIO
 
@@ -41,15 +42,19 @@ def write(file: BinaryIO, ops: Iterable[Op]) -> int:
     return count
 
 
-def read(path: str) -> Iterator[Op]:
-    """The ops of a file that the evaluator has accepted, with the registers' members first."""
-    yield from (step for step in _records(path) if step[0] == APPEND_TO_REGISTER)
-    yield from (step for step in _records(path) if step[0] != APPEND_TO_REGISTER)
+@dataclass(frozen=True)
+class Stored:
+    """The ops of a file that the evaluator has accepted."""
 
+    path: str
 
-def _records(path: str) -> Iterator[Op]:
-    with open(path, "rb") as file:
-        file.seek(_HEADER.size)
-        packed = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        while data := packed.read(_CHUNK_OPS * _RECORD.size):
-            yield from _RECORD.iter_unpack(data)
+    def __iter__(self) -> Iterator[Op]:
+        with open(self.path, "rb") as file:
+            file.seek(_HEADER.size)
+            packed = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            while data := packed.read(_CHUNK_OPS * _RECORD.size):
+                yield from _RECORD.iter_unpack(data)
+
+    def registers_first(self) -> Iterator[Op]:
+        yield from (step for step in self if step[0] == APPEND_TO_REGISTER)
+        yield from (step for step in self if step[0] != APPEND_TO_REGISTER)

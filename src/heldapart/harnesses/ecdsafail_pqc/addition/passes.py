@@ -5,7 +5,7 @@ They take a wire to be 0 until it joins a register, so the registers are declare
 
 from collections.abc import Callable, Iterable
 
-from .opsfile import Op
+from .opsfile import Op, Stored
 from .qubits import defer_copies, reuse_qubits
 from .toffolis import fold_constants, measure_uncomputes
 
@@ -20,5 +20,5 @@ BY_NAME = {one.__name__: one for several in BY_FACTOR.values() for one in severa
 
 def apply(names: Iterable[str], ops: Iterable[Op]) -> Iterable[Op]:
     for name in names:
-        ops = BY_NAME[name](ops)
+        ops = BY_NAME[name](ops.registers_first() if isinstance(ops, Stored) else ops)
     return ops

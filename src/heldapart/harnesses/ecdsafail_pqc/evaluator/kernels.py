@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators, allow-subclassing-any
 """The two compiled loops: one checks and packs records, the other simulates 512 shots at once.
 
 They share a file with their vector type because numba renews its cache by the file's date.

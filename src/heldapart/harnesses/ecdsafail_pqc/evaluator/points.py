@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators, allow-subclassing-any
 """Compiled arithmetic on many points at once, for any curve y² = x³ + b of up to 256 bits.
 
 A number is a row of four 64-bit limbs, and a list of points is an array of shape (2, count, 4).
