@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from heldapart.core.errors import BadInput, Blocked, HeldapartError, NotVerified
     from heldapart.core.objective import Verdict
     from heldapart.engine.applying import apply
+    from heldapart.engine.export import export
     from heldapart.engine.reading import attempts, decide, log, pending, proposal, show, status
     from heldapart.engine.summary import Summary
     from heldapart.engine.verbs import prove, resume, run
+    from heldapart.engine.verify import verify
 else:
     __getattr__ = _exports(globals())
