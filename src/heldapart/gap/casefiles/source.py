@@ -9,7 +9,7 @@ from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, encoding_of
 from heldapart.core.plain import MAX_DEPTH
 
-MAX_FILE = 4096 * MB
+MAX_FILE = 900 * MB  # what the ledger can keep
 MAX_CASE = 16 * MB
 
 TOO_LONG = f"a case is longer than the limit of {MAX_CASE // MB} MB."
@@ -33,7 +33,7 @@ def open_text(path: Path, name: str, encoding: str | None) -> TextIO:
     if not path.is_file():
         raise BadInput(f"{name} is not a file.", "Name a JSON Lines, JSON, CSV or TSV file.")
     if size > MAX_FILE:
-        raise BadInput(f"{name} is larger than the limit of {MAX_FILE // MB // 1024} GB.")
+        raise BadInput(f"{name} is larger than the limit of {MAX_FILE // MB} MB.")
     with path.open("rb") as file:
         return path.open(encoding=_encoding(file, name, encoding))
 

@@ -22,11 +22,10 @@ def built(candidate: Subject, command: str | None, seconds: float) -> Mapping[st
     if not command:
         return {}
     if candidate.context:
-        # Else `make` could find a product of the user's own last build up to date.
-        command = (
-            "find . -type f -exec touch -t 200001010000 {} +; "
-            f"touch -- {shlex.join(candidate.files)}\n{command}"
-        )
+        # The artefact has to be newer than any product of the user's own last build, or `make`
+        # would keep that. The sandbox ignores `touch`, so each file is written again.
+        again = 'cat <"$f" >"$TMPDIR/f"; cat <"$TMPDIR/f" >"$f"'
+        command = f"sleep 0.02; for f in {shlex.join(candidate.files)}; do {again}; done\n{command}"
     done = candidate.run(command, writable=True, seconds=seconds)
     if done.fault or done.status:
         # A compiler's first complaint is the cause of the rest.

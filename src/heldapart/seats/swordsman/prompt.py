@@ -11,10 +11,11 @@ from pydantic import Field, field_validator, model_validator
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import UNSTATED, Answer, Case
-from heldapart.core.errors import BadInput, Blocked, CandidateFault
+from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError
 from heldapart.core.yamlfile import Settings
 from heldapart.gap.acceptance import ACCURACY, TIME
 from heldapart.gap.sandbox.subject import Subject
+from heldapart.models.calls import Calls
 from heldapart.models.messages import Reply, Request
 from heldapart.models.trouble import PromptTooLong
 from heldapart.seats.swordsman import scorers
@@ -134,7 +135,7 @@ class PromptGate(Gate):
             self._scorer("", case.expected)
 
     def ask(self, candidate: Subject, inputs: Sequence[Any]) -> Iterable[Answer]:
-        text = "\n\n".join(map(candidate.text, candidate.files))
+        text = _joined(candidate.candidate)
 
         def answer(position: int) -> Answer:
             # The position keeps a repeated input from being answered by one stored reply.
@@ -183,6 +184,21 @@ class PromptGate(Gate):
                 )
         return {} if self.setup.metrics[0] == ACCURACY else super().known_bad(cases)
 
+    def forecast(self, examples: Sequence[Case]) -> dict[str, Any]:
+        """One call to the solver, on the longest example."""
+        longest = max((case.input for case in examples), key=lambda given: len(str(given)))
+        request = self._request(_joined(self.setup.baseline), longest)
+        return self._calls.forecast(self._calls.model(self.options.prompt), request)
+
+    @property
+    def _calls(self) -> Calls:
+        if self.setup.calls is None:
+            raise Blocked(
+                "The prompt gate cannot reach its solver from here.",
+                "Run it without a cluster, from a harness folder of your own.",
+            )
+        return self.setup.calls
+
     def _passes(self, case: Case, answer: Answer) -> bool:
         try:
             return self.judge(case, answer)
@@ -205,11 +221,7 @@ class PromptGate(Gate):
         return Request(system, user if user.strip() else "(empty)", max_tokens=_LONGEST_REPLY)
 
     def _reply(self, request: Request, key: str, held: bool) -> Reply:
-        if (calls := self.setup.calls) is None:
-            raise Blocked(
-                "The prompt gate cannot reach its solver from here.",
-                "Run it without a cluster, from a harness folder of your own.",
-            )
+        calls = self._calls
         if stored := calls.stored(key):
             return stored
         model = calls.model(self.options.prompt)
@@ -221,6 +233,14 @@ class PromptGate(Gate):
             # What the server said, after the colon, may quote the witness.
             what = error.message.partition(": ")[0].rstrip(".")
             raise Blocked(f"The solver {what}.", error.advice) from None
+        except HeldapartError:
+            raise
+        except Exception as error:  # no code of the candidate's ran, so it is not to blame
+            raise Blocked(f"The call to the solver broke down: {type(error).__name__}.") from error
+
+
+def _joined(candidate: Candidate) -> str:
+    return "\n\n".join(map(candidate.text, sorted(candidate.files)))
 
 
 def _takes_input(scorer: Any, name: str) -> bool:
