@@ -1,0 +1,48 @@
+"""Test a harness before a run: its contract, its gate, its witnesses and the sandbox.
+
+It writes nothing to the ledger and calls no model. Exit status: 0 fit to run, perhaps with
+warnings; 1 the gate cannot tell good from bad; 2 a broken config; 4 no sandbox.
+"""
+
+import argparse
+import textwrap
+
+from heldapart.cli import flags
+from heldapart.core.terminal import Line, Output
+from heldapart.engine.checking import check
+
+_STYLES = {"ok": "", "note": "dim", "warning": "warn", "problem": "bad"}
+_MARGIN = 21
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_harness(parser)
+    flags.add_unsafe(parser)
+
+
+def main(args: argparse.Namespace) -> Output:
+    checked = check(
+        args.harness,
+        settings=flags.pairs(args.set, "--set"),
+        unsafe_no_sandbox=args.unsafe_no_sandbox,
+    )
+    lines: list[Line] = [("bold", f"{checked.name}: {checked.objective}")]
+    before = ""
+    for finding in checked.findings:
+        topic, before = finding.check * (finding.check != before), finding.check
+        wrapped = textwrap.wrap(
+            finding.message,
+            100,
+            initial_indent=f"  {topic.capitalize():<10}{finding.severity:<9}",
+            subsequent_indent=" " * _MARGIN,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        lines += [(_STYLES[finding.severity], line) for line in wrapped]
+    if not checked.ok:
+        lines.append(("bad", "Not fit to run."))
+    elif count := len(checked.warnings):
+        lines.append(("warn", f"Fit to run, with {count} warning{'s' * (count > 1)}."))
+    else:
+        lines.append(("good", "Fit to run."))
+    return Output(checked.as_dict(), lines, 0 if checked.ok else 1)

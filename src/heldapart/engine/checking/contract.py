@@ -1,0 +1,97 @@
+"""What the harness says: who holds which files, and whether its seats can be filled."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from heldapart.core.errors import BadInput, HeldapartError
+from heldapart.core.terminal import clip
+from heldapart.engine.checking.findings import Checked
+from heldapart.engine.prover import Prover
+from heldapart.engine.seating import seat_finders, try_on_examples
+from heldapart.gap.sandbox.folders import TemporaryFolder
+from heldapart.gap.sources import Bank
+from heldapart.models.calls import Calls
+from heldapart.models.messages import Reply, Request
+from heldapart.models.model import KINDS, Model
+from heldapart.models.settings import SeatSettings
+
+
+class WouldPay(HeldapartError):
+    """Going on would take a call to a model."""
+
+
+class NotReady(WouldPay):
+    """A model is named rightly, and this shell lacks its key or its SDK."""
+
+
+class NoCalls(Calls):
+    """Models can be named, and none is called."""
+
+    def model(self, spec: str, settings: Mapping[str, Any] | SeatSettings | None = None) -> Model:
+        try:
+            return super().model(spec, settings)
+        except BadInput as error:
+            kind, _, name = (self.seats.get(spec, {}).get("mage") or spec).partition(":")
+            if kind in KINDS and name:
+                raise NotReady(error.message, error.advice) from None
+            raise
+
+    def ask(self, model: Model, request: Request, **_: Any) -> Reply:
+        raise WouldPay(f"That would call {model.spec}.")
+
+
+def describe(prover: Prover, checked: Checked) -> None:
+    harness, source = prover.harness, prover.source
+    beside = f", and candidates can read {len(harness.context):,} more" * bool(harness.context)
+    if isinstance(source, Bank):
+        held = source.sealed if source.is_split else source.size
+        repeats = source.rows - source.size
+        witnesses = f"{held:,} witnesses are in {source.name}"
+        witnesses += f" ({repeats:,} repeated rows count once)" * bool(repeats)
+    elif source:
+        witnesses = f"each draw is {prover.draw:,} new witnesses from {source.name}"
+    else:
+        witnesses = "the gate checks the whole problem"
+    count = len(prover.examples)
+    checked.add(
+        "contract",
+        "ok",
+        f"The Mage may change {clip(', '.join(harness.baseline.files), 200)}{beside}.",
+        f"It sees {count:,} example{'s' * (count != 1)}; {witnesses}.",
+    )
+    if prover.gate.caveat:
+        checked.add("contract", "note", prover.gate.caveat)
+
+
+def try_seats(prover: Prover, calls: Calls, unsafe: bool, checked: Checked) -> None:
+    """A seat that is wrong in the config raises; one that only lacks its key is a warning."""
+    harness, config = prover.harness, prover.harness.config
+    if not harness.trusted:
+        return
+    folder = TemporaryFolder()
+    try:
+        names = _seated(prover, calls, folder.path, unsafe)
+        if config.critic:
+            calls.model(config.critic)
+    except NotReady as error:
+        checked.add("contract", "warning", str(error))
+    except BadInput:
+        if config.mage or any(finder.mage for finder in config.finders):
+            raise
+        checked.add(
+            "contract",
+            "note",
+            "It names no Mage, so `run` needs --mage; `heldapart list` has the seats.",
+        )
+    else:
+        checked.add("contract", "ok", f"The Mage is {', '.join(names)}.")
+    finally:
+        folder.close()
+
+
+def _seated(prover: Prover, calls: Calls, folder: Path, unsafe: bool) -> list[str]:
+    seats = seat_finders(
+        prover, None, calls, folder, lambda c: try_on_examples(prover, c, []), unsafe
+    )
+    return list(dict.fromkeys(seat.name for seat in seats))

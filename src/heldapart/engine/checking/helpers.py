@@ -1,0 +1,23 @@
+"""Calling the baseline's function through a helper module, inside the sandbox."""
+
+from pathlib import Path
+
+from heldapart.engine.prover import Prover
+from heldapart.gap.sandbox.session import job_for
+from heldapart.gap.sandbox.subject import Subject
+from heldapart.seats.swordsman.base import Gate
+
+_MODULE = "_heldapart_observer"
+TRACED, TIMED = f"{_MODULE}:traced", f"{_MODULE}:timed"
+
+
+def observed(prover: Prover, trace: bool) -> Subject | None:
+    """The baseline with `observer.py` beside it. None unless the gate calls a Python function."""
+    target = getattr(prover.gate.options, "call", None)
+    if not target or type(prover.gate).ask is not Gate.ask:
+        return None
+    subject = prover.subject(prover.baseline, "check")
+    job = job_for(target, {**subject.context, **subject.files, **subject.product})
+    watched = [name for name in subject.files if trace and name.endswith(".py")]
+    source = Path(__file__).with_name("observer.py").read_text("utf-8")
+    return subject.with_files({f"{_MODULE}.py": f"{source}\nload({job!a}, {watched!a})\n".encode()})

@@ -1,0 +1,10 @@
+"""`heldapart new`: writing a harness."""
+
+from typing import TYPE_CHECKING
+
+from heldapart.core.lazy import exports as _exports
+
+if TYPE_CHECKING:
+    from heldapart.engine.scaffold.writing import Made, new
+else:
+    __getattr__ = _exports(globals())
