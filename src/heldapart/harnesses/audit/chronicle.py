@@ -6,7 +6,7 @@ from pathlib import Path
 
 from heldapart.harnesses.audit import health
 from heldapart.harnesses.audit.board import Board
-from heldapart.harnesses.audit.critiques.critique import Critique
+from heldapart.harnesses.audit.critiques.critique import FINAL, Critique
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.folder import Folder, as_yaml, today, write_text
 from heldapart.harnesses.audit.health import Record
@@ -30,7 +30,6 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 
 def close_cycle(folder: Folder, suite: Suite, board: Board, critiques: Critiques) -> Record:
-    """The line of history is written last: until then, the cycle can be run again."""
     earlier = health.history(folder)
     record = health.measure(folder, suite, board, critiques)
     record["reviewers"] = scores.scores(folder, critiques)
@@ -50,24 +49,27 @@ def close_cycle(folder: Folder, suite: Suite, board: Board, critiques: Critiques
     }
     if licence := folder.manifest.licences.files.get("narrative"):
         front["license"] = licence
-    for unfinished in (folder.path / "chronicles").glob(f"*_audit_cycle_{record['cycle']:04}.md"):
-        unfinished.unlink()
-    write_text(folder.path / name, f"---\n{as_yaml(front)}---\n{body}")
     record["chronicle"] = signed
     with Ledger() as ledger, ledger.transaction():
         for old in [*earlier, record]:  # earlier cycles may have run on another machine
             if "chronicle" in old:
                 ledger.add_record(old["chronicle"], folder.run)
         ledger.append(folder.run, "cycle", {"cycle": record["cycle"], "chronicle": signed["kappa"]})
+    write_text(folder.path / name, f"---\n{as_yaml(front)}---\n{body}")
     health.append(folder, record)
     write_text(folder.path / "benchmarks/REPORT.md", _report([*earlier, record], critiques))
     return record
 
 
-def problems(folder: Folder) -> Iterator[str]:
+def problems(folder: Folder, critiques: Critiques) -> Iterator[str]:
     """Chronicles and lines of history that are not as they were signed."""
-    prior = None
-    for record in health.history(folder):
+    prior, records = None, health.history(folder)
+    for path in folder.path.glob(f"chronicles/*_audit_cycle_{health.current_cycle(folder):04}.md"):
+        yield f"{folder.name_of(path)} has no line in {health.HISTORY}."
+    for status in FINAL if records else ():
+        if len(critiques.with_status(status)) < records[-1]["critiques"].get(status, 0):
+            yield f"A critique that was {status} by cycle {records[-1]['cycle']} is gone."
+    for record in records:
         figures, cycle = dict(record), record["cycle"]
         if not isinstance(signed := figures.pop("chronicle", None), dict):
             if prior:

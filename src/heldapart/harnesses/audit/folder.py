@@ -124,7 +124,8 @@ def today() -> str:
 
 def slug(text: str, most: int = 40) -> str:
     """Safe in a file name and in the name of a branch."""
-    return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:most].strip("-") or "untitled"
+    whole = "-".join(re.findall(r"[a-z0-9]+", text.lower())) or "untitled"
+    return whole if len(whole) <= most else whole[: most + 1].rpartition("-")[0] or whole[:most]
 
 
 def parse_stored(text: str, name: object) -> dict[str, Any]:

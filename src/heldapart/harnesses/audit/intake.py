@@ -16,6 +16,12 @@ from heldapart.harnesses.audit.registers import CONJECTURES, VERSIONS, Entry, Re
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.kit import BadInput, YamlFile, clip
 
+_STATUS = re.compile(
+    r"\|[ *]*(open|active|observation|convergent|resolved|challenged|reserved|alias|occupied"
+    r"|retired|proposed|accepted|superseded)\b[ *]*[|·—.]",
+    re.IGNORECASE,
+)
+
 
 def fill_registers(folder: Folder, suite: Suite) -> dict[str, list[str]]:
     """Add what is missing, and change nothing that is there."""
@@ -57,7 +63,10 @@ def _entry(name: str, bindings: Bindings) -> dict[str, Any]:
     if len(stated) == 1:
         one = re.fullmatch(r"~?(\d+) ?%", text := stated.pop())
         entry["confidence"] = int(one[1]) / 100 if one else text
-    return entry | {"status": "active", "home": _home(first)}
+    statuses = {found.lower() for d in meanings[0] for found in _STATUS.findall(d.evidence)}
+    if len(statuses) == 1:
+        entry["status"] = statuses.pop()
+    return entry | {"home": _home(first)}
 
 
 def _home(definition: Definition) -> str:
@@ -83,10 +92,8 @@ def _lineages(suite: Suite) -> dict[str, dict[str, Any]]:
         artifact.name: {
             "current": versions.shown(artifact.current),
             "lineage": [versions.shown(version) for version in sorted(lineages[artifact.name])],
-            "file": f"{artifact.home.target}/{artifact.home.path}",
         }
         for artifact in found
-        if artifact.home
     }
 
 

@@ -17,7 +17,8 @@ from heldapart.harnesses.audit.targets import trees
 from heldapart.harnesses.audit.targets.pins import PinState
 from heldapart.harnesses.audit.targets.sync import locate
 from heldapart.harnesses.audit.targets.web import Unreachable
-from heldapart.kit import read_bytes
+
+_IS_PAGE = matcher(("*.html", "*.htm"))
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,21 @@ class Suite:
 def _read(folder: Folder, target: Target) -> list[Document | NotChecked]:
     try:
         root = locate(folder, target)
-        if target.kind == "site" and root.suffix.lower() in (".html", ".htm"):
-            from heldapart.harnesses.audit.targets.sites import page
-
-            return [trees.document(target.id, *file) for file in page(read_bytes(root)).items()]
         excluded = matcher((*target.exclude, *_own_output(folder, root)))
         found = list(trees.read_tree(target.id, root, excluded))
+        if target.kind == "site" and target.snapshot:
+            found += [_as_text(d) for d in found if isinstance(d, Document) and _IS_PAGE(d.path)]
     except Unreachable as error:
         return [NotChecked(target.id, "", str(error))]
     except OSError as error:
         return [NotChecked(target.id, "", f"It cannot be read: {error.strerror}.")]
     return found or [NotChecked(target.id, "", "It holds no files.")]
+
+
+def _as_text(saved: Document) -> Document:
+    from heldapart.harnesses.audit.targets.sites import page
+
+    return Document(saved.target, f"{saved.path}.md", page(saved.data)["page.md"])
 
 
 def _own_output(folder: Folder, root: Path) -> Iterator[str]:

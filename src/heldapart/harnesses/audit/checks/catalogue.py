@@ -1,5 +1,6 @@
 """Which checks a manifest asks for: the built-in ones, its own rules, and plug-ins."""
 
+import difflib
 import re
 import sys
 import types
@@ -13,7 +14,7 @@ from heldapart.harnesses.audit.manifest import Manifest
 from heldapart.harnesses.audit.reading.documents import excerpt, quoted
 from heldapart.harnesses.audit.reading.globs import PROSE
 from heldapart.harnesses.audit.suite import Suite
-from heldapart.kit import BadInput, plugins, read_text, unknown
+from heldapart.kit import BadInput, plugins, read_text
 
 Checks = dict[str, Check[Suite]]
 
@@ -24,12 +25,11 @@ def checks_of(folder: Folder) -> Checks:
     checks = catalogue(manifest, plugin_sources(folder))
     for name in manifest.checks:
         if name not in checks:
-            problem = unknown("check", name.upper(), checks)
-            advice = f"A new check needs `forbid:` and a pattern. {problem.advice}"
+            advice = f"A new check needs `forbid:` and a pattern. {_advice(name, checks)}"
             raise file.error(["checks", name], f"there is no check `{name}`.", advice)
     for n, waiver in enumerate(manifest.waivers):
         if waiver.check not in checks:
-            advice = unknown("check", waiver.check, checks).advice
+            advice = _advice(waiver.check, checks)
             raise file.error(
                 ["waivers", n, "check"], f"there is no check `{waiver.check}`.", advice
             )
@@ -40,7 +40,7 @@ def named(checks: Checks, name: str) -> str:
     """A check's id, in whatever letter case it was typed."""
     if found := next((known for known in checks if known.lower() == name.lower()), None):
         return found
-    raise unknown("check", name, checks)
+    raise BadInput(f"There is no check `{name}`.", _advice(name, checks))
 
 
 def plugin_sources(folder: Folder) -> dict[str, str]:
@@ -74,6 +74,11 @@ def switched_on(manifest: Manifest, checks: Checks) -> Checks:
         if not own.enabled:
             del chosen[name]
     return chosen
+
+
+def _advice(name: str, checks: Checks) -> str:
+    near = difflib.get_close_matches(name.upper(), checks, 1)
+    return f"Did you mean `{near[0]}`?" if near else f"The checks are: {', '.join(checks)}."
 
 
 def _rule(name: str, forbidden: str, reason: str) -> Check[Suite]:

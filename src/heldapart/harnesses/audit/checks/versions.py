@@ -105,4 +105,5 @@ def _may_be_ours(mention: Mention, artifacts: list[Artifact]) -> bool:
     """A bare `V5.5` is; the `v3.11` of somebody's Python, or the vertex `V25`, is not."""
     if mention.has_subject or len(mention.version) < 2 or not artifacts:
         return False
-    return mention.written[0] == "V" or any(a.has_major(mention.version) for a in artifacts)
+    is_akin = any(artifact.has_major(mention.version) for artifact in artifacts)
+    return mention.written[0] == "V" or (mention.written[0] == "v" and is_akin)

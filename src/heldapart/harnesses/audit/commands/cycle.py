@@ -38,8 +38,7 @@ def main(args: argparse.Namespace) -> Output:
     models = review.models_of(args) if args.with_review else []
     checks, chosen = checks_of(folder), prompts(folder, args.prompt) if models else []
     with folder.locked():
-        Critiques(folder).require_intact()
-        if problems := list(chronicle.problems(folder)):
+        if problems := list(chronicle.problems(folder, Critiques(folder).require_intact())):
             raise NotVerified(" ".join(problems[:5]), "Restore it from version control.")
         sync(folder, folder.manifest.targets)
         suite = with_pins(Suite.read(folder), checks)

@@ -20,7 +20,7 @@ def main(args: argparse.Namespace) -> Output:
     folder = open_folder(args)
     critiques, records = Critiques(folder), health.history(folder)
     figures, reviewers = health.ledger_figures(critiques), scores.scores(folder, critiques)
-    problems = [*critiques.problems(), *chronicle.problems(folder)]
+    problems = [*critiques.problems(), *chronicle.problems(folder, critiques)]
     waiting = critiques.with_status("open", "accepted")
 
     lines: list[Line] = [

@@ -85,7 +85,8 @@ def shown(critique: Critique) -> list[Line]:
         return [*lines, ("warn", f"  Mirage: {critique.mirage}")]
     for evidence in critique.evidence:
         lines += [("note", f"  {evidence.place}"), f"      {' '.join(evidence.quote.split())}"]
-    return [*lines, *(("dim", f"  {line}") for line in critique.body.splitlines() if line)]
+    body = "" if critique.check and critique.evidence else critique.body
+    return [*lines, *(("dim", f"  {line}") for line in body.splitlines() if line)]
 
 
 def _decide(folder: Folder, suite: Suite, critique: Critique, accept: bool) -> list[Critique]:

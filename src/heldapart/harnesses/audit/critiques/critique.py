@@ -22,6 +22,7 @@ from heldapart.kit import MB, BadInput, YamlFile, read_text
 
 Status = Literal["open", "accepted", "resolved", "rejected"]
 STATUSES: tuple[Status, ...] = ("open", "accepted", "resolved", "rejected")
+FINAL: tuple[Status, ...] = ("resolved", "rejected")
 
 _PARTS = re.compile(r"\s*?(---[ \t]*\n.*?\n)---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 _ALWAYS = ("format", "status", "source", "resolves_with", "verified_by")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from heldapart.harnesses.audit.critiques.critique import Critique, Evidence
+from heldapart.harnesses.audit.critiques.critique import FINAL, Critique, Evidence
 from heldapart.harnesses.audit.critiques.evidence import twin, why_mirage
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.findings import Finding, Place, where
@@ -23,7 +23,7 @@ def file_critique(critiques: Critiques, suite: Suite, **fields: Any) -> dict[str
     if not earlier:
         critiques.add(new)
         return {"id": new.id, "outcome": "mirage" if new.mirage else "new"}
-    if earlier.status in ("rejected", "resolved"):
+    if earlier.status in FINAL:
         return {"id": earlier.id, "outcome": f"repeats-{earlier.status}"}
     finder = new.model or new.check
     if finder not in (earlier.model, earlier.check, *earlier.also_found_by):

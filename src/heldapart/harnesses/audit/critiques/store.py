@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from heldapart.harnesses.audit.critiques.critique import STATUSES, Critique, Status
+from heldapart.harnesses.audit.critiques.critique import FINAL, STATUSES, Critique, Status
 from heldapart.harnesses.audit.findings import rank
 from heldapart.harnesses.audit.folder import Folder, read_json, slug, today, write_json, write_text
 from heldapart.kit import (
@@ -29,7 +29,6 @@ from heldapart.kit import (
 
 SEAL = "heldapart.critique/1"
 _COMES_FROM = {"accepted": "open", "rejected": "open", "resolved": "accepted"}
-_FINAL = ("resolved", "rejected")
 
 
 class Critiques:
@@ -77,7 +76,7 @@ class Critiques:
         self.folder.log("critique", about)
 
     def update(self, critique: Critique) -> None:
-        assert critique.status not in _FINAL
+        assert critique.status not in FINAL
         write_text(self.paths[critique.id], critique.text)
         self.all[critique.id] = critique
 
@@ -137,7 +136,7 @@ class Critiques:
         try:
             critique = Critique.read(path)
         except BadInput as error:
-            if status not in _FINAL:
+            if status not in FINAL:
                 raise
             self._unreadable.append(f"A {status} critique was edited: {error.message}")
             return
@@ -165,7 +164,7 @@ class Critiques:
             return
         if (seal.get("critique"), seal.get("status")) != (critique.id, critique.status):
             yield f"The seal of {critique.id} was made for another."
-        elif critique.status in _FINAL and seal.get("file") != _digest(path):
+        elif critique.status in FINAL and seal.get("file") != _digest(path):
             yield f"{name} was edited after it was {critique.status}."
 
     def _seal_path(self, name: str, status: str) -> Path:

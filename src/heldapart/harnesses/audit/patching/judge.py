@@ -57,7 +57,7 @@ class Judge:
         return [PRESERVED, *(f"{name} is no worse" for name in self.checks)]
 
     def faults(self, files: Files) -> int:
-        """What its checks still find; if no check sees it, 1 while its passages are unchanged."""
+        """What its checks still find; if none sees it, 1 while its passages are unchanged."""
         suite, board = self._state(tuple(sorted(files.items())))
         if self.by_checks:
             return sum(finding.count for finding in concerning(self.critique, board))
@@ -74,7 +74,7 @@ class Judge:
         name = rule.removesuffix(" is no worse")
         known = Counter({f.fingerprint: f.count for f in self.board.findings})
         new = [f for f in board.findings if f.check == name and f.count > known[f.fingerprint]]
-        # One of two sides of a clash may give way to the other; that moves a finding, and adds none.
+        # When one side of a clash gives way, its finding moves. That adds none.
         moved = {(f.check, f.key) for f in self.board.findings if f.related}
         is_more = board.faults[name] > self.board.faults[name]
         if new := [f for f in new if is_more or (f.check, f.key) not in moved]:

@@ -111,7 +111,10 @@ class Patcher:
             proved = heldapart.prove(harness, Candidate(dict(patched)))
             if not proved.kappa:
                 return _outcome(critique, "not-resolved", proved.reason, run=proved.run)
-            proof, how = proved.kappa, "mended in place" if in_place else "its patch passes"
+            proof, how = (
+                proved.kappa,
+                "mended in place" if in_place else "its patch passes, and is yours to merge",
+            )
         elif judge.by_checks:  # mended outside its documents: in the register, or on a gateway
             proof, how = freeze(self.folder, self.suite, critique), "its checks pass now"
         else:

@@ -73,8 +73,9 @@ class Definition:
     @property
     def claim(self) -> str:
         """The title, with the detail if the title is only a name."""
-        is_name = self.detail and len(self.title.split()) < 3
-        return f"{self.title}: {self.detail}" if is_name else self.title
+        if not self.detail or len(self.title.split()) > 2:
+            return self.title
+        return self.detail if self.detail.startswith(self.title) else f"{self.title}: {self.detail}"
 
 
 @dataclass

@@ -13,20 +13,20 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-SHARED = 0.3
+SHARED = 0.24
 """The share of a title's weight that the other title must hold."""
 SHARED_WITH_DETAIL = 0.5
 
 _FILLER = """a an the and or of to in on at by for from with as is are was were be been it its
-being this that these those than then so if whether when which who what how should must
-shall may might
-can could will would does do has have had into onto over under per via vs versus between within
-each every all any some both only also more most less very not no never cannot without there their
-our we you conjecture hypothesis claim thesis principle"""
-_COMMON = """increase decrease reduce reduction improve grow growth scale bound limit optimal require
-need use make give yield provide allow enable imply modify affect depend hold exist preserve equal
-form function model system structure structural value data user time rate number size level high low
-new property effect law theory primitive protocol support service store keep run mean"""
+being this that these those than then so if whether when which who what how should must shall may
+might can could will would does do has have had into onto over under per via vs versus between
+within each every all any some both only also more most less very not no never cannot without
+there their about after our we you conjecture hypothesis claim thesis principle"""
+_COMMON = """increase decrease reduce reduction improve grow growth scale bound limit optimal
+require need use make give yield provide allow enable imply modify affect depend hold exist
+preserve equal form function model system structure structural value data user time rate number
+size level high low new property effect law theory primitive protocol support service store keep
+run mean adopt available follow"""
 _DENIAL = re.compile(r"\b(?:not|never|cannot|no)\b|n't\b")
 _OPPOSITES = """increase/decrease increase/reduce raise/lower additive/multiplicative upper/lower
 linear/logarithmic linear/exponential logarithmic/exponential linear/quadratic tighten/loosen
@@ -34,7 +34,7 @@ minimum/maximum always/never allow/forbid enable/disable strengthen/weaken publi
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]+|\d+(?:\.\d+)?|[^\W\d_]+")
 _ENDINGS = re.compile(
     r"(?:i[sz]ations?|ations?|ically|ities|ments?|ness|ions?|i[sz]e[sd]?|ings?|ity|ives?|ally"
-    r"|ical|ence|ance|ent|ant|ies|ed|ic|al|ly|es|er|th|s|e|y)$"
+    r"|ical|ence|ance|ent|ant|ies|ed|ic|al|ly|es|er|th|s|e)$"
 )
 _GREEK = {"φ": "phi", "ρ": "rho", "τ": "tau", "λ": "lambda", "σ": "sigma", "δ": "delta"}
 
@@ -44,6 +44,7 @@ def _stem(word: str) -> str:
     word = _GREEK.get(word, word).replace("our", "or")
     stem = _ENDINGS.sub("", word)
     stem = stem if len(stem) >= 3 else word
+    stem = re.sub(r"(?<=...)(?:at|ag|y)$", "", stem)
     return (stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] else stem)[:6]
 
 

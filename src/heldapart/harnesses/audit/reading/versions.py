@@ -36,8 +36,8 @@ _PAST = re.compile(r"\b(?:was|were|formerly|previous(?:ly)?|until|no longer|then
 _HISTORY = re.compile(r"history|change ?log|release notes|archive|chronicle", re.IGNORECASE)
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 _PLAIN_WORDS = """the this that it its a an is are at of and in on as to for see we our
-current currently canonical latest head version release now status note file content json spec list post pre since
-from with added"""
+current currently canonical latest head version release now status note file content json
+spec list post pre since from with added"""
 _PLAIN = frozenset(_PLAIN_WORDS.split())
 
 
@@ -143,6 +143,8 @@ def artifacts_in(documents: Iterable[Document]) -> list[Artifact]:
     """The lineages that the names of files and folders show."""
     found: dict[str, dict[Number, Document]] = {}
     for document in documents:
+        if _is_dated(document):  # a chronicle is named after the version that it tells of
+            continue
         parts = [document.target, *document.path.split("/")]
         for parent, part in pairwise(parts):
             if named := in_name(part):
@@ -183,6 +185,10 @@ class Index:
         return []
 
 
+def _is_dated(document: Document) -> bool:
+    return bool(_HISTORY.search(document.path) or _DATED.search(document.path))
+
+
 def _stated(document: Document) -> Number:
     try:
         stated = inside(document) if document.name.lower().endswith(".json") else None
@@ -195,7 +201,7 @@ def _mentions(document: Document) -> Iterator[Mention]:
     hits = list(document.lines_with(_LOOKS_VERSIONED))
     if not hits:
         return
-    is_past = bool(_HISTORY.search(document.path) or _DATED.search(document.path))
+    is_past = _is_dated(document)
     lines, read = document.prose.split("\n"), 0
     trail: dict[int, str] = {}  # the headings above a line, by level
     for at, line in hits:
