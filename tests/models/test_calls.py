@@ -96,6 +96,8 @@ def test_a_small_budget_shortens_the_default_reply_but_not_a_chosen_one(serve, o
     server = serve("ok")
     with pytest.raises(OverBudget, match="could take 9,078"):
         ask(open_calls(tokens=5000), max_tokens=9000)
+    with pytest.raises(OverBudget):
+        ask(open_calls(tokens=5000), request=Request("", "Hello", max_tokens=9000))
     ask(open_calls(tokens=5000))
     assert [seen.body["max_tokens"] for seen in server.requests] == [4000]
 

@@ -29,6 +29,7 @@ def after(brief, *outcomes, **rest):
         ([("not-validated", "")] * 2 + [("no-gain", "")], False, "probe-limited", "leave out"),
         ([("failed", NO_NUMPY)], False, "structural", "numpy"),
         ([("failed", NO_NUMPY)] * 3, False, "mis-gated", "numpy"),
+        ([("failed", f"lines is {n}, past its bound") for n in "789"], False, "mis-gated", "is 9"),
     ],
 )
 def test_the_rules(outcomes, noisy, kind, words, brief, open_calls):

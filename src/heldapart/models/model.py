@@ -60,7 +60,8 @@ class Model:
     def claims(self, request: Request) -> list[Claim]:
         """The worst case of a call; then of shorter replies, which a small budget may allow."""
         longest = self.settings.max_tokens or request.max_tokens or MAX_TOKENS
-        fixed = self.settings.max_tokens or "thinking" in self.settings.params
+        # A solver whose replies were cut by the budget would be scored for it.
+        fixed = self.settings.max_tokens or request.max_tokens or "thinking" in self.settings.params
         shorter = [n for n in _SHORTER if n < longest and not fixed]
         sent = request.most_tokens()
         return [

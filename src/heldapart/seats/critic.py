@@ -18,8 +18,11 @@ from heldapart.prompts.library import prompt
 KINDS = ("structural", "probe-limited", "noise", "mis-gated")
 _LATEST = 8
 _ALIKE = 3
-"""Different ideas that one and the same error has to stop before the gate is suspected."""
-_GATE_ERRORS = ("ModuleNotFoundError", "ImportError", "PermissionError", "limit", "constraint")
+"""Different candidates that one rule has to stop before the gate is suspected."""
+_GATE_RULES = (
+    *("ModuleNotFoundError", "PermissionError", "past its bound", "EVOLVE-BLOCK"),
+    *("took more than", "ran out of memory", "started more than", "wrote more than"),
+)
 _SCHEMA = {
     "type": "object",
     "properties": {
@@ -96,9 +99,10 @@ def _class(failure: Feedback, failures: Sequence[Feedback], noisy: bool) -> str:
     if failure.outcome == "no-gain" and noisy:
         return "noise"
     if failure.outcome == "failed" and failure.candidate:
-        alike = {f.candidate for f in failures if f.detail == failure.detail}
-        if len(alike) >= _ALIKE and any(sign in failure.detail for sign in _GATE_ERRORS):
-            return "mis-gated"
+        for rule in (rule for rule in _GATE_RULES if rule in failure.detail):
+            stopped = {f.candidate for f in failures if f.outcome == "failed" and rule in f.detail}
+            if len(stopped) >= _ALIKE:
+                return "mis-gated"
     return "structural"
 
 
