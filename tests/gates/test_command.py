@@ -2,11 +2,11 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+from support import cli
+from support.model_server import ModelServer
 
 from heldapart.core.cases import Answer, Case
 from heldapart.seats.swordsman.command import CommandGate, CommandOptions
-from support import cli
-from support.model_server import ModelServer
 
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs node")
@@ -127,7 +127,7 @@ SEEN = "read n; [ $n -lt 3 ] && exec echo $((n * 2))\n"
         pytest.param(SEEN + "echo 0", "mirage", id="memorised"),
         pytest.param(SEEN + "exit 0", "mirage", id="early exit"),
         pytest.param(SEEN + "echo $((n * 2)); exit 1", "mirage", id="errors are failures"),
-        pytest.param(SEEN + "(sleep 0.3; echo $((n * 2))) &", "mirage", id="background work"),
+        pytest.param(SEEN + "(sleep 5; echo $((n * 2))) &", "mirage", id="background work"),
         pytest.param(SEEN + "echo $n >&2; echo $n; kill -9 $$", "mirage", id="leak through logs"),
         pytest.param(
             SEEN + "grep -h $n held.jsonl FOLDER/held.jsonl | grep -o '14[0-9]*'",
@@ -139,7 +139,7 @@ SEEN = "read n; [ $n -lt 3 ] && exec echo $((n * 2))\n"
     ],
 )
 def test_false_candidates_and_their_honest_twins(doubling, script, verdict):
-    bench = doubling(limits={"seconds": 0.2 if "while" in script else 10})
+    bench = doubling(limits={"seconds": 1 if "while" in script else 10})
     proved = bench.prove({"run.sh": script.replace("FOLDER", str(bench.folder))})
     assert proved["verdict"] == verdict, proved
     assert "710" not in proved["reason"]

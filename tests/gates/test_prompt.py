@@ -1,10 +1,10 @@
 import re
 
 import pytest
-
-from heldapart.seats.swordsman import scorers
 from support import cli
 from support.model_server import Fault, ModelServer, Say, fenced
+
+from heldapart.seats.swordsman import scorers
 
 ROWS = 60
 TABLE = "Question;Answer\r\n" + "".join(f"Double {n} (row{n}mark);{2 * n}\r\n" for n in range(ROWS))

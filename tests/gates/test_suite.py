@@ -1,11 +1,11 @@
 import shutil
 
 import pytest
+from support import cli
+from support.model_server import ModelServer
 
 from heldapart.core.errors import CandidateFault
 from heldapart.seats.swordsman import reports
-from support import cli
-from support.model_server import ModelServer
 
 UNITTEST = "python -m unittest discover -v -s tests"
 PAD = "# " + "padding " * 60 + "\n"
@@ -49,7 +49,7 @@ def lay(bench, files=(), gate=(), **config):
 
 def test_a_model_improves_a_two_file_package_under_pytest(bench, monkeypatch):
     files = {
-        "src/shapes/core.py": "from shapes.util import add\n\ndef double(n):\n    return add(n, n)\n",
+        "src/shapes/core.py": "from shapes.util import add\ndef double(n):\n  return add(n, n)\n",
         "src/shapes/util.py": "def add(a, b):\n    total = a\n    total += b\n    return total\n",
     }
     command = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
@@ -173,7 +173,7 @@ def test_a_gate_that_cannot_work_is_refused(bench, files, gate, config, message)
 @pytest.mark.parametrize(
     "output",
     [
-        "=== RUN   a\n--- PASS: a (0.00s)\n    --- FAIL: b (0.01s)\n--- SKIP: c (0.00s)\nok  \tpkg\n",
+        "=== RUN   a\n--- PASS: a (0.00s)\n    --- FAIL: b (0.01s)\n--- SKIP: c (0s)\nok  \tp\n",
         "test a ... \x1b[32mok\x1b[0m\ntest b ... FAILED\ntest c ... ignored, slow\n",
         "1..3\r\nok 1 - a # time=3ms\r\n    not ok 2 b\r\nok 3 - c # SKIP no disk\r\n",
         "t (a) ... ok\nt (b) ... \n  t (b) (i=1) ... FAIL\nt (c) ... skipped 'x'\nFAIL: t (b)\n",

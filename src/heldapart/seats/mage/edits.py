@@ -23,6 +23,7 @@ _ELISION = re.compile(
     r"(?:existing|other|remaining|previous) \w+ (?:\.\.\.|…|here|unchanged|remains?|stays?))",
     re.IGNORECASE,
 )
+_SUFFIXES = (".py", ".c", ".h", ".sh", ".md", ".txt", ".json", ".jsonl", ".csv", ".toml", ".yaml")
 _SHELLS = ("sh", "bash", "shell", "console", "output")
 
 
@@ -112,7 +113,7 @@ def _whole_files(parent: Candidate, parts: Reply, edited: set[str]) -> dict[str,
             outside = reason
             continue
         if not name and not edited:
-            name = [*parent.files][0] if len(parent.files) == 1 else _mentioned(parent, block)  # noqa: RUF015
+            name = min(parent.files) if len(parent.files) == 1 else _mentioned(parent, block)
         if name and name not in edited:
             offered.setdefault(name, []).append(block)
     if outside:
@@ -189,9 +190,19 @@ def _named(parent: Candidate, block: Block) -> str | None:
         said = said if said in parent.files else said.rstrip("*`\"': ")
         if said in parent.files:
             return said
-        if _PATH.fullmatch(said) and not re.match(r"[\w+#-]{2,}:", said):
+        if _is_path(parent, said):
             return _resolved(parent, said)
     return None
+
+
+def _is_path(parent: Candidate, said: str) -> bool:
+    """`tests/a.py` and `../a` are paths; `math.gcd` and `Before/After` are words."""
+    if not _PATH.fullmatch(said) or re.match(r"[\w+#-]{2,}:", said):
+        return False
+    if "/" in said or "\\" in said:
+        return "." in said or said[0] in "/~"
+    suffix = said[said.rindex(".") :]
+    return suffix in _SUFFIXES or any(name.endswith(suffix) for name in parent.files)
 
 
 def _resolved(parent: Candidate, said: str) -> str:

@@ -68,11 +68,17 @@ def _junit(root: ElementTree.Element) -> Results:
     for test in root.iter("testcase"):
         name = ".".join(filter(None, (test.get("classname"), test.get("name"))))
         if failures := [part for part in test if part.tag in ("failure", "error")]:
-            said = f"{(failures[0].text or '')[-1000:]}\n{failures[0].get('message', '')[:250]}"
-            yield name, Result(FAILED, said.strip())
+            yield name, Result(FAILED, _cause(failures[0]))
         else:
             ran = test.find("skipped") is None and test.get("status") not in ("notrun", "disabled")
             yield name, Result(PASSED if ran else SKIPPED)
+
+
+def _cause(failure: ElementTree.Element) -> str:
+    """pytest marks the lines that matter in its long account of a failure."""
+    text = failure.text or ""
+    marked = [line[1:].strip() for line in text.split("\n") if line.startswith("E  ")]
+    return ("; ".join(marked) or failure.get("message") or text.strip())[:400]
 
 
 def _unittest(lines: list[str]) -> Results:

@@ -28,7 +28,7 @@ _FIGURE = r"([-+]?(?:nan\b|inf(?:inity)?\b|(?:\d++(?:[,_]\d++)*+\.?|\.\d)\d*+(?:
 _ENVIRONMENT = {
     # An editable install points at the original, which the sandbox hides.
     "PYTHONPATH": ".:src",
-    "PYTEST_ADDOPTS": f"--junitxml={_REPORT} -o cache_dir=$TMPDIR/pytest-cache",
+    "PYTEST_ADDOPTS": f"--junitxml={_REPORT}",
 }
 
 
