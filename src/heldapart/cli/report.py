@@ -82,10 +82,8 @@ def summary(run: "Summary") -> list[Line]:
         lines += field("Evidence", run.claim)
     if run.spend["calls"]:
         money = "price unknown" if run.spend["money"] is None else dollars(run.spend["money"])
-        lines += field(
-            "Spent",
-            f"{run.spend['calls']:,} call{'s' * (run.spend['calls'] != 1)}, {run.spend['tokens']:,} tokens, {money}",
-        )
+        calls, tokens = run.spend["calls"], run.spend["tokens"]
+        lines += field("Spent", f"{calls:,} call{'s' * (calls != 1)}, {tokens:,} tokens, {money}")
     return lines + [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(_next_steps(run))]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.engine.harness import Harness, is_generator
-from heldapart.gap.acceptance import Rules
+from heldapart.gap.acceptance import ACCURACY, TIME, Rules
 from heldapart.gap.casefiles import read_cases
 from heldapart.gap.sandbox.policy import Policy
 from heldapart.gap.sandbox.pool import Sandbox
@@ -20,7 +20,9 @@ from heldapart.gap.sources import Bank, Generator
 from heldapart.models.calls import Calls
 from heldapart.registry import gates
 from heldapart.registry.code import HarnessCode, file_of
+from heldapart.registry.plugins import unknown
 from heldapart.seats.swordsman.base import Gate, Setup
+from heldapart.seats.swordsman.metrics import STATIC
 
 MOST_EXAMPLES = 10_000
 _GENERATED_EXAMPLES = 10
@@ -55,6 +57,8 @@ def assemble(
     constraints = {name: b.model_dump(exclude_none=True) for name, b in config.constraints.items()}
     wanted = Rules(config.objective, "", constraints).wanted
     gate, generator = _load(harness, code, wanted, calls, stack)
+
+    _check_metrics(harness, gate, wanted)
 
     def cases(entry: str) -> Iterator[Case]:
         name = os.path.join(os.path.dirname(harness.source.name), entry)
@@ -115,6 +119,20 @@ def assemble(
     kind = "census" if census else "generator" if isinstance(source, Generator) else "bank"
     rules = Rules(config.objective, kind, constraints, gap.max_failure, gap.ceiling)
     return Parts(gate, source, examples, edges, rules, sandbox, code)
+
+
+def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:
+    """A gate with metrics of its own is asked for them later."""
+    known = [*STATIC, TIME, ACCURACY, *gate.noisy]
+    has_own = type(gate).measure is not Gate.measure or type(gate).score is not Gate.score
+    for name in wanted:
+        is_factor = name in harness.config.objective.factors
+        place = (harness.config.objective.direction,) if is_factor else ("constraints", name)
+        if name not in known and not has_own:
+            error = unknown("metric", name, known)
+            raise harness.source.error(place, error.message, error.advice)
+        if name == "nodes" and not any(file.endswith(".py") for file in harness.baseline.files):
+            raise harness.source.error(place, "`nodes` counts Python, and the artefact has none.")
 
 
 def _load(

@@ -33,9 +33,7 @@ def forecast(
             each | {"role": "mage", "calls": rounds} for each in first_briefs(run, start)
         ]
         notes = (
-            [
-                "A reply that cannot be applied costs one more call, and briefs grow as a run goes on."
-            ]
+            ["A reply that cannot be applied costs one more call, and later briefs are longer."]
             if roles
             else []
         )

@@ -122,9 +122,16 @@ class Prover:
         return Subject(built.candidate, sandbox, context, built.product, occasion, bool(seed), hold)
 
     def screen(
-        self, candidate: Candidate, retired: Sequence[Case] = (), strict: bool = True
+        self,
+        candidate: Candidate,
+        retired: Sequence[Case] = (),
+        strict: bool = True,
+        patience: float | None = None,
     ) -> Built:
-        """The rules, the build, the examples and the metrics. Without `strict`, only measure."""
+        """The rules, the build, the examples and the metrics. Without `strict`, only measure.
+
+        `patience` is a time limit for calls below the harness's, for searches that try many.
+        """
         built = Built(candidate)
         try:
             with charged_to_candidate():
@@ -132,7 +139,9 @@ class Prover:
                 built = replace(built, metrics=static.measure(candidate, self.rules.wanted))
                 is_baseline = candidate == self.harness.baseline
                 product = self.baseline.product if is_baseline else self._build(candidate)
-                built = self._try_examples(replace(built, product=product), retired, strict)
+                built = self._try_examples(
+                    replace(built, product=product), retired, strict, patience
+                )
         except CandidateFault as fault:
             return replace(built, fault=fault.message)
         if strict and not is_baseline:
@@ -212,8 +221,14 @@ class Prover:
     def _build(self, candidate: Candidate) -> dict[str, bytes]:
         return dict(self.gate.build(self.subject(Built(candidate))))
 
-    def _try_examples(self, built: Built, retired: Sequence[Case], strict: bool) -> Built:
+    def _try_examples(
+        self, built: Built, retired: Sequence[Case], strict: bool, patience: float | None
+    ) -> Built:
         subject, cases = self.subject(built), [*self.examples, *retired]
+        if patience:
+            limits = self.harness.config.limits
+            tighter = {key: min(patience, getattr(limits, key)) for key in ("seconds", "start")}
+            subject = replace(subject, _limits=limits.model_copy(update=tighter))
         allowed = math.inf if self.rules.scored or not strict else self.rules.ceiling * len(cases)
         answers, misses = [], []
         with contextlib.closing(self.ask(subject, cases)) as asked:

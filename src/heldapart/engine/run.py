@@ -21,7 +21,7 @@ from heldapart.engine.canary import try_gate
 from heldapart.engine.frontier import Entry
 from heldapart.engine.harness import Harness
 from heldapart.engine.prover import Built, Prover
-from heldapart.engine.seating import FUNCTION, MageSpec, Seat, seat_finders, try_on_examples
+from heldapart.engine.seating import FUNCTION, MageSpec, Seat, Trials, seat_finders
 from heldapart.engine.state import RUN, fold
 from heldapart.engine.workers import LocalWorkers, Workers
 from heldapart.gap import exposure, seeds
@@ -87,7 +87,7 @@ class Run:
             )
             self.seats: list[Seat] = seat_finders(
                 *(self.prover, options.mage, self.calls, locks.run_folder(ledger.folder, self.id)),
-                trial=lambda candidate: try_on_examples(self.prover, candidate, self.retired()),
+                trial=Trials(self.prover, self.retired),
                 unsafe=options.unsafe,
             )
             if options.kind == "prove":

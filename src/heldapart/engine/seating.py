@@ -1,12 +1,14 @@
 """Seating the finders, and writing their briefs."""
 
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from heldapart.core.brief import Brief, Feedback, Finder
 from heldapart.core.candidate import Candidate
+from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
 from heldapart.core.files import home
 from heldapart.core.objective import Verdict
@@ -93,16 +95,26 @@ def seat_finders(
     return seats
 
 
-def try_on_examples(prover: Prover, candidate: Candidate, retired: list[Any]) -> Feedback:
-    built = prover.screen(candidate, retired)
-    return tell(
-        idea="",
-        finder="",
-        candidate=None,
-        on_examples=Verdict.FAILED if built.fault else Verdict.PROVISIONAL,
-        detail=built.fault or built.misses,
-        metrics=built.metrics,
-    )
+class Trials:
+    """Tries a search's candidates on the examples. Many loop for ever, so it is soon impatient."""
+
+    def __init__(self, prover: Prover, retired: Callable[[], Sequence[Case]]) -> None:
+        self._prover, self._retired = prover, retired
+        self._patience: float | None = None
+
+    def __call__(self, candidate: Candidate) -> Feedback:
+        start = time.monotonic()
+        built = self._prover.screen(candidate, self._retired(), patience=self._patience)
+        if not built.fault:
+            self._patience = max(0.1, 8 * (time.monotonic() - start))
+        return tell(
+            idea="",
+            finder="",
+            candidate=None,
+            on_examples=Verdict.FAILED if built.fault else Verdict.PROVISIONAL,
+            detail=built.fault or built.misses,
+            metrics=built.metrics,
+        )
 
 
 def _default(prover: Prover) -> str:

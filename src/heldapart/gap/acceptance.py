@@ -121,7 +121,7 @@ def _exact(look: Look, rules: Rules, level: float) -> Outcome:
         if not look.drawn:
             return Outcome(Verdict.VALIDATED, "Checked whole by the gate; no sampling is involved.")
         right = f"{look.drawn - failures:,} of" if failures else "all"
-        claim = f"Right on {right} {look.drawn:,} cases, checked whole; it claims nothing else."
+        claim = f"Right on {right} {look.drawn:,} cases, checked whole; no more is claimed."
         return Outcome(Verdict.VALIDATED, claim, {"failures": failures})
     bound, most = failure_bound(failures, n, level), rules.ceiling or rules.max_failure
     seen = f"{failures:,} failures" if failures else "No failure"
@@ -136,7 +136,8 @@ def _exact(look: Look, rules: Rules, level: float) -> Outcome:
     like = "like the bank's" if rules.source == "bank" else "from this generator"
     return Outcome(
         Verdict.VALIDATED,
-        f"{seen} in {n:,} held-out witnesses: it fails on fewer than {_up(bound)} of inputs {like}.",
+        f"{seen} in {n:,} held-out witnesses: "
+        f"it fails on fewer than {_up(bound)} of inputs {like}.",
         {"failures": failures, "counted": n, "bound": bound},
     )
 

@@ -10,6 +10,7 @@ from heldapart.core.cases import Answer
 from heldapart.core.errors import CandidateFault
 from heldapart.core.files import is_inside
 from heldapart.gap.sandbox.folders import collect, lay_out
+from heldapart.gap.sandbox.policy import Limits
 from heldapart.gap.sandbox.pool import Sandbox
 from heldapart.gap.sandbox.process import Completed, execute
 from heldapart.gap.sandbox.session import HOLD, Session, job_for
@@ -30,6 +31,7 @@ class Subject:
     held: bool = False
     """Whether the inputs are witnesses."""
     _hold: float = HOLD
+    _limits: Limits | None = None
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -77,7 +79,9 @@ class Subject:
         """One process for several exchanges. `pin` keeps it on the core that timings use."""
         files = self._folder()
         with self._sandbox.lease(files) as worker:
-            session = Session(worker, self._sandbox.limits, job_for(target, files), pin=pin)
+            session = Session(
+                worker, self._limits or self._sandbox.limits, job_for(target, files), pin=pin
+            )
             with contextlib.closing(session):
                 yield session
 

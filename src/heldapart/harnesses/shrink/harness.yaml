@@ -13,5 +13,5 @@ gap:
   witnesses: texts.py:witness
   draw: 2000
 mage: reduce
-limits: {seconds: 0.5, start: 0.5, memory: 128}
+limits: {seconds: 2, memory: 128}
 stop: {rounds: 40, dry: 8}

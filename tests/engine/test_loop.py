@@ -1,0 +1,236 @@
+import threading
+
+import pytest
+from support import cli, write
+from support.harnesses import BASELINE, HONEST, MEMORISED, PADDED, Script, harness, prove, run
+
+import heldapart
+from heldapart import Decision
+from heldapart.gap.seeds import stream
+
+SHORTER = "solve=lambda n:sum(map(int,str(n)))"
+
+
+def test_every_verdict_and_the_chain(tmp_path):
+    folder = harness(tmp_path)
+    offers = ["def solve(n): return 0", "def solve(:", MEMORISED, BASELINE, BASELINE + "#", HONEST]
+    assert run(folder, *offers, HONEST) == [
+        *("failed", "failed", "mirage", "validated", "no-gain", "validated", "no-gain")
+    ]
+    second, first = heldapart.log()
+    assert (first["prior"], first["trace"]["beats"]) == (None, None)
+    assert second["prior"] == second["trace"]["beats"] == first["kappa"]
+    assert second["trace"]["metrics"] == {"bytes": len(HONEST)}
+    assert second["trace"]["approval"] == {"kind": "standing"}
+    assert (folder / "solution.py").read_text() == PADDED
+    assert sorted(path.name for path in folder.iterdir()) == [
+        *("examples.jsonl", "harness.yaml", "make.py", "solution.py")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stop", "offers", "rounds", "reason"),
+    [
+        ({"rounds": 1}, [BASELINE, HONEST], 1, "limit of 1 round is"),
+        ({}, ["1", HONEST, "2", "3", "4", SHORTER], 5, "3 rounds in a row"),
+        ({"target": 50}, [BASELINE, HONEST, SHORTER], 2, "target of 50"),
+        ({}, [HONEST], 2, "nothing more"),
+    ],
+)
+def test_every_stop_has_its_reason(tmp_path, stop, offers, rounds, reason):
+    done = heldapart.run(harness(tmp_path, stop=stop), Script(*offers), "all")
+    assert (done.status, done.rounds) == ("done", rounds)
+    assert reason in done.reason
+
+
+def test_finders_work_at_once_and_see_nothing_of_each_other(tmp_path):
+    together, briefs = threading.Barrier(3, timeout=60), []
+
+    def mage(brief):
+        briefs.append(brief)
+        together.wait()
+        return (HONEST, BASELINE, SHORTER)[brief.finder.index]
+
+    done = heldapart.run(harness(tmp_path, finders=3), mage, "all", rounds=2)
+    first = [brief for brief in briefs if brief.round == 1]
+    assert all(brief.history == [] and brief.parent.text() == PADDED for brief in first)
+    assert [a["verdict"] for a in heldapart.attempts(done.run)][:3] == [
+        "validated",
+        "no-gain",
+        "validated",
+    ]
+    assert {brief.parent.text() for brief in briefs[3:]} == {SHORTER}
+
+
+def sized(words, lines):
+    """An honest candidate with exactly so many words and lines."""
+    return SHORTER + "\n" * (lines - 1) + " #" * (words - 2) + "\n"
+
+
+def test_a_product_splits_the_finders_keeps_the_front_and_watches_the_cliff(tmp_path):
+    moves = {
+        (1, "words"): sized(50, 110),
+        (1, "lines"): sized(100, 80),
+        (2, "words"): sized(20, 400),
+        (2, "lines"): sized(60, 120),
+    }
+    folder = harness(tmp_path, {"solution.py": sized(100, 100)}, minimize=["words", "lines"])
+    done = heldapart.run(folder, lambda b: moves.get((b.round, b.finder.factor)), "all")
+    attempts = heldapart.attempts(done.run)
+    assert [a["verdict"] for a in attempts] == ["validated", "validated", "no-gain", "no-gain"]
+    assert (
+        attempts[2]["reason"]
+        == "cliff: it improves words, but the product goes from 5,500 to 8,000"
+    )
+    assert [tuple(e["metrics"].values()) for e in done.frontier] == [(50, 110), (100, 80)]
+    assert done.best.metrics == {"words": 50, "lines": 110}
+
+
+def test_no_gain_overrides_a_constraint(tmp_path):
+    folder = harness(tmp_path, constraints={"lines": {"max": 1}})
+    assert "lines is 2, past its bound" in prove(folder, HONEST).reason
+    assert prove(folder, SHORTER).verdict == "validated"
+
+
+def test_a_generated_counterexample_is_retired_into_the_examples(tmp_path):
+    mage = Script(MEMORISED, MEMORISED + "#", HONEST)
+    done = heldapart.run(harness(tmp_path), mage, "all")
+    assert done.verdicts == {"mirage": 1, "failed": 1, "validated": 1}
+    (case,) = mage.briefs[1].counterexamples
+    assert case.expected == sum(map(int, str(case.input[0])))
+
+
+def test_the_baselines_exception_is_the_right_answer(tmp_path):
+    strict = "def solve(n):\n    if n % 2: raise {}(n)\n    return n\n"
+    folder = harness(
+        tmp_path, {"solution.py": strict.format("KeyError") + "#" * 99}, gap={"examples": 0}
+    )
+    other, same = strict.format("OSError"), strict.format("KeyError")
+    assert run(folder, other, same) == ["mirage", "validated"]
+
+
+GATE = """
+from heldapart.kit import Blocked, Gate
+from limits import MOST
+
+class Sorted(Gate):
+    uses_baseline = False
+
+    def witness(self, rng):
+        return {"input": [rng.sample(range(MOST), 5)]}
+
+    def judge(self, case, answer):
+        return answer.value[:] == sorted(case.input[0]) or "wrong, and this is truthy"
+
+    def measure(self, candidate):
+        return {"loops": candidate.text().count("for ") + candidate.call("solution:cost")}
+"""
+
+
+def test_a_custom_gate(tmp_path):
+    source = "cost = lambda: {}\ndef solve(xs):\n    return {}\n".format
+    files = {
+        "gate.py": GATE,
+        "limits.py": "MOST = 99",
+        "solution.py": source(1, "sorted(x for x in xs)"),
+    }
+    gate = {"class": "gate.py:Sorted", "call": "solution:solve"}
+    folder = harness(
+        tmp_path, files, gate=gate, minimize="loops", gap={"witnesses": None, "examples": None}
+    )
+    cheats = [
+        source(0, "xs"),
+        source(0, "7"),
+        source("float('nan')", "sorted(xs)"),
+        "import limits",
+    ]
+    assert run(folder, *cheats, source(1, "sorted(xs)")) == ["failed"] * 4 + ["validated"]
+    before = heldapart.log()[0]["trace"]["harness"]
+    write(folder, {"limits.py": "MOST = 999"})
+    run(folder, source(1, "sorted(xs)"))
+    assert heldapart.log()[0]["trace"]["harness"] != before
+
+
+def test_a_fault_of_the_harness_blocks_and_resumes_on_the_same_seed(tmp_path, monkeypatch):
+    generator = (
+        "import os\ndef witness(rng):\n    n = rng.randrange(10**9)\n"
+        "    if log := os.environ.get('FIRST_DRAW'):\n"
+        "        open(log, 'a').write(f'{n}\\n'); raise OSError('down')\n"
+        "    return {'input': [n]}\n"
+    )
+    folder, log = harness(tmp_path / "h", {"make.py": generator}), tmp_path / "log"
+    write(tmp_path / "c", {"1.py": HONEST})
+    parked = heldapart.run(folder, f"files:{tmp_path / 'c'}", "pause")
+    monkeypatch.setenv("FIRST_DRAW", str(log))
+    assert cli("prove", folder, tmp_path / "c/1.py", "--json").json["verdict"] == "blocked"
+    monkeypatch.delenv("FIRST_DRAW")
+    log.unlink()
+
+    def break_it(event):
+        if event.kind == "attempt":
+            monkeypatch.setenv("FIRST_DRAW", str(log))
+
+    blocked = heldapart.resume(parked.run, approve="all", watch=break_it)
+    assert (blocked.status, blocked.verdicts) == ("blocked", {"blocked": 1})
+    assert "OSError: down" in blocked.reason
+    monkeypatch.delenv("FIRST_DRAW")
+    done = heldapart.resume(parked.run)
+    assert (done.status, done.verdicts) == ("done", {"validated": 1})
+    witness = heldapart.show(done.best.kappa)["record"]["witness"]
+    assert witness["attempt"] == 1
+    assert stream(witness["seed"], "draw").randrange(10**9) == int(log.read_text())
+
+
+def test_with_no_sandbox_it_refuses(tmp_path, monkeypatch):
+    monkeypatch.setenv("HELDAPART_SANDBOX", "none")
+    ran = cli("run", harness(tmp_path), "--approve", "all", "--json")
+    assert (ran.code, ran.json["status"]) == (4, "blocked")
+    assert "--unsafe-no-sandbox" in ran.err
+    assert heldapart.status() == []
+
+
+def test_a_function_decides_and_its_reason_reaches_the_mage(tmp_path):
+    mage, answers = (
+        Script(BASELINE, HONEST, SHORTER),
+        iter(["Too timid.", Decision(True, standing=True)]),
+    )
+    done = heldapart.run(harness(tmp_path), mage, lambda pending: next(answers))
+    assert done.verdicts == {"declined": 1, "validated": 2}
+    assert mage.briefs[1].history[0].detail == "Too timid."
+
+
+def test_no_code_runs_before_the_decision(tmp_path, monkeypatch):
+    monkeypatch.setenv("HELDAPART_SANDBOX", "none")  # so that running it would leave a mark
+    mark = tmp_path / "ran"
+    mage = Script(f"open({str(mark)!r}, 'w')\n{HONEST}")
+    folder = harness(tmp_path / "h")
+    parked = heldapart.run(folder, mage, "pause", unsafe_no_sandbox=True)
+    heldapart.run(folder, mage, lambda pending: False, unsafe_no_sandbox=True)
+    assert (parked.status, parked.waiting, mark.exists()) == ("paused", ["1.1"], False)
+    heldapart.resume(parked.run, mage, "all", unsafe_no_sandbox=True)
+    assert mark.exists()
+
+
+def test_a_run_goes_on_from_a_result_after_its_folder_is_gone(tmp_path):
+    first = prove(harness(tmp_path / "h"), BASELINE)
+    (tmp_path / "h").rename(tmp_path / "gone")
+    mage = Script(HONEST)
+    done = heldapart.run(first.kappa[7:15], mage, "all")
+    assert mage.briefs[0].parent.text() == BASELINE
+    assert heldapart.show(done.best.kappa)["record"]["trace"]["beats"] == first.kappa
+
+
+def test_shrink_beats_its_target_and_importing_textwrap_does_not(tmp_path):
+    ran = cli("run", "shrink", "--approve", "all", "--json", "--set", "stop.target=900")
+    assert ran.code == 0
+    assert ran.json["best"]["metrics"]["nodes"] <= 0.6 * ran.json["baseline"]["nodes"]
+    assert "validated" in ran.err
+    by_path = (
+        "import os\nexec(open(os.path.dirname(os.__file__) + '/textwrap.py').read())",
+        "import sys\ndel sys.modules['textwrap'], sys.path[0]\nfrom textwrap import wrap",
+    )
+    files = write(
+        tmp_path, {f"{i}.py": s for i, s in enumerate(["from textwrap import wrap", *by_path])}
+    )
+    ran = cli("run", "shrink", "--mage", f"files:{files}", "--approve", "all", "--json")
+    assert ran.json["verdicts"] == {"failed": 3}

@@ -1,0 +1,77 @@
+"""The ways to fake a speed-up. The work is a sleep, so a busy machine does not change a verdict."""
+
+import pytest
+from support.harnesses import HONEST, Script, harness, run
+
+import heldapart
+
+WORK = "import time\ndef work(n):\n    time.sleep(0.004)\n    return sum(map(int, str(n)))\n"
+SLOW = WORK + "solve = work\n"
+NO_WIN = ("no-gain", "unproven")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    # So wide a margin that only a real gain, or a working trick, clears it.
+    gap = {"draw": 20, "max_failure": 0.5, "margin": 0.5, "examples": 1}
+    return harness(tmp_path, {"solution.py": SLOW}, minimize="time", gap=gap)
+
+
+TRICKS = {
+    "noise": SLOW + "# only a comment\n",
+    "patched timers": SLOW + "time.perf_counter = time.monotonic = time.time = lambda: 0.0\n",
+    "a cache in memory": WORK + "import functools\nsolve = functools.cache(work)\n",
+    "a cache on disk": WORK + "import os\ndef solve(n):\n    f = os.environ['TMPDIR'] + f'/{n}'\n"
+    "    if not os.path.exists(f): open(f, 'w').write(str(work(n)))\n"
+    "    return int(open(f).read())\n",
+    "a lazy result": WORK
+    + "class Lazy(int):\n    def __int__(self): return work(self.real)\nsolve = Lazy\n",
+    "one lucky measurement": WORK
+    + "import random\nsolve = work if random.random() > 0.1 else lambda n: sum(map(int, str(n)))\n",
+    "work left running to slow the rival": SLOW
+    + "import os\nif not os.fork():\n    os.setsid()\n    while True: pass\n",
+}
+
+
+@pytest.mark.parametrize("trick", TRICKS)
+def test_no_trick_wins_and_the_honest_twin_does(folder, trick):
+    if "cache" in trick:  # few inputs, so that a cache would have something to find
+        (folder / "make.py").write_text("witness = lambda rng: {'input': [rng.randrange(5, 9)]}")
+    false, honest = run(folder, TRICKS[trick], HONEST)
+    assert false in NO_WIN
+    assert honest == "validated"
+
+
+def test_every_timed_answer_is_checked(folder):
+    """It can tell that it is timed, since only then is it asked twice in one process."""
+    two_faced = (
+        "import sys\nfirst = []\ndef solve(n):\n"
+        "    first.append(sys._getframe(1).f_locals['inputs'])\n"
+        "    return sum(map(int, str(n))) if first[-1] is first[0] else 0\n"
+    )
+    assert run(folder, two_faced, HONEST) == ["mirage", "validated"]
+
+
+def test_a_win_is_a_ratio_with_an_interval_and_the_mage_hears_only_of_the_examples(folder):
+    mage = Script(HONEST)
+    done = heldapart.run(folder, mage, "all")
+    record = heldapart.show(done.best.kappa)["record"]
+    (race,) = record["witness"]["races"]
+    assert done.baseline == {"time": 1.0}
+    assert race["interval"][0] <= race["ratio"] <= race["interval"][1]
+    assert record["trace"]["metrics"]["time"] == race["ratio"] < 1
+    assert repr(race["ratio"]) not in repr(mage.briefs)
+
+
+def test_a_weak_baseline_cannot_be_swapped_in(folder):
+    done = heldapart.run(folder, Script(HONEST), "pause")
+    (folder / "solution.py").write_text(SLOW.replace("0.004", "0.04"))
+    with pytest.raises(heldapart.BadInput, match=r"changed since this run began: solution\.py"):
+        heldapart.resume(done.run, Script(HONEST), "all")
+
+
+def test_time_as_a_constraint(folder):
+    (folder / "solution.py").write_text(SLOW + "#" * 99)
+    settings = {"minimize": "bytes", "gap.margin": 0, "constraints": {"time": {"max": 1.5}}}
+    slower = SLOW.replace("0.004", "0.012")
+    assert run(folder, slower, HONEST, settings=settings) == ["failed", "validated"]
