@@ -2,6 +2,7 @@ import difflib
 
 import pytest
 from support import write
+from support.model_server import ModelServer
 
 FIRST = "The ferry leaves at dawn — or when the tide allows it to leave.\n"
 REST = "\nTickets are sold on board by the mate, who takes coins and notes.\n"
@@ -85,6 +86,17 @@ def test_an_agent_patches_a_scratch_copy(accepted):
     accepted.git("docs", "apply", accepted.folder / outcome["patches"][0])
     assert (accepted.root / "docs/a.md").read_bytes() == MENDED.replace("\n", "\r\n").encode()
     assert "in place" in accepted("verify").out
+
+
+def test_one_critique_too_large_for_the_seat_does_not_stop_the_others(accepted):
+    accepted.has({"docs/big.md": "word " * 9000 + "—"})("intake", "--check", "AP-STY-001")
+    accepted("triage", "--accept", "2")
+    with ModelServer("Idle.") as server:
+        seat = f"mage: 'openai:a', base_url: '{server.url}/v1', context_tokens: 4000"
+        accepted.has({}, f"seats: {{small: {{{seat}}}}}")
+        ran = accepted("apply", "2", "1", "--mage", "small", "--rounds", "1", "--json")
+    assert ran.code == 2
+    assert [one["state"] for one in ran.json["critiques"]] == ["refused", "not-patched"]
 
 
 def test_a_manual_seat_pauses_and_carries_on(accepted, home):

@@ -85,6 +85,13 @@ def test_mirages_duplicates_and_malformed_critiques(audit, model):
     assert model.requests[0].body["response_format"]["type"] == "json_schema"
 
 
+def test_a_misquoted_repeat_is_not_filed_again(audit, model):
+    model.answers = [reply(critique(), critique(quote="All 16 members"))]
+    seat = f"seats: {{local: {{mage: 'openai:a', base_url: '{model.url}/v1'}}}}"
+    assert outcomes(audit.has({"docs/a.md": PAGE}, seat), "local")[0] == ["new", "mirage"]
+    assert len(audit.critiques("open")) == 1
+
+
 def test_gain_and_noise(audit, model):
     audit.has({"docs/a.md": PAGE})
     taste = critique("Weekly is too often", 3, "meet weekly", kind="taste")

@@ -54,6 +54,12 @@ def test_unpushed_work_is_read_and_never_written(audit):
     assert audit.snapshot("docs") == before
 
 
+def test_excludes_read_as_gitignore_does(audit):
+    files = {f"docs/{name}": DASH for name in ("a.md", "in/b.md", "in/Keep.md", "out/c.md")}
+    audit.has(files, "targets: [{id: docs, path: ../docs, exclude: ['*', '!*/', '!keep.md']}]")
+    assert audit.places("AP-STY-001") == [("in/Keep.md", 1)]
+
+
 def test_a_git_url_is_cloned_pulled_and_missed(audit):
     url = (audit.root / "docs").as_uri()
     audit.has({"docs/a.md": "Fine."}, f"targets: [{{id: docs, url: '{url}'}}]").commit("docs")

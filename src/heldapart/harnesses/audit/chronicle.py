@@ -21,6 +21,7 @@ from heldapart.kit import (
     check_signature,
     digest,
     kappa,
+    now,
     read_text,
     sign,
 )
@@ -39,7 +40,12 @@ def close_cycle(folder: Folder, suite: Suite, board: Board, critiques: Critiques
     body = _chronicle(folder, record, board, critiques, resolved)
     before = earlier[-1].get("chronicle", {}) if earlier else {}
     name = f"chronicles/{record['date']}_audit_cycle_{record['cycle']:04}.md"
-    content: Record = {"type": CHRONICLE, "name": name, "text": digest(body.encode())}
+    content: Record = {
+        "type": CHRONICLE,
+        "name": name,
+        "created": now(),
+        "text": digest(body.encode()),
+    }
     content |= {"figures": kappa(record), "prior": before.get("kappa")}
     signed = sign(content, Key.load())
     front = {

@@ -74,8 +74,8 @@ class Suite:
 def _read(folder: Folder, target: Target) -> list[Document | NotChecked]:
     try:
         root = locate(folder, target)
-        excluded = matcher((*target.exclude, *_own_output(folder, root)))
-        found = list(trees.read_tree(target.id, root, excluded))
+        exclude = (*target.exclude, *_own_output(folder, root))
+        found = list(trees.read_tree(target.id, root, exclude))
         if target.kind == "site" and target.snapshot:
             found += [_as_text(d) for d in found if isinstance(d, Document) and _IS_PAGE(d.path)]
     except Unreachable as error:

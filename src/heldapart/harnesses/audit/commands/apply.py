@@ -8,7 +8,9 @@ import argparse
 
 from heldapart.harnesses.audit.commands.common import add_folder, open_folder
 from heldapart.harnesses.audit.commands.verify import chosen, described, patcher
-from heldapart.kit import Blocked, Output, Paused, progress
+from heldapart.kit import BadInput, Blocked, Output, Paused, progress
+
+_CODES = {"refused": BadInput.exit_code, "blocked": Blocked.exit_code, "paused": Paused.exit_code}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,18 +32,18 @@ def main(args: argparse.Namespace) -> Output:
     folder = open_folder(args)
     work = patcher(folder)
     options = {"approve": args.approve, "unsafe_no_sandbox": args.unsafe_no_sandbox}
-    outcomes = []
-    for critique in chosen(work, args.critiques):
+    critiques, outcomes = chosen(work, args.critiques), []
+    for critique in critiques:
         progress(("dim", f"Patching {critique.id}"))
-        outcomes.append(work.apply(critique, args.mage, args.rounds, **options))
+        try:
+            outcomes.append(work.apply(critique, args.mage, args.rounds, **options))
+        except BadInput as error:  # files too large for the seat must not hold up the others
+            if len(critiques) == 1:
+                raise
+            outcomes.append({"critique": critique.id, "state": "refused", "reason": str(error)})
     states = {outcome["state"] for outcome in outcomes}
-    code = 0 if states <= {"patched"} else 1
-    code = (
-        Blocked.exit_code
-        if "blocked" in states
-        else Paused.exit_code
-        if "paused" in states
-        else code
+    code = next(
+        (n for state, n in _CODES.items() if state in states), int(not states <= {"patched"})
     )
     lines = described(outcomes)
     lines += ["Then run this command again."] if "paused" in states else []

@@ -58,9 +58,8 @@ def why_mirage(suite: Suite, critique: Critique) -> str:
 
 def twin(critique: Critique, others: Iterable[Critique]) -> Critique | None:
     """An earlier critique that says the same. A mirage never stands in for a real one."""
-    return next(
-        (o for o in others if bool(o.mirage) == bool(critique.mirage) and _same(critique, o)), None
-    )
+    eligible = (other for other in others if critique.mirage or not other.mirage)
+    return next((other for other in eligible if _same(critique, other)), None)
 
 
 def _same(one: Critique, other: Critique) -> bool:

@@ -26,7 +26,7 @@ def file_critique(critiques: Critiques, suite: Suite, **fields: Any) -> dict[str
     if earlier.status in FINAL:
         return {"id": earlier.id, "outcome": f"repeats-{earlier.status}"}
     finder = new.model or new.check
-    if finder not in (earlier.model, earlier.check, *earlier.also_found_by):
+    if not new.mirage and finder not in (earlier.model, earlier.check, *earlier.also_found_by):
         critiques.update(earlier.but(also_found_by=(*earlier.also_found_by, finder)))
     return {"id": earlier.id, "outcome": "mirage" if new.mirage else "merged"}
 

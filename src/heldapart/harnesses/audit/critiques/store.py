@@ -91,7 +91,8 @@ class Critiques:
         new = new.with_stem(f"{new.stem}-{critique.id[-4:]}") if new.exists() else new
         write_text(new, critique.text)
         before = self.seal(critique.id, "accepted")
-        content = {"type": SEAL, "critique": critique.id, "status": status, "at": now(), **facts}
+        content = {"type": SEAL, "name": f"{critique.id} {status}", "created": now(), **facts}
+        content |= {"critique": critique.id, "status": status}
         content |= {"file": _digest(new), "prior": before and before.get("kappa")}
         seal = sign(content, Key.load())
         write_json(self._seal_path(critique.id, status), seal)

@@ -2,11 +2,12 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from heldapart.harnesses.audit.findings import NotChecked
 from heldapart.harnesses.audit.reading.documents import Document
+from heldapart.harnesses.audit.reading.globs import matcher
 from heldapart.harnesses.audit.targets.git import listing
 from heldapart.kit import MB
 
@@ -15,23 +16,23 @@ _NEVER = {".git", ".hg", ".svn"}
 _INSTALLED = {"node_modules", ".venv", "__pycache__"}
 
 
-def read_tree(
-    target: str, root: Path, excluded: Callable[[str], bool]
-) -> Iterator[Document | NotChecked]:
+def read_tree(target: str, root: Path, exclude: tuple[str, ...]) -> Iterator[Document | NotChecked]:
+    excluded = matcher(exclude)
+    # A `!` pattern may bring back a file from any folder, so then every folder is entered.
+    is_skipped = matcher(() if any(pattern[0] == "!" for pattern in exclude) else exclude)
     if not root.is_dir():
-        yield _read(target, root.resolve(), root.name)
+        yield from _read(target, root.resolve(), root.name)
         return
     waiting = [("", name) for name in reversed(listing(root) or sorted(os.listdir(root)))]
     while waiting:
         parent, name = waiting.pop()
         path = root / (inside := f"{parent}{name}")
         shown = os.fsencode(inside).decode(errors="backslashreplace")
-        if name in _NEVER or excluded(shown) or not os.path.lexists(path):
+        is_folder = os.path.isdir(path) and not os.path.islink(path)
+        if name in _NEVER or (is_skipped(f"{shown}/") if is_folder else excluded(shown)):
             continue
-        if path.is_symlink() or not path.is_dir():
-            yield _read(target, path, shown)
-        elif excluded(f"{shown}/"):
-            continue
+        if not is_folder:
+            yield from _read(target, path, shown)
         elif name in _INSTALLED:
             yield NotChecked(target, shown, "A folder of installed or built files.")
         else:
@@ -49,15 +50,18 @@ def document(target: str, path: str, data: bytes) -> Document | NotChecked:
         return NotChecked(target, path, "A binary file.")
 
 
-def _read(target: str, path: Path, shown: str) -> Document | NotChecked:
+def _read(target: str, path: Path, shown: str) -> Iterator[Document | NotChecked]:
     try:
         about = path.lstat()
         if stat.S_ISLNK(about.st_mode):
-            return NotChecked(target, shown, "A symbolic link; links are not followed.")
-        if not stat.S_ISREG(about.st_mode):
-            return NotChecked(target, shown, "Not a regular file.")
-        if about.st_size > MAX_FILE:
-            return NotChecked(target, shown, f"Larger than the limit of {MAX_FILE // MB} MB.")
-        return document(target, shown, path.read_bytes())
+            yield NotChecked(target, shown, "A symbolic link; links are not followed.")
+        elif not stat.S_ISREG(about.st_mode):
+            yield NotChecked(target, shown, "Not a regular file.")
+        elif about.st_size > MAX_FILE:
+            yield NotChecked(target, shown, f"Larger than the limit of {MAX_FILE // MB} MB.")
+        else:
+            yield document(target, shown, path.read_bytes())
+    except FileNotFoundError:
+        return  # git still lists a file whose deletion is not committed
     except OSError as error:
-        return NotChecked(target, shown, f"The file cannot be read: {error.strerror}.")
+        yield NotChecked(target, shown, f"The file cannot be read: {error.strerror}.")
