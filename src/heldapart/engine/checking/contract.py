@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from heldapart.core.brief import Feedback
 from heldapart.core.errors import BadInput, HeldapartError
+from heldapart.core.objective import Verdict
 from heldapart.core.terminal import clip
 from heldapart.engine.checking.findings import Checked
 from heldapart.engine.prover import Prover
-from heldapart.engine.seating import seat_finders, try_on_examples
+from heldapart.engine.seating import seat_finders
 from heldapart.gap.sandbox.folders import TemporaryFolder
 from heldapart.gap.sources import Bank
 from heldapart.models.calls import Calls
@@ -91,7 +93,6 @@ def try_seats(prover: Prover, calls: Calls, unsafe: bool, checked: Checked) -> N
 
 
 def _seated(prover: Prover, calls: Calls, folder: Path, unsafe: bool) -> list[str]:
-    seats = seat_finders(
-        prover, None, calls, folder, lambda c: try_on_examples(prover, c, []), unsafe
-    )
+    untried = Feedback("", Verdict.FAILED, "check tries no candidate of a Mage")
+    seats = seat_finders(prover, None, calls, folder, lambda candidate: untried, unsafe)
     return list(dict.fromkeys(seat.name for seat in seats))

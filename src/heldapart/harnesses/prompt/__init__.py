@@ -1,0 +1,1 @@
+"""Shortens a handbook while held-out questions stay answerable, under a stand-in solver."""

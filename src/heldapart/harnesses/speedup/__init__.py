@@ -1,0 +1,1 @@
+"""Makes an edit distance faster, and catches a fast wrong version. Needs no key."""

@@ -1,0 +1,13 @@
+def distance(a: str, b: str) -> int:
+    """Myers's bit-parallel method: a column of the table is two integers, its steps up and down."""
+    places: dict[str, int] = {}
+    for i, letter in enumerate(a):
+        places[letter] = places.get(letter, 0) | 1 << i
+    up = mask = (1 << len(a)) - 1
+    down = 0
+    for letter in b:
+        same = places.get(letter, 0) | down
+        same |= ((same & up) + up) ^ up
+        rise = (down | ~(same | up)) << 1 | 1
+        up, down = ((same & up) << 1 | ~(same | rise)) & mask, same & rise & mask
+    return len(b) + up.bit_count() - down.bit_count()
