@@ -49,5 +49,6 @@ def main(args: argparse.Namespace) -> Output:
         *report.field("Files", " ".join(made.files)),
     ]
     lines += [line for note in made.notes for line in report.field("Note", note)]
+    lines += [("warn", str(line)) for line in report.field("To do", made.todo or "")]
     lines += [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(made.next)]
     return Output(made.as_dict(), lines)

@@ -84,7 +84,7 @@ def reach(prover: "Prover", ledger: Ledger) -> str:
 def _too_few(prover: "Prover", ledger: Ledger) -> str | None:
     rules, n, levels = prover.rules, evidence(prover), _levels(prover, ledger)
     if levels[0] <= 0:
-        return "The declared looks at these witnesses are used up, so no win can be proven. Use new ones."
+        return "The declared looks at these witnesses are used up: a win needs new ones."
     spent = _balance(prover, ledger)
     at = f"{n:,} witnesses" + (
         f", with {spent.left * 100:.2g}% of α left after earlier runs," if spent.left < 1 else ""

@@ -8,7 +8,7 @@ from heldapart.gap.sandbox.subject import Subject
 from heldapart.seats.swordsman.base import Gate
 
 _MODULE = "_heldapart_observer"
-TRACED, TIMED = f"{_MODULE}:traced", f"{_MODULE}:timed"
+TRACED, TIMED, GIVEN_TO = (f"{_MODULE}:{name}" for name in ("traced", "timed", "given_to"))
 
 
 def observed(prover: Prover, trace: bool) -> Subject | None:
@@ -16,7 +16,10 @@ def observed(prover: Prover, trace: bool) -> Subject | None:
     target = getattr(prover.gate.options, "call", None)
     if not target or type(prover.gate).ask is not Gate.ask:
         return None
-    subject = prover.subject(prover.baseline, "check")
+    return observe(prover.subject(prover.baseline, "check"), target, trace)
+
+
+def observe(subject: Subject, target: str, trace: bool = False) -> Subject:
     job = job_for(target, {**subject.context, **subject.files, **subject.product})
     watched = [name for name in subject.files if trace and name.endswith(".py")]
     source = Path(__file__).with_name("observer.py").read_text("utf-8")

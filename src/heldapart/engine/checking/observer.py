@@ -57,6 +57,11 @@ def timed(*args: Any, **kwargs: Any) -> Any:
         _seconds += time.perf_counter() - start
 
 
+def given_to(module: str, name: str) -> Any:
+    """What another helper makes of the function itself."""
+    return getattr(importlib.import_module(module), name)(_function)
+
+
 def _finished(value: Any) -> Any:
     return (
         iter(list(value)) if hasattr(value, "__next__") and isinstance(value, Iterator) else value

@@ -6,5 +6,7 @@ from heldapart.core.lazy import exports as _exports
 
 if TYPE_CHECKING:
     from heldapart.engine.scaffold.writing import Made, new
+
+    __all__ = ["Made", "new"]
 else:
     __getattr__ = _exports(globals())

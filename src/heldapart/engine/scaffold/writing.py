@@ -29,6 +29,8 @@ class Made:
     next: list[str]
     """The commands to type."""
     notes: list[str] = field(default_factory=list)
+    todo: str | None = None
+    """What has to be written before the harness can run."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -54,22 +56,24 @@ def new(
     if record is not None and not function:
         raise BadInput("--record needs a function to watch.", "Add --from FILE.py:FUNCTION.")
     model = Harness.read(template_folder(template))
-    # A bare name that is also an installed harness's means the folder, since that exists.
     quoted = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
-    steps, notes = [f"heldapart check {quoted}", f"heldapart run {quoted}"], []
+    steps = [f"heldapart check {quoted}", f"heldapart run {quoted}"]
+    notes: list[str] = []
+    todo = None
     with _whole_or_not(path):
         if function:
             from heldapart.engine.scaffold.function import write_for_function
 
-            notes = write_for_function(path, model, function, record, unsafe_no_sandbox)
-            if model.config.mage != "reduce":
+            plan = write_for_function(path, model, function, record, unsafe_no_sandbox)
+            notes, todo = plan.notes, plan.todo or None
+            if not Harness.read(path).config.mage:
                 steps[1] += " --mage anthropic:MODEL"
             steps.append(f"heldapart prove {quoted} YOUR_VERSION.py")
         else:
             _copy(model, path)
             steps[1] += " --approve all" if model.config.mage else " --mage anthropic:MODEL"
         (path / schema.FILE).write_text(schema.schema_text(), "utf-8")
-    return Made(str(path), template, _listing(path), steps, notes)
+    return Made(str(path), template, _listing(path), steps, notes, todo)
 
 
 def harness_name(folder: Path) -> str:

@@ -14,4 +14,4 @@ gap:
   margin: 1e-7                   # the least gain that counts, so that rounding sets no record
 mage: class:search.py:Hopping    # a search that needs no key; try --mage anthropic:MODEL
 limits: {seconds: 60}
-stop: {rounds: 6, target: 2.635982}
+stop: {dry: 2, target: 2.635982}

@@ -1,4 +1,4 @@
-"""A Mage with no model: basin hopping. It moves a circle, lets all settle, and keeps what is better.
+"""A Mage with no model: basin hopping. It moves a circle, lets all settle, and keeps any gain.
 
 A layout is one flat list: x, y and radius of the first circle, then of the second, and so on.
 """

@@ -1,0 +1,48 @@
+"""The parts of a generated `make.py`. Those that its `witness` uses are copied, as they stand."""
+
+import random
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+SIZE = 20
+EDGE_INTEGERS = [0, 1]
+EDGE_NUMBERS = [0.0, 1.0]
+EDGE_WORDS = ["", " "]
+
+
+def length(rng: random.Random) -> int:
+    return rng.randrange(4) if rng.random() < 0.25 else rng.randint(0, SIZE)
+
+
+def integer(rng: random.Random, edge: float = 0.15) -> int:
+    if rng.random() < edge:
+        return rng.choice(EDGE_INTEGERS)
+    return rng.randint(0, rng.choice([5, SIZE]))
+
+
+def number(rng: random.Random, edge: float = 0.15) -> float:
+    if rng.random() < edge:
+        return rng.choice(EDGE_NUMBERS)
+    return round(rng.uniform(-SIZE, SIZE), rng.choice([0, 2, 15]))
+
+
+def decimal(rng: random.Random) -> Decimal:
+    return Decimal(integer(rng)).scaleb(-rng.randrange(4))
+
+
+def moment(rng: random.Random) -> datetime:
+    if rng.random() < 0.1:
+        return rng.choice([datetime(2024, 2, 29), datetime(1999, 12, 31, 23, 59, 59)])
+    return datetime(1970, 1, 1) + timedelta(seconds=rng.randrange(2**31))
+
+
+def word(rng: random.Random) -> str:
+    if rng.random() < 0.25:
+        return rng.choice(EDGE_WORDS)
+    letters = rng.choice(["ab", "etaoinshr", "abcXYZ", "0123456789"])
+    return "".join(rng.choices(letters, k=rng.randint(1, 7)))
+
+
+def text(rng: random.Random) -> str:
+    between = rng.choice([" ", " ", "", "\n"])
+    return between.join(word(rng) for _ in range(1 + length(rng) // 4))

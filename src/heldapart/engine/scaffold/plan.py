@@ -1,0 +1,69 @@
+"""The `harness.yaml` of a harness for one function."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from heldapart.engine.harness import Harness
+from heldapart.engine.scaffold import schema
+from heldapart.engine.scaffold.target import Target
+from heldapart.engine.scaffold.trials import Trial
+from heldapart.engine.scaffold.writing import harness_name, scalar
+from heldapart.gap.acceptance import TIME
+
+EXAMPLES = 10
+
+
+@dataclass
+class Plan:
+    """Where the witnesses come from."""
+
+    witnesses: str = "make.py:witness"
+    files: dict[str, str] = field(default_factory=dict)
+    trial: Trial | None = None
+    """None if the user has yet to finish the generator."""
+    notes: list[str] = field(default_factory=list)
+    todo: str = ""
+
+
+def config_text(folder: Path, model: Harness, target: Target, plan: Plan | None) -> str:
+    """With no plan, it is a draft that only says where the function is."""
+    metrics = model.config.minimize
+    aim = "faster" if TIME in metrics else "smaller"
+    lines: list[tuple[str, str]] = [
+        (schema.POINTER, ""),
+        (f"name: {scalar(harness_name(folder))}", ""),
+        (f"goal: Make {target.name}() {aim} without changing its answers.", ""),
+        (f"artefact: {scalar(target.artefact(folder))}", ""),
+        (f"minimize: {metrics[0] if len(metrics) == 1 else metrics}", ""),
+        ("\ngate:", ""),
+        (f"  call: {scalar(target.call)}", ""),
+        ("  only_function: true", "the rest of the module stays; imports and helpers may be added"),
+        ("  # tolerance: 1e-9", "floats must match exactly unless you allow this share"),
+        ("\ngap:", ""),
+        (
+            "  heldApartRule: The Mage sees only examples; witnesses are drawn after it commits.",
+            "",
+        ),
+    ]
+    if plan:
+        examples = "examples.jsonl" if "examples.jsonl" in plan.files else EXAMPLES
+        lines += [(f"  examples: {examples}", ""), (f"  witnesses: {plan.witnesses}", "")]
+        if trial := plan.trial:
+            lines.append(
+                (f"  draw: {trial.draw}", f"a call took about {trial.seconds * 1000:,.2g} ms")
+            )
+        if "heldout.jsonl" in plan.files:
+            lines.append(("  # census: true", "claim only that these calls are answered as before"))
+        if model.config.mage and not model.config.mage.startswith(("files:", "class:")):
+            lines.append((f"\nmage: {scalar(model.config.mage)}", "or --mage anthropic:MODEL"))
+        else:
+            lines.append(("\n# mage: anthropic:MODEL", "or files:DIR, for candidates of your own"))
+        if trial:
+            lines.append(
+                (f"limits: {{seconds: {2 + math.ceil(100 * trial.seconds)}}}", "for one case")
+            )
+    return "".join(
+        f"{code:<{32 + code.count(chr(10))}} # {comment}\n" if comment else f"{code}\n"
+        for code, comment in lines
+    )

@@ -1,0 +1,73 @@
+"""`new --record`: the calls that a command makes to a function, as cases."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from heldapart.core import plain
+from heldapart.core.cases import Case
+from heldapart.core.errors import BadInput
+from heldapart.engine.scaffold.target import Target
+from heldapart.gap.sandbox.folders import TemporaryFolder
+from heldapart.gap.sources import identify
+
+MOST_CALLS = 100_000
+
+
+@dataclass(frozen=True)
+class Recording:
+    cases: list[Case]
+    """Distinct ones."""
+    notes: list[str]
+
+
+def record_calls(target: Target, command: str) -> Recording:
+    """The command is the user's own, so it runs as it would in their shell, outside the sandbox."""
+    folder = TemporaryFolder()
+    try:
+        status = _run(target, command, folder.path)
+        cases, skipped = _read(folder.path)
+    finally:
+        folder.close()
+    ended = f"exited with status {status}" if status else "ended"
+    why = "; ".join(sorted(skipped)[:3])
+    if not cases and skipped:
+        raise BadInput(
+            f"No call to {target.name}() could be recorded, for they held {why}.",
+            "Write a function that takes plain data and calls this one, and name it in --from.",
+        )
+    if not cases:
+        raise BadInput(
+            f"`{command}` {ended} without a call to {target.name}().",
+            f"It has to import {target.module} (not run it as a script), and keep PYTHONPATH.",
+        )
+    notes = [f"The command {ended}; the calls that it had made are kept."] * bool(status)
+    notes += [f"Some calls were left out, for they held {why}."] * bool(skipped)
+    return Recording(cases, notes)
+
+
+def _run(target: Target, command: str, folder: Path) -> int:
+    recorder = Path(__file__).with_name("recorder.py").read_text("utf-8")
+    arguments = (str(target.file), target.module, target.name, str(folder))
+    (folder / "sitecustomize.py").write_text(f"{recorder}\ninstall{arguments!a}\n", "utf-8")
+    (folder / "_heldapart_plain.py").write_bytes(Path(plain.__file__).read_bytes())
+    path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    # Standard output is kept for heldapart's own answer.
+    return subprocess.call(command, shell=True, env=os.environ | {"PYTHONPATH": path}, stdout=2)
+
+
+def _read(folder: Path) -> tuple[list[Case], set[str]]:
+    cases: dict[int, Case] = {}
+    skipped = set()
+    for path in sorted(folder.glob("*.calls")):
+        with path.open("rb") as file:
+            for line in file:
+                if not line.endswith(b"\n") or len(cases) >= MOST_CALLS:
+                    break
+                if "skipped" in (row := plain.loads(line)):
+                    skipped.add(row["skipped"])
+                else:
+                    case = Case.of(row)
+                    cases[identify(case)[0]] = case
+    return list(cases.values()), skipped

@@ -1,0 +1,84 @@
+"""Trying inputs on the baseline, in the sandbox, to size a harness to its function."""
+
+import contextlib
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from heldapart.core.cases import Answer, Case
+from heldapart.engine.scaffold.generator import Reach
+from heldapart.gap.sandbox.subject import Subject
+from heldapart.gap.sources import Generator
+from heldapart.seats.swordsman.functions import as_arguments
+
+_SIZES = (6, 20, 60, 200)
+_TRIED = 300
+_PATIENCE = 2.0  # seconds for one trial
+_BUSY = 0.0003  # seconds a call, beside which the pipe is small
+_TOO_SLOW = 0.02
+_DRAW_SECONDS = 1.5
+_DRAWS = (100, 200, 500, 1000, 2000)
+
+
+@dataclass(frozen=True)
+class Trial:
+    cases: list[Case]
+    answers: list[Answer]
+    """For the first of the cases: a trial ends at a fault, or when its time is up."""
+    seconds: float
+    """The mean for a call."""
+
+    @property
+    def fault(self) -> str | None:
+        return self.answers[-1].fault
+
+    @property
+    def draw(self) -> int:
+        """As many witnesses as take a second or two, and never too few to prove a bound."""
+        return max(n for n in _DRAWS if n == _DRAWS[0] or n * self.seconds <= _DRAW_SECONDS)
+
+
+def try_cases(baseline: Subject, call: str, cases: list[Case]) -> Trial:
+    answers, clock = [], []
+    asked = baseline.calls(call, as_arguments([case.input for case in cases]))
+    with contextlib.closing(asked):  # type: ignore[type-var]
+        for answer in asked:
+            answers.append(answer)
+            clock.append(time.monotonic())
+            if answer.fault or clock[-1] - clock[0] > _PATIENCE:
+                break
+    # The clock starts at the first answer, which also waited for the module's import.
+    return Trial(cases, answers, (clock[-1] - clock[0]) / max(1, len(clock) - 1))
+
+
+def calibrate(
+    baseline: Subject, call: str, text_for: Callable[[Reach], str], is_timed: bool
+) -> tuple[Reach, Trial]:
+    """The widest inputs that the baseline answers promptly; for a timing, large enough to time."""
+
+    def tried(reach: Reach) -> Trial:
+        return try_cases(baseline, call, _generated(text_for(reach)))
+
+    small = Reach(_SIZES[0])
+    narrower: Sequence[Reach] = [replace(small, extreme=False), Reach(small.size, False, False)]
+    reach, trial = small, tried(small)
+    for other in narrower:
+        if trial.fault or trial.seconds > _TOO_SLOW:
+            reach, trial = other, tried(other)
+    for size in _SIZES[1 : None if is_timed else 2]:
+        if trial.fault or trial.seconds > _BUSY:
+            break
+        larger = tried(replace(reach, size=size))
+        if larger.fault or larger.seconds > _TOO_SLOW:
+            break
+        reach, trial = replace(reach, size=size), larger
+    return reach, trial
+
+
+def _generated(text: str) -> list[Case]:
+    """The text is ours: all that came from the user's module in it is spelt as a literal."""
+    names: dict[str, Any] = {}
+    exec(compile(text, "make.py", "exec"), names)
+    return Generator(names["witness"], "make.py").draw(random.Random(0), _TRIED)
