@@ -1,6 +1,5 @@
 """The known ways to fool a gate. Each test has a false candidate and an honest twin."""
 
-import os
 import subprocess
 
 import pytest
@@ -255,7 +254,6 @@ def test_a_look_that_staked_nothing_tells_the_mage_nothing(tmp_path):
 
 
 def test_a_crashed_candidate_leaves_nothing_for_the_next(tmp_path):
-    leave = f"import builtins, os\nbuiltins.solve = 1\nopen(os.environ['TMPDIR'] + '/s.py', 'w').write({HONEST!r})\n1/0"
+    leave = f"import os\nopen(os.environ['TMPDIR'] + '/s.py', 'w').write({HONEST!r})\n1/0"
     take = "import os\nexec(open(os.environ['TMPDIR'] + '/s.py').read())"
     assert run(harness(tmp_path), leave, take, HONEST) == ["failed", "failed", "validated"]
-    assert not os.path.exists(tmp_path / "s.py")

@@ -1,5 +1,6 @@
 """How a run looks in a terminal: a line for each verdict, and a summary at the end."""
 
+import argparse
 import textwrap
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from heldapart.ledger.store import Event
 
 STYLE = {"validated": "good", "provisional": "note", "mirage": "warn", "failed": "bad"}
-_EXIT = {"paused": 3, "blocked": 4}
+EXIT = {"paused": 3, "blocked": 4}
 
 
 def watch(event: "Event") -> None:
@@ -22,12 +23,13 @@ def watch(event: "Event") -> None:
         progress(
             ("bold", f"Run {event.run}: {data['name']}, {goal}"),
             ("dim", f"Mage: {', '.join(data['mages'])}. Sandbox: {data['isolation']}."),
+            *(("warn", f"Warning: {warning}") for warning in data["warnings"]),
         )
     elif event.kind == "verdict":
         note = short(data["result"]) if data["result"] else clip(data["reason"], 90)
         line = f"{data['id']:>6}  {data['verdict']:<11} {figures(data['metrics'])}  {note}"
         progress((STYLE.get(data["verdict"], "dim"), line))
-    elif event.kind == "call-failed":
+    elif event.kind == "call-failed" and "error" in data:  # a solver's has none: it may quote
         progress(("dim", f"        {data['model']}: {clip(str(data['error']))}"))
 
 
@@ -88,7 +90,7 @@ def summary(run: "Summary") -> list[Line]:
 
 
 def finished(run: "Summary") -> Output:
-    return Output(run.as_dict(), ["", *summary(run)], _EXIT.get(run.status, 0))
+    return Output(run.as_dict(), ["", *summary(run)], EXIT.get(run.status, 0))
 
 
 def never_opened(block: Blocked) -> Output:
@@ -102,6 +104,42 @@ def never_opened(block: Blocked) -> Output:
         "verdicts": {},
     }
     return Output(data | {"reason": str(block)}, (), block.exit_code)
+
+
+def forecast(
+    args: argparse.Namespace,
+    mage: str | None,
+    settings: dict[str, object],
+    budget: dict[str, float],
+) -> Output:
+    from heldapart.engine.forecast import forecast as work_out
+
+    found = work_out(args.harness, mage, args.rounds, budget, settings, args.unsafe_no_sandbox)
+    money = (
+        "unknown: give the seat a `price`" if found["money"] is None else dollars(found["money"])
+    )
+    tokens = "unknown" if found["tokens"] is None else f"{found['tokens']:,}"
+    lines = [
+        (
+            "bold",
+            f"Up to {found['rounds']} rounds of {found['finders']} finder(s). Nothing was called.",
+        ),
+        *(
+            f"  {role['role']:<8}{role['calls']:,} calls to {role['model']}"
+            + (
+                f", about {role['prompt_tokens']:,} tokens in, {role['max_tokens']:,} out at most"
+                if role["tokens"]
+                else ""
+            )
+            for role in found["roles"]
+        ),
+        *field(
+            "Expect",
+            f"{found['calls']:,} calls; for those, at most {tokens} tokens and a cost of {money}",
+        ),
+        *(line for note in found["notes"] for line in field("Note", note)),
+    ]
+    return Output(found, lines)
 
 
 def _next_steps(run: "Summary") -> list[str]:

@@ -2,7 +2,8 @@
 
 HeldapartError
 ├── BadInput        exit 2: a file, flag or name is wrong; the message says where, and the fix
-│   └── MissingExtra    an optional dependency is not installed
+│   ├── MissingExtra    an optional dependency is not installed
+│   └── UnsoundGate     a gate fails its canary, or passes a known-bad candidate
 ├── NotVerified     exit 1: a record is not what it says it is
 ├── Paused          exit 3: a person has to act before the run can go on
 ├── Blocked         exit 4: the gate or a seat could not work; never a candidate's fault
@@ -38,6 +39,10 @@ class MissingExtra(BadInput):
             f"{needed_by} needs the `{extra}` extra, which is not installed.",
             f'In your clone of heldapart, run: pip install ".[{extra}]"',
         )
+
+
+class UnsoundGate(BadInput):
+    """A gate fails its canary, or passes a known-bad candidate."""
 
 
 class NotVerified(HeldapartError):

@@ -76,13 +76,17 @@ class YamlFile:
             return cls(name, loader.construct_document(root), root)
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
-            problem = error.problem or ""
+            problem, line = error.problem or "", mark.line + 1 if mark else 1
             advice = "Check the indentation, and quote text that holds `: ` or starts with a sign."
             if "\\t" in problem:
                 problem, advice = "a tab stands here", "YAML is indented with spaces."
+            elif "'`'" in problem:
+                problem, advice = "a code fence stands here", "Remove the ``` lines."
+            elif space := re.search(r"(?m)^[ -]*\xa0|:\xa0", text):
+                line = text.count("\n", 0, space.start()) + 1
+                problem, advice = "a no-break space stands here", "Type it again as a plain space."
             elif error.context_mark and error.context and "block" not in error.context:
                 problem += f" ({error.context} from line {error.context_mark.line + 1})"
-            line = mark.line + 1 if mark else 1
             raise BadInput(f"{name}, line {line}: not valid YAML: {problem}.", advice) from None
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
@@ -133,6 +137,8 @@ class YamlFile:
             field = _fields_at(model, steps[:-1]).get(str(steps[-1]))
             about = f": {field.description}" if field and field.description else "."
             raise self.error(place, f"`{key}` is missing.", f"Add it{about}")
+        if error["input"] is None:
+            raise self.error(place, f"`{key}` has no value.", "Give it one, or remove the line.")
         problem = error["msg"].removeprefix("Value error, ").rstrip(".")
         problem = re.sub(r"a valid dictionary.*", "a block of `key: value` lines", problem)
         problem = problem.replace("Input should", "it should")

@@ -40,7 +40,7 @@ def attest(run: Run, proof: Proof) -> None:
             data |= _win(run, proof, outcome)
         if proof.attempt and look:
             run.account.settle(proof.attempt["charge"], passed)
-            kept = proof.attempt | {"look": vars(look), "isolation": _isolation(run, proof)}
+            kept = proof.attempt | {"look": vars(look)}
             kept["result"] = data["result"] or proof.attempt.get("result")
             run.ledger.remember("seen", memory_key(run, proof.slot["candidate"]), kept)
             if look.counterexample:
@@ -134,14 +134,10 @@ def _earlier_result(run: Run, proof: Proof) -> Record | None:
     return record if (trace["harness"], trace["beats"], record["identity"]["did"]) == same else None
 
 
-def _isolation(run: Run, proof: Proof) -> str:
-    return str((proof.attempt or {}).get("isolation") or run.workers.isolation)
-
-
 def _sign(run: Run, proof: Proof, outcome: Outcome, entry: frontier.Entry) -> Record:
     assert proof.look and proof.attempt and proof.incumbent
     state, slot, look, attempt = run.state, proof.slot, proof.look, proof.attempt
-    isolation, claim = _isolation(run, proof), outcome.reason
+    isolation, claim = look.isolation, outcome.reason
     if isolation == NONE:
         claim += " It ran with no sandbox, so it could have read the answers."
     if caveat := run.prover.gate.caveat:

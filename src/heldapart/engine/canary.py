@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from heldapart.core.candidate import Candidate
-from heldapart.core.errors import BadInput, CandidateFault
+from heldapart.core.errors import CandidateFault, UnsoundGate
 from heldapart.engine.looking import Job, take_look
 from heldapart.engine.prover import Built, Prover, baseline_fails, charged_to_candidate
 from heldapart.engine.race import Racing
@@ -23,7 +23,7 @@ class Tested:
 
 
 def try_gate(prover: Prover) -> Tested:
-    """Raises `BadInput` unless the gate tells good from bad. No Mage learns of these looks."""
+    """Raises `UnsoundGate` unless the gate tells good from bad. No Mage learns of these looks."""
     harness, gate = prover.harness, prover.gate
     try:
         with charged_to_candidate():
@@ -35,7 +35,7 @@ def try_gate(prover: Prover) -> Tested:
             if problem := _fails_witnesses(prover, baseline):
                 raise baseline_fails(harness, problem)
         elif canary and (problem := _fails(prover, canary)):
-            raise BadInput(f"{harness.source.name}: the gate's canary does not pass: {problem}.")
+            raise UnsoundGate(f"{harness.source.name}: the gate's canary does not pass: {problem}.")
         if prover.noisy:
             rough = Racing(prover, new_secret()).rough(baseline)
             noisy = {name: 1.0 if name == TIME else rough[name] for name in prover.noisy}
@@ -53,7 +53,7 @@ def try_gate(prover: Prover) -> Tested:
         if bad == harness.baseline:
             continue
         if not (problem := _fails(prover, bad)):
-            raise BadInput(
+            raise UnsoundGate(
                 f"{harness.source.name}: the gate passes a known-bad candidate, {name}.",
                 "It cannot tell right from wrong: give it cases whose answers vary.",
             )

@@ -76,6 +76,15 @@ class Harness:
         return kappa(self.record)
 
     @functools.cached_property
+    def scope(self) -> str:
+        """Names the gate and its witnesses, whatever else is edited. Attempts are counted by it."""
+        gap, gate = self.config.gap, dict(self.config.gate)
+        sources = [gap.witnesses, gate.pop(gates.CUSTOM, None)]
+        names = {self.name_of(file_of(str(source)) or str(source)) for source in sources if source}
+        digests = sorted(self.digests.get(name, name) for name in names | self.private)
+        return kappa({"gate": gate, "files": digests})
+
+    @functools.cached_property
     def gate_kind(self) -> str:
         return _gate_kind(self.config, self.source)
 

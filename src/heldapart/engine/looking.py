@@ -30,7 +30,7 @@ class Job:
 
 def take_look(prover: Prover, job: Job) -> Look:
     """Raises `Blocked` if the harness cannot do its part. The same job meets the same witnesses."""
-    look = Look()
+    look = Look(prover.isolation)
     try:
         _check_edges(prover, job)
         (_score if prover.scores else _find_failures)(prover, job, look)

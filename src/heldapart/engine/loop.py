@@ -14,6 +14,9 @@ from heldapart.engine.proposing import propose
 from heldapart.engine.proving import Proof, charge, is_paired, look, prove
 from heldapart.engine.run import Run
 from heldapart.engine.state import SEALED, dry_rounds
+from heldapart.gap.accounts import Joint
+
+AWAITS_JOINT_LOOK = "It waits for its comparison's joint look at the sealed bank."
 
 
 def search(run: Run) -> str:
@@ -92,11 +95,10 @@ def champion(run: Run) -> Proof | None:
     )
 
 
-def finish(run: Run, proof: Proof | None, reason: str) -> None:
+def finish(run: Run, reason: str, joint: Joint | None = None) -> None:
     """The one sealed look, if there is a champion for it; then the secret is published."""
-    if proof:
-        if not proof.attempt:
-            charge(run, proof)
+    if proof := champion(run):
+        charge(run, proof, joint)
         try:
             attest(run, look(run, proof))
         except OverBudget as spent:
@@ -127,7 +129,9 @@ def parking(run: Run) -> Iterator[None]:
 def carry_on(run: Run) -> None:
     with parking(run):
         reason = search(run)
-        finish(run, champion(run), reason)
+        if run.options.kind == "compare" and champion(run):
+            raise Paused(AWAITS_JOINT_LOOK)
+        finish(run, reason)
 
 
 def _is_unfinished(run: Run) -> bool:

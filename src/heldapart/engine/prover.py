@@ -11,7 +11,7 @@ from typing import Any, Self
 from heldapart.attestation.canonical import MAX_INTEGER, kappa, tree
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
-from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError
+from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
 from heldapart.core.objective import Metrics
 from heldapart.engine.artefact import MOST_ARTEFACT
 from heldapart.engine.assembly import ChooseShown, assemble
@@ -276,8 +276,8 @@ def checked(metrics: Mapping[str, Any]) -> Metrics:
     }
 
 
-def baseline_fails(harness: Harness, why: str) -> BadInput:
-    return BadInput(
+def baseline_fails(harness: Harness, why: str) -> UnsoundGate:
+    return UnsoundGate(
         f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.",
         "Mend the artefact, the cases or the config; no run was started.",
     )

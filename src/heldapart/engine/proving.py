@@ -12,6 +12,7 @@ from heldapart.engine.prover import Built
 from heldapart.engine.race import Racing, margin_of
 from heldapart.engine.run import Run
 from heldapart.gap.acceptance import Look
+from heldapart.gap.accounts import Joint
 from heldapart.gap.seeds import seed_of
 
 
@@ -77,7 +78,7 @@ def prove(run: Run, name: str) -> Proof:
     return look(run, proof)
 
 
-def charge(run: Run, proof: Proof, among: int = 1) -> None:
+def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
     """Pay for a look and fix its seed, durably, before any witness is drawn.
 
     A candidate that this gate has met before, in any run, keeps its attempt: its outcome if it
@@ -95,7 +96,7 @@ def charge(run: Run, proof: Proof, among: int = 1) -> None:
         attempt = run.ledger.recall("seen", memory_key(run, candidate))
         if not (attempt and (_is_wrong(attempt) or _serves(attempt["terms"], terms))):
             account = f"{run.id}/{proof.id}"
-            number, level = run.account.charge(account, staked=incumbent is not None, among=among)
+            number, level = run.account.charge(account, staked=incumbent is not None, joint=joint)
             attempt = {
                 "run": run.id,
                 "commitment": run.state["commitment"],

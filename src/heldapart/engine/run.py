@@ -123,6 +123,8 @@ class Run:
 
     def opening(self, start: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Test the gate and say how the run would begin: from the baseline, or from a result."""
+        from heldapart.engine.checking.banks import bank_warnings
+
         baseline = try_gate(self.prover).baseline
         first = self.entry("baseline", baseline)
         self._products = [baseline.product]
@@ -144,6 +146,7 @@ class Run:
             "objective": self.prover.rules.objective.as_dict(),
             "start": first,
             "isolation": self.prover.isolation,
+            "warnings": bank_warnings(self.prover, self.ledger),
             "mages": list(dict.fromkeys(seat.name for seat in self.seats)),
             "budget": self.calls.budget.model_dump(exclude_none=True),
             "options": self.options.stored(),
@@ -160,7 +163,11 @@ class Run:
             for product in self._products:
                 self.ledger.put_files(product)
             exposure.record_shown(self.ledger, self.prover.examples)
-            data = {**opening, "commitment": seeds.commitment(self.secret), "account": self.scope}
+            data = {
+                **opening,
+                "commitment": seeds.commitment(self.secret),
+                "account": self.harness.scope,
+            }
             if isinstance(source, Bank):
                 data["shown"] = self.ledger.put(sorted(source.shown))
                 if self.prover.rules.source == "bank":
@@ -190,16 +197,6 @@ class Run:
             self.journal.save()
 
     @functools.cached_property
-    def scope(self) -> str:
-        """Names the gate and its witnesses, whatever else in the harness is edited."""
-        harness, gap = self.harness, self.harness.config.gap
-        sources = [gap.witnesses, gap.cases, gap.edges, harness.config.gate.get("class")]
-        names = {harness.name_of(str(s).rpartition(":")[0] or str(s)) for s in sources if s}
-        digests = sorted(harness.digests.get(name, name) for name in names | harness.private)
-        gate = {key: value for key, value in harness.config.gate.items() if key != "class"}
-        return kappa({"gate": gate, "files": digests})
-
-    @functools.cached_property
     def judge(self) -> str:
         """Names all that decides whether a candidate is right: under it, an outcome is kept."""
         harness, config = self.harness, self.harness.config
@@ -212,7 +209,7 @@ class Run:
                 *parts,
                 harness.record["context"],
                 self.state["baseline"],
-                self.workers.isolation == "none",
+                self.prover.isolation == "none",
             ]
         )[7:39]
 

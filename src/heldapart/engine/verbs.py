@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,34 +77,12 @@ def resume(
     watch: Watch | None = None,
 ) -> Summary:
     """Carry on after a pause, a block or a crash. What is not given stays as it was."""
-    with Ledger(create=False) as ledger:
-        journal = find_run(ledger, run)
-        with locks.holding(ledger.folder, journal.run):
-            journal.refresh()
-            if journal.state["status"] == "done":
-                return summarise(journal)
-            before = journal.state["options"]
-            if before["kind"] == "prove":
-                mage, approve = _given(journal.state["given"], ledger), "all"
-            elif mage is None and before["mage"] == FUNCTION:
-                raise BadInput(
-                    f"Run {journal.run} had a Python function as its Mage.",
-                    "Pass it to heldapart.resume again, or name another seat with --mage.",
-                )
-            options = make_options(
-                mage or before["mage"],
-                approve,
-                before["rounds"] if rounds is None else rounds,
-                before["budget"] | dict(budget or {}),
-                *(before["settings"], cluster, unsafe_no_sandbox, before["kind"]),
-            )
-            with (
-                contextlib.closing(harness_of_run(ledger, journal.state, as_recorded)) as harness,
-                Run(ledger, harness, options, watch, journal.run) as live,
-            ):
-                live.resume(keep_standing=approve is None)
-                carry_on(live)
-                return summarise(live.journal)
+    given = make_options(mage, approve, rounds, budget, None, cluster, unsafe_no_sandbox)
+    with resumed(run, given, approve is None, as_recorded, watch) as live:
+        if isinstance(live, Summary):
+            return live
+        carry_on(live)
+        return summarise(live.journal)
 
 
 def prove(
@@ -188,6 +166,42 @@ def opened(
         origin = str(harness.watched[0]) if harness.root else None
         live.open(opening | prepare(live) | {"origin": origin})
         yield live
+
+
+@contextlib.contextmanager
+def resumed(
+    name: str, given: Options, keep_standing: bool, as_recorded: bool, watch: Watch | None
+) -> Iterator[Run | Summary]:
+    """A parked run made live again, or the summary of one that is done."""
+    with Ledger(create=False) as ledger:
+        journal = find_run(ledger, name)
+        with locks.holding(ledger.folder, journal.run):
+            journal.refresh()
+            if journal.state["status"] == "done":
+                yield summarise(journal)
+                return
+            before = journal.state["options"]
+            if before["kind"] == "prove":
+                given = replace(given, mage=_given(journal.state["given"], ledger), approve="all")
+            elif given.mage is None and before["mage"] == FUNCTION:
+                raise BadInput(
+                    f"Run {journal.run} had a Python function as its Mage.",
+                    "Pass it to heldapart.resume again, or name another seat with --mage.",
+                )
+            options = replace(
+                given,
+                mage=given.mage or before["mage"],
+                rounds=before["rounds"] if given.rounds is None else given.rounds,
+                budget=before["budget"] | dict(given.budget),
+                settings=before["settings"],
+                kind=before["kind"],
+            )
+            with (
+                contextlib.closing(harness_of_run(ledger, journal.state, as_recorded)) as harness,
+                Run(ledger, harness, options, watch, journal.run) as live,
+            ):
+                live.resume(keep_standing)
+                yield live
 
 
 def first_briefs(live: Run, start: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -14,7 +14,6 @@ from heldapart.gap.acceptance import Look
 class Workers(Protocol):
     width: int
     """How many proofs are worth having under way at once."""
-    isolation: str
 
     def screen(self, candidate: Candidate, retired: Sequence[Case]) -> Built: ...
 
@@ -30,7 +29,6 @@ def cores() -> int:
 class LocalWorkers:
     def __init__(self, prover: Prover) -> None:
         self._prover = prover
-        self.isolation = prover.isolation
         self.width = cores() if prover.gate.runs_candidate else 8
 
     def screen(self, candidate: Candidate, retired: Sequence[Case]) -> Built:

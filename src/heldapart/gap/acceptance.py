@@ -53,6 +53,7 @@ class Rules:
 class Look:
     """What the gate found on one draw. Plain data, so that it can be stored or sent."""
 
+    isolation: str = ""
     drawn: int = 0
     counted: int = 0
     """The witnesses that are evidence: none that a Mage has seen."""

@@ -7,12 +7,17 @@ from dataclasses import dataclass, field
 from heldapart.gap.statistics import ALPHA, stake
 from heldapart.ledger.store import Ledger
 
+Joint = tuple[float, float]
+"""The stake and the level of each candidate in a joint look."""
+
 
 @dataclass
 class Balance:
     attempts: int = 0
     passes: int = 0
     fails: int = 0
+    shared: int = 0
+    """How many of those looks shared a declared look with another, and so used none up."""
     wealth: float = 1.0
     """The share of α that is left, not counting the looks under way."""
     open: dict[str, float] = field(default_factory=dict)
@@ -23,12 +28,13 @@ class Balance:
         return self.wealth * math.prod(1 - share for share in self.open.values())
 
     def next_stake(self, declared: int | None) -> float:
-        return stake(self.passes, self.fails + len(self.open), declared)
+        return stake(self.passes, self.fails + len(self.open), declared and declared + self.shared)
 
     def absorb(self, other: "Balance") -> None:
         self.attempts += other.attempts
         self.passes += other.passes
         self.fails += other.fails
+        self.shared += other.shared
         self.wealth *= other.wealth
         self.open |= other.open
 
@@ -46,15 +52,19 @@ class Account:
     def balance(self) -> Balance:
         return _read(self.ledger, self.name)[1]
 
-    def charge(self, look: str, *, staked: bool = True, among: int = 1) -> tuple[int, float]:
+    def charge(
+        self, look: str, *, staked: bool = True, joint: Joint | None = None
+    ) -> tuple[int, float]:
         """Count an attempt, and return its number and its level: the α that it may use.
 
         A look that cannot win stakes nothing; on a bank, its outcome must then be told to no
-        Mage. `among` is the number of candidates, this one on, that share one declared look.
+        Mage. A part of a `joint` look takes the stake and the level that were reserved for it.
         """
         name, balance = _read(self.ledger, self.name)
-        share = balance.next_stake(self.declared) / among if staked or not self.finite else 0.0
+        share = balance.next_stake(self.declared) if staked or not self.finite else 0.0
         level = ALPHA * balance.left * share
+        if joint:
+            (share, level), balance.shared = joint, balance.shared + 1
         balance.attempts += 1
         if not self.finite:
             balance.fails += 1
@@ -63,6 +73,14 @@ class Account:
             balance.open[look] = share
         self.ledger.remember("account", name, vars(balance))
         return balance.attempts, level
+
+    def reserve(self, candidates: int) -> Joint:
+        """Split one declared look evenly among candidates that are all fixed already."""
+        name, balance = _read(self.ledger, self.name)
+        share = balance.next_stake(self.declared) / candidates
+        balance.shared -= 1
+        self.ledger.remember("account", name, vars(balance))
+        return share, ALPHA * balance.left * share * (1 - share) ** (candidates - 1)
 
     def settle(self, look: str, passed: bool) -> None:
         """A pass leaves the bank its stake, and a fail the rest."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -104,5 +105,11 @@ class Journal:
     def _announce(self) -> None:
         news, self._news = self._news, []
         for event in news:
-            if self._watch:
-                self._watch(event)
+            try:
+                if self._watch:
+                    self._watch(event)
+            except Exception as error:
+                # Raised here, it would reach whoever logged, and might be taken for a verdict.
+                self._watch = None
+                with contextlib.suppress(OSError):
+                    warnings.warn(f"`watch` raised {error!r}, and is dropped.", stacklevel=1)

@@ -44,7 +44,8 @@ class HarnessCode:
             frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
             line = frames[-1].lineno if frames else getattr(error, "lineno", None)
             place = f"{path}, line {line}" if line else path
-            raise BadInput(f"{place}: {type(error).__name__}: {error}") from None
+            said = error.msg if isinstance(error, SyntaxError) else error
+            raise BadInput(f"{place}: {type(error).__name__}: {said}") from None
         if not hasattr(module, name):
             raise BadInput(f"{self._files.get(where, where)} defines no `{name}`.")
         return getattr(module, name)

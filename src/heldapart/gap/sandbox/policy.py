@@ -11,7 +11,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-import heldapart
 from heldapart.core.files import home
 from heldapart.core.yamlfile import Settings
 
@@ -29,7 +28,7 @@ _OTHER_PYTHONS = (
     "/usr/local/lib*/python[23]*/*-packages",
 )
 _OF_A_PREFIX = ("bin", "lib", "lib64", "include", "pyvenv.cfg")
-PACKAGE = Path(heldapart.__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[2]
 
 
 class Limits(Settings):

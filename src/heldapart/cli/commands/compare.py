@@ -1,0 +1,70 @@
+"""Run seats side by side, with the same baseline, prompts and budget, blind to each other."""
+
+import argparse
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import heldapart
+from heldapart.cli import flags, report
+from heldapart.core.files import write_atomic
+from heldapart.core.terminal import Line, Output, short, table
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_harness(parser)
+    parser.add_argument("--mage", action="append", default=[], metavar="SPEC", help="once a seat")
+    parser.add_argument("--repeats", type=int, default=1, metavar="N", help="runs for each seat")
+    flags.add_loop(parser)
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="also write the table")
+    parser.add_argument("--plot", type=Path, metavar="FILE.svg", help="also write a plot")
+    parser.add_argument("--resume", metavar="ID", help="carry on with a comparison that parked")
+    parser.add_argument("--dry-run", action="store_true", help="forecast calls and cost, and stop")
+
+
+def main(args: argparse.Namespace) -> Output:
+    settings, options = flags.pairs(args.set, "--set"), flags.loop_arguments(args)
+    if args.dry_run:
+        each = [report.forecast(args, mage, settings, options["budget"]) for mage in args.mage]
+        lines: list[Line] = [f"Each seat runs {args.repeats} time(s). For one run:"]
+        for mage, one in zip(args.mage, each, strict=True):
+            lines += ["", mage, *one.text]
+        seats = [{"mage": mage} | one.data for mage, one in zip(args.mage, each, strict=True)]
+        return Output({"repeats": args.repeats, "seats": seats}, lines)
+    options |= {"repeats": args.repeats, "resume": args.resume, "settings": settings}
+    done = heldapart.compare(args.harness, args.mage, watch=report.watch, **options)
+    if not done.record:
+        lines = [
+            ("bold", f"Comparison {done.id} is {done.status}. {done.reason}"),
+            *report.field("Next", "heldapart review" if done.status == "paused" else "mend that"),
+            *report.field("", f"then the same command again, with --resume {done.id}"),
+        ]
+        return Output(done.as_dict(), lines, report.EXIT[done.status])
+    from heldapart.engine.compare.render import as_csv, as_svg
+
+    for path, render in ((args.csv, as_csv), (args.plot, as_svg)):
+        if path:
+            write_atomic(path, render(done.record))
+    rows = [
+        (
+            seat["mage"],
+            *(
+                _cell(seat[key], "{:.0%}".format)
+                for key in ("gain", "validated_rate", "mirage_rate")
+            ),
+            _cell(seat["cost_per_win"], report.dollars),
+            _cell(seat["latency"], "{:.2g} s".format),
+        )
+        for seat in done.record["seats"]
+    ]
+    header = ("seat", "best gain", "validated", "mirages", "cost a win", "latency")
+    footer = f"95% intervals in brackets. Signed: heldapart verify {short(done.record['kappa'])}"
+    return Output(
+        done.as_dict(), ["", *table(header, rows), "", done.record["conclusion"], ("dim", footer)]
+    )
+
+
+def _cell(found: Mapping[str, float], spell: Callable[[float], str]) -> str:
+    if found["value"] is None:
+        return "-"
+    bounds = "" if found["low"] is None else f" ({spell(found['low'])} to {spell(found['high'])})"
+    return spell(found["value"]) + bounds
