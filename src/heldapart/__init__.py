@@ -14,10 +14,15 @@ if TYPE_CHECKING:
     from heldapart.core.errors import BadInput, Blocked, HeldapartError, NotVerified
     from heldapart.core.objective import Verdict
     from heldapart.engine.applying import apply
+    from heldapart.engine.checking import check
+    from heldapart.engine.compare import compare
     from heldapart.engine.export import export
+    from heldapart.engine.importing import import_bundle
     from heldapart.engine.reading import attempts, decide, log, pending, proposal, show, status
+    from heldapart.engine.scaffold import new
     from heldapart.engine.summary import Summary
     from heldapart.engine.verbs import prove, resume, run
     from heldapart.engine.verify import verify
+    from heldapart.engine.verify.home import fsck
 else:
     __getattr__ = _exports(globals())

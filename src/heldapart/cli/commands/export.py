@@ -1,17 +1,56 @@
-"""Write a result in a form that others can check."""
+"""Write a result in a form that others can check.
+
+result     the signed record, as JSON
+bundle     one file with its chain, harness, candidates and attempts, for `verify` and `import`
+folder     the same, added to a folder that any web server can serve, for `verify κ --from`
+city-key   a PNG sigil, drawn from the κ, that carries the result
+in-toto    a Statement about the candidate's files, in a DSSE envelope
+graph      spellweb nodes and edges
+html       one offline page that checks its own chain in the browser
+chronicle  a short account of a run, in Markdown
+"""
 
 import argparse
+import os
 
 import heldapart
-from heldapart.core.terminal import Output
+from heldapart.core.terminal import Output, short
+from heldapart.engine.export import FORMATS, resolve
+from heldapart.ledger.store import Ledger
+
+_PRINTED = ("result", "in-toto", "graph", "chronicle")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kappa", metavar="κ")
-    parser.add_argument("--format", default="result", choices=["result", "html"])
-    parser.add_argument("-o", "--output", metavar="FILE", required=True)
+    add = parser.add_argument
+    add("what", metavar="κ|RUN", help="a run stands for its best result")
+    add("--format", default="result", choices=FORMATS, metavar="FORMAT", help="default: result")
+    add("-o", "--output", metavar="FILE", help="default: text is printed, files are named by κ")
+    add(
+        "--include",
+        action="append",
+        default=[],
+        choices=["private", "transcripts"],
+        help="put the banks, or the model transcripts, in a bundle; a solver's need both",
+    )
 
 
 def main(args: argparse.Namespace) -> Output:
-    heldapart.export(args.kappa, args.format, args.output)
-    return Output({"path": args.output}, f"Wrote {args.output}.")
+    form, path, name = args.format, args.output, None
+    if form != "chronicle":
+        with Ledger(create=False) as ledger:
+            name = resolve(ledger, args.what)
+    is_folder = path and (path.endswith("/") or os.path.isdir(path))
+    if form != "folder" and (is_folder or not (path or form in _PRINTED)):
+        path = os.path.join(path or "", short(name or args.what) + FORMATS[form])
+    data = heldapart.export(name or args.what, form, path, include=args.include)
+    about = {"kappa": name, "format": form, "path": path}
+    if not path:
+        return Output(about | {"content": data.decode()}, data.decode().removesuffix("\n"))
+    then = {
+        "folder": f"heldapart verify {name} --from {path}",
+        "bundle": f"heldapart verify {path} --replay --fresh",
+        "result": f"heldapart verify {path}",
+        "city-key": f"heldapart verify {path}",
+    }
+    return Output(about, f"Wrote {path}." + (f" To check it: {then[form]}" if form in then else ""))

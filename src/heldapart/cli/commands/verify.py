@@ -1,17 +1,64 @@
-"""Check a result, its chain, a bundle or a City Key. It works offline and runs nothing."""
+"""Check a result and its chain: by κ, or from a result file, a bundle, or a City Key (JSON or PNG).
+
+It works offline, runs nothing and writes nothing. That shows who signed what. To see that the
+result is true, add --replay and --fresh: someone else's gate then runs in a sandbox too.
+"""
 
 import argparse
+import textwrap
+from typing import TYPE_CHECKING
 
 import heldapart
-from heldapart.core.terminal import Output
+from heldapart.core.terminal import Line, Output
+
+if TYPE_CHECKING:
+    from heldapart.engine.verify.report import Report
+
+_MARKS = {"passed": ("", "ok"), "failed": ("bad", "FAILED"), "unchecked": ("warn", "not checked")}
+_WIDTH = 100
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("what", metavar="κ|FILE")
-    parser.add_argument("--signer", metavar="DID")
+    add = parser.add_argument
+    add("what", metavar="κ|FILE")
+    add("--signer", metavar="DID", action="append", help="fail unless this key signed it")
+    add("--replay", action="store_true", help="prove the candidate again on the recorded draw")
+    add("--fresh", action="store_true", help="prove it on witnesses from your own randomness")
+    add("--harness", metavar="H", help="prove it with your own harness, not the signer's")
+    add("--from", dest="source", metavar="DIR|URL", help="read from here, not from your ledger")
 
 
 def main(args: argparse.Namespace) -> Output:
-    report = heldapart.verify(args.what, signer=args.signer)
-    lines = [f"{s.number} {s.name}: {s.status}. {s.detail}" for s in report.steps]
-    return Output(report.as_dict(), lines, 0 if report.ok else 1)
+    report = heldapart.verify(
+        args.what,
+        args.signer,
+        replay=args.replay,
+        fresh=args.fresh,
+        harness=args.harness,
+        source=args.source,
+    )
+    return Output(report.as_dict(), [*steps(report), "", *_verdict(report)], 0 if report.ok else 1)
+
+
+def steps(report: "Report") -> list[Line]:
+    lines: list[Line] = []
+    for step in report.steps:
+        style, mark = _MARKS[step.status]
+        start = f"{step.number} {step.name:<12}{mark:<12}"
+        wrapped = textwrap.wrap(step.detail, _WIDTH - len(start), break_long_words=False)
+        lines += [(style, (" " * len(start) if i else start) + w) for i, w in enumerate(wrapped)]
+    return lines
+
+
+def _verdict(report: "Report") -> list[Line]:
+    if not report.ok:
+        return [("bad", "Not verified.")]
+    if not report.signer:
+        return [("warn", "Intact, and unsigned.")]
+    said = "Verified" + ", from an unknown signer" * (report.trust == "unknown")
+    if count := len(report.unchecked):
+        said += f"; {count} step{'s' * (count > 1)} could not be checked in full"
+    lines: list[Line] = [("warn" if count or report.trust == "unknown" else "good", f"{said}.")]
+    if report.steps[-1].name == "improvement" and report.steps[-1].status == "passed":
+        lines.append(("dim", "Nothing was run. --replay and --fresh prove the candidate again."))
+    return lines

@@ -1,0 +1,111 @@
+"""A run's chronicle: a short account in Markdown, made from its events, wins or none."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from heldapart.core.errors import BadInput
+from heldapart.core.objective import Objective, Verdict
+from heldapart.core.terminal import clean, clip, figures, short
+from heldapart.engine.state import SEALED
+from heldapart.engine.summary import find_run
+from heldapart.ledger.journal import Journal
+from heldapart.ledger.store import Ledger
+
+_ROWS = 12  # of each table
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&#~!$@]|(?<=:)/|(?<=www)\.")
+_PATH = re.compile(r"(?<![\w./])/(?:[\w.@+-]+/){2,}")
+
+
+def chronicle(ledger: Ledger, what: str) -> str:
+    """Of the run that `what` names, or that signed the result that it names."""
+    journal = _find(ledger, what)
+    state, best = journal.state, journal.state["certified"]
+    ended = "It stopped because" if state["status"] == "done" else "It has not closed yet:"
+    counts = Counter({verdict: n for verdict, n in state["verdicts"].items() if n})
+    lines = [
+        f"# Chronicle of run {journal.run}: {_text(state['name'])}",
+        "",
+        f"- Objective: {_text(Objective.of(state['objective']))}",
+        f"- Mage: {_text(', '.join(state['mages']))}",
+        f"- Began {state['created'][:19]}Z, and took {state['round']:,} "
+        f"round{'s' * (state['round'] != 1)} in {state['seconds']:,.1f} s",
+        f"- Verdicts: {', '.join(f'{n:,} {v}' for v, n in counts.most_common()) or 'none'}",
+        f"- Sandbox: {_text(state['isolation'])}",
+        "",
+        f"{ended} {_text(state['reason'].rstrip('.') or state['status'], 300)}.",
+        "",
+        "## Outcome",
+        "",
+    ]
+    start = _text(figures(state["start"]["proven"]))
+    if best["result"] and best["result"] != state["start"]["result"]:
+        claim = ledger.record(best["result"])["witness"]["claim"]
+        lines += [f"From {start} to {_text(figures(best['proven']))}. {_text(claim, 1000)}", ""]
+        lines += [f"The result is `{best['result']}`.", ""]
+    else:
+        lines += [f"No win: nothing was shown to be better than {start}.", ""]
+    lines += _proposals(journal)
+    lines += ["## The Gap", "", f"Committed to `{state['commitment']}` before any proposal."]
+    if secret := state.get("secret"):
+        lines.append(f"The secret, from which every seed follows, was `{secret}`.")
+    return "\n".join(lines) + "\n"
+
+
+def _find(ledger: Ledger, what: str) -> Journal:
+    try:
+        return find_run(ledger, what)
+    except BadInput as error:
+        try:
+            name = ledger.resolve(what)
+        except BadInput:
+            raise error from None
+    if not (run := ledger.one("SELECT run FROM records WHERE kappa = ?", name)):
+        raise BadInput(f"{short(name)} was not signed by a run of this home.", "Name a run.")
+    return find_run(ledger, run)
+
+
+def _proposals(journal: Journal) -> list[str]:
+    """The last few of each kind."""
+    kinds: dict[str, list[dict[str, Any]]] = {"Wins": [], "Mirages": [], "Other ends": []}
+    titles = {Verdict.VALIDATED.value: "Wins", Verdict.MIRAGE.value: "Mirages"}
+    totals: Counter[str] = Counter()
+    for event in journal.ledger.events(journal.run, kinds=["verdict"]):
+        title = titles.get(event.data["verdict"], "Other ends")
+        kinds[title] = [*kinds[title], event.data][-_ROWS:]
+        totals[title] += 1
+    lines: list[str] = []
+    for title, verdicts in kinds.items():
+        if not verdicts:
+            continue
+        lines += [f"## {title}", ""]
+        if totals[title] > _ROWS:
+            lines += [f"The last {_ROWS} of {totals[title]:,}.", ""]
+        lines += _table(
+            ["Proposal", "Idea", "Measured", "Result" if title == "Wins" else "Why"],
+            (_row(journal, verdict) for verdict in verdicts),
+        )
+    return lines
+
+
+def _row(journal: Journal, data: dict[str, Any]) -> list[str]:
+    proposed = journal.find("proposed", data["id"].removesuffix(SEALED)) or {}
+    why = (
+        data["reason"]
+        if data["verdict"] == Verdict.MIRAGE
+        else f"{data['verdict']}: {data['reason']}"
+    )
+    outcome = short(data["result"]) if data["result"] else why
+    return [data["id"], proposed.get("reasoning", ""), figures(data["metrics"]), outcome]
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
+    return [*(f"| {' | '.join(line)} |" for line in lines), ""]
+
+
+def _text(value: object, most: int = 140) -> str:
+    """One line in which nothing is markup, a link or a folder of this machine."""
+    line = clip(_PATH.sub("…/", str(value)[: 8 * most]), most)
+    return _MARKUP.sub(r"\\\g<0>", clean(line))
