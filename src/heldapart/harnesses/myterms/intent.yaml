@@ -1,0 +1,3 @@
+needs: [payments, video]
+friction: 3
+weakest: SD-BASE-A

@@ -1,0 +1,3 @@
+agreement: SD-BASE-ATP-S3P
+spells: []
+block: []
