@@ -1,6 +1,7 @@
 """Puts candidates through the gate. It holds no key, no secret and no ledger."""
 
 import contextlib
+import functools
 import math
 import numbers
 import time
@@ -16,6 +17,7 @@ from heldapart.core.objective import Metrics
 from heldapart.engine.artefact import MOST_ARTEFACT
 from heldapart.engine.assembly import ChooseShown, assemble
 from heldapart.engine.harness import Harness
+from heldapart.engine.spreading import Spreader
 from heldapart.gap.acceptance import ACCURACY, TIME, broken_constraint
 from heldapart.gap.sandbox.session import HOLD
 from heldapart.gap.sandbox.subject import Subject
@@ -80,6 +82,7 @@ class Prover:
         unsafe: bool = False,
     ) -> None:
         self.harness, self._gap = harness, harness.config.gap
+        self._spreader = Spreader()
         with contextlib.ExitStack() as stack:
             self.parts = parts = assemble(harness, stack, calls, choose_shown, unsafe)
             self.gate, self.source, self.rules = parts.gate, parts.source, parts.rules
@@ -176,6 +179,11 @@ class Prover:
 
     def ask(self, subject: Subject, cases: Sequence[Case]) -> Generator[Answer, None, None]:
         """Exactly one answer for each case."""
+        if subject.held and (self.gate.divisible or type(self.gate).ask is Gate.ask):
+            return self._spreader.answers(functools.partial(self._ask, subject), cases)
+        return self._ask(subject, cases)
+
+    def _ask(self, subject: Subject, cases: Sequence[Case]) -> Generator[Answer, None, None]:
         total = self.harness.config.limits.total
         count, most = 0, len(cases)
         due = time.monotonic() + total if self.gate.runs_candidate else math.inf

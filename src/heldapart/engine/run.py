@@ -259,8 +259,10 @@ class Run:
         if self.options.cluster:
             from heldapart.engine.cluster import ClusterWorkers
 
-            return ClusterWorkers(self.options.cluster, self.prover, self.options.unsafe)
-        return LocalWorkers(self.prover)
+            return ClusterWorkers(
+                self.options.cluster, self.prover, self.ledger, self.options.unsafe
+            )
+        return LocalWorkers(self.prover, self.options.unsafe, len(self.seats) > 1)
 
 
 def _stat(path: Path) -> os.stat_result | None:

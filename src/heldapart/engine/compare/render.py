@@ -11,6 +11,7 @@ from heldapart.core.terminal import clean, clip
 MEASURES = ("gain", "validated_rate", "mirage_rate", "cost_per_win", "latency")
 
 _PANELS = {"gain": "Best gain", "validated_rate": "Validated", "mirage_rate": "Mirages"}
+_WHISKER = 'stroke="#7fa3e0" stroke-width="3"'
 _LABEL, _PANEL, _GAP, _ROW, _TOP = 230, 190, 40, 34, 66
 
 
@@ -63,9 +64,7 @@ def as_svg(record: Mapping[str, Any]) -> bytes:
                 if v is not None
             }
             if "low" in at:
-                parts.append(
-                    f'<path d="M{at["low"]:.1f} {y}H{at["high"]:.1f}" stroke="#7fa3e0" stroke-width="3"/>'
-                )
+                parts.append(f'<path d="M{at["low"]:.1f} {y}H{at["high"]:.1f}" {_WHISKER}/>')
             if "value" in at:
                 parts.append(f'<circle cx="{at["value"]:.1f}" cy="{y}" r="5" fill="#1d4f9c"/>')
     return "\n".join([*parts, "</svg>\n"]).encode()

@@ -74,6 +74,8 @@ class Gate:
     """Metrics besides `time` that `sample` measures."""
     samples_cases: bool = True
     """Whether `sample` needs inputs. If not, it gets a seed alone."""
+    divisible: bool = False
+    """Whether your own `ask` may be given parts of a slow draw at once, one a core."""
     runs_candidate: bool = True
     """False if the time that `ask` takes is not the candidate's, so no limit applies to it."""
     caveat: str = ""

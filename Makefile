@@ -1,0 +1,40 @@
+# Each target installs what it needs into .venv first.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench test-live
+
+demo: $(VENV)/installed
+	$(BIN)/heldapart run shrink --approve all
+	$(BIN)/heldapart verify "$$($(BIN)/python -c 'import heldapart; print(heldapart.status()[0].best.kappa)')"
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	for folder in src/heldapart/harnesses/templates/[a-z]*/; do \
+		files=$$(find $$folder -maxdepth 1 -name '*.py'); \
+		[ -z "$$files" ] || $(BIN)/mypy $$files || exit 1; \
+	done
+	$(BIN)/lint-imports
+
+bench: $(VENV)/installed-dev
+	$(BIN)/python benchmarks/speed.py
+
+test-live: $(VENV)/installed-dev
+	$(BIN)/python tests/live/run.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/installed
