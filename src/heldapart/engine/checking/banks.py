@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from heldapart.core import plain
 from heldapart.core.cases import Case
+from heldapart.engine.prover import Prover
+from heldapart.engine.run import SEALED_LOOKS
 from heldapart.gap.acceptance import ACCURACY
 from heldapart.gap.accounts import Balance, combined
 from heldapart.gap.exposure import accounts_of
@@ -15,9 +15,6 @@ from heldapart.gap.sources import Bank
 from heldapart.gap.statistics import ALPHA, detectable_gain, failure_bound, witnesses_needed
 from heldapart.ledger.store import Ledger
 
-if TYPE_CHECKING:
-    from heldapart.engine.prover import Prover
-
 _USUAL_GAIN = 0.1  # in accuracy, where `gap.margin` names none
 _LOOKS_AHEAD = 5
 _SAMPLE = 500
@@ -25,7 +22,7 @@ _ENOUGH_TO_VARY = 10
 _MOSTLY = 0.9
 
 
-def bank_warnings(prover: "Prover", ledger: Ledger) -> list[str]:
+def bank_warnings(prover: Prover, ledger: Ledger) -> list[str]:
     """Too few witnesses for the α that is left, rows that the Mage has seen, alike answers."""
     source = prover.source
     if source is None or prover.rules.source == "census":
@@ -37,18 +34,13 @@ def bank_warnings(prover: "Prover", ledger: Ledger) -> list[str]:
                 f"{len(source.shown):,} of the {source.size:,} rows of {source.name} are examples, "
                 "or were in an earlier run, so they are no evidence. Replace them with new rows."
             )
-        if not prover.gate.uses_baseline or all(c.is_answered for c in prover.parts.examples):
-            found.append(alike_answers(source.draw(stream("", "variety"), _SAMPLE)))
+        found.append(alike_answers(source.draw(stream("", "variety"), _SAMPLE)))
     return [warning for warning in found if warning]
 
 
 def alike_answers(cases: Sequence[Case]) -> str | None:
     """It gives the share and not the answer, which is a witness's."""
-    answers = Counter(
-        (case.raises, plain.dumps(None if case.raises else case.expected))
-        for case in cases
-        if case.is_answered
-    )
+    answers = Counter((case.raises, repr(case.expected)) for case in cases if case.is_answered)
     if (total := answers.total()) < _ENOUGH_TO_VARY or total < len(cases):
         return None
     (((raised, _), most),) = answers.most_common(1)
@@ -61,7 +53,7 @@ def alike_answers(cases: Sequence[Case]) -> str | None:
     )
 
 
-def evidence(prover: "Prover") -> int:
+def evidence(prover: Prover) -> int:
     """How many witnesses of one draw count."""
     source = prover.source
     if not isinstance(source, Bank):
@@ -71,7 +63,7 @@ def evidence(prover: "Prover") -> int:
     return min(prover.draw, source.size) * source.sealed // source.size
 
 
-def reach(prover: "Prover", ledger: Ledger) -> str:
+def reach(prover: Prover, ledger: Ledger) -> str:
     """What the next look can show."""
     n, level = evidence(prover), _levels(prover, ledger)[0]
     if ACCURACY in prover.rules.objective.factors:
@@ -81,7 +73,7 @@ def reach(prover: "Prover", ledger: Ledger) -> str:
     return f"The next look, at {n:,} witnesses with α = {level:.2g}, {shows}."
 
 
-def _too_few(prover: "Prover", ledger: Ledger) -> str | None:
+def _too_few(prover: Prover, ledger: Ledger) -> str | None:
     rules, n, levels = prover.rules, evidence(prover), _levels(prover, ledger)
     if levels[0] <= 0:
         return "The declared looks at these witnesses are used up: a win needs new ones."
@@ -118,18 +110,14 @@ def _too_few(prover: "Prover", ledger: Ledger) -> str | None:
     return f"{at} {verdict}. It takes {needed:,} or more: {_remedy(prover, needed)}."
 
 
-def _balance(prover: "Prover", ledger: Ledger) -> Balance:
-    from heldapart.engine.run import Run
-
+def _balance(prover: Prover, ledger: Ledger) -> Balance:
     source = prover.source
-    names = accounts_of(ledger, source) if isinstance(source, Bank) else [Run.scope.func(prover)]
+    names = accounts_of(ledger, source) if isinstance(source, Bank) else [prover.harness.scope]
     return combined(ledger, names)
 
 
-def _levels(prover: "Prover", ledger: Ledger) -> list[float]:
+def _levels(prover: Prover, ledger: Ledger) -> list[float]:
     """The α of the next few looks, if each of them fails. A sealed bank gets one a run."""
-    from heldapart.engine.run import SEALED_LOOKS
-
     balance, sealed = _balance(prover, ledger), prover.rules.sealed
     declared = prover.harness.config.gap.looks or (SEALED_LOOKS if sealed else None)
     levels = []
@@ -140,7 +128,7 @@ def _levels(prover: "Prover", ledger: Ledger) -> list[float]:
     return levels
 
 
-def _remedy(prover: "Prover", needed: int) -> str:
+def _remedy(prover: Prover, needed: int) -> str:
     source = prover.source
     steps = (
         [f"add rows to {source.name}"]

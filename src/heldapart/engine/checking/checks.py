@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from heldapart.core.cases import Case
-from heldapart.core.errors import BadInput, Blocked, CandidateFault
+from heldapart.core.errors import BadInput, Blocked, CandidateFault, UnsoundGate
 from heldapart.core.files import home
 from heldapart.core.terminal import clip, figures
 from heldapart.engine.canary import try_gate
 from heldapart.engine.checking import banks, contract
-from heldapart.engine.checking.findings import Checked
+from heldapart.engine.checking.findings import Checked, Severity
 from heldapart.engine.checking.lines import check_lines
 from heldapart.engine.checking.timing import check_timing
 from heldapart.engine.finding import HarnessSpec, find_harness
@@ -60,9 +60,7 @@ def check(
             )
         except contract.WouldPay as error:
             checked.add("gate", "warning", f"Not tested, since check calls no model. {error}")
-        except (BadInput, Blocked) as error:
-            if isinstance(error, BadInput) and "fails its own gate" not in error.message:
-                raise
+        except (UnsoundGate, Blocked) as error:
             _add_failure(error, checked)
         else:
             contract.describe(prover, checked)
@@ -91,7 +89,7 @@ def _check_proving(prover: Prover, ledger: Ledger, checked: Checked) -> None:
             check_timing(prover, checked)
         if is_tested and prover.gate.runs_candidate:
             check_lines(prover, cases or prover.examples, checked)
-    except (BadInput, Blocked, CandidateFault) as error:
+    except (UnsoundGate, Blocked, CandidateFault) as error:
         _add_failure(error, checked)
         if what := _cannot_cross(prover):
             checked.add("gate", "problem", f"On a witness, the baseline {what}.")
@@ -102,7 +100,7 @@ def _check_gate(prover: Prover, checked: Checked) -> bool:
     try:
         tested = try_gate(prover)
     except contract.WouldPay as error:
-        severity: Any = "warning" if isinstance(error, contract.NotReady) else "note"
+        severity: Severity = "warning" if isinstance(error, contract.NotReady) else "note"
         checked.add("gate", severity, f"Not tested, since check calls no model. {error}")
         return False
     metrics = {name: value for name, value in tested.baseline.metrics.items() if name != TIME}

@@ -24,7 +24,7 @@ from heldapart.gap.sandbox.subject import Subject
 from heldapart.gap.statistics import ALPHA, witnesses_needed
 from heldapart.seats.swordsman.metrics import STATIC
 
-_LONGEST_EXAMPLE = 400  # characters
+_LONGEST_EXAMPLE = 200  # characters
 _TRIAL_LIMITS = {"seconds": 1, "memory": 1024, "output": 4}
 
 
@@ -101,7 +101,7 @@ def _from_hints(
     plan = Plan(files={"make.py": text_for(reach)})
     if unset := left_out(parameters):
         names = ", ".join(f"`{p.name}`" for p in unset)
-        plan.notes.append(f"No witness sets {names}, so the gate does not defend their use.")
+        plan.notes.append(f"No witness sets {names}, and the gate defends only what witnesses do.")
     if trial.fault:
         _refuse_if_not_plain(target, trial.fault)
         plan.todo = (
@@ -151,7 +151,7 @@ def _refuse_if_not_plain(target: Target, fault: str) -> None:
     if fault.endswith("cannot cross as plain data"):
         raise BadInput(
             f"{target.name}() {fault}.",
-            "Write a function that calls it and returns lists, dicts, text or numbers, and name "
+            "Beside it, write a function that returns its answer as lists, text or numbers. Name "
             "that in --from; then set `only_function: false`.",
         )
 

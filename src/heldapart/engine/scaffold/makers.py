@@ -11,13 +11,13 @@ EDGE_WORDS = ["", " "]
 
 
 def length(rng: random.Random) -> int:
-    return rng.randrange(4) if rng.random() < 0.25 else rng.randint(0, SIZE)
+    return rng.randint(0, rng.choice([3, round(SIZE**0.5), SIZE, SIZE]))
 
 
 def integer(rng: random.Random, edge: float = 0.15) -> int:
     if rng.random() < edge:
         return rng.choice(EDGE_INTEGERS)
-    return rng.randint(0, rng.choice([5, SIZE]))
+    return rng.randint(0, rng.choice([5, round(SIZE**0.5), SIZE]))
 
 
 def number(rng: random.Random, edge: float = 0.15) -> float:
