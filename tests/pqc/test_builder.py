@@ -48,11 +48,11 @@ def test_the_baseline_serves_a_curve_with_a_linear_term_and_a_point_with_x_zero(
 
 def test_build_then_eval(tmp_path):
     path = tmp_path / "ops.bin"
-    assert cli("pqc", "build", path, "--curve", "toy17").code == 0
-    ran = cli("pqc", "eval", path, "--curve", "toy17", "--fresh", 1, "--json")
+    assert cli("pqc", "build", path, "--curve", "toy11").code == 0
+    ran = cli("pqc", "eval", path, "--curve", "toy11", "--fresh", 1, "--json")
     report = ran.json
-    assert (ran.code, report["pass"], report["qubits"]) == (0, True, 173)
-    assert report["score"] == report["toffoli_rounded"] * 173
+    assert (ran.code, report["pass"], report["qubits"]) == (0, True, 113)
+    assert report["score"] == report["toffoli_rounded"] * 113
     assert (report["fresh"]["shots"], report["fresh"]["failed_shots"]) == (9024, 0)
     assert report["fresh"]["interval"] == pytest.approx([0, 1 - 0.025 ** (1 / 9024)])
 

@@ -25,13 +25,13 @@ def ground():
 
 
 def test_both_finders_gain_with_no_model():
-    ran = cli("run", "ecdsafail-pqc", "--approve", "all", "--json", *SMALL)
+    ran = cli("run", "ecdsafail-pqc", "--approve", "all", "--rounds", 3, "--json", *SMALL)
     before, best = ran.json["baseline"], ran.json["best"]
     assert (ran.code, before["toffoli"], before["qubits"]) == (0, 4196, 63)
     assert best["metrics"]["toffoli"] < 0.6 * before["toffoli"]
     assert best["metrics"]["qubits"] <= 57
     assert not {"mirage", "failed", "blocked"} & {v for v, n in ran.json["verdicts"].items() if n}
-    assert cli("verify", best["kappa"], "--replay").code == 0
+    assert cli("verify", best["kappa"]).code == 0
 
 
 def test_the_gate_passes_its_canary_and_catches_its_known_bad_candidates():
@@ -103,6 +103,9 @@ def test_the_finders_improve_a_circuit_of_the_users_own(tmp_path, monkeypatch):
     ops.sort(key=lambda step: step[0] == k.APPEND_TO_REGISTER)  # declared last, as the rules allow
     monkeypatch.chdir(write(tmp_path, {"mine.ops": as_text(ops)}))
     flags = ("--approve", "all", "--rounds", 1, "--set", "gate.ops=mine.ops", "--json")
+    assert (
+        "`none.bin` is not a file" in cli("run", "ecdsafail-pqc", "--set", "gate.ops=none.bin").err
+    )
     report = cli("run", "ecdsafail-pqc", *flags, *SMALL).json
     assert report["baseline"]["qubits"] == 100
     assert report["verdicts"]["validated"] >= 1

@@ -17,7 +17,7 @@ from heldapart.harnesses.ecdsafail_pqc.evaluator.program import Program, loads
 from heldapart.harnesses.ecdsafail_pqc.evaluator.tally import Tally
 
 OPS, GIVEN = "ops.bin", "given.bin"
-RIGHT = "the sum, with no phase and no scratch qubit left"
+RIGHT = "right"
 _MAX_GIVEN_BYTES = 512 << 20
 
 _BROKEN = """
@@ -53,6 +53,8 @@ class CircuitGate(kit.Gate):
         self._most_ops = options.max_ops or max(2_000_000, 1600 * self.curve.width**2)
         self._given: dict[str, bytes] = {}
         if options.ops:
+            if options.ops not in setup.files:
+                raise kit.BadInput(f"gate.ops: `{options.ops}` is not a file.", "Check the path.")
             data = kit.read_bytes(setup.files[options.ops], _MAX_GIVEN_BYTES)
             count = len(loads(data, self.curve, options.ops).code)
             self._given = {GIVEN: files.as_binary(data, options.ops)}
@@ -80,7 +82,7 @@ class CircuitGate(kit.Gate):
         while True:
             k1, k2 = rng.randrange(1, order), rng.randrange(1, order)
             if k1 not in (k2, order - k2):
-                return {"input": [k1, k2], "expected": RIGHT}
+                return {"input": [k1, k2]}
 
     def build(self, candidate: kit.Subject) -> Mapping[str, bytes]:
         done = candidate.with_files(self._given).run(

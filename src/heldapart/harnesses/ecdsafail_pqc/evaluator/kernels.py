@@ -1,8 +1,5 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators, allow-subclassing-any
-"""The two compiled loops: one checks and packs records, the other simulates 512 shots at once.
-
-They share a file with their vector type because numba renews its cache by the file's date.
-"""
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
+"""The two compiled loops: one checks and packs records, the other simulates 512 shots at once."""
 
 import operator
 
@@ -10,9 +7,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, type_callable
 
-from .jit import compiled
+from .jit import Row, accessors, compiled
 from .ops import C1, C2, FIELDS, IF, KIND_MASK, MAX_ID, MAX_NESTING, NONE, REG, SHAPES, B, Kind, T
 
 WORDS = 8
@@ -33,19 +30,10 @@ for _kind, _shapes in SHAPES.items():
         _ALLOWED[_kind, sum(1 << FIELDS.index(field) for field in _shape.split())] = True
 
 
-class _Wide(types.Type):
-    """WORDS × 64 shots of one wire, held in vector registers."""
-
-
-_WIDE = _Wide("heldapart_wide")
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, WORDS)
-
-
-@register_model(_Wide)
-class _WideModel(models.PrimitiveModel):
-    def __init__(self, manager, kind):
-        super().__init__(manager, kind, _VECTOR)
+_WIDE = Row(_VECTOR)
+_load, _store = accessors(_WIDE)
 
 
 def _define(operation, instruction):
@@ -53,34 +41,13 @@ def _define(operation, instruction):
     def typed(context):
         return lambda left, right: _WIDE if left == right == _WIDE else None
 
-    @lower_builtin(operation, _Wide, _Wide)
+    @lower_builtin(operation, _WIDE, _WIDE)
     def lowered(context, builder, signature, args):
         return getattr(builder, instruction)(*args)
 
 
 _define(operator.and_, "and_")
 _define(operator.xor, "xor")
-
-
-def _row(context, builder, signature, args):
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [args[1]])
-
-
-@intrinsic
-def _load(typing, rows, index):
-    def emit(context, builder, signature, args):
-        return builder.load(_row(context, builder, signature, args), align=8)
-
-    return _WIDE(rows, types.int64), emit
-
-
-@intrinsic
-def _store(typing, rows, index, value):
-    def emit(context, builder, signature, args):
-        builder.store(args[2], _row(context, builder, signature, args), align=8)
-
-    return types.void(rows, types.int64, _WIDE), emit
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators, allow-subclassing-any
+# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
 """Compiled arithmetic on many points at once, for any curve y² = x³ + b of up to 256 bits.
 
 A number is a row of four 64-bit limbs, and a list of points is an array of shape (2, count, 4).
@@ -12,11 +12,11 @@ from functools import cache
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from .curves import Curve
-from .jit import compiled
+from .jit import Row, accessors, compiled
 
 Limbs = NDArray[np.uint64]
 
@@ -72,39 +72,10 @@ def _table(curve: Curve) -> list[Limbs]:
     return table
 
 
-class _Number(types.Type):
-    """A 256-bit integer. LLVM writes the code that carries from limb to limb."""
-
-
-_NUMBER = _Number("heldapart_uint256")
+# LLVM has integers of any width, and writes the code that carries from limb to limb.
 _SINGLE, _CARRIED, _DOUBLE = ir.IntType(256), ir.IntType(320), ir.IntType(512)
-
-
-@register_model(_Number)
-class _NumberModel(models.PrimitiveModel):
-    def __init__(self, manager, kind):
-        super().__init__(manager, kind, _SINGLE)
-
-
-def _row(context, builder, signature, args):
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.gep(builder.bitcast(data, _SINGLE.as_pointer()), [args[1]])
-
-
-@intrinsic
-def _get(typing, rows, index):
-    def emit(context, builder, signature, args):
-        return builder.load(_row(context, builder, signature, args), align=8)
-
-    return _NUMBER(rows, types.int64), emit
-
-
-@intrinsic
-def _put(typing, rows, index, value):
-    def emit(context, builder, signature, args):
-        builder.store(args[2], _row(context, builder, signature, args), align=8)
-
-    return types.void(rows, types.int64, _NUMBER), emit
+_NUMBER = Row(_SINGLE)
+_get, _put = accessors(_NUMBER)
 
 
 @intrinsic

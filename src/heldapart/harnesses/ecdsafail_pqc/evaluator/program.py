@@ -128,7 +128,7 @@ def _layout(members: list[list[int]], count: int, name: str, curve: Curve) -> li
         raise BadInput(
             f"{name}: its registers are {', '.join(map(str, widths))} wide, "
             f"and {curve.name} needs {curve.width} in each.",
-            "If it was built for another curve, name that curve." if len(set(widths)) == 1 else "",
+            "For another curve, use --curve or `gate.curve`." if len(set(widths)) == 1 else "",
         )
     return registers
 
