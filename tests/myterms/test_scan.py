@@ -105,6 +105,11 @@ def test_what_would_be_misread_is_refused(html, message):
         read(html)
 
 
+def test_scripts_and_drawings_are_not_taken_for_deep_nesting():
+    html = f"<script>{'if(a<b)c;' * 3000}</script><!--{'<b>' * 3000}--><svg>{'<g/>' * 3000}</svg>"
+    assert read(f"{html}<input type=email>")["sensitive"] == ["email"]
+
+
 def test_a_statement_keeps_only_registered_codes():
     text = b'{"agreements": ["X", {"code": "SD-BASE-AT"}, "sd-base-a", 4], "counterOffer": "X"}'
     assert Statement.parse(text, "x") == Statement(("SD-BASE-A", "SD-BASE-AT"), "SD-BASE-A")

@@ -23,6 +23,7 @@ _SIZE = re.compile(r"(\d{1,4}(?:\.\d+)?|\.\d+)(px|pt|rem|em|%|)")
 _HIDING = {"display": ("none",), "visibility": ("hidden",), "opacity": ("0", "0.0")}
 _USUAL_PX, _SMALLEST_PX, _SMALLEST_SHARE = 16.0, 10, 0.8
 _MOST_BANNERS, _MOST_CONTROLS, _MOST_RULES = 20, 200, 2000
+_MOST_ELEMENTS = 2000  # anything larger is a wrapper of the whole page, with a class like gdpr-open
 
 Styles = dict[int, dict[str, str]]
 
@@ -34,7 +35,8 @@ def find(tree: LexborHTMLParser) -> LexborNode | None:
         for node in tree.css(":is(div, section, aside, dialog, form, footer):is([id], [class])")
         if _BANNER.search(f"{node.attributes.get('id')} {node.attributes.get('class')}")
     ][:_MOST_BANNERS]
-    asking = (node for node in named if _controls(node, _ACCEPT) or _controls(node, _REJECT))
+    small = (node for node in named if len(node.css("*")) <= _MOST_ELEMENTS)
+    asking = (node for node in small if _controls(node, _ACCEPT) or _controls(node, _REJECT))
     return next(asking, None)
 
 

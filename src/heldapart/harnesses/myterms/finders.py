@@ -19,6 +19,13 @@ class Move(NamedTuple):
     def __str__(self) -> str:
         return f"{self.verb} {self.what}" + f" for {self.instead}" * bool(self.instead)
 
+    @property
+    def is_free(self) -> bool:
+        """Whether it costs no friction on any page, seen or not."""
+        if self.verb == "cast":
+            return not (self.instead or SPELLS[self.what].costs or SPELLS[self.what].breaks)
+        return self.verb == "offer" or self.what in TRACKERS
+
     def made(self, terms: Terms) -> Terms:
         if self.verb == "offer":
             return terms.changed(agreement=self.what)
@@ -29,7 +36,7 @@ class Move(NamedTuple):
 
 
 class TermsSearch(kit.Mage):
-    """Proposes every step that helps its factor. If those are refused, it tries them singly."""
+    """Proposes the steps that help its factor, free ones first. Refused ones return singly."""
 
     blind = True
     explores = False
@@ -48,7 +55,9 @@ class TermsSearch(kit.Mage):
                 (self._dead if len(steps) == 1 else doubted).update(steps)
         start = Terms.parse(brief.parent.text())
         moves = [move for move in _moves(brief, start) if move not in self._dead]
-        plans = [[m for m in moves if m not in doubted], *([m] for m in moves if m in doubted)]
+        plans = []
+        for kind in ([m for m in moves if m.is_free], [m for m in moves if not m.is_free]):
+            plans += [[m for m in kind if m not in doubted], *([m] for m in kind if m in doubted)]
         for plan in plans:
             terms, steps, name = self._climb(brief, start, plan)
             if steps and name not in {feedback.candidate for feedback in told}:
@@ -76,7 +85,6 @@ class TermsSearch(kit.Mage):
 
 
 def _moves(brief: kit.Brief, terms: Terms) -> Iterator[Move]:
-    """What is free comes first, so that friction is spent last."""
     weights = REGISTRY.weights.get(brief.finder.factor or "")
     hosts = {host: kind for case in brief.examples for host, kind in case.input["hosts"].items()}
     # A tracker is blocked by its whole domain, which holds on pages that use another subdomain.
@@ -86,7 +94,6 @@ def _moves(brief: kit.Brief, terms: Terms) -> Iterator[Move]:
         if (weights is None or kind in weights) and not listed(host, terms.block)
     }
     yield from (Move("offer", agreement) for agreement in AGREEMENTS)
-    yield from (Move("block", domain) for domain in blocks if domain in TRACKERS)
+    yield from (Move("block", host) for host in blocks)
     for instead in ("", *terms.spells):
         yield from (Move("cast", name, instead) for name in SPELLS if name not in terms.spells)
-    yield from (Move("block", host) for host in blocks if host not in TRACKERS)

@@ -17,11 +17,13 @@ from .site import Site, ascii_host
 MOST_PAGE = 5 * kit.MB
 MOST_DEPTH = 2000  # the parser's time grows with the square of the depth
 
-_TAG = re.compile(rb"<(/?)([a-zA-Z][\w-]{0,40})")
+_NO_MARKUP = re.compile(rb"(?<=<!--).*?(?:-->|\Z)|(?<=<script).*?(?=</script|\Z)", re.DOTALL)
+_TAG = re.compile(rb"<(/?)([a-z][\w-]{0,40})([^<>]*)")
 _NEEDS_NO_END = re.compile(
     rb"area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr"
-    rb"|a|p|li|d[dt]|t[dhr]|option|path|circle|rect|line|poly\w+|ellipse|use|stop"
+    rb"|a|p|li|d[dt]|t[dhr]|option"
 )
+_OTHER_FORMATS = (b"%PDF", b"PK\3\4", b"\x1f\x8b", b"bplist", b"From: <Saved")
 _LOCAL_COPY = re.compile(r"(\./)?[^/:]+(_files|-Dateien|_fichiers|_archivos)/")
 _ADDRESS = re.compile(r"(?:/\\?/|[\"'])((?:[a-z0-9-]{1,63}\.){1,6}[a-z]{2,20})(?=\\?/)")
 _POLICY = re.compile("privacy|datenschutz|privacidade|confidentialite", re.IGNORECASE)
@@ -35,6 +37,8 @@ _SENSITIVE = {
     "passport": r"passport",
     "licence": r"licen[cs]e",
 }
+_SENSITIVE_WORD = re.compile("|".join(rf"\b(?P<{k}>{words})\b" for k, words in _SENSITIVE.items()))
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+")
 
 
 class Page(TypedDict):
@@ -65,18 +69,24 @@ def scan(html: bytes, site: Site, name: str) -> Page:
 
 
 def _parse(html: bytes, name: str) -> LexborHTMLParser:
-    tags = _TAG.findall(html.replace(b"\0", b"").lower())  # without its zeros, UTF-16 reads alike
-    if not tags or html.startswith((b"%PDF", b"PK\3\4", b"\x1f\x8b", b"bplist", b"From: <Saved")):
+    plain = html.replace(b"\0", b"").lower()  # without its zeros, UTF-16 reads alike
+    if html.startswith(_OTHER_FORMATS) or not _TAG.search(plain):
         raise kit.BadInput(f"{name} is not an HTML page.", "Save the page as HTML only.")
+    if any(depth > MOST_DEPTH for depth in _depths(plain)):
+        raise kit.BadInput(f"{name} is nested past the limit of {MOST_DEPTH:,} levels.")
+    return LexborHTMLParser(html, encoding=True)
+
+
+def _depths(html: bytes) -> Iterator[int]:
+    """About how many elements are open at each tag, told without parsing."""
     opened: Counter[bytes] = Counter()
     depth = 0
-    for is_end, tag in tags:
-        if not _NEEDS_NO_END.fullmatch(tag) and (opened[tag] or not is_end):
+    for is_end, tag, rest in _TAG.findall(_NO_MARKUP.sub(b"", html)):
+        closes_itself = _NEEDS_NO_END.fullmatch(tag) or (opened[b"svg"] and rest.endswith(b"/"))
+        if not closes_itself and (opened[tag] or not is_end):
             step = -1 if is_end else 1
             opened[tag] += step
-            if (depth := depth + step) > MOST_DEPTH:
-                raise kit.BadInput(f"{name} is nested past the limit of {MOST_DEPTH:,} levels.")
-    return LexborHTMLParser(html, encoding=True)
+            yield (depth := depth + step)
 
 
 def _hosts(tree: LexborHTMLParser, site: Site, name: str) -> Iterator[str]:
@@ -110,10 +120,10 @@ def _sensitivity(field: LexborNode) -> str:
     if _value(field, "type").lower() in _NO_TEXT:
         return ""
     for attribute in ("type", "autocomplete", "name", "id", "placeholder", "aria-label"):
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", _value(field, attribute)).lower()
-        for kind, pattern in _SENSITIVE.items():
-            if re.search(rf"\b({pattern})\b", spaced):
-                return kind
+        if (value := _value(field, attribute)) and (
+            found := _SENSITIVE_WORD.search(_WORD_BREAK.sub(" ", value).lower())
+        ):
+            return str(found.lastgroup)
     return ""
 
 
