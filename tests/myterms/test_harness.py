@@ -27,7 +27,7 @@ def test_the_sample_runs_offline_and_its_best_result_replays(tmp_path):
     assert not {"bing.com", "www.youtube.com"} & {*found["block"]}
     assert cli("myterms", "offer", "shop.example", "--json").json["record"]["result"] == best
     assert cli("myterms", "forge", best).code == 0
-    assert cli("verify", best, "--json").json["problems"] == []
+    assert cli("verify", best, "--replay", "--json").json["problems"] == []
 
 
 def test_a_model_sees_the_shown_pages_only(monkeypatch):
