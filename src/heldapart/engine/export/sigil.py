@@ -38,5 +38,5 @@ def _colour(bits: int, x: float, y: float) -> int:
     if not _HUB <= radius < _RIM:
         return _NIGHT
     ring = int((radius - _HUB) * _RINGS / (_RIM - _HUB))
-    wedge = int(abs(math.atan2(y, x) * 8 / math.pi % 2 - 1) * _WEDGES) % _WEDGES
+    wedge = min(int(abs(math.atan2(y, x) * 8 / math.pi % 2 - 1) * _WEDGES), _WEDGES - 1)
     return bits >> 2 * (ring * _WEDGES + wedge) & 3
