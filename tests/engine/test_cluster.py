@@ -55,9 +55,14 @@ def cluster(tmp_path):
     (tmp_path / "cert.pem").write_text(made.tls_ca_file)
     (tmp_path / "key.pem").write_text(made.tls_client_key)
     pair = {"cert": str(tmp_path / "cert.pem"), "key": str(tmp_path / "key.pem")}
-    tls = {"ca-file": pair["cert"], "client": pair, "worker": pair, "scheduler": pair}
-    config = {"distributed": {"comm": {"require-encryption": True, "tls": tls}}}
-    env = os.environ | {"DASK_INTERNAL_INHERIT_CONFIG": dask.config.serialize(config)}
+    config = {"require-encryption": True, "tls.ca-file": pair["cert"]}
+    for role in ("client", "worker", "scheduler"):
+        config |= {f"tls.{role}.{part}": path for part, path in pair.items()}
+    config = {f"distributed.comm.{key}": value for key, value in config.items()}
+    env = os.environ | {
+        "DASK_" + key.upper().replace(".", "__").replace("-", "_"): str(value)
+        for key, value in config.items()
+    }
     processes = []
 
     def start(script, *words):
@@ -73,9 +78,7 @@ def cluster(tmp_path):
         address = start(SCHEDULER).stdout.readline().strip()
         for worker in [start(WORKER, address) for _ in range(2)]:
             assert worker.stdout.readline().startswith("tls://127.0.0.1")
-        with dask.config.set(
-            {f"distributed.comm.{k}": v for k, v in config["distributed"]["comm"].items()}
-        ):
+        with dask.config.set(config):
             yield address, processes
     finally:
         for process in processes:

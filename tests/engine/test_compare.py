@@ -72,8 +72,8 @@ def test_two_models_side_by_side(tmp_path, monkeypatch):
     assert ran.json["conclusion"] == "priced gains more than openai:bad (p = 0.029)."
     assert heldapart.verify(ran.json["kappa"]).ok
     assert [row["mirage_rate"] for row in csv.DictReader(table.read_text().splitlines())] == [
-        "0.0",
-        "1.0",
+        "0",
+        "1",
     ]
     assert len(ElementTree.parse(plot).findall("{*}circle")) == 6
 

@@ -1,8 +1,10 @@
 """How a run looks in a terminal: a line for each verdict, and a summary at the end."""
 
 import argparse
+import shlex
 import textwrap
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
 from heldapart.core.objective import Metrics, Objective
@@ -19,18 +21,25 @@ EXIT = {"paused": 3, "blocked": 4}
 def watch(event: "Event") -> None:
     data = event.data
     if event.kind == "opened":
-        goal = f"{Objective.of(data['objective'])} from {figures(data['metrics'])}"
+        start = figures({name: v for name, v in data["metrics"].items() if name != "time"})
+        goal = f"{Objective.of(data['objective'])}{' from ' * bool(start)}{start}"
         progress(
             ("bold", f"Run {event.run}: {data['name']}, {goal}"),
             ("dim", f"Mage: {', '.join(data['mages'])}. Sandbox: {data['isolation']}."),
             *(("warn", f"Warning: {warning}") for warning in data["warnings"]),
         )
     elif event.kind == "verdict":
-        note = short(data["result"]) if data["result"] else clip(data["reason"], 90)
-        line = f"{data['id']:>6}  {data['verdict']:<11} {figures(data['metrics'])}  {note}"
-        progress((STYLE.get(data["verdict"], "dim"), line))
+        progress(verdict_line(data, 120))
     elif event.kind == "call-failed" and "error" in data:  # a solver's has none: it may quote
         progress(("dim", f"        {data['model']}: {clip(str(data['error']))}"))
+
+
+def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
+    note = short(attempt["result"]) if attempt["result"] else clip(attempt["reason"], width)
+    seemed = "seemed " * (attempt["verdict"] == "mirage")
+    measured = figures(attempt["shown"] if seemed else attempt["metrics"])
+    line = f"{attempt['id']:>6}  {attempt['verdict']:<11} {seemed}{measured}  {note}"
+    return STYLE.get(attempt["verdict"], "dim"), line
 
 
 def change(before: Metrics, after: Metrics) -> str:
@@ -39,8 +48,8 @@ def change(before: Metrics, after: Metrics) -> str:
         old = before.get(name, new)
         share = f" ({(new - old) / abs(old):+.1%})" if old else ""
         parts.append(
-            f"{name} {figure(new)}"
-            if old == new
+            figures({name: new}) + (share if old != new else "")
+            if old == new or name == "time"
             else f"{name} {figure(old)} → {figure(new)}{share}"
         )
     return ", ".join(parts)
@@ -149,4 +158,5 @@ def _next_steps(run: "Summary") -> list[str]:
         return [f"heldapart review {run.run}"] * bool(run.waiting) + [f"heldapart resume {run.run}"]
     if not run.best:
         return [f"heldapart show {run.run}"]
-    return [f"heldapart {verb} {short(run.best.kappa)}" for verb in ("show", "verify", "apply")]
+    steps = [f"heldapart {verb} {short(run.best.kappa)}" for verb in ("show", "verify", "apply")]
+    return [*steps[:2], steps[2] + f" -o {shlex.quote(run.name)}-best" * run.installed]

@@ -78,7 +78,11 @@ def figure(value: float) -> str:
 
 
 def figures(metrics: dict[str, float]) -> str:
-    return ", ".join(f"{name} {figure(value)}" for name, value in metrics.items())
+    """Time is a ratio to the baseline's."""
+    return ", ".join(
+        f"time ×{value:.3g}" if name == "time" else f"{name} {figure(value)}"
+        for name, value in metrics.items()
+    )
 
 
 def short(kappa: str) -> str:

@@ -25,6 +25,10 @@ class Applied:
         return asdict(self)
 
 
+def is_foreign(path: Path) -> bool:
+    return is_installed(path) or path.resolve().is_relative_to(PACKAGE)
+
+
 def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
     """Write a result's files where its artefact lies, or with what it built into the folder `to`.
 
@@ -51,7 +55,7 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
             path = folder / name
             if not is_inside(name):
                 raise BadInput(f"The result names a file outside its folder: {name[:200]!a}.")
-            if is_installed(path) or path.resolve().is_relative_to(PACKAGE):
+            if is_foreign(path):
                 owner = "the standard library or an installed package"
                 raise BadInput(f"{path} belongs to {owner}.", elsewhere)
             current = path.read_bytes() if path.exists() else None

@@ -120,6 +120,7 @@ def _win(run: Run, proof: Proof, outcome: Outcome) -> dict[str, Any]:
         record = _earlier_result(run, proof) or _sign(run, proof, outcome, entry)
         entry["result"] = record["kappa"]
         data |= {"result": record["kappa"], "reason": record["witness"]["claim"]}
+        data["against"] = record["trace"]["against"]  # the first win's are the start's own figures
     return data
 
 

@@ -57,17 +57,18 @@ class Miss:
             if answer.raised
             else f"gave {shown(answer.value)}"
         )
-        if self.why or not case.is_answered:
-            return f"on {shown(case.input)} it {did}; {self.why or 'the gate rejects that'}"
+        if self.why:
+            return f"{self.why.rstrip('.')}; it {did} on {shown(case.input)}"
         wanted = f"raising {case.raises}" if case.raises else shown(case.expected)
-        return f"on {shown(case.input)} it {did}; the right answer is {wanted}"
+        right = f"the right answer is {wanted}" if case.is_answered else "the gate rejects that"
+        return f"it {did} on {shown(case.input)}; {right}"
 
     @property
     def kind(self) -> str:
         """What went wrong, in words that the candidate did not choose."""
         if fault := self.answer.fault:
             return "passed a limit" if fault.startswith(_FAULTS) else "gave no answer"
-        return "raised an exception" if self.answer.raised else "gave a wrong answer"
+        return "failed" if self.answer.raised else "gave a wrong answer"
 
 
 class Prover:

@@ -17,6 +17,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.engine import locks
+from heldapart.engine.applying import is_foreign
 from heldapart.engine.canary import try_gate
 from heldapart.engine.frontier import Entry
 from heldapart.engine.harness import Harness
@@ -145,6 +146,7 @@ class Run:
             "metrics": baseline.metrics,
             "objective": self.prover.rules.objective.as_dict(),
             "start": first,
+            "installed": not self.harness.root or is_foreign(self.harness.root),
             "isolation": self.prover.isolation,
             "warnings": bank_warnings(self.prover, self.ledger),
             "mages": list(dict.fromkeys(seat.name for seat in self.seats)),

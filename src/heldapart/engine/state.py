@@ -55,7 +55,7 @@ def waiting(state: State) -> list[str]:
 def _opened(state: State, data: Data) -> None:
     state.update(data, status="running", reason="", round=0, dry=0, gained=False, verdicts={})
     state.update(frontier=[data["start"]], certified=data["start"], slots={}, view={})
-    state.update(archive=[], history=[], killed=[], retired=[])
+    state.update(archive=[], history=[], killed=[], retired=[], against={})
 
 
 def _round(state: State, data: Data) -> None:
@@ -91,6 +91,7 @@ def _verdict(state: State, data: Data) -> None:
     counts[verdict] = counts.get(verdict, 0) + 1
     objective, entry = Objective.of(state["objective"]), data.get("entry")
     state["last"] = {key: data.get(key) for key in ("verdict", "reason", "metrics", "result")}
+    state["against"] = state["against"] or data.get("against", {})
     if data["id"].endswith(SEALED):
         counts[Verdict.PROVISIONAL.value] -= 1
         state["certified"] = entry or state["certified"]

@@ -41,6 +41,8 @@ class Summary:
     frontier: list[dict[str, Any]]
     """The Pareto front, best first, as {"kappa", "metrics"}; a provisional entry has no κ."""
     claim: str | None
+    installed: bool
+    """Whether the artefact is not the user's to overwrite, so that `apply` needs a folder."""
     against: Metrics
     """The baseline's figures to set beside the best's: from the same witnesses, if it has any."""
     spend: dict[str, Any]
@@ -103,8 +105,8 @@ def summarise(journal: Journal) -> Summary:
         waiting=waiting(state) if state["status"] != "done" else [],
         frontier=[{"kappa": entry["result"], "metrics": entry["proven"]} for entry in front],
         claim=record["witness"]["claim"] if record else None,
-        against=state["metrics"]
-        | (record["trace"]["against"] if record and not record["trace"]["beats"] else {}),
+        against=state["metrics"] | state["against"],
+        installed=state["installed"],
         spend=dict(state["spend"]),
         budget=state["budget"] | state["options"]["budget"],
         isolation=state["isolation"],

@@ -9,6 +9,7 @@ ALPHA = 0.05
 MOST_PAIRS = 200
 
 _BETS = (0.1, 0.3, 0.5, 0.7, 0.9)
+_FAINT = 0.62  # about the lowest rate of wins that MOST_PAIRS could certify
 _HOPELESS = 20  # evidence against a gain at which a race is given up
 
 
@@ -100,7 +101,8 @@ def standing(wins: int, losses: int, level: float) -> Standing:
         return Standing.WON
     if evidence(losses, wins) >= _HOPELESS:
         return Standing.LOST
-    if evidence(MOST_PAIRS - losses, losses) * level < 1:
+    against_a_gain = (0.5 / _FAINT) ** wins * (0.5 / (1 - _FAINT)) ** losses
+    if against_a_gain >= _HOPELESS or evidence(MOST_PAIRS - losses, losses) * level < 1:
         return Standing.OUT_OF_REACH
     return Standing.OPEN
 

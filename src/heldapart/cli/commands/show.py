@@ -6,7 +6,7 @@ import json
 import heldapart
 from heldapart.cli import report
 from heldapart.core.errors import BadInput
-from heldapart.core.terminal import Line, Output, clip, coloured_diff, figures, short
+from heldapart.core.terminal import Line, Output, coloured_diff, figures, short
 
 _LATEST = 40
 
@@ -27,14 +27,7 @@ def main(args: argparse.Namespace) -> Output:
         except BadInput:
             raise error from None
     latest = heldapart.attempts(run.run, latest=_LATEST)
-    lines: list[Line] = [
-        (
-            report.STYLE.get(a["verdict"], "dim"),
-            f"{a['id']:>6}  {a['verdict']:<11} {figures(a['metrics'])}  "
-            + (short(a["result"]) if a["result"] else clip(a["reason"], 300)),
-        )
-        for a in latest
-    ]
+    lines = [report.verdict_line(attempt, 300) for attempt in latest]
     return Output(run.as_dict() | {"attempts": latest}, [*lines, "", *report.summary(run)])
 
 

@@ -11,8 +11,10 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Verdict
 from heldapart.gap.feedback import NOT_VALIDATED
+from heldapart.gap.sandbox.session import module_file, split_target
 from heldapart.seats.mage.base import Desk, Mage
 from heldapart.seats.mage.simplify import Edit, edits
+from heldapart.seats.swordsman.functions import definition, spliced
 from heldapart.seats.swordsman.metrics import parse
 
 _STEP = 8  # edits in a proposal: few enough for a person to read
@@ -34,7 +36,10 @@ class ReduceMage(Mage):
                 "`reduce` rewrites whole files, so it cannot keep to EVOLVE-BLOCK markers.",
                 "Pass another --mage.",
             )
-        self._names = names
+        self._names, self._only = names, ""
+        if desk.options.get("only_function"):
+            self._only = split_target(desk.options["call"])[1]
+            self._names = [module_file(desk.options["call"], desk.baseline.files) or names[0]]
         self._rejected: set[str] = set()
         self._last: list[str] = []
         self._step = _STEP
@@ -49,14 +54,16 @@ class ReduceMage(Mage):
         self._last = []
         due = time.monotonic() + _SECONDS
         for name in self._names:
-            tree = parse(candidate.files[name], name)
+            source = candidate.text(name)
+            module = parse(source, name)
+            tree = definition(module, self._only) or module
             queue = edits(tree)
             while queue and len(done) < self._step and not (done and time.monotonic() > due):
                 edit = queue.pop(0)
                 if (key := _key(name, edit)) in self._rejected:
                     continue
                 said, before = edit.describe(), edit.apply()
-                trying = _render(tree, candidate, name)
+                trying = _render(tree, source, candidate, name)
                 told = self.desk.trial(trying) if trying else None
                 if not (trying and told) or told.outcome == Verdict.FAILED:
                     self._rejected.add(key)
@@ -93,8 +100,12 @@ def _key(name: str, edit: Edit) -> str:
     return f"{name} {where} {edit.verb} {getattr(edit.old, 'name', None) or ast.dump(edit.old)}"
 
 
-def _render(tree: ast.Module, candidate: Candidate, name: str) -> Candidate | None:
+def _render(
+    tree: ast.Module | ast.stmt, source: str, candidate: Candidate, name: str
+) -> Candidate | None:
     try:
-        return candidate.with_text(ast.unparse(tree) + "\n", name)
+        text = ast.unparse(tree)
+        text = text + "\n" if isinstance(tree, ast.Module) else spliced(source, tree, text)
+        return candidate.with_text(text, name)
     except (BadInput, ValueError):
         return None

@@ -9,6 +9,7 @@ from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.gap.sandbox.session import module_file, split_target
+from heldapart.seats.swordsman.metrics import parse
 
 
 def as_arguments(inputs: Sequence[Any]) -> list[Any]:
@@ -33,13 +34,36 @@ def constants(baseline: Candidate, target: str, cases: Sequence[Case]) -> dict[s
         "a constant answer": f"return {value}",
         "a constant exception": f"raise type({error!r}, (Exception,), {{}})()",
     }
-    rebind = f"{split_target(target)[1]} = _constant"
+    source, function = baseline.text(name), split_target(target)[1]
     return {
-        title: baseline.with_text(
-            f"{baseline.text(name)}\n\ndef _constant(*a, **k):\n    {body}\n{rebind}\n", name
-        )
+        title: baseline.with_text(_rebound(source, function, body), name)
         for title, body in bodies.items()
     }
+
+
+def definition(tree: ast.Module, function: str) -> ast.stmt | None:
+    """The top-level `def` of a function, or the `class` of a method."""
+    name = function.partition(".")[0]
+    found = [node for node in tree.body if getattr(node, "name", None) == name]
+    return found[-1] if found else None
+
+
+def spliced(source: str, node: ast.stmt, text: str) -> str:
+    """`source` with `text` on the lines of one top-level definition."""
+    lines = source.split("\n")
+    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    return "\n".join([*lines[: first - 1], text, *lines[node.end_lineno :]])
+
+
+def _rebound(source: str, function: str, body: str) -> str:
+    """In the place of its own definition where that will do, which `only_function` allows."""
+    tree = parse(source, "the baseline")
+    node, (owner, _, method) = definition(tree, function), function.partition(".")
+    stores = (n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    if node is None or "." in method or any(store.id == owner for store in stores):
+        return f"{source}\n\ndef _constant(*a, **k):\n    {body}\n{function} = _constant\n"
+    head = f"class {owner}:\n def {method}" if method else f"def {owner}"
+    return spliced(source, node, f"{head}(*a, **k): {body}")
 
 
 def _literal(value: Any) -> str:
