@@ -6,6 +6,7 @@ made from the suite's own words and is wrong in a way that the pack alone proves
 
 import random
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -71,7 +72,8 @@ def plant(suite: Suite, parts: Sequence[Part], count: int, rng: random.Random) -
     sources = [(place, found) for place, text in prose.items() for found in _SENTENCE.findall(text)]
     rng.shuffle(hosts)
     rng.shuffle(sources)
-    things = sorted({w for text in prose.values() for w in re.findall(r"\d ([a-z]{3,}s)\b", text)})
+    counted = Counter(re.findall(r" \d+ ([a-z]{3,}s)\b", "\n".join(prose.values())))
+    things = [word for word, times in counted.most_common(8) if times > 1]
     half = len(sources) // 2  # no sentence is contradicted twice
     kinds = [
         _figures(sources[:half], rng),
