@@ -14,6 +14,8 @@ from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank
 from heldapart.gap.statistics import ALPHA, detectable_gain, failure_bound, witnesses_needed
 from heldapart.ledger.store import Ledger
+from heldapart.registry.gates import CUSTOM
+from heldapart.seats.swordsman.base import Gate
 
 _USUAL_GAIN = 0.1  # in accuracy, where `gap.margin` names none
 _LOOKS_AHEAD = 5
@@ -34,12 +36,14 @@ def bank_warnings(prover: Prover, ledger: Ledger) -> list[str]:
                 f"{len(source.shown):,} of the {source.size:,} rows of {source.name} are examples, "
                 "or were in an earlier run, so they are no evidence. Replace them with new rows."
             )
-        found.append(alike_answers(source.draw(stream("", "variety"), _SAMPLE)))
+        found.append(alike_answers(prover, source.draw(stream("", "variety"), _SAMPLE)))
     return [warning for warning in found if warning]
 
 
-def alike_answers(cases: Sequence[Case]) -> str | None:
+def alike_answers(prover: Prover, cases: Sequence[Case]) -> str | None:
     """It gives the share and not the answer, which is a witness's."""
+    if prover.harness.gate_kind == CUSTOM and type(prover.gate).ask is not Gate.ask:
+        return None  # such a gate's answer may be a verdict, the same on every case
     answers = Counter((case.raises, repr(case.expected)) for case in cases if case.is_answered)
     if (total := answers.total()) < _ENOUGH_TO_VARY or total < len(cases):
         return None

@@ -121,7 +121,8 @@ def _check_witnesses(
         return
     warnings: list[str | None] = [*banks.bank_warnings(prover, ledger)]
     if is_tested:
-        warnings.append(banks.alike_answers(prover.answered(drawn[:_FOR_VARIETY], new_secret())))
+        answered = prover.answered(drawn[:_FOR_VARIETY], new_secret())
+        warnings.append(banks.alike_answers(prover, answered))
     if not isinstance(prover.source, Bank):
         warnings.append(_repeats(prover, drawn))
     # The same warning may come of two samples, with other figures after its colon.

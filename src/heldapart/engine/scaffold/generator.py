@@ -129,7 +129,9 @@ def _bare(expression: str) -> str:
 
 def _constants(literals: Sequence[Any], reach: Reach) -> dict[str, str]:
     """Edge cases: the usual ones, and those that the function's own text suggests."""
-    own = {kind: [v for v in literals if type(v) is kind] for kind in (int, float, str, bytes)}
+    own: dict[type, list[Any]] = {
+        kind: [v for v in literals if type(v) is kind] for kind in (int, float, str, bytes)
+    }
     integers = [n + step for n in own[int][: _MOST_LITERALS // 2] for step in (0, -1, 1)]
     integers = [0, 1, 2, -1, -2, -reach.size, *integers, 255, 256, 2**31, 2**63, -(2**63), 10**20]
     numbers = [0.0, -0.0, 1.0, -1.0, 0.1, 0.5, 1e-9, *own[float][:_MOST_LITERALS]]

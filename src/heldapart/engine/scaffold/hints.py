@@ -105,7 +105,9 @@ class _Writer:
         for _ in range(20):
             origin = typing.get_origin(hint)
             if isinstance(hint, str | typing.ForwardRef):
-                hint = eval(getattr(hint, "__forward_arg__", hint), {}, self._names)
+                hint = eval(
+                    hint if isinstance(hint, str) else hint.__forward_arg__, {}, self._names
+                )
             elif getattr(origin, "_name", getattr(origin, "__name__", "")) in _WRAPPERS:
                 hint = typing.get_args(hint)[0]
             elif isinstance(hint, typing.TypeVar):

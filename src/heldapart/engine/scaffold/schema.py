@@ -22,9 +22,9 @@ class _Untitled(GenerateJsonSchema):
 
 
 def schema() -> dict[str, Any]:
-    options = [gates.gate_class(kind).Options for kind in gates.BUILT_IN]
+    options: list[Any] = [*(gates.gate_class(k).Options for k in gates.BUILT_IN), OpenOptions]
     refs, whole = models_json_schema(
-        [(model, "validation") for model in (Config, *options, OpenOptions)],
+        [(model, "validation") for model in (Config, *options)],
         schema_generator=_Untitled,
     )
     definitions = whole["$defs"]
@@ -40,10 +40,10 @@ def schema() -> dict[str, Any]:
         "minProperties": 1,
         "not": {"anyOf": [{"required": [kind]} for kind in (*gates.BUILT_IN, gates.CUSTOM)]},
     }
-    top = definitions.pop(Config.__name__)
+    top: dict[str, Any] = definitions.pop(Config.__name__)
     top["properties"]["gate"] = {
         "description": top["properties"]["gate"]["description"],
-        "anyOf": [*(refs[model, "validation"] for model in (*options, OpenOptions)), plug_in],
+        "anyOf": [*(refs[model, "validation"] for model in options), plug_in],
     }
     top["oneOf"] = [{"required": ["minimize"]}, {"required": ["maximize"]}]
     dialect = {"$schema": GenerateJsonSchema.schema_dialect}

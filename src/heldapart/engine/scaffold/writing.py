@@ -99,7 +99,8 @@ def _copy(model: Harness, folder: Path) -> None:
     config, paths = model.config, list(model.files.values())
     if model.root and not any(entry.startswith("module:") for entry in config.artefact):
         paths += [model.root / name for name in (*model.baseline.files, *model.context)]
-    for spec in (config.mage, *(seat.mage for seat in (*config.finders, *config.seats.values()))):
+    seats: list[Any] = [config, *config.finders, *config.seats.values()]
+    for spec in (seat.mage for seat in seats):
         if spec and spec.startswith("files:"):
             found = (model.folder / spec.removeprefix("files:")).rglob("*")
             paths += [p for p in found if p.is_file() and "__pycache__" not in p.parts]
