@@ -69,6 +69,7 @@ def test_a_prompt_improves_from_a_csv_file_and_the_bank_stays_sealed(bench, serv
     public = [ran.out, ran.err, bundle.read_bytes().decode("latin-1")]
     public += [cli("show", kappa).out, cli("show", kappa, "--json").out]
     public += [seen.text for seen in server.requests if seen.body["model"] != "solver"]
+    assert b"Think carefully." in bundle.read_bytes()
     assert len(sealed_marks(server)) == ROWS // 2
     assert not sealed_marks(server) & set(MARK.findall(" ".join(public)))
 
