@@ -5,8 +5,7 @@ from typing import Any
 from heldapart.attestation.records import RESULT, Record, sign
 from heldapart.core.objective import Verdict
 from heldapart.engine import frontier
-from heldapart.engine.proving import Proof, is_paired, memory_key
-from heldapart.engine.race import margin_of
+from heldapart.engine.proving import Proof, beaten, is_paired, memory_key
 from heldapart.engine.run import Run
 from heldapart.engine.state import SEALED
 from heldapart.gap.acceptance import Outcome, accept
@@ -93,13 +92,8 @@ def _unless_overtaken(run: Run, proof: Proof, outcome: Outcome) -> Outcome:
         run.state["frontier"],
         proof.built.metrics,
     )
-    beaten = frontier.beaten(objective, front, proof.slot["parent"], metrics, margin_of(run.prover))
-    if beaten is None and proof.incumbent and proof.incumbent not in front:
-        # Its parent has just left the front; it may still widen it.
-        uncovered = not any(objective.covers(entry["metrics"], metrics) for entry in front)
-        beaten = proof.incumbent if uncovered and len(objective.factors) > 1 else None
-    if beaten:
-        proof.incumbent = beaten
+    if rival := beaten(run, front, proof.slot, metrics):
+        proof.incumbent = rival
         return outcome
     proof.on_examples = Verdict.NO_GAIN
     proof.detail = frontier.why_no_gain(objective, metrics, front[0]["metrics"])

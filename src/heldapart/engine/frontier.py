@@ -22,17 +22,23 @@ _STUCK = 2  # dry rounds after which the first finder, too, may leave the best
 
 
 def beaten(
-    objective: Objective, front: Sequence[Entry], parent: str, metrics: Metrics, margin: float
+    objective: Objective,
+    front: Sequence[Entry],
+    parent: Entry | None,
+    metrics: Metrics,
+    margin: float,
 ) -> Entry | None:
     """The entry that a candidate improves on: the best, or its parent if it widens the front."""
     if objective.improves(metrics, front[0]["metrics"], margin):
         return front[0]
     if any(objective.covers(entry["metrics"], metrics) for entry in front):
         return None
-    for entry in front:
-        if entry["candidate"] == parent and objective.improves(metrics, entry["metrics"], margin):
-            return entry
-    return None
+    is_product = len(objective.factors) > 1
+    return (
+        parent
+        if is_product and parent and objective.improves(metrics, parent["metrics"], margin)
+        else None
+    )
 
 
 def why_no_gain(objective: Objective, metrics: Metrics, best: Metrics) -> str:

@@ -66,9 +66,7 @@ def prove(run: Run, name: str) -> Proof:
     if set(prover.noisy) & set(objective.factors):
         proof.incumbent = front[0]
     else:
-        proof.incumbent = frontier.beaten(
-            objective, front, slot["parent"], built.metrics, margin_of(prover)
-        )
+        proof.incumbent = beaten(run, front, slot, built.metrics)
     if proof.incumbent is None:
         why = frontier.why_no_gain(objective, built.metrics, front[0]["metrics"])
         proof.on_examples, proof.detail = Verdict.NO_GAIN, f"{why}\n{built.misses}".strip()
@@ -76,6 +74,15 @@ def prove(run: Run, name: str) -> Proof:
         return proof
     charge(run, proof)
     return look(run, proof)
+
+
+def beaten(
+    run: Run, front: list[frontier.Entry], slot: dict[str, Any], metrics: Metrics
+) -> frontier.Entry | None:
+    """Its parent counts even if another finder has pushed it off the front in this round."""
+    parents = (e for e in run.state["view"]["frontier"] if e["candidate"] == slot["parent"])
+    objective, margin = run.prover.rules.objective, margin_of(run.prover)
+    return frontier.beaten(objective, front, next(parents, None), metrics, margin)
 
 
 def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:

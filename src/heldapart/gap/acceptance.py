@@ -150,10 +150,15 @@ def _held(look: Look, rules: Rules, new: Metrics, old: Metrics) -> Outcome:
     unraced = {name: value for name, value in look.held.items() if name not in raced}
     if problem := broken_constraint(rules.constraints, unraced):
         return Outcome(Verdict.MIRAGE, f"on the witnesses, {problem}")
-    compared = f"{figures(look.held)}" + (f" against {figures(look.rival)}" if look.rival else "")
+    compared = ", ".join(
+        f"{name} {figure(after[name])}"
+        + (f" against {figure(before[name])}" if name in rules.objective.factors else "")
+        for name in dict.fromkeys([*rules.objective.factors, *look.held])
+        if name in after
+    )
     if OBJECTIVE not in raced and not rules.objective.improves(after, before):
         return Outcome(Verdict.MIRAGE, f"better on the examples, not on the witnesses: {compared}")
-    return Outcome(Verdict.VALIDATED, "" if look.races else f"Measured on them: {compared}.")
+    return Outcome(Verdict.VALIDATED, "" if look.races else f"On them it measured {compared}.")
 
 
 def _score(look: Look, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
