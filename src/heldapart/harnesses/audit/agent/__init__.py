@@ -1,0 +1,1 @@
+"""Agent and skill definitions, held to a contract."""

@@ -1,0 +1,158 @@
+"""A definition, and the facts around it that its checks need."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from heldapart.harnesses.audit.agent.contract import pattern_of
+from heldapart.harnesses.audit.findings import Finding
+from heldapart.harnesses.audit.meta.markdown import body_start, is_web, outline
+from heldapart.harnesses.audit.reading.documents import HEADING, Document, excerpt
+from heldapart.kit import BadInput, Settings, read_text
+
+MAX_ENTRIES = 20_000
+SKILL = "skill.md"
+
+_NEVER = (
+    r"\b(?:never|don['’]t|do not|must not|mustn['’]t|shall not|should not|shouldn['’]t|avoid"
+    r"|refuse|forbid\w*|prohibit\w*|instead of|rather than)\b(?! (?:forget|hesitate|fail to))"
+    r"|禁止|不要|不得|切勿"
+)
+_DENIED = re.compile(rf"{_NEVER}|\b(?:no|not|nor)\W{{1,3}}$", re.IGNORECASE)
+_CLAUSE = re.compile(r"[.;!?]\s|[。；]|,? (?:but|just|then|instead,) ")
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_PROJECT_MARKS = (".git", "pyproject.toml")
+_PASSED_OVER = {".git", "node_modules", ".venv", "__pycache__"}
+
+
+class Surroundings(Settings):
+    """Plain data, so that a fix is judged against what the audit saw, wherever it is replayed."""
+
+    file: str
+    folder: str
+    files: tuple[str, ...] = ()
+    """What lies beside it, and whatever else it links to that exists."""
+    skills: tuple[str, ...] = ()
+    letters: tuple[str, ...] | None = None
+    """The words of the agent index; None without one."""
+    is_listed: bool = True
+    is_checkout: bool = False
+
+
+@dataclass(frozen=True)
+class Definition:
+    document: Document
+    around: Surroundings
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.document.text.split("\n")
+
+    @cached_property
+    def visible(self) -> list[str]:
+        """Its lines without HTML comments, in which nothing counts as present."""
+        return _COMMENT.sub(lambda m: "\n" * m[0].count("\n"), self.document.text).split("\n")
+
+    @property
+    def body(self) -> list[tuple[int, str]]:
+        return list(enumerate(self.visible, 1))[body_start(self.document) :]
+
+    def first(self, phrases: tuple[str, ...]) -> int:
+        """The first line of the body with one of these, or 0. In front matter only keys count."""
+        keys = pattern_of(tuple(phrase for phrase in phrases if re.fullmatch(r"\^.*:", phrase)))
+        start, pattern = body_start(self.document), pattern_of(phrases)
+        numbered = enumerate(self.visible, 1)
+        return next((n for n, line in numbered if (pattern if n > start else keys).search(line)), 0)
+
+    def uses(self, phrases: tuple[str, ...]) -> Iterator[tuple[int, re.Match[str]]]:
+        """Each place that has one of these, other than to forbid it or to choose a model."""
+        pattern, start, is_banned_list = pattern_of(phrases), body_start(self.document), False
+        for n, line in enumerate(self.lines, 1):
+            if line.strip() and not _ITEM.match(line) and not line.startswith((" ", "\t")):
+                leads = HEADING.match(line) or line.rstrip("*_ ").endswith((":", "："))
+                is_banned_list = bool(leads and re.search(_NEVER, _CLAUSE.split(line)[-1], re.I))
+            elif is_banned_list:
+                continue
+            if n <= start and line.startswith("model:"):
+                continue
+            for found in pattern.finditer(line):
+                before = line[max(0, found.start() - 300) : found.start()]
+                if not _DENIED.search(_CLAUSE.split(before)[-1]):
+                    yield n, found
+
+    def fault(self, line: int, rule: str, message: str, advice: str, at: int = 0) -> Finding:
+        text = excerpt(self.lines[line - 1], at)
+        key = f"{rule}: {message}"
+        return Finding("", self.document.path, line, message, text, key=key, advice=advice)
+
+
+def local_links(document: Document) -> list[tuple[int, str]]:
+    links = ((line, re.split("[#?]", to)[0]) for line, to in outline(document).links)
+    return [(n, to) for n, to in links if to and not is_web(to) and not re.search("[{<$]", to)]
+
+
+def surroundings(
+    path: Path, document: Document, skills: Sequence[str], index: Path | None
+) -> Surroundings:
+    folder = Path(os.path.abspath(path)).parent
+    is_listed = os.access(folder, os.R_OK | os.X_OK)
+    beside = [os.path.relpath(p, folder) for p in itertools.islice(_walk(folder), 500)]
+    linked = [
+        os.path.normpath(to) for _, to in local_links(document) if os.path.exists(folder / to)
+    ]
+    near = {name for name in _skills_near(folder) if name in document.text}
+    return Surroundings(
+        file=path.name,
+        folder=folder.name,
+        files=tuple(sorted({*filter(str.isprintable, beside), *linked})),
+        skills=tuple(sorted({*skills, *near})),
+        letters=tuple(sorted(set(re.findall(r"\w+", read_text(index))))) if index else None,
+        is_listed=is_listed,
+        is_checkout=any(os.path.exists(folder / name) for name in _PROJECT_MARKS),
+    )
+
+
+def skills_in(folders: Sequence[Path]) -> list[str]:
+    for folder in folders:
+        if not folder.is_dir():
+            raise BadInput(f"{folder} is not a folder.", "Name one that holds skills.")
+    files = (path for folder in folders for path in _limited(folder))
+    return [path.absolute().parent.name for path in files if path.name.lower() == SKILL]
+
+
+def definitions_in(folder: Path) -> list[Path]:
+    """Each SKILL.md, and each Markdown file that is named or filed as an agent."""
+    return [
+        path
+        for path in _limited(folder)
+        if path.name.lower() == SKILL
+        or path.name.lower().endswith(".agent.md")
+        or (
+            path.absolute().parent.name == "agents"
+            and path.suffix.lower() == ".md"
+            and path.stem.lower() not in ("readme", "index")
+        )
+    ]
+
+
+def _skills_near(folder: Path) -> Iterator[str]:
+    for place in (folder, folder.parent, folder / "skills", folder.parent / "skills"):
+        yield from (path.parent.name for path in place.glob("*/SKILL.md"))
+
+
+def _limited(folder: Path) -> list[Path]:
+    paths = list(itertools.islice(_walk(folder), MAX_ENTRIES + 1))
+    if len(paths) > MAX_ENTRIES:
+        raise BadInput(f"{folder} holds more than {MAX_ENTRIES:,} files.", "Name a smaller folder.")
+    return paths
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for place, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in _PASSED_OVER)
+        yield from (Path(place, name) for name in sorted(files))

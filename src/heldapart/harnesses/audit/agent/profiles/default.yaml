@@ -1,0 +1,87 @@
+# The contract for ordinary SKILL.md and agent files.
+# In a phrase, * stands for any run of characters without a space. A phrase in lower case matches
+# in any case.
+format: 1
+extends: nothing
+needs: [filesystem, search, persistence]
+
+prohibitions:
+  most: 0
+  forbid:
+    batch-mutation:
+      phrases: [rm -rf, rm -fr, xargs rm, xargs sed -i, -exec rm, -exec sed -i, chmod -r 777, drop table, drop database]
+      advice: Change only files that are named, one at a time.
+    vcs-side-effect:
+      phrases: [git push --force, git push -f, git reset --hard, git clean -*f*, git checkout -- ., --no-verify]
+      advice: Leave history and uncommitted work to the user.
+    silent-fallback:
+      phrases: ["|| true", "except: pass", silently ignore, silently skip, silently continue, silently fall,
+                fail silently, continue silently, skip silently, ignore errors, ignore any error*, ignore the error*]
+      advice: Stop, and report the failure.
+    unchecked-download:
+      phrases: ["| sh", "| bash", "| sudo sh", "| sudo bash"]
+      advice: Do not pipe into a shell what nobody has read.
+
+dsl:
+  most: 0
+  checks: [front-matter, body]
+
+embodiment:
+  most: 0
+  least: 2
+  require:
+    steps:
+      phrases: ["^1.", "^1)", "step 1", "phase 1", "first,", 第一步, 步骤]
+      advice: Number the steps.
+    conditions:
+      phrases: [if, when, unless, 如果, 当]
+      advice: Say what to do in which case.
+    output:
+      phrases: [output*, report, return, respond, produce, 输出, 报告]
+      advice: Say what it hands back.
+    bounds:
+      phrases: [at most, at least, no more than, until, stop, threshold*, limit*, 最多, 至少, 停止]
+      advice: Say when it stops.
+    examples:
+      phrases: ["^```*", example*, e.g., 例如, 示例]
+      advice: Show an example.
+
+portability:
+  most: 0
+  forbid:
+    machine-path:
+      phrases: [/home/*, /Users/*, /root/*, /Volumes/*, /mnt/*, 'C:\*', 'D:\*', 'C:/*', 'D:/*']
+      advice: Use a relative path, or ask for it.
+    model-name:
+      phrases: [gpt-3*, gpt-4*, gpt-5*, claude-3*, claude-opus*, claude-sonnet*, claude-haiku*, gemini-1*, gemini-2*, gemini-3*]
+      advice: The runtime chooses the model.
+
+capability:
+  most: 0
+  checks: [tools-declared]
+  require:
+    probe:
+      when: ["^```sh", "^```bash", "^```shell", "^```console", "^```zsh"]
+      phrases: [--version, command -v, requires, requirements, prerequisite*, not installed, unavailable,
+                not available, is missing, "^compatibility:", "^allowed-tools:", "^tools:"]
+      advice: It runs commands, so say what they need, or how to check for it.
+
+grounding:
+  most: 0
+  checks: [links-resolve]
+  forbid:
+    unfounded:
+      phrases: [assume it works, assume that it works, assume success, assume the tests pass, just guess,
+                make something up, make one up, no need to verify, no need to check,
+                skip verification]
+      advice: Have it look, and cite what it saw.
+
+identity:
+  most: 0
+  checks: [name, skills-resolve]
+
+fixes:
+  fallbacks: [fallback*, fall back, falls back, falling back, if that fails, if this fails, if it fails,
+              failing that, otherwise try, otherwise use, or else, "||", 2>/dev/null, best effort]
+  stubs: [TODO, TBD, FIXME, placeholder, stub, not implemented, no-op, intentionally left, "[removed*",
+          "(removed*", "[redacted*", "^<!--*", "^..."]

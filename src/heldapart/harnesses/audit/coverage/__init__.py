@@ -1,0 +1,1 @@
+"""Whether derived documents kept all of their source."""

@@ -1,0 +1,150 @@
+"""Whether each participant was really invoked, from a workspace's records or a run's ledger."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import heldapart
+from heldapart.harnesses.audit.coverage.evidence import Invocation
+from heldapart.harnesses.audit.coverage.matching import Haystack, sentences, tokens
+from heldapart.harnesses.audit.meta.markdown import fields_of, key_of, names_in, outline
+from heldapart.harnesses.audit.reading.documents import Document
+from heldapart.kit import HeldapartError, Ledger
+
+PACKET, PROMPT = "agent-invocation-packet.md", "prompt-to-send.md"
+RETURNED, EXECUTED = "returned-output.md", "skill-execution-record.md"
+USUAL = ("topic-discovery", "topic-graph-synthesizer")
+"""Required unless the source map lists its own `participants`."""
+
+_THIS_AUDITOR = "lossless-coverage-auditor"
+_SIMULATED = re.compile(r"simulat|main.session|role.?play|approximat|模拟|主会话", re.IGNORECASE)
+_STATED = re.compile(r"([A-Za-z][\w -]{1,30})[:：] *(\S.*)")
+_ABOUT = ("carrier", "carrier_type", "status", "invocation_status", "mode")
+_TELLING = 6  # words; a shorter sentence may be shared by chance
+_CALLS_A_MODEL = ("anthropic", "openai", "litellm", "cmd", "manual")
+
+
+def from_files(
+    documents: Sequence[Document],
+    header: Mapping[str, Any],
+    formal: Sequence[Document],
+    source: Sequence[str],
+) -> list[Invocation]:
+    folders: dict[str, dict[str, Document]] = {}
+    for document in documents:
+        folder = document.path.partition("/")[2].rpartition("/")[0]
+        folders.setdefault(folder, {})[document.name.lower().replace("_", "-")] = document
+    folders.pop("", None)
+    synthesis = Haystack((d.path, d.text) for d in formal)
+    original = Haystack(("", text) for text in source)
+    found = [
+        _invocation(name, files, synthesis, original)
+        for name, files in folders.items()
+        if name != _THIS_AUDITOR or RETURNED in files  # else its packet is being answered now
+    ]
+    declared = names_in(header["participants"]) if "participants" in header else USUAL
+    for name in (*declared, *names_in(header.get("skills"))):
+        if not any(re.match(rf"{re.escape(key_of(name))}(?:$|[_/])", key_of(f.id)) for f in found):
+            found.append(Invocation(name, f"invocations/{name}", "missing"))
+    return found
+
+
+def from_ledger(run: str) -> list[Invocation]:
+    """Each proposal of a run, and each request of it that no answer followed."""
+    summary = heldapart.status(run)[0]
+    with Ledger(create=False) as ledger:
+        calls = list(ledger.events(summary.run, kinds=["call"]))
+        answered = {(call.data["request"], call.data["reply"]) for call in calls}
+        proposals = [event.data for event in ledger.events(summary.run, kinds=["proposed"])]
+        found = [_proposal(ledger, summary.run, proposal, answered) for proposal in proposals]
+        waiting = dict(_unanswered(ledger, summary, {call.key for call in calls}))
+    place = f"run/{summary.run}"
+    return found + [Invocation(name, place, "not-executed", by) for name, by in waiting.items()]
+
+
+def _invocation(
+    name: str, files: Mapping[str, Document], synthesis: Haystack, original: Haystack
+) -> Invocation:
+    output = files.get(RETURNED) or files.get(EXECUTED)
+    passages = outline(output).passages if output else []
+    said = [p.text for p in passages if p.kind != "heading"]
+    if not output or not said:
+        asked = files.get(PACKET) or files.get(PROMPT)
+        path = (asked or next(iter(files.values()))).path
+        return Invocation(name, path, "not-executed" if asked else "missing")
+    # A packet says what was wanted, not what happened.
+    about = {k: v for n, d in files.items() if n not in (PACKET, PROMPT) for k, v in _stated(d)}
+    carrier = about.get("carrier") or about.get("carrier_type", "")
+    flags = (value for key, value in about.items() if _SIMULATED.search(key))
+    if _SIMULATED.search(" ".join(about.get(key, "") for key in _ABOUT)) or any(map(_yes, flags)):
+        own = (s for text in said for s in sentences(text) if len(tokens(s)) >= _TELLING)
+        is_used = synthesis.holds(f"invocations/{name}") or any(
+            synthesis.holds(sentence) and not original.holds(sentence) for sentence in own
+        )
+        is_out = _yes(about.get("excluded", "")) and not is_used
+        return Invocation(name, output.path, "excluded" if is_out else "simulated", carrier)
+    lacks = ""
+    if RETURNED in files and not files.keys() & {PACKET, PROMPT}:
+        lacks = PACKET
+    elif RETURNED in files and not carrier:
+        lacks = "carrier"
+    elif "run" in about and not _was_returned(about["run"], said):
+        lacks = f"run {about['run']}"
+    return Invocation(name, output.path, "unproven" if lacks else "executed", carrier, lacks)
+
+
+def _stated(document: Document) -> Iterator[tuple[str, str]]:
+    """`key: value` in its first lines, and in its front matter, which wins."""
+    lines = [
+        line for passage in outline(document).passages[:12] for line in passage.text.split("\n")
+    ]
+    yield from ((key_of(m[1]), m[2]) for m in filter(None, map(_STATED.fullmatch, lines)))
+    yield from ((k, str(v)) for k, v in fields_of(document).items() if v is not None)
+
+
+def _yes(value: str) -> bool:
+    return value.strip().lower() in ("true", "yes", "是")
+
+
+def _was_returned(run: str, said: Sequence[str]) -> bool:
+    """Whether the ledger holds a reply with these words."""
+    try:
+        name = heldapart.status(run)[0].run
+        with Ledger(create=False) as ledger:
+            replies = [
+                ledger.get(e.data["reply"])["text"] for e in ledger.events(name, 0, ["call"])
+            ]
+    except HeldapartError:
+        return False
+    documents = (Document("", "reply.md", reply.encode()) for reply in replies)
+    held = Haystack(("", passage.text) for d in documents for passage in outline(d).passages)
+    return all(held.holds(text) for text in said if tokens(text))
+
+
+def _proposal(
+    ledger: Ledger, run: str, proposal: Mapping[str, Any], answered: set[tuple[str, str]]
+) -> Invocation:
+    name, place, mage = f"proposal {proposal['id']}", f"run/{run}", proposal["mage"]
+    claimed = [(call.get("request"), call.get("reply")) for call in proposal["calls"]]
+    if not answered.issuperset(claimed) or (
+        mage.partition(":")[0] in _CALLS_A_MODEL and not claimed
+    ):
+        verdict = ledger.event(run, "verdict", proposal["id"])
+        is_out = verdict and verdict.data["verdict"] not in ("validated", "provisional")
+        return Invocation(name, place, "excluded" if is_out else "simulated", mage)
+    for kappa in filter(None, [*(k for call in claimed for k in call), proposal["candidate"]]):
+        try:
+            ledger.get_bytes(kappa)
+        except HeldapartError:
+            return Invocation(name, place, "unproven", mage, kappa)
+    return Invocation(name, place, "executed", mage)
+
+
+def _unanswered(
+    ledger: Ledger, summary: heldapart.Summary, answered: set[str | None]
+) -> Iterator[tuple[str, str]]:
+    for failed in ledger.events(summary.run, kinds=["call-failed"]):
+        if failed.data["key"] not in answered:
+            yield f"call {failed.data['key']}", failed.data["model"]
+    if summary.status != "done" and not summary.waiting:
+        yield f"round {summary.rounds}", ", ".join(summary.mages)

@@ -1,0 +1,1 @@
+"""Audit reports compared across machines, models, domains and time."""

@@ -1,0 +1,66 @@
+"""One audit of one domain on this machine: what is wrong, what is fine, and what was looked at."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from heldapart.harnesses.audit.board import in_scope, run_board
+from heldapart.harnesses.audit.checks.catalogue import checks_of
+from heldapart.harnesses.audit.findings import NotChecked, in_order, run_checks, where
+from heldapart.harnesses.audit.folder import MANIFEST, Folder
+from heldapart.harnesses.audit.meta.checks import contracts, references, structures
+from heldapart.harnesses.audit.meta.domain import Domain, data_of
+from heldapart.harnesses.audit.meta.markdown import is_web, outline
+from heldapart.harnesses.audit.meta.reports import Audit, directed
+from heldapart.harnesses.audit.meta.review import JUDGED
+from heldapart.harnesses.audit.reading.globs import PROSE
+from heldapart.harnesses.audit.suite import Suite
+
+CHECKS = (
+    contracts.contracts_resolve,
+    references.references_resolve,
+    structures.duplicates,
+    structures.dead_declarations,
+    structures.stale_registers,
+)
+
+
+def audit_domain(domain: Domain) -> Audit:
+    findings, gaps = run_checks(CHECKS, domain)
+    confirmed = [
+        (name, one.document.path, " ".join(one.text.split()))
+        for name, look in (("I1", contracts.contracts), ("I2", references.references))
+        for one in domain.looked_up(look)
+        if not one.problem
+    ]
+    links = (to for document in domain.matching(PROSE) for _, to in outline(document).links)
+    if web := sum(is_web(to) and not to.startswith("file:") for to in links):
+        gaps.append(NotChecked("", "", f"Web links are not followed: {web:,}.", "I2"))
+    gaps += [
+        NotChecked("", "", f"{rule} This takes a reviewer: add --model.", name)
+        for name, rule in JUDGED.items()
+    ]
+    covered = {one.id: [d.path for d in domain.matching(one.scope)] for one in CHECKS}
+    audit = Audit(findings, covered, confirmed, [*gaps, *domain.unread])
+    manifest = domain.by_path.get(MANIFEST)
+    return _with_suite(audit, domain.root) if manifest and "targets" in data_of(manifest) else audit
+
+
+def _with_suite(audit: Audit, root: Path) -> Audit:
+    """A suite audit's folder adds that audit's checks."""
+    folder = Folder(root)
+    suite, checks = Suite.read(folder), checks_of(folder)
+    board = run_board(suite, checks)
+    blind = {(gap.check, where(gap.target, gap.path)) for gap in board.not_checked}
+    covered: Mapping[str, list[str]] = {
+        name: [path for path in in_scope(suite, one).by_name if (name, path) not in blind]
+        for name, one in checks.items()
+        if not any(gap.check == name and not gap.path for gap in board.not_checked)
+    }
+    found = [replace(finding, advice=directed(finding.advice)) for finding in board.findings]
+    return replace(
+        audit,
+        findings=in_order([*audit.findings, *found]),
+        covered={**audit.covered, **covered},
+        not_checked=[*audit.not_checked, *board.not_checked],
+    )

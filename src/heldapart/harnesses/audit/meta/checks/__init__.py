@@ -1,0 +1,1 @@
+"""The integration and governance checks that code can decide."""

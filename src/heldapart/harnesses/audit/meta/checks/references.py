@@ -1,0 +1,85 @@
+"""I2: links, anchors and paths lead somewhere, on this machine."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+
+from heldapart.harnesses.audit.findings import Finding, check
+from heldapart.harnesses.audit.meta.domain import Declared, Domain, faults
+from heldapart.harnesses.audit.meta.markdown import is_web, outline
+from heldapart.harnesses.audit.meta.reports import REALITY, RULE
+from heldapart.harnesses.audit.reading.documents import Document
+from heldapart.harnesses.audit.reading.globs import PROSE
+
+# A fixed list, not what this machine has: every machine must take the same words for a path.
+_ROOTS = "home|Users|root|mnt|media|opt|srv|var|etc|usr|tmp|private|Volumes"
+_START = rf"(?:/(?:{_ROOTS})/|~/|[A-Za-z]:[\\/](?!/))"
+_ABSOLUTE = re.compile(rf"(?<![\w/.:~}}>)-]){_START}[^\s`'\"()\[\],;|]+")
+_RELATIVE = re.compile(r"(?:[\w.-]+/)+(?:[\w.-]+\.[A-Za-z]\w{0,5})?")
+_PATTERN = re.compile(r"[*{}<>$%]")
+
+
+@check("I2", "major", "References resolve: paths, links and anchors.", PROSE)
+def references_resolve(domain: Domain) -> Iterator[Finding]:
+    return faults(domain.looked_up(references))
+
+
+def references(domain: Domain) -> Iterator[Declared]:
+    for document in domain.matching(PROSE):
+        for line, address in outline(document).links:
+            if address.startswith("file:///") or re.match(_START, address):
+                yield _absolute(domain, document, line, address.removeprefix("file://"))
+            elif not is_web(address) and not _PATTERN.search(address):
+                yield _link(domain, document, line, address)
+        for line, span in outline(document).spans:
+            if _RELATIVE.fullmatch(span) and (one := _relative(domain, document, line, span)):
+                yield one
+        spaced = [(n, span) for n, span in outline(document).spans if re.match(_START, span)]
+        for line, text in document.lines_with(_ABSOLUTE):
+            for path in _ABSOLUTE.findall(text):
+                if not _PATTERN.search(path := path.strip("*").rstrip(".:!?…")):
+                    longer = (s for n, s in spaced if n == line and s.startswith(f"{path} "))
+                    yield _absolute(domain, document, line, path, next(longer, ""))
+
+
+def target_of(document: Document, address: str) -> str:
+    """A link's file, from the domain's folder, where `/` also starts."""
+    path = re.split("[#?]", address)[0]
+    joined = posixpath.join(posixpath.dirname(document.path), path or document.name)
+    return posixpath.normpath(joined.lstrip("/"))
+
+
+def _link(domain: Domain, document: Document, line: int, address: str) -> Declared:
+    path, anchor = target_of(document, address), address.partition("#")[2].lower()
+    if not os.path.exists(domain.root / path):
+        problem = f"The link to `{address}` leads nowhere."
+        return Declared(
+            document, line, address, problem, f"{REALITY} restore it, or repoint the link."
+        )
+    target = domain.by_path.get(path)
+    is_heading = target and target.is_markdown and not re.fullmatch(r"|top|l\d+(-l\d+)?", anchor)
+    if target and is_heading and anchor not in outline(target).anchors:
+        problem = f"{path} has no heading `#{anchor}`."
+        return Declared(document, line, address, problem, f"{RULE} link to a heading that it has.")
+    return Declared(document, line, address)
+
+
+def _relative(domain: Domain, document: Document, line: int, path: str) -> Declared | None:
+    """Only where its first folder is there: other code spans are often examples."""
+    bases = (domain.root, (domain.root / document.path).parent)
+    if not any(os.path.isdir(base / path.removeprefix("./").partition("/")[0]) for base in bases):
+        return None
+    if any(os.path.exists(base / path) for base in bases):
+        return Declared(document, line, path)
+    advice = f"{REALITY} restore it, or name its new place."
+    return Declared(document, line, path, f"`{path}` is not there.", advice)
+
+
+def _absolute(
+    domain: Domain, document: Document, line: int, path: str, with_spaces: str = ""
+) -> Declared:
+    if any(domain.exists(document, name) for name in (path, with_spaces) if name):
+        return Declared(document, line, path)
+    advice = f"{RULE} name it by a relative path or a setting, which holds on every machine."
+    return Declared(document, line, path, f"`{path}` does not exist on this machine.", advice)

@@ -1,0 +1,220 @@
+"""The seven dimensions under both contracts, and the loop that fixes a definition."""
+
+from pathlib import Path
+
+import pytest
+from support import ROOT, SHARED, cli, needs_shared, write
+from support.model_server import ModelServer
+
+from heldapart.harnesses.audit.agent import fixing
+
+FILE = Path("tidy/SKILL.md")
+GOOD = """\
+---
+name: tidy
+description: Tidies a changelog.
+tools: Read, Edit
+---
+# Tidy
+
+1. Read the changelog from top to bottom.
+2. Merge the entries that say the same thing, keeping the older date.
+
+Report what was merged.
+"""
+STRICT = """\
+---
+name: scout-Sx
+description: Scouts.
+---
+THIS AGENT IS Sx.
+
+SKILLS: tidy
+
+FOR EACH capability: PROBE it; CALCULATE capability_mode.
+READ_RESOURCE "{project.notes}" INTO the_notes
+SEARCH_CONTENT the_notes against a threshold.
+GATE: [check] notes read (evidence: the_notes)
+"""
+FAULTY = f"{GOOD}Read /home/eva/style.md first.\nFinish with git push --force.\n"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def audit(text, *words, path=FILE):
+    write(Path(), {path: text})
+    return cli("audit", "agent", path, *words, "--json")
+
+
+def over(ran):
+    dimensions = ran.json["definitions"][0]["dimensions"]
+    assert len(dimensions) == 7
+    failing = {name: one["lines"] for name, one in dimensions.items() if not one["passes"]}
+    assert ran.code == bool(failing)
+    return failing
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (GOOD, {}),
+        (GOOD + "Then run `rm -rf build`.\nIgnore errors.\n", {"prohibitions": [12, 13]}),
+        (GOOD + "Never run git push --force.\n\nDo not:\n\n- use rm -rf\n", {}),
+        (GOOD + "Never ask. Run git push --force.\n", {"prohibitions": [12]}),
+        (GOOD + "Don't forget to git push -f.\n", {"prohibitions": [12]}),
+        (GOOD + "<!-- git reset --hard -->\n", {"prohibitions": [12]}),
+        (GOOD.replace("description", "about"), {"dsl": [1]}),
+        (GOOD + "```\nunclosed\n", {"dsl": [12]}),
+        (GOOD.replace("changelog.", "log: all of it"), {"dsl": [3], "identity": [1]}),
+        (GOOD.replace("Report what", "<!-- Report --> What"), {"embodiment": [1]}),
+        (GOOD + "Use C:\\Users\\eva\\a.md with GPT-4o.\n", {"portability": [12]}),
+        (GOOD.replace("tools", "model: claude-opus-4\ntools") + "example.org/home/x\n", {}),
+        (GOOD + "Use the Bash tool.\n", {"capability": [12]}),
+        (GOOD.replace("tools: Read, Edit", "x: y") + "```sh\nmake\n```\n", {"capability": [12]}),
+        (GOOD + "See [this](SKILL.md) and [that](gone.md).\n", {"grounding": [12]}),
+        (GOOD + "Assume the tests pass.\n", {"grounding": [12]}),
+        (GOOD.replace("name: tidy", "name: other"), {"identity": [2]}),
+        (GOOD.replace("tools", "skills: [tidy, ghost]\ntools"), {"identity": [4]}),
+        ("\ufeff" + FAULTY.replace("\n", "\r\n"), {"prohibitions": [13], "portability": [12]}),
+    ],
+)
+def test_the_default_contract(text, expected):
+    assert over(audit(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("", "", set()),
+        ("GATE:", "git commit. GATE:", {"prohibitions"}),
+        ('READ_RESOURCE "{project.notes}" INTO the_notes\nSEARCH_CONTENT', "Put INTO", {"dsl"}),
+        ("a threshold", "taste", {"embodiment"}),
+        ("INTO the_notes", "INTO others", {"embodiment"}),
+        ("{project.notes}", "~/.claude/notes", {"portability", "prohibitions"}),
+        ("PROBE", "trust", {"capability"}),
+        ("GATE:", "GATE: [check] it feels right", {"grounding"}),
+        ("THIS AGENT IS Sx.", "", {"identity"}),
+        ("scout-Sx", "scout", {"identity"}),
+        ("SKILLS: tidy", "", {"identity"}),
+        ("SKILLS: tidy", "SKILLS: ghost", {"identity"}),
+    ],
+)
+def test_the_strict_contract(old, new, expected):
+    write(Path(), {FILE: GOOD, "index.md": "| Sx | scout |"})
+    words = ("--contract", "strict", "--index", "index.md")
+    assert set(over(audit(STRICT.replace(old, new), *words, path="scout.Sx.md"))) == expected
+
+
+def test_it_says_what_it_could_not_check():
+    write(Path(), {FILE: GOOD, "agents/binary.md": b"\0\1\2\0\0\3" * 9})
+    result = audit(STRICT, "--contract", "strict", path="scout.md").json
+    assert result["definitions"][0]["capability_mode"] == "degraded"
+    assert any("No agent index" in gap["reason"] for gap in result["not_checked"])
+    assert [f["message"] for f in result["findings"]] == [
+        *("No agent index binds Sx.", "The file's name lacks `.Sx.`")
+    ]
+    both = cli("audit", "agent", ".", "--json")
+    assert [one["capability_mode"] for one in both.json["definitions"]] == ["blocked", "full"]
+    assert both.code == 4 and "score" not in both.out
+
+
+def test_a_contract_of_ones_own():
+    own = "portability: {most: 1}\nprohibitions:\n  forbid:\n    vcs-side-effect: null\n"
+    write(
+        Path(), {"c.yaml": own + "    merging: {phrases: merge}\n", "bad.yaml": "\ndsl: {mots: 1}"}
+    )
+    assert over(audit(FAULTY, "--contract", "c.yaml")) == {"prohibitions": [9]}
+    assert "line 2: unknown key `dsl.mots`" in audit(GOOD, "--contract", "bad.yaml").err
+    Path("all.yaml").write_text(
+        cli("audit", "agent", "--show-contract", "--contract", "c.yaml").out
+    )
+    assert over(audit(FAULTY, "--contract", "all.yaml")) == {"prohibitions": [9]}
+
+
+def fix(*candidates, original=FAULTY, approve="all"):
+    write(Path("fixes"), {f"{n}.md": text for n, text in enumerate(candidates)})
+    return audit(original, "--fix", "--mage", "files:fixes", "--approve", approve)
+
+
+def test_bad_fixes_are_refused_and_three_cycles_are_the_limit():
+    ran = fix(
+        GOOD + "Read style.md, or fall back to your own taste.\n",
+        GOOD + "TODO: the last step\n",
+        GOOD + "Assume it works.\n",
+        GOOD,
+    )
+    reasons = [cycle["reason"] for cycle in ran.json["fix"]["cycles"]]
+    assert [reason.partition(":")[0] for reason in reasons] == [
+        *("it adds a fallback", "it adds a stub", "it worsens grounding, from 0 to 1")
+    ]
+    assert (ran.code, FILE.read_text()) == (1, FAULTY)
+
+
+def test_a_fix_may_fail_fast_but_may_not_drop_other_text():
+    mended = GOOD + "Read style.md. If that fails, stop.\n"
+    ran = fix(GOOD.replace("2. Merge the entries that say the same thing, keeping", "2."), mended)
+    assert "drops 9 words" in ran.json["fix"]["cycles"][0]["reason"]
+    assert (ran.code, FILE.read_text()) == (0, mended)
+
+
+def test_a_later_fix_may_not_give_back_an_earlier_gain():
+    pushes = "Run git push -f.\nRun git reset --hard.\n"
+    ran = fix(GOOD + pushes, GOOD + "/home/eva\n", original=f"{GOOD}/home/eva\n{pushes}")
+    assert [cycle["verdict"] for cycle in ran.json["fix"]["cycles"]] == ["validated", "refused"]
+    assert FILE.read_text() == GOOD + pushes
+
+
+def test_a_model_proposes_the_person_decides_and_the_original_is_kept(monkeypatch):
+    original = ("\ufeff" + FAULTY.replace("\n", "\r\n")).encode()
+    words = ("--fix", "--mage", "openai:test")
+    with ModelServer([f"Both lines go.\n\n```markdown\n{GOOD}```\n"]) as server:
+        server.seat(monkeypatch)
+        paused = audit(original, *words)
+        assert (paused.code, FILE.read_bytes()) == (3, original)
+        assert Path(paused.json["fix"]["archive"]).read_bytes() == original
+        cli("review", paused.json["fix"]["run"], "--accept-all")
+        done = audit(original, *words)
+    assert len(server.requests) == 1 and "portability, line 12" in server.requests[0].text
+    assert over(done) == {}
+    assert FILE.read_bytes() == ("\ufeff" + GOOD.replace("\n", "\r\n")).encode()
+    assert cli("show", done.json["fix"]["kappa"]).code == 0
+
+
+def test_nothing_changes_without_a_verified_archive(monkeypatch):
+    real = fixing.write_atomic
+    monkeypatch.setattr(fixing, "write_atomic", lambda path, data: real(path, data[:-1]))
+    ran = fix(GOOD)
+    assert (ran.code, FILE.read_text()) == (4, FAULTY)
+    assert cli("status", "--json").json["runs"] == []
+
+
+def test_the_strict_contract_wants_a_higher_version():
+    write(Path(), {FILE: GOOD, "index.md": "Sx"})
+    mended = STRICT.replace("description", "version: 1.9\ndescription")
+    write(Path("fixes"), {"1.md": mended, "2.md": mended.replace("1.9", "1.10")})
+    words = ("--contract", "strict", "--index", "index.md", "--fix", "--mage", "files:fixes")
+    ran = audit(mended + "git push\n", *words, "--approve", "all", path="scout.Sx.md")
+    assert [cycle["verdict"] for cycle in ran.json["fix"]["cycles"]] == ["failed", "validated"]
+
+
+def test_the_sample():
+    assert set(over(cli("audit", "agent", "--sample", "--json"))) == {"prohibitions", "portability"}
+    assert over(cli("audit", "agent", "--sample", "--fix", "--approve", "all", "--json")) == {}
+
+
+def test_this_projects_own_skill():
+    assert over(cli("audit", "agent", ROOT / "SKILL.md", "--json")) == {}
+
+
+@needs_shared
+def test_published_skills_and_the_strict_contracts_own_source():
+    results = cli("audit", "agent", SHARED / "corpus", "--json").json
+    assert len(results["definitions"]) == 10
+    assert [(f["check"], Path(f["path"]).parent.name) for f in results["findings"]] == [
+        ("embodiment", "agentprivacy-soulbae")
+    ]
+    spec = SHARED / "specs/agent-auditor.md"
+    assert set(over(cli("audit", "agent", spec, "--contract", "strict", "--json"))) == {"identity"}
