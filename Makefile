@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench test-live
+.PHONY: demo test lint schema bench test-live
 
 demo: $(VENV)/installed
 	$(BIN)/heldapart run shrink --approve all
@@ -21,6 +21,9 @@ lint: $(VENV)/installed-dev
 		[ -z "$$files" ] || $(BIN)/mypy $$files || exit 1; \
 	done
 	$(BIN)/lint-imports
+
+schema: $(VENV)/installed
+	$(BIN)/python -m heldapart.engine.scaffold.schema > docs/harness.schema.json
 
 bench: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/speed.py

@@ -1,12 +1,15 @@
+import contextlib
 import threading
 
 import pytest
 from support import cli, write
-from support.harnesses import BASELINE, HONEST, MEMORISED, PADDED, Script, harness, prove, run
+from support.harnesses import BASELINE, HONEST, MEMORISED, PADDED, Script, harness, prove, rows, run
 
 import heldapart
 from heldapart import Decision
+from heldapart.engine.harness import Harness
 from heldapart.gap.seeds import stream
+from heldapart.ledger.store import Ledger
 
 SHORTER = "solve=lambda n:sum(map(int,str(n)))"
 
@@ -218,6 +221,26 @@ def test_a_run_goes_on_from_a_result_after_its_folder_is_gone(tmp_path):
     done = heldapart.run(first.kappa[7:15], mage, "all")
     assert mage.briefs[0].parent.text() == BASELINE
     assert heldapart.show(done.best.kappa)["record"]["trace"]["beats"] == first.kappa
+
+
+def test_a_harness_names_no_path_of_this_machine(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "alice"))
+    bank = (
+        write(tmp_path, {"alice/data/bank.jsonl": rows(range(1000, 1200))})
+        / "alice/data/bank.jsonl"
+    )
+    won = prove(harness(tmp_path / "h"), BASELINE, settings={"gap.witnesses": str(bank)})
+    with Ledger() as ledger:
+        assert b"alice" not in ledger.get_bytes(ledger.get(won.kappa)["trace"]["harness"])
+    assert heldapart.run(won.kappa, Script(HONEST), "all").verdicts == {"validated": 1}
+
+
+def test_a_known_harness_with_a_strangers_baseline_is_not_trusted(tmp_path):
+    trace = heldapart.show(prove(harness(tmp_path), HONEST).kappa)["record"]["trace"]
+    with Ledger() as ledger:
+        for baseline, trusted in ((trace["baseline"], True), (trace["candidate"], False)):
+            with contextlib.closing(Harness.provision(ledger, trace["harness"], baseline)) as found:
+                assert found.trusted == trusted
 
 
 def test_shrink_beats_its_target_and_importing_textwrap_does_not(tmp_path):

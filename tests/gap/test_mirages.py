@@ -174,6 +174,17 @@ def test_a_reference_that_ignores_its_input(tmp_path):
     assert prove(folder, HONEST).verdict == "validated"
 
 
+def test_a_reference_that_the_sandbox_breaks(tmp_path):
+    """Its data file has a computed name, so it is not handed over unless the config says so."""
+    source = "def solve(n):\n    return {} if n % 2 else n\n".format
+    files = {"solution.py": source("open(f'{n % 2}.txt').read()") + "#" * 99, "1.txt": "odd"}
+    folder = harness(tmp_path, files, gap={"examples": 0})
+    with pytest.raises(heldapart.Blocked, match="baseline raised FileNotFoundError"):
+        prove(folder, source("open('')"))
+    options = {"settings": {"context": "1.txt"}}
+    assert run(folder, source("open('')"), source("'odd'"), **options) == ["mirage", "validated"]
+
+
 def test_errors_stay_in_the_denominator(tmp_path):
     half_right = "def solve(n):\n    return sum(map(int, str(n))) if n % 2 else -1\n"
     config = {"minimize": None, "maximize": "accuracy", "bank": 300}

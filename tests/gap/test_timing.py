@@ -75,3 +75,10 @@ def test_time_as_a_constraint(folder):
     settings = {"minimize": "bytes", "gap.margin": 0, "constraints": {"time": {"max": 1.5}}}
     slower = SLOW.replace("0.004", "0.012")
     assert run(folder, slower, HONEST, settings=settings) == ["failed", "validated"]
+
+
+def test_a_kept_race_does_not_answer_a_stricter_question(folder):
+    (folder / "solution.py").write_text(SLOW + "#" * 99)
+    for most, verdict in ((50, "validated"), (1.5, "failed")):
+        settings = {"minimize": "bytes", "gap.margin": 0, "constraints": {"time": {"max": most}}}
+        assert run(folder, SLOW.replace("0.004", "0.012"), settings=settings) == [verdict]

@@ -157,6 +157,6 @@ def _next_steps(run: "Summary") -> list[str]:
     if run.status != "done":
         return [f"heldapart review {run.run}"] * bool(run.waiting) + [f"heldapart resume {run.run}"]
     if not run.best:
-        return [f"heldapart show {run.run}"]
+        return [f"heldapart show {run.run}", f"heldapart export {run.run} --format chronicle"]
     steps = [f"heldapart {verb} {short(run.best.kappa)}" for verb in ("show", "verify", "apply")]
     return [*steps[:2], steps[2] + f" -o {shlex.quote(run.name)}-best" * run.installed]

@@ -60,3 +60,5 @@ class Answer:
     """The exception's message, or what a command wrote on standard error. Never compared."""
     fault: str | None = None
     """Why there is no answer: it crashed, or passed a limit. Always wrong, and never judged."""
+    from_outside: bool = False
+    """Whether the exception came from the system or from an import, and so perhaps the sandbox."""

@@ -42,7 +42,7 @@ def attest(run: Run, proof: Proof) -> None:
             kept = proof.attempt | {"look": vars(look)}
             kept["result"] = data["result"] or proof.attempt.get("result")
             run.ledger.remember("seen", memory_key(run, proof.slot["candidate"]), kept)
-            if look.counterexample:
+            if look.counterexample and run.prover.may_quote:
                 data["retired"] = run.ledger.put_bytes(look.counterexample.encode())
         # On a finite bank, a look that staked nothing must not be heard of.
         paid = proof.incumbent is not None or run.prover.rules.source != "bank"

@@ -59,7 +59,7 @@ def harness_of_run(ledger: Ledger, state: State, as_recorded: bool) -> Harness:
     then = recorded["files"] | recorded["private"] | ledger.get(state["baseline"])["files"]
     now = harness.digests | tree(harness.baseline.files)["files"]
     changed = [name for name in sorted({*then, *now}) if then.get(name) != now.get(name)]
-    if kappa(recorded["config"]) != kappa(harness.source.data):
+    if kappa(recorded["config"]) != kappa(harness.record["config"]):
         changed.insert(0, Path(origin).name)
     if changed:
         raise BadInput(

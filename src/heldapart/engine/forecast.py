@@ -37,12 +37,13 @@ def forecast(
             if roles
             else []
         )
-        if (solver := getattr(prover.gate, "forecast", None)) and prover.examples:
+        solver = getattr(prover.gate, "forecast", None)
+        if solver and prover.examples and (call := solver(prover.examples)):
             source, proposals = prover.source, rounds * len(run.seats)
             draw = min(prover.draw, source.sealed) if isinstance(source, Bank) else prover.draw
             looks = 1 if prover.rules.sealed else proposals
             calls = len(prover.examples) * (proposals + 1) + 2 * draw * looks
-            roles.append(solver(prover.examples) | {"role": "solver", "calls": calls})
+            roles.append(call | {"role": "solver", "calls": calls})
         if config.critic:
             notes.append("The critic adds up to one short call a round.")
         if caps := run.calls.budget.model_dump(exclude_none=True):

@@ -63,7 +63,7 @@ class Harness:
         """The object that the harness's κ names. Comments and layout in the YAML do not count."""
         return {
             "type": HARNESS,
-            "config": self.source.data,
+            "config": self._portable(self.source.data),
             "files": {n: d for n, d in self.digests.items() if n not in self.private},
             "private": {n: d for n, d in self.digests.items() if n in self.private},
             "personas": self.personas,
@@ -78,7 +78,7 @@ class Harness:
     @functools.cached_property
     def scope(self) -> str:
         """Names the gate and its witnesses, whatever else is edited. Attempts are counted by it."""
-        gap, gate = self.config.gap, dict(self.config.gate)
+        gap, gate = self.config.gap, dict(self.record["config"]["gate"])
         sources = [gap.witnesses, gate.pop(gates.CUSTOM, None)]
         names = {self.name_of(file_of(str(source)) or str(source)) for source in sources if source}
         digests = sorted(self.digests.get(name, name) for name in names | self.private)
@@ -94,9 +94,9 @@ class Harness:
 
     def name_of(self, entry: str) -> str:
         """The name in `files` of a path as the config writes it."""
-        return (
-            _name(os.path.expanduser(entry), self.folder) if self.root else _recorded(self, entry)
-        )
+        if not self.root:
+            return os.path.normpath(entry)
+        return _name(os.path.expanduser(entry), self.folder, self.root)
 
     def path(self, entry: str) -> Path:
         if (name := self.name_of(entry)) not in self.files:
@@ -105,6 +105,23 @@ class Harness:
                 "Ask for a bundle that includes it, or use a harness of your own with --harness.",
             )
         return self.files[name]
+
+    def _portable(self, value: Any) -> Any:
+        """The config with this machine's paths replaced by names, but for `readable`."""
+        if isinstance(value, dict):
+            return {k: v if k == "readable" else self._portable(v) for k, v in value.items()}
+        if isinstance(value, list):
+            return list(map(self._portable, value))
+        if not (isinstance(value, str) and self.root):
+            return value
+        path = file_of(value) or value.removeprefix("files:")
+        if path.startswith(("/", "~", "..")) and os.path.exists(
+            self.folder / os.path.expanduser(path)
+        ):
+            is_program = os.path.isfile(path) and os.access(path, os.X_OK)
+            if self.name_of(path) in self.digests or not is_program:
+                return value.replace(path, self.name_of(path), 1)
+        return value
 
     def held(self) -> dict[str, Path]:
         """The private files that lie in the artefact's project, by their path from its root."""
@@ -124,12 +141,12 @@ class Harness:
             baseline = ledger.put_files(self.baseline.files)
             if self.root:
                 origin = {
-                    "file": str(self.watched[0]),
                     "folder": str(self.folder),
                     "root": str(self.root),
                     "baseline": baseline,
                 }
                 ledger.remember("origin", self.kappa, origin)
+                ledger.remember("own", f"{self.kappa}/{baseline}", True)
 
     def close(self) -> None:
         if self.temporary:
@@ -165,17 +182,18 @@ class Harness:
         hidden = own | (needed - shared)
         context = artefacts.read_context(config, artefact, folder, source, hidden)
         files = {
-            _name(p, folder): p for p in sorted({*needed, *public, *private, *skills.values()})
+            _name(p, folder, artefact.root): p
+            for p in sorted({*needed, *public, *private, *skills.values()})
         }
         return cls(
             *(source, config, folder, files),
             digests={name: _digest(path) for name, path in files.items()},
-            private=frozenset(_name(path, folder) for path in private),
-            personas={name: _name(path, folder) for name, path in skills.items()},
+            private=frozenset(_name(path, folder, artefact.root) for path in private),
+            personas={name: _name(path, folder, artefact.root) for name, path in skills.items()},
             baseline=baseline,
             context=context,
             root=artefact.root,
-            project=_name(artefact.root, folder)
+            project=_name(artefact.root, folder, artefact.root)
             if not config.artefact[0].startswith(artefacts.MODULE)
             else ".",
             hidden=[folder, *hidden, *originals(sources, baseline.files)],
@@ -220,7 +238,7 @@ class Harness:
             *(source, config, folder, files, digests, frozenset(record["private"])),
             *(record["personas"], start, context),
             project=str(record["project"]),
-            trusted=origin is not None,
+            trusted=bool(ledger.recall("own", f"{name}/{baseline}")),  # the gate may import either
             hidden=[*withheld, *hidden],
             withheld=withheld,
             temporary=temporary,
@@ -291,17 +309,15 @@ def is_generator(witnesses: str | None) -> bool:
     )
 
 
-def _name(path: Path | str, folder: Path) -> str:
-    return os.path.relpath(folder / path, folder)
-
-
-def _recorded(harness: Harness, entry: str) -> str:
-    """Away from its first folder, a path from the root or the home is known by how it ends."""
-    name = os.path.normpath(entry)
-    if name in harness.digests or not entry.startswith(("/", "~")):
-        return name
-    ends = [n for n in harness.digests if name.endswith("/" + n.replace("../", ""))]
-    return max(ends, key=len, default=name)
+def _name(path: Path | str, folder: Path, root: Path) -> str:
+    """A path from the harness folder; or a stand-in, where that would spell out the machine's."""
+    path = Path(os.path.normpath(folder / path))
+    shared = Path(os.path.commonpath([path, folder]))
+    if shared != shared.parent and shared not in Path.home().parents:
+        return os.path.relpath(path, folder)
+    if path.is_relative_to(root):
+        return os.path.normpath(f"outside/project/{path.relative_to(root)}")
+    return f"outside/{hashlib.sha256(bytes(path.parent)).hexdigest()[:8]}/{path.name}"
 
 
 def _digest(path: Path) -> str:

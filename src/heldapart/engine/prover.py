@@ -115,6 +115,11 @@ class Prover:
         return self.parts.sandbox.isolation
 
     @property
+    def pace(self) -> float:
+        """Seconds a witness, as last seen; 0 if that is not known."""
+        return self._spreader.pace
+
+    @property
     def may_quote(self) -> bool:
         """Whether a witness may be shown: only one from a generator, which never runs out."""
         return self.rules.source == "generator" and self._gap.retire
@@ -164,6 +169,8 @@ class Prover:
                 for case, answer in zip(open_cases, answers, strict=True):
                     if answer.fault:
                         raise CandidateFault(answer.fault)
+                    if answer.from_outside:
+                        raise self._misses_something(answer, seed)
                     filled.append(Case.answered_by(case.input, answer))
         except CandidateFault as fault:
             if seed is None:
@@ -177,6 +184,15 @@ class Prover:
             return filled
         replacements = iter(filled)
         return [case if case.is_answered else next(replacements) for case in cases]
+
+    def _misses_something(self, answer: Answer, seed: str | None) -> HeldapartError:
+        """An error that the sandbox caused must not be taken for the right answer."""
+        detail = f": {answer.detail}" if seed is None or self.may_quote else " on a witness"
+        return (Blocked if seed else UnsoundGate)(
+            f"In the sandbox, the baseline raised {answer.raised}{detail}.",
+            "Give it the files that it needs with `context`, `project` or `readable`; or, if that "
+            "is the right answer, state `raises` in the case.",
+        )
 
     def ask(self, subject: Subject, cases: Sequence[Case]) -> Generator[Answer, None, None]:
         """Exactly one answer for each case."""

@@ -93,11 +93,14 @@ def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
     """
     assert proof.built
     candidate, incumbent = proof.slot["candidate"], proof.incumbent
+    rules = run.prover.rules
     terms = {
         "product": kappa(tree(proof.built.product)),
         "staked": incumbent is not None,
         "against": incumbent["candidate"] if incumbent and run.prover.compares else None,
-        "rules": kappa([run.prover.draw, run.prover.rules.wanted, margin_of(run.prover)]),
+        "rules": kappa(
+            [run.prover.draw, rules.objective.as_dict(), rules.constraints, margin_of(run.prover)]
+        ),
     }
     with run.journal.together():
         attempt = run.ledger.recall("seen", memory_key(run, candidate))

@@ -77,7 +77,8 @@ class Racing:
 
     def rough(self, built: Built) -> Metrics:
         """The noisy metrics on the examples alone, for the Mage. Time is against the baseline's."""
-        cases = self.prover.examples[:20] if self.prover.gate.samples_cases else []
+        most = max(1, min(20, int(0.05 / (self.prover.pace or 0.001))))
+        cases = self.prover.examples[:most] if self.prover.gate.samples_cases else []
         if not cases and self.prover.gate.samples_cases:
             return {}
         if TIME not in self.prover.noisy:
@@ -179,7 +180,11 @@ class Racing:
         """Every timed answer is judged. The baseline is asked where the two sides disagree."""
         prover, misses = self.prover, []
         for case, answer, other in zip(cases, answers, theirs, strict=True):
-            is_open = not case.is_answered and prover.gate.uses_baseline and not other.fault
+            is_open = (
+                not case.is_answered
+                and prover.gate.uses_baseline
+                and not (other.fault or other.from_outside)
+            )
             if is_open and not prover.miss(Case.answered_by(case.input, other), answer):
                 continue
             if miss := prover.miss(prover.answered([case], self.seed)[0], answer):

@@ -22,18 +22,18 @@ class Spreader:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._busy = 0
-        self._pace = 0.0  # seconds a case on one core, in the last pass that ran to its end
+        self.pace = 0.0  # seconds a case on one core, in the last pass that ran to its end
 
     def answers(self, ask: Ask, cases: Sequence[Case]) -> Generator[Answer, None, None]:
         """What `ask` would give, in the same order."""
         with self._lock:
-            is_slow = self._pace * len(cases) > _WORTH_IT
+            is_slow = self.pace * len(cases) > _WORTH_IT
             parts = max(1, min(cores() - self._busy, len(cases))) if is_slow else 1
             self._busy += parts
         try:
             start = time.monotonic()
             yield from ask(cases) if parts == 1 else _in_parts(ask, cases, parts)
-            self._pace = (time.monotonic() - start) * parts / max(1, len(cases))
+            self.pace = (time.monotonic() - start) * parts / max(1, len(cases))
         finally:
             with self._lock:
                 self._busy -= parts

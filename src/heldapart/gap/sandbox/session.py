@@ -54,7 +54,7 @@ class Session:
         """The clock runs here, from before the child sees an input until every answer is in."""
         request = _batch(inputs, self._limits.total)
         start = time.perf_counter()
-        line = self._exchange(request, self._limits.seconds)
+        line = self._exchange(request, self._limits.seconds * len(inputs))
         seconds = time.perf_counter() - start
         if len(answers := self._answers(line, len(inputs))) != len(inputs):
             raise CandidateFault("gave too few answers")
@@ -66,10 +66,12 @@ class Session:
             if type(values) is not list or not 0 < len(values) <= most:
                 raise ValueError
             answers = list(map(Answer, values))
-            for position, (raised, text) in errors.items():
+            for position, (raised, text, is_outer) in errors.items():
                 text = str(text)[:1000]
                 answers[int(position)] = (
-                    Answer(None, str(raised)[:200], text) if raised else Answer(fault=text or "?")
+                    Answer(None, str(raised)[:200], text, None, bool(is_outer))
+                    if raised
+                    else Answer(fault=text or "?")
                 )
         except (ValueError, TypeError, AttributeError, IndexError):
             raise CandidateFault(_MALFORMED) from None

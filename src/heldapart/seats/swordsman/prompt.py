@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import UNSTATED, Answer, Case
-from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError
+from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
 from heldapart.core.yamlfile import Settings
 from heldapart.gap.acceptance import ACCURACY, TIME
 from heldapart.gap.sandbox.subject import Subject
@@ -41,7 +41,7 @@ _UNREADABLE = {
 
 class PromptOptions(Settings):
     prompt: str = Field(min_length=1)
-    """The solver: a model such as openai:MODEL, or the name of a seat."""
+    """The solver: a model such as openai:MODEL, a seat's name, or a function as solver.py:reply."""
     scorer: str = "normalised"
     """exact, normalised, number, regex, json, or a function of your own as score.py:name."""
     pattern: str | None = None
@@ -104,11 +104,18 @@ class PromptGate(Gate):
         self._is_own = options.scorer not in built_in
         self._scorer: Any = setup.load(options.scorer) if self._is_own else built_in[options.scorer]
         self._takes_input = self._is_own and _takes_input(self._scorer, options.scorer)
+        self._function = None
+        if options.prompt.rpartition(":")[0].endswith(".py"):
+            self._function = setup.load(options.prompt)
+            self.caveat = (
+                f"The solver was the harness's own function {options.prompt.rpartition('/')[2]}; "
+                "heldapart called no model."
+            )
 
     @classmethod
     def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
-        file = options.scorer.rpartition(":")[0]
-        return [file] if file.endswith(".py") else [], ()
+        files = (name.rpartition(":")[0] for name in (options.scorer, options.prompt))
+        return [file for file in files if file.endswith(".py")], ()
 
     def describe(self) -> str:
         options = self.options
@@ -136,6 +143,10 @@ class PromptGate(Gate):
 
     def ask(self, candidate: Subject, inputs: Sequence[Any]) -> Iterable[Answer]:
         text = _joined(candidate.candidate)
+        if self._function:
+            requests = (self._request(text, given) for given in inputs)
+            yield from (Answer(str(self._function(r.system, r.user))) for r in requests)
+            return
 
         def answer(position: int) -> Answer:
             # The position keeps a repeated input from being answered by one stored reply.
@@ -178,14 +189,16 @@ class PromptGate(Gate):
         if len(cases) >= _ENOUGH_TO_VARY and cases[0].is_answered:
             constant = Answer(scorers.as_text(cases[0].expected))
             if all(self._passes(case, constant) for case in cases):
-                raise BadInput(
+                raise UnsoundGate(
                     "The scorer finds one constant reply right on every example.",
                     "Give it cases whose answers vary.",
                 )
         return {} if self.setup.metrics[0] == ACCURACY else super().known_bad(cases)
 
-    def forecast(self, examples: Sequence[Case]) -> dict[str, Any]:
+    def forecast(self, examples: Sequence[Case]) -> dict[str, Any] | None:
         """One call to the solver, on the longest example."""
+        if self._function:
+            return None
         longest = max((case.input for case in examples), key=lambda given: len(str(given)))
         request = self._request(_joined(self.setup.baseline), longest)
         return self._calls.forecast(self._calls.model(self.options.prompt), request)

@@ -4,7 +4,7 @@ Nothing here is trusted. The candidate shares this process and can rewrite it; a
 gain is to choose its own answers.
 
 The engine writes lines of JSON on the channel: a job, then batches of inputs. Each line back is
-[answers, {position: [exception type or null for a fault, message]}].
+[answers, {position: [exception type or null for a fault, message, whether it is the system's]}].
 """
 
 import importlib
@@ -87,24 +87,33 @@ def _answer(function: "Any", inputs: "list[Any]", hold: float) -> None:
     """Answers are held for `hold` seconds and sent together, which is much faster."""
     clock = time.monotonic
     values: list[Any] = []
-    errors: dict[int, tuple[str | None, str]] = {}
+    errors: dict[int, tuple[str | None, str, bool]] = {}
     due = clock() + hold
     for given in inputs:
         value = None
         try:
             value = encode(function(**given) if type(given) is dict else function(*given))
         except NotPlain as error:
-            errors[len(values)] = (None, f"returned {error}, which cannot cross as plain data")
+            errors[len(values)] = (
+                None,
+                f"returned {error}, which cannot cross as plain data",
+                False,
+            )
         except MemoryError:
-            errors[len(values)] = (None, "ran out of memory")
+            errors[len(values)] = (None, "ran out of memory", False)
         except BaseException as error:
-            errors[len(values)] = (type(error).__name__, _message(error))
+            errors[len(values)] = (type(error).__name__, _message(error), _is_outer(error))
         values.append(value)
         if clock() >= due:
             _send([values, errors])
             values, errors, due = [], {}, clock() + hold
     if values:
         _send([values, errors])
+
+
+def _is_outer(error: BaseException) -> bool:
+    causes = (error, error.__context__, getattr(error, "reason", None))
+    return isinstance(error, ImportError) or any(isinstance(e, OSError) and e.errno for e in causes)
 
 
 def _message(error: BaseException) -> str:
