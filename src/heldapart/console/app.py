@@ -1,0 +1,227 @@
+"""The routes. They serve the page alone, and are no part of the public interface."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+import heldapart
+from heldapart.console import panels
+from heldapart.console.resuming import Resumer
+from heldapart.kit import MB, BadInput, HeldapartError, Ledger, parse_json, short
+
+MOST_BODY = MB
+MOST_UPLOAD = 1024 * MB
+MOST_CHAIN = 500
+MOST_RECORDS = 2000
+
+COMPARISON = "heldapart.comparison/1"
+DOWNLOADS = {
+    "bundle": ".zip",
+    "html": ".html",
+    "result": ".json",
+    "city-key": ".png",
+    "in-toto": ".intoto.json",
+    "graph": ".graph.json",
+    "chronicle": ".md",
+}
+_MEDIA = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+Data = dict[str, Any]
+T = TypeVar("T")
+
+
+def make_app(resumer: Resumer) -> Starlette:
+    app = Starlette(
+        routes=[
+            Route("/", page),
+            Route("/static/{name}", static),
+            _get("/api/pulse", pulse),
+            _get("/api/runs", runs),
+            _get("/api/run", run),
+            _get("/api/proposal", lambda r: heldapart.proposal(_word(r, "run"), _word(r, "id"))),
+            _get("/api/pending", pending),
+            _get("/api/records", lambda _: heldapart.log(most=MOST_RECORDS)),
+            _get("/api/record", record),
+            _get("/api/comparisons", comparisons),
+            _get("/api/verify", lambda r: heldapart.verify(_record(r)["kappa"]).as_dict()),
+            _get("/api/places", lambda _: panels.places()),
+            _get("/api/place", lambda r: panels.view(_word(r, "panel"), _word(r, "id"))),
+            _get("/api/critiques", lambda _: panels.inbox()),
+            _post("/api/decide", decide),
+            _post("/api/resume", resume),
+            _post("/api/triage", triage),
+            Route("/api/check", check, methods=["POST"]),
+            Route("/api/download", download),
+        ],
+        exception_handlers={HeldapartError: _sorry, OSError: _sorry, ClientDisconnect: _sorry},
+    )
+    app.state.resumer = resumer
+    return app
+
+
+def page(request: Request) -> Response:
+    return Response((files(__package__) / "web/index.html").read_bytes(), media_type="text/html")
+
+
+def static(request: Request) -> Response:
+    name = request.path_params["name"]
+    for folder in ("console/web", "engine/export/page/web"):
+        for file in (files("heldapart") / folder).iterdir():
+            if file.name == name and (media := _MEDIA.get(PurePath(name).suffix)):
+                return Response(file.read_bytes(), media_type=media)
+    return Response("No such file.", 404, media_type="text/plain")
+
+
+def pulse(request: Request) -> Data:
+    """Cheap to ask for, and different whenever a run has moved."""
+    with Ledger(create=False) as ledger:
+        return {"head": ledger.head(), "resumed": request.app.state.resumer.all()}
+
+
+def runs(request: Request) -> list[Data]:
+    return [_summary(request, one) for one in heldapart.status()]
+
+
+def run(request: Request) -> Data:
+    (one,) = heldapart.status(_word(request, "run"))
+    after = request.query_params.get("after", "0")
+    if not (after.isdecimal() and len(after) < 16):
+        raise BadInput("`after` is not the number of an event.")
+    attempts = heldapart.attempts(one.run, after=int(after))
+    return {
+        "run": _summary(request, one),
+        "after": attempts[-1]["event"] if attempts else int(after),
+        "attempts": [_brief(attempt) for attempt in attempts],
+    }
+
+
+def pending(request: Request) -> list[Data]:
+    keys = ("run", "id", "finder", "mage", "reasoning", "diff")
+    return [{key: getattr(one, key) for key in keys} for one in heldapart.pending()]
+
+
+def record(request: Request) -> Data:
+    shown = heldapart.show(_record(request)["kappa"])
+    return shown | {"chain": heldapart.log(shown["record"]["kappa"], most=MOST_CHAIN)}
+
+
+def comparisons(request: Request) -> list[Data]:
+    return [record for record in heldapart.log() if record.get("type") == COMPARISON]
+
+
+def decide(request: Request, body: Data) -> Data:
+    run, name = _field(body, "run", str), _field(body, "id", str)
+    decision = heldapart.Decision(_field(body, "accept", bool), _field(body, "reason", str, ""))
+    if heldapart.decide(run, name, decision, via="console"):
+        return {"decided": True}
+    return {"decided": False, "first": heldapart.proposal(run, name)["decision"]}
+
+
+def resume(request: Request, body: Data) -> Data:
+    (one,) = heldapart.status(_field(body, "run", str))
+    if one.status not in ("running", "done"):
+        request.app.state.resumer.start(one.run, _field(body, "standing", bool, False))
+    return _summary(request, one)
+
+
+def triage(request: Request, body: Data) -> Data:
+    panel, place, name = (_field(body, key, str) for key in ("panel", "place", "id"))
+    accept, reason = _field(body, "accept", bool), _field(body, "reason", str, "")
+    fields = _field(body, "fields", dict, {})
+    return {"decided": panels.named(panel).decide(place, name, accept, reason, fields)}
+
+
+async def check(request: Request) -> Response:
+    """Verify a dropped file. Nothing in it is run, and nothing of it is kept."""
+    with tempfile.TemporaryDirectory(prefix="heldapart-") as folder:
+        path = Path(folder, "dropped")
+        with path.open("wb") as file:
+            await _receive(request, MOST_UPLOAD, file.write)
+        try:
+            report = (await run_in_threadpool(heldapart.verify, path)).as_dict()
+        except BadInput as error:
+            detail = str(error).replace(str(path), request.query_params.get("name", "The file"))
+            report = {
+                "ok": False,
+                "steps": [{"name": "file", "status": "failed", "detail": detail}],
+            }
+    return _json(report)
+
+
+def download(request: Request) -> Response:
+    """An export with its defaults, so with no private bank and no transcript."""
+    kappa, format = _record(request)["kappa"], _word(request, "format")
+    if format not in DOWNLOADS:
+        raise BadInput("That is not a format to download.", f"Use one of {', '.join(DOWNLOADS)}.")
+    saved_as = f'attachment; filename="{short(kappa)}{DOWNLOADS[format]}"'
+    data = heldapart.export(kappa, format)
+    return Response(data, 200, {"Content-Disposition": saved_as}, "application/octet-stream")
+
+
+def _summary(request: Request, one: heldapart.Summary) -> Data:
+    return one.as_dict() | {"resumed": request.app.state.resumer.all().get(one.run)}
+
+
+def _brief(attempt: Data) -> Data:
+    """A reason comes with its proposal, except the one that a later, sealed look replaces."""
+    brief = {key: attempt[key] for key in ("id", "verdict", "metrics", "shown", "result")}
+    return brief | {"reason": attempt["reason"]} if attempt["verdict"] == "provisional" else brief
+
+
+def _record(request: Request) -> Data:
+    """Only ever a signed record of the ledger: never a path, nor an object such as a bank."""
+    with Ledger(create=False) as ledger:
+        return ledger.record(ledger.resolve(_word(request, "kappa")))
+
+
+def _word(request: Request, name: str) -> str:
+    return _field(dict(request.query_params), name, str)
+
+
+def _field(body: Data, name: str, kind: type[T], default: T | None = None) -> T:
+    value = body.get(name, default)
+    if not isinstance(value, kind) or (default is None and value == ""):
+        raise BadInput(f"The request needs `{name}`, as a {kind.__name__}.")
+    return value
+
+
+def _get(path: str, answer: Callable[[Request], Any]) -> Route:
+    return Route(path, lambda request: _json(answer(request)))
+
+
+def _post(path: str, answer: Callable[[Request, Data], Data]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        data = bytearray()
+        await _receive(request, MOST_BODY, data.extend)
+        if not isinstance(body := parse_json(bytes(data), "The request"), dict):
+            raise BadInput("The request is not a JSON object.")
+        return _json(await run_in_threadpool(answer, request, body))
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+async def _receive(request: Request, most: int, keep: Callable[[bytes], object]) -> None:
+    too_large = BadInput(f"That is larger than the console's limit of {most // MB:,} MB.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    async for chunk in request.stream():
+        if (most := most - len(chunk)) < 0:
+            raise too_large
+        keep(chunk)
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    return Response(json.dumps(value, separators=(",", ":")), status, media_type="application/json")
+
+
+def _sorry(request: Request, error: Exception) -> Response:
+    return _json({"error": str(error)}, 400 if isinstance(error, BadInput) else 503)

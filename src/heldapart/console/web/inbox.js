@@ -1,0 +1,223 @@
+// The human seat: proposals and critiques that wait for a decision.
+
+import { get, link, post, toast } from "./api.js";
+import { diffView } from "./diff.js";
+import { badge, empty, h, notice, paged, region, swap } from "./dom.js";
+import { counted } from "./format.js";
+import { isParked, resumeButtons } from "./runs.js";
+import { reasoningView } from "./story.js";
+
+// A double click, or a key pressed twice, must not decide an item that nobody has read.
+const SETTLE_MS = 400;
+const MOST_PARKED = 3;
+
+function toldOf(first) {
+  if (!first) return "It was decided elsewhere first, and that stands.";
+  const where = { console: "on another page", terminal: "in the terminal" }[first.via] ?? "elsewhere";
+  return `It was ${first.accept ? "accepted" : "declined"} ${where} first, and that stands.`;
+}
+
+function proposalItem(proposal, runs) {
+  const { run, id } = proposal;
+  const name = runs.find((one) => one.run === run)?.name ?? "";
+  return {
+    key: `${run} ${id}`,
+    run,
+    name: `Proposal ${id}`,
+    label: badge("waiting"),
+    source: `${name} · ${id}`,
+    summary: proposal.reasoning.trim().split("\n")[0] || "No reasoning given",
+    canAccept: true,
+    needs: [],
+    whyLabel: "Why not? The Mage is told.",
+    body: () => [
+      h("p.muted", `By ${proposal.finder} (${proposal.mage}), in run `, h("a", { href: link("runs", run) }, `${name} ${run}`), ". None of its code has run."),
+      reasoningView(proposal.reasoning),
+      h("h3", "Change"),
+      diffView(proposal.diff),
+    ],
+    send: (accept, reason) => post("decide", { run, id, accept, reason }),
+    first: async () => (await get("proposal", { run, id })).decision,
+  };
+}
+
+function critiqueItem(critique) {
+  const { panel, place, id } = critique;
+  const quoted = ({ target, path, line, quote }) => h(".evidence", h("code.muted", `${target}/${path}:${line}`), h("p.quoted", quote));
+  return {
+    key: `${panel} ${place} ${id}`,
+    name: id,
+    label: critique.mirage ? badge("mirage") : badge(critique.severity),
+    source: `${critique.place_title} · ${id}`,
+    summary: critique.title,
+    canAccept: critique.can_accept,
+    needs: critique.needs,
+    needsReason: true,
+    whyLabel: "Why not? It is kept with the critique.",
+    body: () => [
+      h("p.muted", "A critique of ", h("a", { href: link("audits", panel, place) }, critique.place_title), critique.by && `, by ${critique.by}`, `, ${critique.date}.`),
+      h("p.strong.prose", critique.title),
+      critique.mirage && notice("mirage", h("p.strong", "Its evidence did not hold, so it cannot be accepted."), h("p.prose", critique.mirage_reason)),
+      critique.body.trim() && h("p.prose", critique.body.trim()),
+      critique.evidence.length > 0 && [h("h3", "Evidence"), critique.evidence.map(quoted)],
+    ],
+    send: (accept, reason, fields) => post("triage", { panel, place, id, accept, reason, fields }),
+    first: async () => null,
+  };
+}
+
+/** One item and its buttons. It is built once, so that nothing typed into it is ever lost. */
+function deskFor(item, done) {
+  const inputs = item.needs.map((need) => h("input", { name: need.name, value: need.default, required: need.required }));
+  const reason = h("textarea", { rows: 2, maxlength: 2000, required: item.needsReason, onkeydown: typed });
+  const button = (spec, text, key, onclick) =>
+    h(spec, { type: "button", "aria-keyshortcuts": key, onclick }, text, key && h("kbd", { "aria-hidden": "true" }, key));
+  const accept = button("button.button.primary", "Accept", "a", () => decide(true));
+  const decline = button("button.button", "Decline", "d", () => ask(true));
+  const fields = item.needs.map((need, i) => h("label", need.label, !need.required && " (optional)", inputs[i], h("span.note", need.help)));
+  const choices = h(".why", item.canAccept && fields, h(".actions", item.canAccept && accept, decline));
+  const why = h(
+    ".why",
+    { hidden: true },
+    h("label", item.whyLabel, reason),
+    h(".actions", button("button.button.danger", "Decline", null, () => decide(false)), button("button.button", "Cancel", null, () => ask(false))),
+  );
+  const problem = h("p.removed.prose", { role: "alert" });
+  const controls = h("fieldset.decision", { disabled: true }, choices, why, problem);
+  const desk = { key: item.key, isSending: false, isOver: false };
+  setTimeout(() => (controls.disabled = false), SETTLE_MS);
+
+  function ask(isAsking) {
+    [choices.hidden, why.hidden] = [isAsking, !isAsking];
+    (isAsking ? reason : decline).focus();
+  }
+
+  function typed(event) {
+    if (event.key === "Escape") ask(false);
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    decide(false);
+  }
+
+  async function decide(isAccepted) {
+    if (desk.isSending || !(isAccepted ? inputs : [reason]).every((input) => input.reportValidity())) return;
+    desk.isSending = true;
+    try {
+      const values = Object.fromEntries(inputs.map((input) => [input.name, input.value]));
+      const answer = await item.send(isAccepted, isAccepted ? "" : reason.value.trim().toWellFormed(), values);
+      if (!answer.decided) return overtake(answer.first);
+      toast(`${item.name} ${isAccepted ? "accepted" : "declined"}.`);
+      done();
+    } catch (error) {
+      swap(problem, error.message);
+    } finally {
+      desk.isSending = false;
+    }
+  }
+
+  function overtake(first) {
+    desk.isOver = true;
+    swap(controls, notice("waiting", h(".spread", h("p", { role: "alert" }, toldOf(first)), button("button.button", "Next", null, done))));
+  }
+
+  return Object.assign(desk, {
+    node: [h("h2", item.name, " ", item.label.cloneNode(true)), item.body(), controls],
+    accept: () => !choices.hidden && accept.isConnected && accept.click(),
+    decline: () => decline.isConnected && decline.click(),
+    gone: async () => desk.isSending || desk.isOver || overtake(await item.first()),
+  });
+}
+
+function runsAtRest(runs) {
+  const row = (run) =>
+    notice(
+      "waiting",
+      h(
+        ".spread",
+        h(
+          "p",
+          h("a.strong", { href: link("runs", run.run) }, `${run.name} ${run.run}`),
+          ` is ${run.status}`,
+          run.waiting.length ? ` with ${counted(run.waiting.length, "proposal")}. Once resumed, it carries on as you decide.` : ", with no proposal left to decide.",
+        ),
+        resumeButtons(run),
+      ),
+      run.status === "blocked" && h("p.prose", run.reason),
+      run.resumed?.error && h("p.prose.removed", { role: "alert" }, run.resumed.error),
+    );
+  return runs.map(row);
+}
+
+function nothingWaits(working) {
+  const title = "Nothing waits for you";
+  if (working) return empty(title, `${counted(working, "run")} at work. The next proposal appears here by itself.`);
+  return empty(title, "A run's proposals and an audit's critiques come here to be decided.", "heldapart run shrink --approve pause");
+}
+
+export function inboxView(wantedRun) {
+  let [items, desk, listed, working] = [[], null, "", 0];
+  const decided = new Set();
+  const parked = region(".stack", runsAtRest);
+  const list = paged("ol.rows", row);
+  const detail = h("section.card.desk", { tabindex: -1 });
+  const split = h(".split", { hidden: true }, h("section.card.flush", list), detail);
+  const nothing = region(".stack", nothingWaits);
+
+  function row(item) {
+    const state = { type: "button", "data-key": item.key, "aria-current": item.key === desk?.key && "true" };
+    return h("li", h("button.row.item", { ...state, onclick: () => open(item) }, h(".spread", h("span.note", item.source), item.label), h(".summary", item.summary.slice(0, 200))));
+  }
+
+  function open(item) {
+    const hadFocus = detail.contains(document.activeElement);
+    desk = item && deskFor(item, () => finish(item));
+    swap(detail, desk?.node);
+    if (hadFocus) detail.focus({ preventScroll: true });
+    if (detail.getBoundingClientRect().top < 0) scrollTo(0, 0);
+    draw();
+  }
+
+  function finish(item) {
+    const place = Math.max(0, items.findIndex((other) => other.key === item.key));
+    decided.add(item.key);
+    items = items.filter((other) => other.key !== item.key);
+    if (desk?.key === item.key) open(items[place] ?? items[0]);
+    else draw();
+  }
+
+  function draw() {
+    const state = JSON.stringify([desk?.key, items.map((item) => item.key)]);
+    if (state !== listed) list.show(items);
+    listed = state;
+    split.hidden = !desk;
+    split.firstChild.hidden = !items.length;
+    nothing.hidden = Boolean(desk);
+    nothing.show(working);
+  }
+
+  function step(by) {
+    const next = items[items.findIndex((item) => item.key === desk?.key) + by];
+    if (next) open(next);
+  }
+
+  async function refresh(shared) {
+    const [{ runs, critiques }, proposals] = await Promise.all([shared, get("pending")]);
+    const age = (proposal) => runs.findIndex((run) => run.run === proposal.run);
+    proposals.sort((a, b) => age(a) - age(b) || a.id.localeCompare(b.id, "en", { numeric: true }));
+    items = [...proposals.map((one) => proposalItem(one, runs)), ...critiques.map(critiqueItem)].filter((item) => !decided.has(item.key));
+    working = runs.filter((run) => run.status !== "done" && !isParked(run)).length;
+    const resumable = runs.filter((run) => isParked(run) && (run.status === "paused" || run.waiting.length || run.resumed));
+    parked.show(resumable.sort((a, b) => b.updated.localeCompare(a.updated)).slice(0, MOST_PARKED));
+    if (!desk) return open(items.find((item) => item.run && item.run === wantedRun) ?? items[0]);
+    if (!items.some((item) => item.key === desk.key)) await desk.gone();
+    draw();
+  }
+
+  const key = (name) => h("kbd", name);
+  const hint = h("p.note.keys", key("j"), key("k"), " move ", key("a"), " accept ", key("d"), " decline");
+  return {
+    node: h(".stack", h("header.spread", h("h1", "Inbox"), hint), parked, split, nothing),
+    refresh,
+    keys: { j: () => step(1), k: () => step(-1), a: () => desk?.accept(), d: () => desk?.decline() },
+  };
+}

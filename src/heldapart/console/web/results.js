@@ -1,0 +1,114 @@
+// Signed records: the list, one record, comparisons, and the check of a dropped file.
+
+import { action, get, link, request } from "./api.js";
+import { comparisonView, isComparison } from "./comparison.js";
+import { diffView } from "./diff.js";
+import { card, empty, h, notice, paged, region, swap } from "./dom.js";
+import { short, when } from "./format.js";
+import { chainView, isResult, kindOf, provenanceView, rawView, recordRow, reportView, resultView } from "./record.js";
+import { reasoningView } from "./story.js";
+
+const DOWNLOADS = { bundle: "Bundle", html: "Web page", result: "JSON", "city-key": "City Key", "in-toto": "in-toto", graph: "Graph", chronicle: "Chronicle" };
+const checked = h(".stack", { "aria-live": "polite" });
+
+function dropZone() {
+  const onchange = ({ target }) => {
+    checkFile(target.files[0]);
+    target.value = "";
+  };
+  return h(
+    "label.drop",
+    h("span.strong", "Check a file"),
+    h("span.muted", "Drop a bundle, a result or a City Key anywhere on the page, or choose one. Nothing in it is run."),
+    h("input", { type: "file", onchange }),
+  );
+}
+
+export async function checkFile(file) {
+  if (!file) return;
+  location.hash = link("check");
+  const place = h("", notice("running", `Checking ${file.name}…`));
+  swap(checked, place);
+  try {
+    const report = await (await request("check", { name: file.name }, { method: "POST", body: file })).json();
+    swap(place, reportView(report, `${file.name} ${report.ok ? "verifies" : "does not verify"}`));
+  } catch (error) {
+    swap(place, notice("failed", `${file.name} could not be checked. ${error.message}`));
+  }
+}
+
+export function checkView() {
+  return { node: h(".stack", h("h1", "Check a file"), checked, dropZone()) };
+}
+
+export function resultsView() {
+  const list = paged("ol.rows", (record) => recordRow(record, link("results", record.kappa)));
+  const body = region(".stack", (records) => {
+    list.show(records);
+    return records.length
+      ? h("section.card.flush", list)
+      : empty("No results yet", "A candidate that survives its witnesses is signed, and listed here.", "heldapart run shrink --approve all");
+  });
+  return { node: h(".stack", h("h1", "Results"), dropZone(), body), refresh: async () => body.show(await get("records")) };
+}
+
+export function comparisonsView() {
+  const one = (record) => [
+    h("header.spread.section", h("h2", record.name, " ", h("span.muted", when(record.created))), h("a", { href: link("comparisons", record.kappa) }, "Signed record ", h("code", short(record.kappa)))),
+    comparisonView(record, (kappa) => link("results", kappa)),
+  ];
+  const body = region(".stack", (records) =>
+    records.length
+      ? records.map(one)
+      : empty("No comparisons yet", "Give two seats the same harness and budget, and see them side by side.", "heldapart compare HARNESS --mage A --mage B"),
+  );
+  return { node: h(".stack", h("h1", "Comparisons"), body), refresh: async () => body.show(await get("comparisons")) };
+}
+
+function downloads(record) {
+  const save = (format) =>
+    action(async () => {
+      const response = await request("download", { kappa: record.kappa, format });
+      const href = URL.createObjectURL(await response.blob());
+      h("a", { href, download: /filename="(.*)"/.exec(response.headers.get("Content-Disposition"))[1] }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    });
+  const formats = isResult(record) ? Object.keys(DOWNLOADS) : ["html", "result"];
+  return card(
+    "Download",
+    h(".actions", formats.map((format) => h("button.button", { type: "button", onclick: save(format) }, DOWNLOADS[format]))),
+    isResult(record) && [
+      h("p.note", "No download holds a private bank. To prove it again on new witnesses, or to write it over your files:"),
+      h("pre.command", `heldapart verify ${short(record.kappa)} --fresh`),
+      h("pre.command", `heldapart apply ${short(record.kappa)}`),
+    ],
+  );
+}
+
+function recordPage({ record, diff, reasoning, chain }, runs) {
+  const report = h(".stack", { "aria-live": "polite" });
+  const verify = action(async () => swap(report, reportView(await get("verify", { kappa: record.kappa }))));
+  const linkTo = (kappa) => link("results", kappa);
+  const isHere = isResult(record) && runs.some((run) => run.run === record.trace.run);
+  return [
+    h(
+      "header.spread",
+      h(".title", h("h1", record.name ?? kindOf(record)), h("p.muted", `${kindOf(record)} `, h("code", short(record.kappa)))),
+      h("button.button.primary", { type: "button", onclick: verify }, "Verify"),
+    ),
+    report,
+    isResult(record) && resultView(chain),
+    isComparison(record) && comparisonView(record, linkTo),
+    h(".pair", provenanceView(record, isHere && link("runs", record.trace.run, record.trace.proposal)), downloads(record)),
+    chainView(chain, linkTo),
+    diff !== null && card("Change from the baseline", reasoning && reasoningView(reasoning, "Reasoning behind its last step"), diffView(diff)),
+    rawView(record),
+  ];
+}
+
+/** A record never changes, so it is read once. */
+export function recordView(kappa) {
+  const node = h(".stack");
+  const refresh = async (shared) => node.firstChild || swap(node, recordPage(await get("record", { kappa }), (await shared).runs));
+  return { node, refresh };
+}

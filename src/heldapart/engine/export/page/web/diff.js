@@ -1,0 +1,98 @@
+// Showing a unified diff: line numbers, the words that changed, and a little colour for code.
+
+import { h } from "./dom.js";
+import { counted } from "./format.js";
+
+const FIRST_LINES = 600;
+const LONGEST_COLOURED = 400;
+const KEYWORDS =
+  "and|as|break|case|class|const|continue|def|del|elif|else|except|finally|fn|for|from|func|" +
+  "function|if|import|in|is|lambda|let|match|not|or|raise|return|static|struct|try|while|with|yield";
+
+function grammar(comment) {
+  const string = String.raw`""".*?(?:"""|$)|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
+  return new RegExp(String.raw`(${comment}.*)|(${string})|\b(${KEYWORDS})\b|\b(\d[\w.]*)`, "g");
+}
+
+function grammarOf(name) {
+  if (/\.(py|sh|rb|ya?ml|toml)$/.test(name)) return grammar("#");
+  return /\.(c|h|cc|cpp|rs|go|java|m?js|ts)$/.test(name) ? grammar("//") : null;
+}
+
+/** A hunk's header says how many lines follow, so a line of content is never taken for a header. */
+function parseDiff(text) {
+  const files = [];
+  let [old, now, left] = [0, 0, 0];
+  for (const line of text.replace(/\n$/, "").split("\n")) {
+    const hunk = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line);
+    const rows = files.at(-1)?.rows;
+    if (left > 0) {
+      const kind = { "+": "add", "-": "del" }[line[0]] ?? "same";
+      rows.push({ kind, old: kind !== "add" && old++, now: kind !== "del" && now++, text: line.slice(1) });
+      left -= kind === "same" ? 2 : 1;
+    } else if (line.startsWith("--- ") || !rows) {
+      files.push({ name: line.replace(/^--- a\//, ""), rows: [] });
+    } else if (hunk) {
+      [old, now, left] = [+hunk[1], +hunk[3], +(hunk[2] ?? 1) + +(hunk[4] ?? 1)];
+      if (rows.length) rows.push({ kind: "gap", text: "⋯" });
+    } else if (!line.startsWith("+++ ")) {
+      rows.push({ kind: "gap", text: line });
+    }
+  }
+  return files;
+}
+
+/** Where as many lines come as go, mark the part of each that differs from its partner. */
+function markChanges(rows) {
+  for (let start = 0; start < rows.length; start++) {
+    let middle = start;
+    while (rows[middle]?.kind === "del") middle++;
+    let end = middle;
+    while (rows[end]?.kind === "add") end++;
+    for (let i = 0; middle - start === end - middle && start + i < middle; i++) {
+      const pair = [rows[start + i], rows[middle + i]];
+      const [a, b] = pair.map((row) => row.text.match(/\w+|\s+|./gsu) ?? []);
+      let [head, tail] = [0, 0];
+      const most = Math.min(a.length, b.length);
+      while (head < most && a[head] === b[head]) head++;
+      while (head + tail < most && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+      const [before, after] = [a.slice(0, head).join(""), a.slice(a.length - tail).join("")];
+      if (!(before + after).trim()) continue;
+      for (const row of pair) row.changed = [before.length, row.text.length - after.length];
+    }
+    start = Math.max(start, end - 1);
+  }
+}
+
+function colouredLine({ text, changed: [from, to] = [0, 0] }, language) {
+  const tokens = language && text.length <= LONGEST_COLOURED ? [...text.matchAll(language)] : [];
+  const edges = tokens.flatMap((token) => [token.index, token.index + token[0].length]);
+  const cuts = [...new Set([0, from, to, text.length, ...edges])].sort((a, b) => a - b);
+  return cuts.slice(0, -1).map((start, i) => {
+    const token = tokens.find((t) => t.index <= start && start < t.index + t[0].length);
+    const kind = token && ["comment", "string", "keyword", "number"][token.slice(1).findIndex(Boolean)];
+    const piece = text.slice(start, cuts[i + 1]);
+    const node = kind ? h(`span.${kind}`, piece) : piece;
+    return from <= start && start < to ? h("mark", node) : node;
+  });
+}
+
+function fileView({ name, rows }) {
+  markChanges(rows);
+  const language = grammarOf(name);
+  const line = (row) =>
+    h(`.line.${row.kind}`, h("span.no", row.old), h("span.no", row.now), h("code", colouredLine(row, language)));
+  const total = (kind) => rows.filter((row) => row.kind === kind).length;
+  const rest = h("button.more", { type: "button" }, `Show ${counted(rows.length - FIRST_LINES, "more line")}`);
+  rest.addEventListener("click", () => rest.replaceWith(h("", rows.slice(FIRST_LINES).map(line))));
+  return h(
+    ".diff",
+    h("header", h("span.name", name), h("span.added", `+${total("add")}`), h("span.removed", `−${total("del")}`)),
+    rows.slice(0, FIRST_LINES).map(line),
+    rows.length > FIRST_LINES && rest,
+  );
+}
+
+export function diffView(text) {
+  return text ? parseDiff(text).map(fileView) : h("p.muted", "No file differs.");
+}

@@ -1,0 +1,57 @@
+// Numbers, names and times as a person would write them, and the arithmetic of an objective.
+
+export function figure(value) {
+  if (!Number.isFinite(value)) return "–";
+  if (Math.abs(value) >= 1e13) return value.toExponential(4);
+  const digits = Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 };
+  return value.toLocaleString("en", digits);
+}
+
+export function figures(metrics) {
+  return Object.entries(metrics ?? {})
+    .map(([name, value]) => `${name} ${figure(value)}`)
+    .join(", ");
+}
+
+/** The change from `before` to `after` as a signed percentage, or "" if there is none to give. */
+export function change(before, after) {
+  const share = (100 * (after - before)) / Math.abs(before);
+  if (!Number.isFinite(share) || !share) return "";
+  const size = Math.abs(share);
+  return `${share < 0 ? "−" : "+"}${size < 0.1 ? size.toPrecision(1) : size.toFixed(1)}%`;
+}
+
+export function dollars(money) {
+  return `$${money.toFixed(money >= 1 || !money ? 2 : 4)}`;
+}
+
+export function duration(seconds) {
+  if (seconds < 90) return `${Number(seconds.toPrecision(2))} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function counted(count, noun) {
+  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function short(kappa) {
+  return String(kappa).replace("sha256:", "").slice(0, 12);
+}
+
+export function when(time) {
+  const date = new Date(time);
+  return isNaN(date) ? "" : date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+/** From the stored form, such as {"minimize": ["bytes"]}. */
+export function objectiveOf(stored) {
+  const [[direction, factors]] = Object.entries(stored);
+  return {
+    direction,
+    factors,
+    name: factors.join(" × "),
+    /** NaN if a factor was not measured. */
+    value: (metrics) => factors.reduce((product, name) => product * (metrics?.[name] ?? NaN), 1),
+    isBetter: (one, other) => (direction === "minimize" ? one < other : one > other),
+  };
+}
