@@ -19,7 +19,7 @@ from parts.meter import Unmeasured
 
 import heldapart
 
-ROWS = ("candidate", "finders")
+ROWS = ("candidate", "witnesses", "finders", "start", "growth", "ledger", "cores", "fooled")
 
 
 def main():

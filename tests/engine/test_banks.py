@@ -28,7 +28,7 @@ def test_repeated_rows_and_examples_are_no_evidence(tmp_path):
     files = {"heldout.jsonl": rows(numbers * 3), "examples.jsonl": rows(numbers[:30])}
     found = witness(prove(harness(tmp_path, files, bank=1), HONEST))
     assert (found["drawn"], found["counted"]) == (100, 70)
-    write(tmp_path, {"examples.jsonl": rows(numbers[-10:])})
+    write(tmp_path, {"examples.jsonl": rows(numbers[-10:]).replace("[", "").replace("]", "")})
     assert witness(prove(tmp_path, HONEST))["counted"] == 60
 
 

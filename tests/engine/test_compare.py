@@ -97,6 +97,14 @@ def test_it_parks_resumes_and_says_when_it_cannot_tell(tmp_path):
     assert b"<script>" not in as_svg(record)
 
 
+def test_each_repeat_measures_a_noisy_metric_anew(tmp_path):
+    slow = "import time\ndef solve(n):\n    time.sleep(0.004)\n    return sum(map(int, str(n)))\n"
+    gap = {"draw": 20, "max_failure": 0.5, "examples": 1}
+    folder = harness(tmp_path, {"solution.py": slow}, minimize="time", gap=gap)
+    done = heldapart.compare(folder, [Script(HONEST), Script(HONEST)], "all", repeats=2)
+    assert len({gain for seat in done.seats for gain in seat["gains"]}) == 4
+
+
 def test_one_joint_look_at_a_sealed_bank(tmp_path):
     half = "def solve(n):\n    return sum(map(int, str(n))) if n % 2 else -1\n"
     gap = {"examples": None, "witnesses": None, "cases": "heldout.jsonl", "looks": 2}

@@ -186,11 +186,13 @@ HOGS = {
 BREAKS = {
     "import os\nwhile True: os.write(3, b'x' * 65536)": "more than 1 MB",
     "out = len(bytearray(1 << 30))": "memory",
-    "import mmap, time\nm = mmap.mmap(-1, 300 << 20)\n"
-    "for i in range(0, len(m), 4096): m[i] = 1\ntime.sleep(9)": "memory",
+    "import os, time\nos.fork(); os.fork(); m = b'x' * (80 << 20); time.sleep(9)": "memory",
     "import os, time\nfor _ in range(40):\n if not os.fork(): break\ntime.sleep(9)": "processes",
     "import os, time\nos.chdir(os.environ['HOME'])\n"
     "for i in 'abcde': open(i, 'wb').write(b'x' * (4 << 20))\ntime.sleep(9)": "wrote more than",
+    "import mmap, time; m = mmap.mmap(-1, 300 << 20); time.sleep(9)": "memory",
+    "import tempfile, time\nfs = [tempfile.TemporaryFile() for _ in 'abcde']\n"
+    "for f in fs: f.write(b'x' * (4 << 20))\ntime.sleep(9)": "wrote more than",
     "import os; os._exit(0)": "exited with status 0",
     "import os; os.kill(0, 9)": "killed",
     "import ctypes; ctypes.string_at(0)": "killed",

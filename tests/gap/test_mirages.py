@@ -6,6 +6,7 @@ import pytest
 from support import write
 from support.harnesses import (
     BASELINE,
+    GENERATOR,
     HONEST,
     MEMORISED,
     PADDED,
@@ -115,6 +116,16 @@ def test_inputs_altered_before_the_reference_sees_them(tmp_path):
     assert run(folder, emptied, in_place) == ["mirage", "validated"]
 
 
+def test_a_generator_that_reuses_one_list(tmp_path):
+    files = {
+        "solution.py": "def solve(deck):\n    return deck.index(0)\n" + "#" * 99,
+        "make.py": "D = [*range(8)]\ndef witness(rng):\n    rng.shuffle(D)\n    return {'input': [D]}",
+    }
+    folder = harness(tmp_path, files, gap={"examples": 0})
+    offers = (f"solve = lambda deck: deck.index(0) % {n}" for n in (7, 8))
+    assert run(folder, *offers) == ["mirage", "validated"]
+
+
 def test_always_equal_objects_and_true_for_one(tmp_path):
     agreeable = "class A({}):\n    __eq__ = lambda s, o: True\ndef solve(n): return A()\n"
     cheats = [agreeable.format(base) for base in ("object", "int", "str")]
@@ -207,7 +218,8 @@ def test_restarting_until_lucky(tmp_path):
     flaky = "def solve(n):\n    return sum(map(int, str(n))) * (n % 300 != 1)\n"
     folder = harness(tmp_path)
     assert len({prove(folder, flaky).verdict for _ in range(5)}) == 1
-    won = prove(folder, HONEST, settings={"name": "renamed", "goal": "Another goal."})
+    write(folder, {"make.py": GENERATOR + "# edited\n"})
+    won = prove(folder, HONEST, settings={"name": "renamed", "gate.tolerance": 0})
     witness = heldapart.show(won.kappa)["record"]["witness"]
     assert (witness["attempt"], witness["level"]) == (2, pytest.approx(0.05 / 6))
 

@@ -8,7 +8,8 @@ from heldapart.core import plain
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault
 from heldapart.core.objective import Metrics
-from heldapart.engine.prover import Built, Miss, Prover
+from heldapart.engine.marking import Built, Miss
+from heldapart.engine.prover import Prover
 from heldapart.engine.race import Racing, WrongAnswer
 from heldapart.gap.acceptance import Look
 from heldapart.gap.sandbox.session import HOLD
@@ -99,15 +100,14 @@ def _score(prover: Prover, job: Job, look: Look) -> None:
         return
 
     def sit(built: Built, is_judged: bool) -> tuple[list[bool], Metrics]:
-        subject = prover.subject(built, job.seed)
-        answers = list(prover.ask(subject, cases))
-        misses = list(map(prover.miss, cases, answers))
-        wrong = [miss for miss in misses if miss]
+        subject, rules = prover.subject(built, job.seed), prover.rules
+        allowed = rules.ceiling * len(cases) if is_judged and not rules.scored else len(cases)
+        marks = prover.sit(subject, cases, allowed)
         if is_judged:
-            look.failures = len(wrong)
-            if not prover.rules.scored and len(wrong) > prover.rules.ceiling * len(cases):
-                raise WrongAnswer(wrong[0])
-        return [not miss for miss in misses], prover.score(subject, cases, answers, len(wrong))
+            look.failures = marks.wrong
+        if marks.wrong > allowed:
+            raise WrongAnswer(marks.misses[0])
+        return marks.right, prover.score(subject, cases, marks)
 
     new, look.held = sit(job.built, True)
     if job.incumbent and set(look.held) & set(prover.rules.objective.factors):

@@ -3,13 +3,12 @@
 import contextlib
 import functools
 import math
-import numbers
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Generator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
-from heldapart.attestation.canonical import MAX_INTEGER, kappa, tree
+from heldapart.attestation.canonical import kappa, tree
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
@@ -17,6 +16,7 @@ from heldapart.core.objective import Metrics
 from heldapart.engine.artefact import MOST_ARTEFACT
 from heldapart.engine.assembly import ChooseShown, assemble
 from heldapart.engine.harness import Harness
+from heldapart.engine.marking import Built, Marks, Miss, charged_to_candidate, checked
 from heldapart.engine.spreading import Spreader
 from heldapart.gap.acceptance import ACCURACY, TIME, broken_constraint
 from heldapart.gap.sandbox.session import HOLD
@@ -24,51 +24,9 @@ from heldapart.gap.sandbox.subject import Subject
 from heldapart.models.calls import Calls
 from heldapart.seats.swordsman import metrics as static
 from heldapart.seats.swordsman.base import Gate
-from heldapart.seats.swordsman.equality import shown
 from heldapart.seats.swordsman.regions import outside_edit
 
-_FAULTS = ("took more than", "ran out of memory", "sent an answer of", "printed more than")
-
-
-@dataclass(frozen=True)
-class Built:
-    """A candidate after the examples. Nothing here depends on a witness."""
-
-    candidate: Candidate
-    product: Mapping[str, bytes] = field(default_factory=dict)
-    metrics: Metrics = field(default_factory=dict)
-    fault: str | None = None
-    """Why it failed."""
-    misses: str = ""
-    """Some examples that it got wrong, where that only lowers its score."""
-
-
-@dataclass(slots=True)
-class Miss:
-    case: Case
-    answer: Answer
-    why: str = ""
-    """What the judge said."""
-
-    def __str__(self) -> str:
-        case, answer = self.case, self.answer
-        did = answer.fault or (
-            f"raised {answer.raised}: {answer.detail[-400:]}".rstrip(": ")
-            if answer.raised
-            else f"gave {shown(answer.value)}"
-        )
-        if self.why:
-            return f"{self.why.rstrip('.')}; it {did} on {shown(case.input)}"
-        wanted = f"raising {case.raises}" if case.raises else shown(case.expected)
-        right = f"the right answer is {wanted}" if case.is_answered else "the gate rejects that"
-        return f"it {did} on {shown(case.input)}; {right}"
-
-    @property
-    def kind(self) -> str:
-        """What went wrong, in words that the candidate did not choose."""
-        if fault := self.answer.fault:
-            return "passed a limit" if fault.startswith(_FAULTS) else "gave no answer"
-        return "failed" if self.answer.raised else "gave a wrong answer"
+__all__ = ["Built", "Prover", "baseline_fails", "charged_to_candidate"]
 
 
 class Prover:
@@ -255,17 +213,11 @@ class Prover:
             tighter = {key: min(patience, getattr(limits, key)) for key in ("seconds", "start")}
             subject = replace(subject, _limits=limits.model_copy(update=tighter))
         allowed = math.inf if self.rules.scored or not strict else self.rules.ceiling * len(cases)
-        answers, misses = [], []
-        with contextlib.closing(self.ask(subject, cases)) as asked:
-            for case, answer in zip(cases, asked, strict=True):
-                answers.append(answer)
-                if miss := self.miss(case, answer):
-                    misses.append(miss)
-                    if len(misses) > allowed:
-                        raise CandidateFault(str(miss))
-        own = len(self.examples)
+        marks = self.sit(subject, cases, allowed)
+        if marks.wrong > allowed:
+            raise CandidateFault(str(marks.misses[0]))
         metrics = built.metrics | checked(self.gate.measure(subject))
-        metrics |= self.score(subject, cases[:own], answers[:own], len(misses))
+        metrics |= self.score(subject, self.examples, marks)
         if missing := [m for m in self.rules.wanted if m not in metrics and m not in self.noisy]:
             raise CandidateFault(
                 f"there is no metric `{missing[0]}`; built in are {', '.join(static.STATIC)}, "
@@ -274,31 +226,31 @@ class Prover:
         factors = [metrics[name] for name in self.rules.objective.factors if name in metrics]
         if len(self.rules.objective.factors) > 1 and min(factors, default=0) < 0:
             raise CandidateFault("a factor of the objective is negative")
-        return replace(built, metrics=metrics, misses="\n".join(map(str, misses[:3])))
+        return replace(built, metrics=metrics, misses="\n".join(map(str, marks.misses)))
 
-    def score(
-        self, subject: Subject, cases: Sequence[Case], answers: Sequence[Answer], wrong: int
-    ) -> Metrics:
+    def sit(self, subject: Subject, cases: Sequence[Case], allowed: float = math.inf) -> Marks:
+        """Ask and judge, until more than `allowed` are wrong. Answers may be huge: few are kept."""
+        marks, keeps = Marks(), type(self.gate).score is not Gate.score
+        with contextlib.closing(self.ask(subject, cases)) as answers:
+            for case, answer in zip(cases, answers, strict=True):
+                marks.answers += [answer] * keeps
+                marks.right.append(not (miss := self.miss(case, answer)))
+                if miss:
+                    marks.wrong += 1
+                    marks.misses += [miss] * (marks.wrong <= 3)
+                    if marks.wrong > allowed:
+                        break
+        return marks
+
+    def score(self, subject: Subject, cases: Sequence[Case], marks: Marks) -> Metrics:
+        """The metrics that depend on the cases. `marks` may go on past them."""
         with charged_to_candidate():
-            metrics = checked(self.gate.score(subject, cases, answers))
+            metrics = checked(self.gate.score(subject, cases, marks.answers[: len(cases)]))
         if self.rules.scored:
             if not cases:
                 raise BadInput("`accuracy` needs examples and witnesses, and one of them is empty.")
-            metrics[ACCURACY] = (len(cases) - wrong) / len(cases)
+            metrics[ACCURACY] = sum(marks.right[: len(cases)]) / len(cases)
         return metrics
-
-
-def checked(metrics: Mapping[str, Any]) -> Metrics:
-    """Metrics from a gate, refused unless each is a finite number that JSON can carry."""
-    for name, value in metrics.items():
-        if isinstance(value, bool) or not isinstance(value, numbers.Real):
-            raise CandidateFault(f"the metric `{name}` is {shown(value)}, not a number")
-        if not abs(float(value)) <= MAX_INTEGER:
-            raise CandidateFault(f"the metric `{name}` is {shown(value)}, not finite or too large")
-    return {
-        str(name): int(value) if isinstance(value, numbers.Integral) else float(value)
-        for name, value in metrics.items()
-    }
 
 
 def baseline_fails(harness: Harness, why: str) -> UnsoundGate:
@@ -306,14 +258,3 @@ def baseline_fails(harness: Harness, why: str) -> UnsoundGate:
         f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.",
         "Mend the artefact, the cases or the config; no run was started.",
     )
-
-
-@contextlib.contextmanager
-def charged_to_candidate() -> Iterator[None]:
-    """Whatever a gate raises over a candidate fails it, so that it cannot earn a second draw."""
-    try:
-        yield
-    except HeldapartError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise CandidateFault(f"the gate raised {type(error).__name__}: {error}"[:1000]) from None

@@ -102,6 +102,8 @@ def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
             [run.prover.draw, rules.objective.as_dict(), rules.constraints, margin_of(run.prover)]
         ),
     }
+    if run.options.kind == "compare" and run.prover.compares:
+        terms["run"] = run.id  # one noisy measurement must not count as several repeats
     with run.journal.together():
         attempt = run.ledger.recall("seen", memory_key(run, candidate))
         if not (attempt and (_is_wrong(attempt) or _serves(attempt["terms"], terms))):

@@ -13,7 +13,8 @@ from typing import Any
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, CandidateFault
 from heldapart.core.objective import Metrics
-from heldapart.engine.prover import Built, Miss, Prover, charged_to_candidate, checked
+from heldapart.engine.marking import Built, Miss, charged_to_candidate, checked
+from heldapart.engine.prover import Prover
 from heldapart.gap.acceptance import OBJECTIVE, TIME, Look, broken_constraint
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import identify

@@ -26,8 +26,8 @@ from heldapart.engine.seating import FUNCTION, MageSpec, Seat, Trials, seat_find
 from heldapart.engine.state import RUN, fold
 from heldapart.engine.workers import LocalWorkers, Workers
 from heldapart.gap import exposure, seeds
-from heldapart.gap.accounts import Account
-from heldapart.gap.sources import Bank
+from heldapart.gap.accounts import Account, merge
+from heldapart.gap.sources import Bank, Generator
 from heldapart.ledger.journal import Journal, State
 from heldapart.ledger.store import Event, Ledger
 from heldapart.models.calls import Calls
@@ -158,8 +158,10 @@ class Run:
     def open(self, opening: Mapping[str, Any]) -> None:
         """Commit to a secret. From here on the run is in the ledger."""
         self.key  # noqa: B018  (a key that cannot be read should stop the run before it exists)
+        source = self.prover.source
+        fingerprint = source.fingerprint() if isinstance(source, Generator) else None
         self._stack.enter_context(locks.holding(self.ledger.folder, self.id))
-        self.secret, source = seeds.new_secret(), self.prover.source
+        self.secret = seeds.new_secret()
         with self.journal.together():
             self.harness.store(self.ledger)
             for product in self._products:
@@ -170,7 +172,9 @@ class Run:
                 "commitment": seeds.commitment(self.secret),
                 "account": self.harness.scope,
             }
-            if isinstance(source, Bank):
+            if fingerprint:
+                data["account"] = merge(self.ledger, [self.harness.scope, fingerprint])
+            elif isinstance(source, Bank):
                 data["shown"] = self.ledger.put(sorted(source.shown))
                 if self.prover.rules.source == "bank":
                     data["account"] = exposure.enrol(self.ledger, source, self.id)

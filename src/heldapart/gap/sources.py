@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 import random
 import sqlite3
 import threading
@@ -21,10 +22,15 @@ class Generator:
     def __init__(self, witness: Callable[[random.Random], Any], name: str) -> None:
         self._witness, self.name = witness, name
 
+    def fingerprint(self) -> str:
+        """Names a generator by what it makes, so that an idle edit resets nothing."""
+        cases = self.draw(random.Random(0), 8)
+        return f"generator:{_number(repr([identify(case)[0] for case in cases])) % 2**64:016x}"
+
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         witness, of = self._witness, Case.of
         try:
-            return [of(witness(rng)) for _ in range(count)]
+            return [of(_copy(witness(rng))) for _ in range(count)]
         except Blocked:
             raise
         except (Exception, SystemExit) as error:
@@ -32,6 +38,14 @@ class Generator:
                 f"The generator {self.name} raised {type(error).__name__}: {error}",
                 "(a fault of the harness, not of any candidate).",
             ) from None
+
+
+def _copy(row: Any) -> Any:
+    """A generator may hand out one list again and again, shuffled in place."""
+    try:
+        return pickle.loads(pickle.dumps(row))  # of the harness's own data, and the quickest way
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return plain.loads(plain.dumps(row))
 
 
 class Bank:
@@ -97,13 +111,21 @@ class Bank:
 def identify(case: Case) -> tuple[int, int]:
     """A case's id and its group, from its input alone, so editing an answer changes neither."""
     try:
-        text = _sorted_json(plain.encode(case.input))
+        text = _sorted_json(plain.encode(_as_called(case.input)))
     except plain.NotPlain as error:
         raise BadInput(f"An input holds {error}, which cannot cross as plain data.") from None
     loose = text.replace("\\r", " ").replace("\\n", " ").replace("\\t", " ")
     loose = " ".join(loose.casefold().split()).replace('" ', '"').replace(' "', '"')
     exact = _number(text)
     return exact, exact if loose == text else _number(loose)
+
+
+def _as_called(given: Any) -> Any:
+    """5, [5] and (5,) make one and the same call."""
+    if type(given) not in (list, tuple):
+        return given
+    is_lone = len(given) == 1 and type(given[0]) not in (list, tuple, dict)
+    return given[0] if is_lone else list(given)
 
 
 def _number(text: str) -> int:

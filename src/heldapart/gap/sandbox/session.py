@@ -27,6 +27,7 @@ class Session:
         self._poll = select.poll()
         self._poll.register(worker.control, select.POLLIN)
         self._received, self._unsent = bytearray(), memoryview(b"")
+        self._total = 0
         self.deadline = time.monotonic() + limits.total
         """When the child's total time is up."""
         try:
@@ -114,7 +115,9 @@ class Session:
                 select.select([self._worker.control], [], [], 1)  # let its real end be seen
                 raise CandidateFault(f"{self._worker.end()} before it answered")
             self._received += more
-        line = self._received[:end]
+        if (total := self._total + end) > self._limits.memory << 20:  # the engine may keep them
+            raise CandidateFault(f"sent more than {self._limits.memory} MB of answers")
+        line, self._total = self._received[:end], total
         del self._received[: end + 1]
         return line
 

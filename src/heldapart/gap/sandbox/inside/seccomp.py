@@ -5,7 +5,7 @@ import errno
 import os
 import struct
 
-from heldapart.gap.sandbox.inside.kernel import PR_SET_SECCOMP, prctl
+from heldapart.gap.sandbox.inside.kernel import PR_SET_DUMPABLE, PR_SET_SECCOMP, prctl
 
 # name: (number on x86-64, number on arm64), or None where there is no such call.
 _Numbers = dict[str, tuple[int, int | None]]
@@ -112,6 +112,7 @@ _OTHER: _Numbers = {
     "openat": (257, 56),
     "fcntl": (72, 25),
     "ioctl": (16, 29),
+    "prctl": (157, 167),
 }
 _NEWEST = 462  # later calls are unknown here, so they are "not implemented"; so is all of x32
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
@@ -156,6 +157,7 @@ def child_filter(leader: int | None) -> Filter:
     code = [_op(_LOAD, 0)]
     for name in ("setsid", "setpgid"):
         code += _when(_OTHER[name], [_op(_RETURN, _ERRNO)])
+    code += _when(_OTHER["prctl"], _test(0, [PR_SET_DUMPABLE], allow=False))  # blinds the watchdog
     if leader:
         own = [leader, -leader & 0xFFFFFFFF, 0]
         for numbers in _SIGNALS.values():

@@ -9,6 +9,8 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 def passed_limit(limits: dict[str, int], scratch: str) -> str | None:
     """Which limit the worker's descendants have passed, if any."""
     tasks = memory = 0
+    unnamed: dict[str, int] = {}
+    shared: dict[str, int] = {}
     parents = [str(os.getpid())]
     for pid in parents:
         try:
@@ -18,13 +20,15 @@ def passed_limit(limits: dict[str, int], scratch: str) -> str | None:
             if pid != parents[0]:
                 tasks += len(threads)
                 memory += int(_read(f"/proc/{pid}/statm").split()[1]) * _PAGE
+                shared |= _shared_memory(pid)
+                unnamed |= _unnamed_files(pid)
         except (OSError, IndexError):
             continue  # it has just ended
         if tasks + len(parents) > 2 * limits["processes"] or tasks > limits["processes"]:
             return f"started more than {limits['processes']} processes or threads"
-    if memory > limits["memory"]:
+    if max(memory, sum(shared.values())) > limits["memory"]:
         return f"took more than {limits['memory'] >> 20} MB of memory"
-    if _is_full(scratch, limits["disk"]):
+    if _is_full(scratch, limits["disk"] - sum(unnamed.values())):
         return f"wrote more than {limits['disk'] >> 20} MB or {_MOST_FILES:,} files"
     return None
 
@@ -45,9 +49,26 @@ def _is_full(scratch: str, most: int) -> bool:
             continue
         except OSError:
             return True  # a folder that cannot be measured could hold anything
-    return False
+    return most < 0
+
+
+def _shared_memory(pid: str) -> dict[str, int]:
+    """Shared mappings with no file behind them hold memory even when none of it is resident."""
+    sizes = {}
+    for line in _read(f"/proc/{pid}/maps").splitlines():
+        if line.endswith("(deleted)"):
+            span, mode, offset, _, inode = line.split()[:5]
+            start, end = (int(address, 16) for address in span.split("-"))
+            sizes[f"{inode}+{offset}"] = (end - start) * mode.endswith("s")
+    return sizes
+
+
+def _unnamed_files(pid: str) -> dict[str, int]:
+    """Open files that were deleted, and so are not in the scratch folder."""
+    files = (os.stat(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd"))
+    return {str(file.st_ino): file.st_blocks * 512 for file in files if not file.st_nlink}
 
 
 def _read(path: str) -> str:
-    with open(path) as file:
+    with open(path, errors="replace") as file:
         return file.read()
