@@ -15,4 +15,6 @@ gap:
   cases: cases.csv               # made-up tickets; bring 400 or more of your own
   columns: {input: ticket, expected: team}
 
-mage: files:candidates           # ready-made candidates, one a round; try --mage anthropic:MODEL
+# Ready-made candidates, written with all the cases in view. A model sees only its half:
+# try --mage anthropic:MODEL.
+mage: files:candidates
