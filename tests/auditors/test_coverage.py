@@ -25,7 +25,7 @@ GOOD = {
     LOG: "| Unit | Topic | Confidence |\n|-|-|-|\n| MU1 | ferry | high |\n| MU2 | ferry | 0.9 |\n",
     TOPIC: f"# Ferry\n\nMore crossings at the same price (MU1, MU2).\n\n## Source material\n\n"
     f"> {ONE} (B001)\n\n> {TWO} (B002)\n",
-    "downstream-task-routing.md": "| Topic | Route | Status |\n|-|-|-|\n| ferry | essay | later |\n",
+    "downstream-task-routing.md": "| Topic | Route | Status |\n|-|-|-|\n| ferry | post | later |\n",
     "run-notes.md": "- Gate 6 confirmed.\n",
     PACKET: "Group the blocks.",
     RETURNED: f"---\ncarrier: subagent\n---\n{GUESS}\n",
@@ -153,6 +153,12 @@ def test_every_rule_has_a_branch_above_and_the_same_blanks_in_both_languages():
     for rule in rules().values():
         english, chinese = (set(re.findall(r"{\w+}", rule[key][0])) for key in ("en", "zh"))
         assert english == chinese
+
+
+def test_a_skill_may_run_in_the_main_session_and_a_denial_is_no_simulation():
+    record = {"invocations/segmentation/skill-execution-record.md": "Carrier: main-session"}
+    denial = {RETURNED: ("subagent", "subagent\nstatus: not simulated\nsimulation: false")}
+    assert workspace(record | denial)["result"] == "pass"
 
 
 def test_a_person_may_accept_a_risk_but_no_loss_and_no_simulation():

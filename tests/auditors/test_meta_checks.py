@@ -67,7 +67,7 @@ def test_i2_references():
     text = """\
 [ok](docs/a%20b.md#两个-words) [again](docs/a%20b.md#两个-words-1) [self](#top) [web](https://example.org/home/x)
 [file](gone.md) [anchor](docs/a%20b.md#nowhere) ![picture][p] `docs/old.md` `example/path.py`
-`[in code](x.md)` /home/<user>/x <!-- [hidden](y.md) -->
+`[in code](x.md)` /home/<user>/x ~/.cache/absent <!-- [hidden](y.md) -->
 
 ```
 [fenced](z.md)

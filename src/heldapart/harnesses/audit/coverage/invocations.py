@@ -17,7 +17,9 @@ USUAL = ("topic-discovery", "topic-graph-synthesizer")
 """Required unless the source map lists its own `participants`."""
 
 _THIS_AUDITOR = "lossless-coverage-auditor"
-_SIMULATED = re.compile(r"simulat|main.session|role.?play|approximat|模拟|主会话", re.IGNORECASE)
+_SIMULATED = re.compile(r"simulat|role.?play|approximat|模拟", re.IGNORECASE)
+_MAIN_SESSION = re.compile(r"main.session|主会话", re.IGNORECASE)
+_DENIED = re.compile(r"\b(?:not|non|no)[ _-](?:a )?simulat|非模拟", re.IGNORECASE)
 _STATED = re.compile(r"([A-Za-z][\w -]{1,30})[:：] *(\S.*)")
 _ABOUT = ("carrier", "carrier_type", "status", "invocation_status", "mode")
 _TELLING = 6  # words; a shorter sentence may be shared by chance
@@ -76,7 +78,10 @@ def _invocation(
     about = {k: v for n, d in files.items() if n not in (PACKET, PROMPT) for k, v in _stated(d)}
     carrier = about.get("carrier") or about.get("carrier_type", "")
     flags = (value for key, value in about.items() if _SIMULATED.search(key))
-    if _SIMULATED.search(" ".join(about.get(key, "") for key in _ABOUT)) or any(map(_yes, flags)):
+    status = _DENIED.sub("", " ".join(about.get(key, "") for key in _ABOUT))
+    # The main session may run a skill itself, but may not stand in for an agent.
+    is_stand_in = RETURNED in files and _MAIN_SESSION.search(status)
+    if is_stand_in or _SIMULATED.search(status) or any(map(_yes, flags)):
         own = (s for text in said for s in sentences(text) if len(tokens(s)) >= _TELLING)
         is_used = synthesis.holds(f"invocations/{name}") or any(
             synthesis.holds(sentence) and not original.holds(sentence) for sentence in own

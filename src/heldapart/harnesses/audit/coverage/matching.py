@@ -1,6 +1,7 @@
 """Finding one text in another: word for word, or nearly. Spacing, case and punctuation are free."""
 
 import bisect
+import functools
 import re
 import unicodedata
 from collections import Counter
@@ -16,12 +17,11 @@ _TOKEN = re.compile(
     r"|!=|[<>=+%$€£¥≤≥≠±]"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])")
-_DENIALS = frozenset(
-    ["not", "no", "never", "cannot", "without", "t", "不", "没", "无", "非", "未", "别", "勿"]
-)
+_DENIALS = {"not", "no", "never", "cannot", "without", "t", *"不没无非未别勿"}  # t: don't
 _RAREST, _COMMON = 16, 100
 
 
+@functools.lru_cache(maxsize=64)
 def tokens(text: str) -> list[str]:
     """Words, figures, and the signs that change what a figure means."""
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold().replace("−", "-"))

@@ -109,7 +109,8 @@ def _domain(args: argparse.Namespace, setting: Setting) -> tuple[str, Domain]:
         exclude += [f"/{written}" for written in OUTPUT]
     domain = Domain.read(root, exclude, args.disk)
     if not domain.documents:
-        raise BadInput(f"{root} holds no text file to audit.", "Check the path and `exclude`.")
+        why = domain.unread[0].reason if domain.unread else "Check the path and `exclude`."
+        raise BadInput(f"{root} holds no file that can be audited.", why)
     return args.domain or (args.path if is_named else root.resolve().name), domain
 
 
@@ -161,9 +162,15 @@ def _config(args: argparse.Namespace, setting: Setting) -> Output:
     file = str(setting.files[0]) if setting.files else None
     data = {"file": file, **setting.config.model_dump(mode="json", exclude={"format"})}
     data |= {"reports": str(setting.reports.absolute()), "window": setting.window.token}
-    rows = [(key, value or "none") for key, value in data.items()]
+    rows = [(key, _in_words(value) or "none") for key, value in data.items()]
     lines = [*table(("Setting", "Value"), rows), *(("warn", said) for said in setting.warnings)]
     return Output(data | {"warnings": setting.warnings}, lines)
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {_in_words(inner)}" for key, inner in value.items())
+    return ", ".join(value) if isinstance(value, list) else str(value or "")
 
 
 def _time_token(args: argparse.Namespace, setting: Setting) -> Output:

@@ -23,6 +23,7 @@ _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
 _NAMED = re.compile(r"""\b(?:id|name)=["']([^"'<>]{1,200})["']""")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _DEEPEST = 60
+_MOST_UNCLOSED = 5000  # the parser looks ahead from each open bracket
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +112,8 @@ def _parser() -> MarkdownIt:
 def _outline(document: Document) -> Outline:
     skipped = body_start(document)
     text = "\n" * skipped + "\n".join(document.text.split("\n")[skipped:])
+    if "[" * _DEEPEST in text or text.count("[") - text.count("]") > _MOST_UNCLOSED:
+        raise BadInput(f"{document.path}: brackets are nested past the limit of {_DEEPEST} levels.")
     state: dict[str, Any] = {}
     tokens = _parser().parse(text, state)
     if deep := next((token for token in tokens if token.level >= _DEEPEST - 1), None):

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 
 from heldapart.harnesses.audit.findings import Finding, check
-from heldapart.harnesses.audit.meta.domain import Declared, Domain, faults
+from heldapart.harnesses.audit.meta.domain import KINDS, Declared, Domain, faults
 from heldapart.harnesses.audit.meta.markdown import is_web, outline
 from heldapart.harnesses.audit.meta.reports import REALITY, RULE
 from heldapart.harnesses.audit.reading.documents import Document
-from heldapart.harnesses.audit.reading.globs import PROSE
+from heldapart.harnesses.audit.reading.globs import PROSE, matcher
 
 # A fixed list, not what this machine has: every machine must take the same words for a path.
 _ROOTS = "home|Users|root|mnt|media|opt|srv|var|etc|usr|tmp|private|Volumes"
@@ -35,12 +35,13 @@ def references(domain: Domain) -> Iterator[Declared]:
         for line, span in outline(document).spans:
             if _RELATIVE.fullmatch(span) and (one := _relative(domain, document, line, span)):
                 yield one
-        spaced = [(n, span) for n, span in outline(document).spans if re.match(_START, span)]
+        spaced = {(n, s.partition(" ")[0]): s for n, s in outline(document).spans if " " in s}
+        # In a manual, ~/x is where something may come to be. In a control file it is relied on.
+        relies = matcher(KINDS["control"])(document.path)
         for line, text in document.lines_with(_ABSOLUTE):
-            for path in _ABSOLUTE.findall(text):
+            for path in (path for path in _ABSOLUTE.findall(text) if relies or path[0] != "~"):
                 if not _PATTERN.search(path := path.strip("*").rstrip(".:!?…")):
-                    longer = (s for n, s in spaced if n == line and s.startswith(f"{path} "))
-                    yield _absolute(domain, document, line, path, next(longer, ""))
+                    yield _absolute(domain, document, line, path, spaced.get((line, path), ""))
 
 
 def target_of(document: Document, address: str) -> str:
@@ -82,4 +83,5 @@ def _absolute(
     if any(domain.exists(document, name) for name in (path, with_spaces) if name):
         return Declared(document, line, path)
     advice = f"{RULE} name it by a relative path or a setting, which holds on every machine."
+    advice = f"{REALITY} put it there." if path.startswith("~") else advice
     return Declared(document, line, path, f"`{path}` does not exist on this machine.", advice)
