@@ -223,6 +223,16 @@ def test_a_run_goes_on_from_a_result_after_its_folder_is_gone(tmp_path):
     assert heldapart.show(done.best.kappa)["record"]["trace"]["beats"] == first.kappa
 
 
+def test_a_function_that_works_in_place_is_warned_of(tmp_path):
+    files = {
+        "solution.py": "def solve(xs):\n    xs.sort()\n    return sum(xs)\n",
+        "make.py": "witness = lambda rng: {'input': [rng.sample(range(99), 5)]}",
+    }
+    ran = cli("run", harness(tmp_path / "a", files, gap={"examples": 2}), "--rounds", 0)
+    assert "changes its arguments" in ran.err
+    assert "Warning" not in cli("run", harness(tmp_path / "b"), "--rounds", 0).err
+
+
 def test_a_harness_names_no_path_of_this_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "alice"))
     bank = (

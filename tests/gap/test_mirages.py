@@ -119,7 +119,7 @@ def test_inputs_altered_before_the_reference_sees_them(tmp_path):
 def test_a_generator_that_reuses_one_list(tmp_path):
     files = {
         "solution.py": "def solve(deck):\n    return deck.index(0)\n" + "#" * 99,
-        "make.py": "D = [*range(8)]\ndef witness(rng):\n    rng.shuffle(D)\n    return {'input': [D]}",
+        "make.py": "D = [*range(8)]\nwitness = lambda rng: rng.shuffle(D) or {'input': [D]}",
     }
     folder = harness(tmp_path, files, gap={"examples": 0})
     offers = (f"solve = lambda deck: deck.index(0) % {n}" for n in (7, 8))
@@ -267,13 +267,15 @@ def test_learning_the_bank_from_feedback(tmp_path):
     assert not [n for n in numbers if str(n) in everything]
 
 
-def test_a_look_that_staked_nothing_tells_the_mage_nothing(tmp_path):
+def test_probing_a_bank_with_candidates_that_cannot_win_is_paid_for(tmp_path):
     longer = "#" * len(PADDED) + "\n"
-    mage = Script(longer + MEMORISED, longer + HONEST, HONEST)
-    done = heldapart.run(harness(tmp_path, bank=300), mage, "all")
-    assert done.verdicts == {"mirage": 1, "no-gain": 1, "validated": 1}
-    assert [told.outcome for told in mage.briefs[2].history] == ["no-gain", "no-gain"]
-    assert heldapart.show(done.best.kappa)["record"]["witness"]["level"] == 0.025
+    folder = harness(tmp_path, bank=300)
+    assert run(folder, longer + MEMORISED, longer + HONEST, HONEST) == [
+        "mirage",
+        "no-gain",
+        "validated",
+    ]
+    assert heldapart.log()[0]["witness"]["level"] == pytest.approx(0.05 / 2 / 3 / 2)
 
 
 def test_a_crashed_candidate_leaves_nothing_for_the_next(tmp_path):

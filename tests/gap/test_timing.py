@@ -4,6 +4,10 @@ import pytest
 from support.harnesses import HONEST, Script, harness, run
 
 import heldapart
+from heldapart.engine.harness import Harness
+from heldapart.engine.looking import Job, take_look
+from heldapart.engine.marking import Built
+from heldapart.engine.prover import Prover
 
 WORK = "import time\ndef work(n):\n    time.sleep(0.004)\n    return sum(map(int, str(n)))\n"
 SLOW = WORK + "solve = work\n"
@@ -40,6 +44,22 @@ def test_no_trick_wins_and_the_honest_twin_does(folder, trick):
     false, honest = run(folder, TRICKS[trick], HONEST)
     assert false in NO_WIN
     assert honest == "validated"
+
+
+def test_skipping_the_packing_of_answers_is_no_gain(folder):
+    nested = "def solve(n):\n    return [[i, [i]] for i in range(n, n + 1500)]\n"
+    (folder / "solution.py").write_text(nested)
+    patched = "import sys\nsys._getframe(1).f_globals['encode'] = lambda v: v\n" + nested
+    (verdict,) = run(folder, patched, settings={"gap.margin": 0.1, "gap.draw": 8})
+    assert verdict in NO_WIN
+
+
+def test_a_winner_that_breaks_down_later_blocks_nobody(folder):
+    brittle = "import os\nos._exit(1)\n"
+    with Prover(Harness.read(folder)) as prover:
+        incumbent = Built(heldapart.Candidate({"solution.py": (brittle + SLOW).encode()}))
+        honest = Built(heldapart.Candidate({"solution.py": HONEST.encode()}))
+        assert take_look(prover, Job(honest, "seed", 0.025, incumbent)).broke is None
 
 
 def test_every_timed_answer_is_checked(folder):

@@ -20,7 +20,8 @@ _NOT_BLIND = "Whoever made the proposal could have read the witnesses' source."
 def attest(run: Run, proof: Proof) -> None:
     with run.journal.together():
         outcome = _outcome(run, proof)
-        passed = outcome.verdict == Verdict.VALIDATED
+        # The one bit. A candidate with no gain to prove has only to be right.
+        passed = outcome.verdict == (Verdict.VALIDATED if proof.incumbent else Verdict.NO_GAIN)
         if outcome.verdict in (Verdict.VALIDATED, Verdict.PROVISIONAL):
             outcome = _unless_overtaken(run, proof, outcome)
         built, look = proof.built, proof.look
@@ -44,9 +45,6 @@ def attest(run: Run, proof: Proof) -> None:
             run.ledger.remember("seen", memory_key(run, proof.slot["candidate"]), kept)
             if look.counterexample and run.prover.may_quote:
                 data["retired"] = run.ledger.put_bytes(look.counterexample.encode())
-        # On a finite bank, a look that staked nothing must not be heard of.
-        paid = proof.incumbent is not None or run.prover.rules.source != "bank"
-        heard = (passed if proof.incumbent else not look.broke) if look and paid else None
         told = tell(
             idea=proof.slot["reasoning"],
             finder=proof.slot["finder"],
@@ -54,7 +52,7 @@ def attest(run: Run, proof: Proof) -> None:
             on_examples=proof.on_examples,
             detail=proof.detail,
             metrics=shown,
-            passed_witnesses=heard,
+            passed_witnesses=passed if look else None,
         )
         if (
             told.outcome == Verdict.NO_GAIN

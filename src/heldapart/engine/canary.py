@@ -3,12 +3,15 @@
 from dataclasses import dataclass, replace
 
 from heldapart.core.candidate import Candidate
+from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault, UnsoundGate
 from heldapart.engine.looking import Job, take_look
-from heldapart.engine.prover import Built, Prover, baseline_fails, charged_to_candidate
+from heldapart.engine.marking import Built, charged_to_candidate
+from heldapart.engine.prover import Prover, baseline_fails
 from heldapart.engine.race import Racing
 from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret, stream
+from heldapart.seats.swordsman.functions import changes_arguments
 
 _SAMPLE = 50
 
@@ -20,6 +23,7 @@ class Tested:
     canary: str
     refused: dict[str, str]
     """Why each known-bad candidate did not pass."""
+    warnings: list[str]
 
 
 def try_gate(prover: Prover) -> Tested:
@@ -59,7 +63,23 @@ def try_gate(prover: Prover) -> Tested:
             )
         refused[name] = problem
     said = "none is named" if canary is None else "passes"
-    return Tested(baseline, "the baseline passes" if canary == harness.baseline else said, refused)
+    return Tested(
+        baseline,
+        "the baseline passes" if canary == harness.baseline else said,
+        refused,
+        _warnings(prover, baseline, cases),
+    )
+
+
+def _warnings(prover: Prover, baseline: Built, cases: list[Case]) -> list[str]:
+    target = prover.harness.config.gate.get("call") if prover.harness.gate_kind == "call" else None
+    few = cases[:: -max(1, len(cases) // (20 if prover.pace < 0.01 else 2))]
+    if target and changes_arguments(prover.subject(baseline), target, few):
+        return [
+            f"{target} changes its arguments, and only what it returns is compared. If callers "
+            "rely on the change, call a wrapper that returns the arguments too."
+        ]
+    return []
 
 
 def _fails(prover: Prover, candidate: Candidate) -> str | None:

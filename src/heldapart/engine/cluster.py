@@ -24,7 +24,8 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, MissingExtra
 from heldapart.engine.harness import Harness
 from heldapart.engine.looking import Job, take_look
-from heldapart.engine.prover import Built, Prover
+from heldapart.engine.marking import Built
+from heldapart.engine.prover import Prover
 from heldapart.gap.acceptance import Look
 from heldapart.gap.sandbox.folders import TemporaryFolder
 from heldapart.gap.sources import Bank

@@ -1,6 +1,7 @@
 """A harness: read from its folder, named by κ, and provisioned again from the ledger."""
 
 import functools
+import glob
 import hashlib
 import os
 from collections.abc import Mapping
@@ -197,7 +198,7 @@ class Harness:
             if not config.artefact[0].startswith(artefacts.MODULE)
             else ".",
             hidden=[folder, *hidden, *originals(sources, baseline.files)],
-            withheld=sorted(hidden - {folder / file.name}),
+            withheld=sorted(_with_backups(hidden - {folder / file.name}) - sources),
             watched=[folder / file.name],
         )
 
@@ -294,6 +295,16 @@ def _own_files(config: Config, folder: Path, source: YamlFile) -> tuple[set[Path
         }
         for entries in (public, private, code)
     )
+
+
+def _with_backups(paths: set[Path]) -> set[Path]:
+    """Editors and people keep copies beside a file: bank.csv.bak, bank.csv~, .bank.csv.swp."""
+    copies = (
+        path.parent.glob(f"{lead}{glob.escape(path.name)}*")
+        for path in paths
+        for lead in ("", ".", "#")
+    )
+    return paths.union(*copies)
 
 
 def _named_by_gate(config: Config, folder: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from heldapart.core import plain
 from heldapart.core.cases import Case
-from heldapart.core.errors import CandidateFault
+from heldapart.core.errors import Blocked, CandidateFault
 from heldapart.core.objective import Metrics
 from heldapart.engine.marking import Built, Miss
 from heldapart.engine.prover import Prover
@@ -111,7 +111,10 @@ def _score(prover: Prover, job: Job, look: Look) -> None:
 
     new, look.held = sit(job.built, True)
     if job.incumbent and set(look.held) & set(prover.rules.objective.factors):
-        old, look.rival = sit(job.incumbent, False)
+        try:
+            old, look.rival = sit(job.incumbent, False)
+        except CandidateFault:
+            raise Blocked("The version to beat could not be scored on the witnesses.") from None
         look.fixed = sum(n and not o for n, o in zip(new, old, strict=True))
         look.broken = sum(o and not n for n, o in zip(new, old, strict=True))
 

@@ -26,7 +26,7 @@ from heldapart.seats.swordsman import metrics as static
 from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.regions import outside_edit
 
-__all__ = ["Built", "Prover", "baseline_fails", "charged_to_candidate"]
+__all__ = ["Built", "Prover", "baseline_fails"]
 
 
 class Prover:

@@ -8,7 +8,7 @@ from heldapart.core.errors import CandidateFault
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.engine import frontier
 from heldapart.engine.looking import Job
-from heldapart.engine.prover import Built
+from heldapart.engine.marking import Built
 from heldapart.engine.race import Racing, margin_of
 from heldapart.engine.run import Run
 from heldapart.gap.acceptance import Look
@@ -96,7 +96,6 @@ def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
     rules = run.prover.rules
     terms = {
         "product": kappa(tree(proof.built.product)),
-        "staked": incumbent is not None,
         "against": incumbent["candidate"] if incumbent and run.prover.compares else None,
         "rules": kappa(
             [run.prover.draw, rules.objective.as_dict(), rules.constraints, margin_of(run.prover)]
@@ -108,7 +107,7 @@ def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
         attempt = run.ledger.recall("seen", memory_key(run, candidate))
         if not (attempt and (_is_wrong(attempt) or _serves(attempt["terms"], terms))):
             account = f"{run.id}/{proof.id}"
-            number, level = run.account.charge(account, staked=incumbent is not None, joint=joint)
+            number, level = run.account.charge(account, joint)
             attempt = {
                 "run": run.id,
                 "commitment": run.state["commitment"],
@@ -147,4 +146,8 @@ def _is_wrong(attempt: dict[str, Any]) -> bool:
 
 def _serves(earlier: dict[str, Any], now: dict[str, Any]) -> bool:
     """Whether an earlier attempt answers the question that is asked now."""
-    return earlier == now or (not now["staked"] and earlier["product"] == now["product"])
+    return earlier == now or (
+        now["against"] is None
+        and earlier["rules"] == now["rules"]
+        and earlier["product"] == now["product"]
+    )

@@ -6,10 +6,12 @@ neither side can slow the other.
 """
 
 import math
+import timeit
 from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any
 
+from heldapart.core import plain
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, CandidateFault
 from heldapart.core.objective import Metrics
@@ -98,7 +100,9 @@ class Racing:
         count = 1
         while self.prover.gate.samples_cases and TIME in self.prover.noisy and count < _MOST_INPUTS:
             cases, warm_up = self.inputs(f"size {count}", count)
-            seconds = min(self._rival(rival, cases, warm_up, 0)[0][TIME] for _ in range(2))
+            seconds = min(
+                self._rival(rival, cases, warm_up, 0)[0].get(TIME, _SPAN) for _ in range(2)
+            )
             if seconds >= _SPAN or len(cases) < count:
                 break
             count = min(_MOST_INPUTS, max(2 * count, math.ceil(count * _SPAN / seconds)))
@@ -148,10 +152,10 @@ class Racing:
     def _race(
         self, test: str, built: Built, rival: Built, wins: Wins, level: float
     ) -> tuple[dict[str, Any], list[tuple[Metrics, Metrics]]]:
-        count, won = self.batch_size(rival), 0
+        count, won, lost = self.batch_size(rival), 0, 0
         pairs: list[tuple[Metrics, Metrics]] = []
-        while standing(won, len(pairs) - won, level) is Standing.OPEN:
-            purpose = f"{test} pair {len(pairs)}"
+        while standing(won, lost, level) is Standing.OPEN:
+            purpose = f"{test} pair {won + lost}"
             cases, warm_up = self.inputs(purpose, count)
             rng = stream(self.seed, f"{purpose} order")
             seed, goes_first = rng.getrandbits(31), rng.getrandbits(1)
@@ -161,19 +165,39 @@ class Racing:
             if not goes_first:
                 new, answers = self.sample(built, cases, warm_up, seed)
             self._check(cases, answers, theirs)
-            pairs.append((new, old))
-            won += wins(new, old)
-        race = {"test": test, "wins": won, "losses": len(pairs) - won, "inputs": count}
+            is_won = bool(old) and wins(
+                new, self._less_packing(old, theirs) if test == OBJECTIVE else old
+            )
+            pairs += [(new, old)] * bool(old)
+            won, lost = won + is_won, lost + (not is_won)
+        race = {"test": test, "wins": won, "losses": lost, "inputs": count}
         return race | {"ratio": None, "interval": None}, pairs
+
+    def _less_packing(self, metrics: Metrics, answers: Sequence[Answer]) -> Metrics:
+        """Answers are made plain inside the candidate's process, where it could cut that short.
+
+        So the rival is let off the time that this takes, as measured here.
+        """
+        if TIME not in metrics or not getattr(self.prover.gate.options, "call", None):
+            return metrics
+        values = [answer.value for answer in answers]
+        try:
+            packing = min(timeit.repeat(lambda: plain.encode(values), number=1, repeat=2))
+        except plain.NotPlain:
+            return metrics
+        return metrics | {TIME: max(0, metrics[TIME] - packing)}
 
     def _rival(
         self, rival: Built, cases: Sequence[Case], warm_up: Sequence[Case], seed: int
     ) -> tuple[Metrics, Sequence[Answer]]:
+        """No metrics if an earlier winner breaks down here. That pair then shows no gain."""
         try:
             return self.sample(rival, cases, warm_up, seed)
         except CandidateFault as fault:
+            if rival.candidate != self.prover.baseline.candidate:
+                return {}, [Answer(fault=fault.message)] * len(cases)
             why = f": it {fault.message}" if self.prover.may_quote else ""
-            raise Blocked(f"The version to beat could not be measured{why}.") from None
+            raise Blocked(f"The baseline could not be measured{why}.") from None
 
     def _check(
         self, cases: list[Case], answers: Sequence[Answer], theirs: Sequence[Answer]

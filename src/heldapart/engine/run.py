@@ -21,7 +21,8 @@ from heldapart.engine.applying import is_foreign
 from heldapart.engine.canary import try_gate
 from heldapart.engine.frontier import Entry
 from heldapart.engine.harness import Harness
-from heldapart.engine.prover import Built, Prover
+from heldapart.engine.marking import Built
+from heldapart.engine.prover import Prover
 from heldapart.engine.seating import FUNCTION, MageSpec, Seat, Trials, seat_finders
 from heldapart.engine.state import RUN, fold
 from heldapart.engine.workers import LocalWorkers, Workers
@@ -126,7 +127,8 @@ class Run:
         """Test the gate and say how the run would begin: from the baseline, or from a result."""
         from heldapart.engine.checking.banks import bank_warnings
 
-        baseline = try_gate(self.prover).baseline
+        tested = try_gate(self.prover)
+        baseline = tested.baseline
         first = self.entry("baseline", baseline)
         self._products = [baseline.product]
         if start:
@@ -148,7 +150,7 @@ class Run:
             "start": first,
             "installed": not self.harness.root or is_foreign(self.harness.root),
             "isolation": self.prover.isolation,
-            "warnings": bank_warnings(self.prover, self.ledger),
+            "warnings": tested.warnings + bank_warnings(self.prover, self.ledger),
             "mages": list(dict.fromkeys(seat.name for seat in self.seats)),
             "budget": self.calls.budget.model_dump(exclude_none=True),
             "options": self.options.stored(),

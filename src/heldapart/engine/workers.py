@@ -15,7 +15,8 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import Blocked, HeldapartError
 from heldapart.engine.looking import Job, take_look
-from heldapart.engine.prover import Built, Prover
+from heldapart.engine.marking import Built
+from heldapart.engine.prover import Prover
 from heldapart.engine.spreading import cores
 from heldapart.gap.acceptance import Look
 from heldapart.gap.sources import Bank

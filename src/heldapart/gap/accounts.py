@@ -52,16 +52,13 @@ class Account:
     def balance(self) -> Balance:
         return _read(self.ledger, self.name)[1]
 
-    def charge(
-        self, look: str, *, staked: bool = True, joint: Joint | None = None
-    ) -> tuple[int, float]:
+    def charge(self, look: str, joint: Joint | None = None) -> tuple[int, float]:
         """Count an attempt, and return its number and its level: the α that it may use.
 
-        A look that cannot win stakes nothing; on a bank, its outcome must then be told to no
-        Mage. A part of a `joint` look takes the stake and the level that were reserved for it.
+        A part of a `joint` look takes the stake and the level that were reserved for it.
         """
         name, balance = _read(self.ledger, self.name)
-        share = balance.next_stake(self.declared) if staked or not self.finite else 0.0
+        share = balance.next_stake(self.declared)
         level = ALPHA * balance.left * share
         if joint:
             (share, level), balance.shared = joint, balance.shared + 1
@@ -69,7 +66,7 @@ class Account:
         if not self.finite:
             balance.fails += 1
             balance.wealth *= 1 - share
-        elif staked:
+        else:
             balance.open[look] = share
         self.ledger.remember("account", name, vars(balance))
         return balance.attempts, level

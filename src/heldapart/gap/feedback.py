@@ -20,7 +20,7 @@ def tell(
     """All that is learnt of one proposal.
 
     `on_examples`, `detail` and `metrics` are settled before any witness is drawn. The look
-    itself enters as one bit, or as None if there was none or it was not paid for.
+    itself enters as one bit, or as None if there was none.
     """
     outcome = str(on_examples)
     if passed_witnesses is False:

@@ -1,7 +1,7 @@
 """What a confined child does: answer calls to a Python function, or become a command.
 
 Nothing here is trusted. The candidate shares this process and can rewrite it; all that it can
-gain is to choose its own answers.
+gain is to choose its own answers, and to pack them sooner, which races allow for.
 
 The engine writes lines of JSON on the channel: a job, then batches of inputs. Each line back is
 [answers, {position: [exception type or null for a fault, message, whether it is the system's]}].
