@@ -38,7 +38,8 @@ def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
     note = short(attempt["result"]) if attempt["result"] else clip(attempt["reason"], width)
     seemed = "seemed " * (attempt["verdict"] == "mirage")
     measured = figures(attempt["shown"] if seemed else attempt["metrics"])
-    line = f"{attempt['id'].rpartition('/')[2]:>6}  {attempt['verdict']:<11} {seemed}{measured}  {note}"
+    name = attempt["id"].rpartition("/")[2]
+    line = f"{name:>6}  {attempt['verdict']:<11} {seemed}{measured}  {note}"
     return STYLE.get(attempt["verdict"], "dim"), line
 
 
