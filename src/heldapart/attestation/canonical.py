@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from heldapart.core.errors import BadInput
@@ -14,23 +14,17 @@ MAX_DEPTH = 100
 MAX_INTEGER = 2**53 - 1
 KAPPA = re.compile(r"sha256:[0-9a-f]{64}")
 
-_dumps = json.JSONEncoder(
-    ensure_ascii=False, sort_keys=True, separators=(",", ":"), check_circular=False
-).encode
+_quoted: Callable[[str], str] = json.encoder.encode_basestring
 
 
 def canonical(value: Any) -> bytes:
     """The RFC 8785 bytes of a JSON value."""
-    try:
-        if _is_simple(value, 0):
-            return _dumps(value).encode()
-        import rfc8785
+    return _encoded(value, 0)
 
-        return rfc8785.dumps(value)
-    except UnicodeEncodeError:
-        raise BadInput("a string holds a lone surrogate, which JSON cannot carry.") from None
-    except ValueError as error:
-        raise BadInput(f"not canonical JSON: {error}.") from None
+
+def members(value: Mapping[str, Any]) -> dict[str, bytes]:
+    """An object's members as RFC 8785 writes and orders them, to be joined with some left out."""
+    return {key: _encoded(key, 1) + b":" + _encoded(value[key], 1) for key in _ordered(value)}
 
 
 def digest(data: bytes) -> str:
@@ -103,19 +97,46 @@ def parse_json(data: bytes, name: object) -> Any:
     return value
 
 
-def _is_simple(value: Any, depth: int) -> bool:
-    """Whether `json` already writes this value as RFC 8785 does, several times faster."""
+def _encoded(value: Any, depth: int) -> bytes:
+    try:
+        return _text(value, depth).encode()
+    except UnicodeEncodeError:
+        raise BadInput("a string holds a lone surrogate, which JSON cannot carry.") from None
+    except ValueError as error:
+        raise BadInput(f"not canonical JSON: {error}.") from None
+
+
+def _text(value: Any, depth: int) -> str:
+    """Where Python already writes a value as RFC 8785 does, that is several times faster."""
     kind = type(value)
     if kind is dict or kind is list or kind is tuple:
-        if depth >= MAX_DEPTH:
+        if (depth := depth + 1) > MAX_DEPTH:
             raise BadInput(f"nested deeper than the limit of {MAX_DEPTH} levels.")
-        simple = kind is not dict or all(type(key) is str and key.isascii() for key in value)
-        for item in value.values() if kind is dict else value:
-            if type(item) is not str and not _is_simple(item, depth + 1):
-                simple = False
-        return simple
-    if kind is int:
-        return bool(abs(value) <= MAX_INTEGER)
-    if kind is float:
-        return bool(1e-4 <= abs(value) < 1e15) and not value.is_integer()
-    return kind is str or kind is bool or value is None
+        if kind is not dict:
+            return f"[{','.join([_text(item, depth) for item in value])}]"
+        parts = [
+            f"{_quoted(key)}:{_quoted(v) if type(v := value[key]) is str else _text(v, depth)}"
+            for key in _ordered(value)
+        ]
+        return f"{{{','.join(parts)}}}"
+    if kind is str:
+        return _quoted(value)
+    if (kind is int and abs(value) <= MAX_INTEGER) or (
+        kind is float and 1e-4 <= abs(value) < 1e15 and not value.is_integer()
+    ):
+        return repr(value)
+    if value is None or kind is bool:
+        return "null" if value is None else "true" if value else "false"
+    import rfc8785
+
+    return rfc8785.dumps(value).decode()
+
+
+def _ordered(value: Mapping[str, Any]) -> list[str]:
+    try:
+        is_ascii = "".join(value).isascii()
+    except TypeError:
+        raise BadInput("not canonical JSON: object keys must be strings.") from None
+    if is_ascii:
+        return sorted(value)
+    return sorted(value, key=lambda key: key.encode("utf-16-be", "surrogatepass"))

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from heldapart.attestation.canonical import KAPPA
-from heldapart.attestation.records import RESULT, Record, check_kappa, check_signature
+from heldapart.attestation.records import RESULT, Record, check_record
 from heldapart.core.errors import BadInput, NotVerified
 from heldapart.core.objective import Metrics, Objective
 from heldapart.core.terminal import figure, figures, short
@@ -139,8 +139,7 @@ def walk(head: Record, fetch: Callable[[str], Record | None]) -> Chain:
             chain.gaps.append(name)
             return None
         try:
-            check_kappa(record)
-            check_signature(record)
+            check_record(record)
         except NotVerified as error:
             raise BrokenChain(f"Record {short(name)}: {error.message}") from None
         return record

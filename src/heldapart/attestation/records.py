@@ -11,7 +11,7 @@ from typing import Any
 
 from cryptography.exceptions import InvalidSignature
 
-from heldapart.attestation.canonical import canonical, kappa
+from heldapart.attestation.canonical import digest, kappa, members
 from heldapart.attestation.keys import Key, public_key
 from heldapart.core.errors import BadInput, NotVerified
 
@@ -31,21 +31,35 @@ class WrongSignature(NotVerified):
 def sign(content: Record, key: Key) -> Record:
     """`content` with an identity, a signature and a κ."""
     record = {**content, "identity": {**content.get("identity", {}), "did": key.did}}
-    record["signature"] = _base64url(key.sign(_signed_part(record)))
+    record["signature"] = _base64url(key.sign(_without(members(record), "signature", "kappa")))
     record["kappa"] = kappa(record)
     return record
 
 
 def check_kappa(record: Record) -> str:
     """Rule 1. Returns the κ."""
-    actual = kappa(record)
+    return _check_kappa(record, members(record))
+
+
+def check_signature(record: Record) -> str:
+    """Rule 2. Returns the signer."""
+    return _check_signature(record, members(record))
+
+
+def check_record(record: Record) -> str:
+    """Rules 1 and 2, for the price of one. Returns the signer."""
+    _check_kappa(record, parts := members(record))
+    return _check_signature(record, parts)
+
+
+def _check_kappa(record: Record, parts: dict[str, bytes]) -> str:
+    actual = digest(_without(parts, "kappa"))
     if record.get("kappa") != actual:
         raise WrongKappa(f"The content does not match its κ: it hashes to {actual}.")
     return actual
 
 
-def check_signature(record: Record) -> str:
-    """Rule 2. Returns the signer."""
+def _check_signature(record: Record, parts: dict[str, bytes]) -> str:
     identity, text = record.get("identity"), record.get("signature")
     did = identity.get("did") if isinstance(identity, dict) else None
     if not isinstance(did, str) or not isinstance(text, str):
@@ -54,14 +68,14 @@ def check_signature(record: Record) -> str:
         signature = base64.urlsafe_b64decode(text + "==")
         if _base64url(signature) != text:  # one signature has one spelling, so one κ
             raise ValueError
-        public_key(did).verify(signature, _signed_part(record))
+        public_key(did).verify(signature, _without(parts, "signature", "kappa"))
     except (ValueError, InvalidSignature, BadInput):
         raise WrongSignature("The signature is not the named signer's over this content.") from None
     return did
 
 
-def _signed_part(record: Record) -> bytes:
-    return canonical({k: v for k, v in record.items() if k not in ("signature", "kappa")})
+def _without(parts: dict[str, bytes], *keys: str) -> bytes:
+    return b"{%b}" % b",".join(part for key, part in parts.items() if key not in keys)
 
 
 def _base64url(data: bytes) -> str:

@@ -10,6 +10,7 @@ A static folder has the same `objects` and `runs`.
 import hashlib
 import io
 import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -28,9 +29,19 @@ MOST_ENTRIES = 100_000
 _MOST_DIRECTORY = 16 * MB
 _MOST_MANIFEST = 4096
 _MOST_INFLATION = 100
+_LENGTHS_AT = 26  # where a local header gives the lengths of its name and its extra field
 _ENTRY = re.compile(rf"objects/[0-9a-f]{{64}}|runs/{RUN_NAME.pattern}\.json|bundle\.json")
 _FOLDERS = ("objects/", "runs/")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OSError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    OverflowError,
+    ValueError,
+    RuntimeError,
+    OSError,
+)
 
 
 def write(head: str, entries: Mapping[str, bytes]) -> bytes:
@@ -62,7 +73,7 @@ class Archive:
     """An open bundle whose list of entries is the one that its manifest names."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
-        self.name = name
+        self.name, self._file = name, file
         if (size := file.seek(0, io.SEEK_END)) > MOST_BYTES:
             raise BadInput(f"{name} is larger than the limit of {MOST_BYTES // MB:,} MB.")
         try:
@@ -79,9 +90,16 @@ class Archive:
         self.head: str = manifest["head"]
 
     def chunks(self, path: str) -> Iterator[bytes]:
+        entry = self.entries[path]
         try:
-            with self._zip.open(self.entries[path]) as entry:
-                while chunk := entry.read(MB):
+            if entry.compress_type == zipfile.ZIP_STORED and entry.file_size <= MB:
+                # A tenth of zipfile's time for a small entry. Its hash stands in for the CRC.
+                self._file.seek(entry.header_offset + _LENGTHS_AT)
+                self._file.seek(sum(struct.unpack("<HH", self._file.read(4))), io.SEEK_CUR)
+                yield self._file.read(entry.file_size)
+                return
+            with self._zip.open(entry) as stream:
+                while chunk := stream.read(MB):
                     yield chunk
         except _DAMAGE:
             raise NotVerified(f"{self.name}: the entry {path} is damaged.") from None

@@ -118,7 +118,7 @@ class HostedGate:
         host.functions[WITNESS] = self._gate.witness
         names = [name for name in vars(HostedGate) if not name.startswith("_")]
         host.operations |= {name: getattr(self, name) for name in names}
-        host.calling_back |= set(names) - {"judge", "check_case"}
+        host.calling_back |= set(names) - {"judge", "judge_all", "check_case"}
 
     def facts(self) -> dict[str, Any]:
         gate = self._gate
@@ -164,6 +164,16 @@ class HostedGate:
     def judge(self, case: Any, answer: Any) -> bool:
         right = self._gate.judge(Case.of(case), unpack_answer(answer))
         return type(right).__name__ in ("bool", "bool_") and bool(right)
+
+    def judge_all(self, pairs: Any) -> list[bool]:
+        """An answer over which `judge` raises counts as wrong here, and is judged again alone."""
+        verdicts = []
+        for pair in pairs:
+            try:
+                verdicts.append(self.judge(*pair))
+            except Exception:
+                verdicts.append(False)
+        return verdicts
 
     def measure(self, subject: Any) -> Any:
         return dict(self._gate.measure(self._subject(subject)))

@@ -12,6 +12,7 @@ from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, HeldapartError
 from heldapart.core.objective import Metrics
 from heldapart.engine.assembly import make_gate
+from heldapart.engine.foreign.ahead import Ahead
 from heldapart.engine.foreign.hosting import FLAGS, WITNESS
 from heldapart.engine.foreign.link import Link
 from heldapart.engine.foreign.wire import pack_answer, unpack_answer, unpack_files
@@ -32,18 +33,19 @@ def load_foreign(
 ) -> tuple[Gate, Generator | None]:
     """A built-in gate runs here, with any function that it loads in the sandbox. No other does."""
     link, gap = Link(harness, stack), harness.config.gap
+    ahead = Ahead(link)
     with _understood():
         if harness.gate_kind in gates.BUILT_IN:
             code = SimpleNamespace(load=lambda reference: _function(link, reference))
             guarded = calls and _GuardedCalls(calls)
             gate = make_gate(harness, cast(HarnessCode, code), wanted, cast(Calls, guarded))
         else:
-            gate = _stand_in(link, harness, wanted)
+            gate = _stand_in(link, ahead, harness, wanted)
         if gap.witnesses and is_generator(gap.witnesses):
             link.do("load", gap.witnesses)
-            return gate, _Generator(link, gap.witnesses)
+            return gate, _Generator(link, gap.witnesses, ahead)
     if not (gap.witnesses or gap.cases) and type(gate).witness is not Gate.witness:
-        return gate, _Generator(link, WITNESS)
+        return gate, _Generator(link, WITNESS, ahead)
     return gate, None
 
 
@@ -95,8 +97,8 @@ def _function(link: Link, reference: str) -> Callable[..., Any]:
 class _Generator(Generator):
     """The stream's state goes there and back, so a seed draws what it drew for the signer."""
 
-    def __init__(self, link: Link, name: str) -> None:
-        self._link, self.name = link, name
+    def __init__(self, link: Link, name: str, ahead: Ahead) -> None:
+        self._link, self.name, self._ahead = link, name, ahead
 
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         try:
@@ -104,7 +106,7 @@ class _Generator(Generator):
             rng.setstate(state)
             if len(rows) != count:
                 raise ValueError(f"it made {len(rows)} cases, not {count}")
-            return list(map(_case, rows))
+            return self._ahead.drawn(list(map(_case, rows)))
         except Blocked:
             raise
         except Exception as error:
@@ -114,7 +116,7 @@ class _Generator(Generator):
             ) from None
 
 
-def _stand_in(link: Link, harness: Harness, wanted: Sequence[str]) -> Gate:
+def _stand_in(link: Link, ahead: Ahead, harness: Harness, wanted: Sequence[str]) -> Gate:
     """A gate that overrides what the real one does, and no more: the engine looks at which."""
     facts = link.do(
         "gate",
@@ -135,7 +137,7 @@ def _stand_in(link: Link, harness: Harness, wanted: Sequence[str]) -> Gate:
     members |= {name: bool(facts["flags"][name]) for name in FLAGS}
     members |= {"noisy": list(map(str, facts["noisy"])), "caveat": str(facts["caveat"])}
     description = str(facts["description"])
-    members |= {"describe": lambda self: description, "link": link}
+    members |= {"describe": lambda self: description, "link": link, "ahead": ahead}
     call = facts["call"] if isinstance(facts["call"], str) else None
     tolerance = facts["tolerance"] if type(facts["tolerance"]) is float else 0
     setup = Setup(
@@ -150,9 +152,10 @@ class _Relay(Gate):
     """Each method has the real gate's do the work. `reads` is not among them."""
 
     link: Link
+    ahead: Ahead
 
     def witness(self, rng: random.Random) -> Mapping[str, Any]:
-        return _Generator(self.link, WITNESS).draw(rng, 1)[0].as_dict()
+        return _Generator(self.link, WITNESS, self.ahead).draw(rng, 1)[0].as_dict()
 
     def cases(self, baseline: Subject) -> tuple[Sequence[Case], Sequence[Case]] | None:
         with _understood(), self.link.lend(baseline) as lent:
@@ -173,13 +176,18 @@ class _Relay(Gate):
         with self.link.lend(candidate) as lent:
             self.link.do("ask", lent, list(inputs))
             try:
-                while answers := self.link.do("more", lent["number"]):
-                    yield from map(unpack_answer, answers)
+                given = iter(inputs)
+                while answers := list(map(unpack_answer, self.link.do("more", lent["number"]))):
+                    if type(self).judge is not Gate.judge:
+                        self.ahead.judge(answers, given)
+                    yield from answers
             finally:
                 with contextlib.suppress(Exception):
                     self.link.do("enough", lent["number"])
 
     def judge(self, case: Case, answer: Answer) -> bool:
+        if self.ahead.passed(case, answer):
+            return True
         return self.link.do("judge", case.as_dict(), pack_answer(answer)) is True
 
     def measure(self, candidate: Subject) -> Metrics:

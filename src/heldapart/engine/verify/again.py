@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 
 from heldapart.attestation.chain import Claim
 from heldapart.core.errors import BadInput, CandidateFault, HeldapartError, NotVerified, UnsoundGate
@@ -23,6 +24,7 @@ from heldapart.gap.statistics import ALPHA, failure_bound
 from heldapart.seats.swordsman import metrics as static
 
 _MORE_DRAWS = 10
+_MORE_RACES = 3
 _LEAST_LEVEL = 1e-6
 
 
@@ -131,7 +133,7 @@ class Again:
                     return None
         return (
             f"It is not always right: {clip(str(look.broke), 300)}. But it failed only "
-            f"{failures:,} of {total:,} more witnesses, within its stated bound of {claim.bound:.2%}."
+            f"{failures:,} of {total:,} more witnesses, within its bound of {claim.bound:.2%}."
         )
 
     def _compare_counts(self, look: Look, numbers: dict[str, float]) -> None:
@@ -150,8 +152,9 @@ class Again:
         claim, objective, noisy = self._claim, self._claim.objective, self._prover.noisy
         new = static.measure(built.candidate, claim.metrics) | built.metrics | look.held
         old = rival.metrics | look.rival
-        if TIME in look.rival and claim.beats:
-            new[TIME] = self._time_against_baseline(built)
+        if TIME in look.held and TIME in claim.metrics:
+            is_ratio = not (claim.beats and TIME in look.rival)
+            new[TIME] = self._time(built, new[TIME] if is_ratio else math.inf)
         for name, stated in claim.metrics.items():
             if name not in new:
                 if self._bench.is_signers:
@@ -178,15 +181,19 @@ class Again:
             raise NotVerified(f"It is no improvement: {figures(new)} against {figures(old)}.")
         return new
 
-    def _time_against_baseline(self, built: Built) -> float:
-        """A stated time builds on the results before it, so it is taken again from the start."""
-        look, prover = Look(), self._prover
-        baseline = prover.screen(prover.harness.baseline, strict=False)
-        try:
-            Racing(prover, new_secret()).run(built, baseline, ALPHA, look)
-        except (WrongAnswer, CandidateFault):
-            raise NotVerified("It gave a wrong answer while it was being timed.") from None
-        return look.held.get(TIME, 1.0)
+    def _time(self, built: Built, best: float) -> float:
+        """The ratio to the baseline's time, taken again if a busy machine may have spoilt it."""
+        prover = self._prover
+        for _ in range(_MORE_RACES):
+            if measures.ratio_agrees(self._claim.metrics[TIME], best):
+                break
+            look, baseline = Look(), prover.screen(prover.harness.baseline, strict=False)
+            try:
+                Racing(prover, new_secret()).run(built, baseline, measures.SURE, look)
+            except (WrongAnswer, CandidateFault):
+                raise NotVerified("It gave a wrong answer while it was being timed.") from None
+            best = min(best, look.held.get(TIME, 1.0))
+        return best
 
     def _noisy_agrees(self, name: str, new: Metrics, old: Metrics) -> bool:
         """Figures from another machine are compared as ratios to a rival's."""

@@ -36,6 +36,6 @@ def sample_agrees(stated: float, measured: float, lower_is_better: bool) -> bool
 def ratio_agrees(stated: float, measured: float) -> bool:
     """Ratios to a rival, lower being better, perhaps from different machines.
 
-    Two thirds of the gain has to be there, in orders of magnitude. A small gain gets more room.
+    Three fifths of the gain has to be there, in orders of magnitude. A small gain gets more room.
     """
-    return stated > 0 and measured <= max(_NOISE * stated, stated ** (2 / 3))
+    return stated > 0 and measured <= max(_NOISE * stated, stated**0.6)

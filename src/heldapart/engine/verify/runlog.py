@@ -9,7 +9,7 @@ from typing import Any
 
 from heldapart.attestation.canonical import kappa
 from heldapart.attestation.chain import is_kappa, is_metrics, refuse_newer
-from heldapart.attestation.records import Record, check_kappa, check_signature
+from heldapart.attestation.records import Record, check_record
 from heldapart.core.errors import NotVerified
 from heldapart.core.objective import Metrics
 from heldapart.ledger.store import Ledger
@@ -42,11 +42,9 @@ class RunLog:
     def of(cls, run: str, log: Any, signed: bool) -> "RunLog":
         try:
             refuse_newer(log["type"], RUN_LOG, f"The log of run {run}")
-            if signed:
-                check_kappa(log)
             made = cls(
                 run,
-                check_signature(log) if signed else None,
+                check_record(log) if signed else None,
                 *(log["commitment"], log["secret"], log["metrics"]),
                 [(a["number"], a["candidate"], a["level"]) for a in log["attempts"]],
                 [p["candidate"] for p in log["proposals"] if p["candidate"]],
