@@ -49,7 +49,7 @@ function findings(attempt, reason, objective) {
       part("What it seemed to gain", h("p.seemed", movement(attempt, objective)), h("p.muted", "On the examples")),
       part(
         "What the gate found",
-        h("p.quoted", reason),
+        reason ? h("p.quoted", reason) : h("p", "It did not hold on the witnesses."),
         held.length > 0 && h("p.muted", `On the witnesses: ${figures(Object.fromEntries(held))}`),
       ),
     );
@@ -76,7 +76,7 @@ function attemptView(attempt, proposal, objective, linkTo) {
     h("p.muted", VERDICTS[attempt.verdict], ". ", proposal && `By ${proposal.finder} (${proposal.mage}).`),
     findings(attempt, isLast ? proposal.reason : attempt.reason, objective),
     proposal
-      ? [reasoningView(proposal.reasoning), proposal.diff !== null && [h("h3", "Change"), diffView(proposal.diff)]]
+      ? [proposal.reasoning !== null && reasoningView(proposal.reasoning), proposal.diff !== null && [h("h3", "Change"), diffView(proposal.diff)]]
       : h("p.muted", "This page does not carry its reasoning and its diff."),
   ];
 }

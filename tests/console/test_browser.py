@@ -1,0 +1,162 @@
+"""The console in Chromium. The `page` fixture fails any test that logs a console error."""
+
+import re
+import shutil
+
+import pytest
+from console.conftest import MARKUP
+from support import cli
+
+import heldapart
+from heldapart.console import panels
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def at_desk(page, title):
+    expect(page.locator(".desk h2")).to_contain_text(title)
+    expect(button(page, "Decline")).to_be_enabled()
+
+
+def test_a_parked_run_through_decline_resume_accept_and_verify(tab, console, park, tmp_path):
+    for view, command in [
+        ("inbox", "--approve pause"),
+        ("results", "--approve all"),
+        ("comparisons", "heldapart compare"),
+        ("audits", "heldapart audit init"),
+        ("runs", "heldapart run shrink"),
+    ]:
+        tab.open(view)
+        expect(tab.locator(".empty")).to_contain_text(command)
+    run = park()
+    tab.get_by_role("link", name=run).click()  # it appears with no reload
+    tab.get_by_role("link", name="1 proposal to decide").click()
+
+    at_desk(tab, "Proposal 1.1")
+    tab.keyboard.press("d")
+    tab.keyboard.type("A table, not a sum.")  # its a and d are text, not commands
+    tab.keyboard.press("Enter")
+    expect(tab.locator(".empty")).to_contain_text("Nothing waits")
+    button(tab, "Resume").click()
+    expect(tab.locator("#toast")).to_contain_text("carries on")
+    tab.close()
+
+    tab = tab.context.new_page()
+    tab.goto(f"{console.url}#/inbox")
+    at_desk(tab, "Proposal 2.1")
+    tab.keyboard.press("a")
+    at_desk(tab, "Proposal 3.1")
+    button(tab, "Accept").click()
+    expect(tab.locator("#waiting")).to_be_hidden()
+    tab.get_by_role("link", name="Runs").click()
+    tab.get_by_role("link", name=run).click()
+    expect(tab.locator("h1")).to_contain_text("done")
+    expect(tab.locator(".attempt .verdict")).to_have_text(["validated", "validated", "declined"])
+    assert heldapart.proposal(run, "1.1")["reason"] == "A table, not a sum."
+
+    tab.get_by_role("link", name="Best result").click()
+    button(tab, "Verify").click()
+    expect(tab.locator(".report h2")).to_have_text("It verifies")
+    expect(tab.locator(".facts")).to_contain_text("This proposal, by console")
+    expect(tab.locator(".chain li")).to_have_count(2)
+
+    with tab.expect_download() as saved:
+        button(tab, "Bundle").click()
+    bundle = tmp_path / saved.value.suggested_filename
+    saved.value.save_as(bundle)
+    dropped = tab.evaluate_handle(
+        """(bytes) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([new Uint8Array(bytes)], "theirs.zip"));
+            return transfer;
+        }""",
+        list(bundle.read_bytes()),
+    )
+    tab.dispatch_event("main", "drop", {"dataTransfer": dropped})
+    expect(tab.locator(".report h2")).to_have_text("theirs.zip verifies")
+    bundle.write_bytes(bundle.read_bytes()[:500])
+    tab.set_input_files("input[type=file]", bundle)
+    expect(tab.locator(".report h2")).to_have_text(f"{bundle.name} does not verify")
+
+
+def test_a_run_shows_its_mirage_its_front_and_every_reason(past, tab):
+    tab.open(f"runs/{past['done'].run}")
+    detail = tab.locator(".detail")
+    expect(detail.locator(".line.add").first).to_contain_text(f"#\\u202e {MARKUP}")
+    expect(tab.get_by_role("img", name="The Pareto front").locator(".member")).to_have_count(2)
+    plot = tab.get_by_role("img", name="The objective over")
+    tones = plot.locator(".mark").evaluate_all("(all) => all.map((mark) => mark.dataset.tone)")
+    assert sorted(tones) == ["declined", "failed", "mirage", "validated"]
+
+    box = plot.locator(".mark[data-tone=mirage]").bounding_box()
+    tab.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(detail.locator(".seemed")).to_have_text("bytes × lines 1,309 → 108 (−91.7%)")
+    expect(detail.locator(".contrast")).to_contain_text("on a held-out witness")
+    assert tab.url.endswith("/1.1")
+
+    tab.locator("[data-key='4.1']").click()
+    expect(detail).to_contain_text(f"No: {MARKUP}")
+    tab.keyboard.press("ArrowDown")
+    expect(detail.locator(".notice")).to_contain_text("ValueError")
+    button(tab, "validated 2").click()
+    expect(tab.locator(".attempt .id")).to_have_text(["5.1", "2.1"])
+
+
+def test_every_view_keeps_markup_as_text_and_fits_a_phone(past, tab):
+    tab.set_viewport_size({"width": 360, "height": 740})
+    place = panels.places()[0]["id"]
+    for view, ready in [
+        ("runs", ".run .budget"),
+        (f"runs/{past['done'].run}", ".diff"),
+        ("inbox", ".diff"),
+        ("results", ".record"),
+        (f"results/{past['done'].best.kappa}", ".diff"),
+        ("comparisons", ".whisker"),
+        ("audits", ".place"),
+        (f"comparisons/{past['comparison']}", ".whisker"),
+        (f"audits/audit/{place}", ".finding"),
+    ]:
+        tab.open(view)
+        expect(tab.locator(ready).first).to_be_attached()
+        expect(tab.locator("main")).to_contain_text(MARKUP)
+        assert tab.locator("img, b").count() == 0
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360, view
+
+    expect(tab.locator(".finding")).to_have_count(2)
+    tab.get_by_role("searchbox").fill("OTHER.md")
+    expect(tab.locator(".finding")).to_have_count(1)
+    button(tab, "blocker 0").click()
+    expect(tab.get_by_text("No finding matches.")).to_be_visible()
+
+    button(tab, "Switch between light and dark").click()
+    tab.reload()
+    expect(tab.locator("body")).to_have_css("background-color", "rgb(18, 20, 23)")
+
+
+def test_the_page_is_told_of_the_terminal_and_decides_a_critique(past, tab, tmp_path):
+    audit = past["root"] / "audit"
+    shutil.copytree(audit, tmp_path / "as-it-was")
+    try:
+        tab.open("inbox")
+        at_desk(tab, "Proposal 1.1")
+        expect(tab).to_have_title(re.compile(r"^\(2\)"))
+        cli("review", past["parked"].run, "--accept-all")
+        expect(tab.locator(".desk")).to_contain_text("accepted in the terminal first")
+        tab.keyboard.press("a")  # meant for the proposal, so it must not reach the critique
+
+        tab.keyboard.press("j")
+        at_desk(tab, "CRIT-2026-0001")
+        expect(tab.locator(".evidence")).to_have_text(f"docs/<b>.md:1{MARKUP}")
+        button(tab, "Decline").click()
+        tab.keyboard.press("Enter")  # a critique needs a reason
+        tab.keyboard.type("It is an example.\n")
+        expect(tab.locator(".empty")).to_be_visible()
+        (rejected,) = (audit / "critiques/rejected").glob("*.md")
+        assert "It is an example." in rejected.read_text()
+    finally:
+        shutil.rmtree(audit)
+        shutil.copytree(tmp_path / "as-it-was", audit)
