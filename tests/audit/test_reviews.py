@@ -46,7 +46,7 @@ def test_two_cycles_take_a_critique_from_open_to_resolved(audit, model):
     assert (first["critiques"]["open"], first["health"], first["change"]) == (1, 0.97, None)
     assert len({review["prompt"] for review in first["reviews"]}) == len(model.requests) == 5
     assert audit("triage", "--accept", "1").code == 0
-    (patched,) = audit.json("apply", "--mage", "openai:test")["critiques"]
+    (patched,) = audit.json("apply", "--mage", "openai:test", "--approve", "all")["critiques"]
     second = audit.json("cycle", "--with-review", "--model", "anthropic:test")
 
     assert second["critiques"] == {"open": 0, "accepted": 0, "resolved": 1, "rejected": 0}

@@ -160,3 +160,15 @@ def test_an_edited_record_of_a_cycle_shows(audit, name):
         .replace('"health": 1.0', '"health": 0.5')
     )
     assert audit("status").code == 1
+
+
+def test_evidence_that_is_not_there_is_never_accepted(audit):
+    evidence = [{"target": "docs", "path": "a.md", "line": 1, "quote": "made of cheese"}]
+    audit.has({"docs/a.md": "The moon.\n"})
+    audit.critique(claim="Pasted from a chat", source="review", evidence=evidence)
+    audit.critique(2, claim="True when filed", source="review", evidence=evidence, format=1)
+    audit("status")
+    with pytest.raises(BadInput, match="is a mirage"):
+        panel.decide(panel.places()[0]["id"], "1", accept=True)
+    assert "is there now" in audit("triage", "--accept", "2").err
+    assert "Add `--accept ID`" in audit("triage", "--check", "AP-STY-001").err

@@ -9,6 +9,7 @@ from typing import Any
 from heldapart.harnesses.audit.board import LAST_CHECK
 from heldapart.harnesses.audit.critiques import triage
 from heldapart.harnesses.audit.critiques.critique import Critique
+from heldapart.harnesses.audit.critiques.filing import mark_mirages
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.folder import Folder, known_folders, read_json
 from heldapart.harnesses.audit.health import history, ledger_figures
@@ -71,12 +72,12 @@ def decide(
     folder = _folder(place_id)
     with folder.locked():
         critiques = Critiques(folder).require_intact()
-        critique = critiques.get(item_id)
-        if critique.status != "open":
+        if (critique := critiques.get(item_id)).status != "open":
             return False
         if accept:
+            mark_mirages(critiques, suite := Suite.read(folder))
             steps = str((fields or {}).get("checks") or "").replace(",", " ").split()
-            triage.accept(critiques, Suite.read(folder), critique, steps, reason)
+            triage.accept(critiques, suite, critiques.get(item_id), steps, reason)
         else:
             triage.reject(critiques, critique, reason)
     return True

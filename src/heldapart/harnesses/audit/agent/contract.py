@@ -91,7 +91,7 @@ def load_contract(name: str) -> Contract:
     if not isinstance(file.data, dict):
         raise file.error([], "expected `key: value` lines here.", "Start with `extends: default`.")
     own = dict(file.data)
-    base = str(own.pop("extends", "default"))
+    base = str(own.pop("extends", None) or "default").lower()
     if base == "nothing":
         return file.check(Contract, own)
     if base not in _profiles():

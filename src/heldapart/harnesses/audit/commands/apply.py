@@ -11,6 +11,10 @@ from heldapart.harnesses.audit.commands.verify import chosen, described, patcher
 from heldapart.kit import BadInput, Blocked, Output, Paused, progress
 
 _CODES = {"refused": BadInput.exit_code, "blocked": Blocked.exit_code, "paused": Paused.exit_code}
+_WHEN_PAUSED = (
+    "Then run this command again. `heldapart review` shows a proposal that waits; "
+    "`--approve all` sends each to the checks unasked."
+)
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +26,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--approve",
         choices=("all", "ask", "pause"),
-        default="all",
-        help="whether each proposal waits for you (default: all, as none is run or merged)",
+        help="whether each proposal waits for you (default: ask on a terminal, else pause)",
     )
     add("--unsafe-no-sandbox", action="store_true", help="run a `cmd:` seat unconfined")
 
@@ -46,6 +49,6 @@ def main(args: argparse.Namespace) -> Output:
         (n for state, n in _CODES.items() if state in states), int(not states <= {"patched"})
     )
     lines = described(outcomes)
-    lines += ["Then run this command again."] if "paused" in states else []
+    lines += [_WHEN_PAUSED] if "paused" in states else []
     lines += ["Next: heldapart audit verify"] if "patched" in states else []
     return Output({"critiques": outcomes}, lines, code)

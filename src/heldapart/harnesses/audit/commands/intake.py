@@ -58,5 +58,10 @@ def main(args: argparse.Namespace) -> Output:
             [("warn", f"{words}: {clip(', '.join(entered[key]), 300)}")] if entered[key] else []
         )
     lines += [f"Filed {name}: {clip(critiques.all[name].claim)}" for name in new]
+    lines += [
+        ("warn", f"{one['id']} is resolved, but its fault is still there. Is its patch merged?")
+        for one in filed
+        if one["outcome"] == "repeats-resolved"
+    ]
     lines += ["Next: heldapart audit triage"] if new else []
     return Output({**entered, "critiques": filed}, lines)

@@ -32,6 +32,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> Output:
     asks, folder = will_ask(args), open_folder(args)
+    if not args.accept and (args.check or args.recurring):
+        raise BadInput("`--check` and `--recurring` are for accepting.", "Add `--accept ID`.")
     suite = Suite.read(folder)
     with folder.locked():
         critiques = Critiques(folder).require_intact()

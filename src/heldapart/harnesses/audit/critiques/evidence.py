@@ -15,6 +15,7 @@ SLACK = 2
 """Lines by which a citation may be off."""
 _LEAST = 4  # characters; a shorter quotation is found anywhere
 _SAME_CLAIM = 0.8
+_REFERENCE = re.compile(r"(?<![\w./-])([\w./-]{1,300})`?(?::|#L|,? \(?lines? )(\d{1,9})")
 _TYPOGRAPHY = str.maketrans("‘’“”—–", "''\"\"--", "*`\ufe0f")
 
 
@@ -56,6 +57,18 @@ def why_mirage(suite: Suite, critique: Critique) -> str:
     return ""
 
 
+def cited_in_body(suite: Suite, critique: Critique) -> tuple[Evidence, ...]:
+    """The places that its prose names as PATH:LINE or `PATH line N`, where one file fits."""
+    targets = critique.scope or [target.id for target in suite.manifest.targets]
+    places = []
+    for path, line in _REFERENCE.findall(critique.body):
+        names = [path] if path in suite.by_name else [f"{target}/{path}" for target in targets]
+        found = [suite.by_name[name] for name in names if name in suite.by_name]
+        if len(found) == 1 and 1 <= int(line) <= len(found[0].text.splitlines()):
+            places.append(Evidence(target=found[0].target, path=found[0].path, line=int(line)))
+    return tuple(dict.fromkeys(places))
+
+
 def twin(critique: Critique, others: Iterable[Critique]) -> Critique | None:
     """An earlier critique that says the same. A mirage never stands in for a real one."""
     eligible = (other for other in others if critique.mirage or not other.mirage)
@@ -64,14 +77,20 @@ def twin(critique: Critique, others: Iterable[Critique]) -> Critique | None:
 
 def _same(one: Critique, other: Critique) -> bool:
     if one.check and other.check:
-        is_there = set(one.files) & set(other.files) or not (one.files or other.files)
-        return (one.check, one.about) == (other.check, other.about) and bool(is_there)
+        is_there = bool(set(one.files) & set(other.files)) or not (one.files or other.files)
+        if other.status == "resolved" and one.evidence:  # other words are a fault that came back
+            is_there = not _quotations(one).isdisjoint(_quotations(other))
+        return (one.check, one.about) == (other.check, other.about) and is_there
     scales, claims = Scales(), (wording(one.claim), wording(other.claim))
     if any(_overlap(a, b) for a in one.evidence for b in other.evidence):
         return scales.alike(*claims) or bool(one.kind and one.kind == other.kind)
     if one.evidence and other.evidence:
         return False
     return bool(set(one.scope) & set(other.scope)) and scales.share(*claims) >= _SAME_CLAIM
+
+
+def _quotations(critique: Critique) -> set[tuple[str, str]]:
+    return {(evidence.name, squeezed(evidence.quote)) for evidence in critique.evidence}
 
 
 def _overlap(one: Evidence, other: Evidence) -> bool:

@@ -70,7 +70,8 @@ def subject_of(finding: Finding) -> str:
 def mark_mirages(critiques: Critiques, suite: Suite) -> None:
     """Look again at critiques that were filed or corrected by hand."""
     for critique in critiques.with_status("open"):
-        if critique.source in ("human", "external") or critique.mirage:
+        is_by_hand = critique.evidence and "format" not in critique.model_fields_set
+        if critique.source in ("human", "external") or critique.mirage or is_by_hand:
             reached = not {e.target for e in critique.evidence} & set(suite.unreached)
             if reached and (why := why_mirage(suite, critique)) != critique.mirage:
                 critiques.update(critique.but(mirage=why))

@@ -2,17 +2,25 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from heldapart.harnesses.audit.board import Board, run_board
 from heldapart.harnesses.audit.checks.catalogue import Checks, checks_of, named
 from heldapart.harnesses.audit.critiques.critique import Critique
+from heldapart.harnesses.audit.critiques.evidence import (
+    cited_in_body,
+    located,
+    squeezed,
+    why_mirage,
+)
 from heldapart.harnesses.audit.critiques.filing import subject_of
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.findings import Finding
 from heldapart.harnesses.audit.folder import today
+from heldapart.harnesses.audit.manifest import Manifest
 from heldapart.harnesses.audit.registers import REGISTRY
 from heldapart.harnesses.audit.suite import Suite
-from heldapart.kit import BadInput, Ledger
+from heldapart.kit import BadInput, Ledger, kappa
 
 
 def reject(critiques: Critiques, critique: Critique, reason: str) -> Critique:
@@ -38,12 +46,13 @@ def accept(
     checks = checks_of(critiques.folder)
     steps = [_step(checks, text) for text in (*critique.resolves_with, *resolves_with)]
     steps += [critique.check] if critique.check in checks else []
-    steps = steps or [f"patch {name}" for name in critique.files or critique.scope] or ["patch"]
     critique = critique.but(
         resolves_with=tuple(dict.fromkeys(steps)), reason=reason.strip(), triaged=today()
     )
     own = {name: checks[name] for name in critique.resolves_with if name in checks}
     findings = concerning(critique, run_board(suite, own)) if own else []
+    if not findings and critique.check not in own:
+        critique = _anchored(suite, critique)
     earlier = recurs(critiques, critique)
     if (recurring or earlier) and not findings and not critique.check:
         cause = f"is of the same class as {earlier.id} (`{earlier.kind}`)" if earlier else "recurs"
@@ -56,9 +65,16 @@ def accept(
     files = {name: suite.by_name[name].data if name in suite.by_name else b"" for name in names}
     with Ledger() as ledger:  # so that a fix made in place can be compared with what was there
         documents = ledger.put_files(files)
-    return critiques.advance(
-        critique, "accepted", documents=documents, findings=len(findings), checks=list(own)
-    )
+    facts = {"documents": documents, "findings": len(findings), "checks": list(own)}
+    facts |= {"rules": _rules(suite.manifest, own)} if findings else {}
+    facts |= {"subject": subject(critique)} if findings or critique.evidence else {}
+    return critiques.advance(critique, "accepted", **facts)
+
+
+def subject(critique: Critique) -> str:
+    """The κ of the fields that say what `verify` is to look at."""
+    places = [[e.name, e.line, squeezed(e.quote)] for e in critique.evidence]
+    return kappa([critique.check, critique.about, list(critique.scope), places])
 
 
 def recurs(critiques: Critiques, critique: Critique) -> Critique | None:
@@ -89,6 +105,27 @@ def files_of(critique: Critique, findings: Sequence[Finding]) -> list[str]:
     names = [f"{finding.target}/{finding.path}" for finding in findings]
     names += [f"{p.target}/{p.path}" for finding in findings for p in finding.related]
     return sorted({*critique.files, *names})
+
+
+def _anchored(suite: Suite, critique: Critique) -> Critique:
+    """With no check to find it, only its places can show that it was mended."""
+    seen = [e for e in critique.evidence if e.quote and e.target not in suite.unreached]
+    if seen and not any(located(suite, evidence, anywhere=True) for evidence in seen):
+        raise BadInput(
+            f"Nothing that {critique.id} quotes is there now. {why_mirage(suite, critique)}",
+            "Reject it, or correct the evidence in its file.",
+        )
+    critique = critique.but(evidence=critique.evidence or cited_in_body(suite, critique))
+    steps = [f"patch {name}" for name in critique.files or critique.scope] or ["patch"]
+    return critique.but(resolves_with=critique.resolves_with or tuple(steps))
+
+
+def _rules(manifest: Manifest, own: Checks) -> dict[str, Any]:
+    """The settings under which its checks found it. Loosening them later mends nothing."""
+    rules = manifest.model_dump(mode="json", include={"claims", "style", "licences"})
+    rules["checks"] = {n: c.model_dump(mode="json") for n, c in manifest.checks.items() if n in own}
+    rules["waivers"] = [w.model_dump(mode="json") for w in manifest.waivers if w.check in own]
+    return rules
 
 
 def _step(checks: Checks, text: str) -> str:

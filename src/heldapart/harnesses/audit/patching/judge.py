@@ -1,6 +1,7 @@
 """Whether some files mend a critique. Pure: the gate and `verify` both ask here."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,10 +9,12 @@ from dataclasses import replace
 from heldapart.harnesses.audit.board import Board, run_board
 from heldapart.harnesses.audit.checks.catalogue import Checks
 from heldapart.harnesses.audit.critiques.critique import Critique
-from heldapart.harnesses.audit.critiques.evidence import located
+from heldapart.harnesses.audit.critiques.evidence import located, squeezed
 from heldapart.harnesses.audit.critiques.triage import concerning
 from heldapart.harnesses.audit.findings import Finding, Place, where
 from heldapart.harnesses.audit.patching.preservation import Faulty, damage, words
+from heldapart.harnesses.audit.reading.documents import Document
+from heldapart.harnesses.audit.reading.versions import in_name
 from heldapart.harnesses.audit.registers import REGISTRY
 from heldapart.harnesses.audit.suite import Suite
 
@@ -20,6 +23,10 @@ Files = Mapping[str, bytes]
 
 MENDED = "the critique is mended"
 PRESERVED = "the text around it is kept"
+
+_PARAGRAPH_END = re.compile(r"\n\s*\n")
+_SENTENCE_END = re.compile(r"\n\s*\n|(?<=[.!?。])\s|\n(?=[ \t>]*[-*+|#\"])")
+_PAUSES = re.compile(r"[\s,;:—*_`]")
 
 
 class Judge:
@@ -61,7 +68,10 @@ class Judge:
         suite, board = self._state(tuple(sorted(files.items())))
         if self.by_checks:
             return sum(finding.count for finding in concerning(self.critique, board))
-        standing = [text in _paragraphs(suite, name).values() for name, text in self._passages()]
+        standing = [
+            text in (self._gist(now) for _, now in self._pieces(suite, name))
+            for name, text in self._passages()
+        ]
         return int(bool(standing) and all(standing))
 
     def broken(self, files: Files, rule: str) -> str:
@@ -113,16 +123,35 @@ class Judge:
         return self._suite.with_files({name: data or None for name, data in files.items()})
 
     def _passages(self) -> Iterator[tuple[str, str]]:
-        """The paragraph at each quotation."""
+        """The gist of the text at each quotation."""
         for evidence in self.critique.evidence:
             span = located(self.before, evidence, anywhere=True)
-            if evidence.name in self.before.by_name and (span or not evidence.quote):
-                paragraphs = _paragraphs(self.before, evidence.name)
-                line = span.start if span else evidence.line
-                yield evidence.name, paragraphs[max(n for n in paragraphs if n <= line)]
+            if span or not evidence.quote:
+                lines = set(span or [evidence.line])
+                pieces = self._pieces(self.before, evidence.name)
+                there = [text for held, text in pieces if not lines.isdisjoint(held)]
+                quoting = [text for text in there if squeezed(evidence.quote) in squeezed(text)]
+                yield from ((evidence.name, self._gist(text)) for text in quoting or there)
+
+    def _pieces(self, suite: Suite, name: str) -> Iterator[tuple[range, str]]:
+        """Paragraphs, with their lines. In place, sentences: an edit nearby may be other work."""
+        text = suite.by_name[name].text + "\n\n" if name in suite.by_name else ""
+        start, line = 0, 1
+        for end in (_SENTENCE_END if self.in_place else _PARAGRAPH_END).finditer(text):
+            piece = text[start : end.start()]
+            if piece.strip():
+                yield range(line, line + piece.count("\n") + 1), piece
+            start, line = end.end(), line + piece.count("\n") + end[0].count("\n")
+
+    def _gist(self, text: str) -> str:
+        """Punctuation and emphasis mend nothing but a matter of style."""
+        is_style = self.critique.severity == "style"
+        return " ".join(text.split()) if is_style else _PAUSES.sub("", text)
 
     def _damage(self, suite: Suite, name: str) -> str:
         before, after = self.before.by_name.get(name), suite.by_name.get(name)
+        if before and not after and self._is_renamed(suite, before):
+            return ""
         if not before or not after:
             return f"{name} was deleted, emptied or made unreadable" if before else ""
         if after.data == before.data or self._is_synced(suite, name):
@@ -142,6 +171,18 @@ class Judge:
         lost = damage(before, after, faulty, whole=not self.in_place)
         return lost and f"{name}: {lost}"
 
+    def _is_renamed(self, suite: Suite, old: Document) -> bool:
+        """A file whose name gives the wrong version may take the right name, unchanged."""
+        was, folder = in_name(old.name), old.path.removesuffix(old.name)
+        return any(f.check == "AP-VER-001" for f in self.findings) and any(
+            (new.data, new.path) == (old.data, folder + new.name)
+            and new.name.lower().endswith(".json")
+            and was
+            and (now := in_name(new.name))
+            and now[0] == was[0]
+            for new in suite.of(old.target)
+        )
+
     def _is_synced(self, suite: Suite, name: str) -> bool:
         """A mirror may lose any amount of text by becoming what its original was."""
         return any(
@@ -155,12 +196,3 @@ class Judge:
 
 def _said(finding: Finding) -> str:
     return f"{where(finding.target, finding.path, finding.line)}: {finding.message}"
-
-
-def _paragraphs(suite: Suite, name: str) -> dict[int, str]:
-    """By the line at which each starts, with the spacing evened out."""
-    paragraphs, line = {}, 1
-    for text in suite.by_name[name].text.split("\n\n") if name in suite.by_name else ():
-        paragraphs[line] = " ".join(text.split())
-        line += text.count("\n") + 2
-    return paragraphs

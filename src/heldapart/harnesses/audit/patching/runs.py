@@ -8,14 +8,19 @@ from typing import Any
 
 import heldapart
 from heldapart.harnesses.audit.board import run_board, with_pins
-from heldapart.harnesses.audit.checks.catalogue import Checks
+from heldapart.harnesses.audit.checks.catalogue import (
+    Checks,
+    catalogue,
+    plugin_sources,
+    switched_on,
+)
 from heldapart.harnesses.audit.critiques.critique import Critique
 from heldapart.harnesses.audit.critiques.store import Critiques
-from heldapart.harnesses.audit.critiques.triage import concerning, files_of
+from heldapart.harnesses.audit.critiques.triage import concerning, files_of, subject
 from heldapart.harnesses.audit.findings import where
 from heldapart.harnesses.audit.folder import as_yaml, read_json, today, write_json, write_text
 from heldapart.harnesses.audit.health import current_cycle
-from heldapart.harnesses.audit.manifest import FORMAT
+from heldapart.harnesses.audit.manifest import FORMAT, Manifest
 from heldapart.harnesses.audit.patching import patches
 from heldapart.harnesses.audit.patching.gate import PatchGate, freeze
 from heldapart.harnesses.audit.patching.judge import MENDED, Files, Judge
@@ -25,6 +30,8 @@ from heldapart.kit import BadInput, Candidate, Ledger, is_inside, kappa, read_by
 
 Outcome = dict[str, Any]
 _FINDINGS_SHOWN = 50
+_NO_PLACE = "it names no place and no check finds it: add `evidence` to its file"
+_GONE = "no check finds it and its quotation is gone, so a patch cannot be shown to mend it"
 
 
 class Patcher:
@@ -43,7 +50,9 @@ class Patcher:
         baseline = self._current(self._files(critique))
         judge = self._judge(critique, baseline)
         if not baseline or not judge.faults(baseline):
-            return _outcome(critique, "not-patched", "no file of a target shows it now")
+            is_placed = critique.evidence or judge.by_checks
+            why = "no file of a target shows it now" if is_placed else _NO_PLACE
+            return _outcome(critique, "not-patched", why)
         place = self.folder.claim_workspace() / ".patching" / critique.id
         config, marker = self._config(judge), place / "run.json"
         job = kappa({"config": config, "mage": mage})
@@ -116,12 +125,12 @@ class Patcher:
                 "mended in place" if in_place else "its patch passes, and is yours to merge",
             )
         elif judge.by_checks:  # mended outside its documents: in the register, or on a gateway
+            if self._is_only_excused(critique, patched):
+                why = "the fault is still there; only the rules in manifest.yaml were loosened"
+                return _outcome(critique, "not-resolved", why)
             proof, how = freeze(self.folder, self.suite, critique), "its checks pass now"
         else:
-            why = (
-                "no check finds it and its quotation is gone, so a patch cannot be shown to mend it"
-            )
-            return _outcome(critique, "not-resolved", why)
+            return _outcome(critique, "not-resolved", _GONE if critique.evidence else _NO_PLACE)
         resolved = critique.but(resolved=today(), verified_by=(proof,))
         self.critiques.advance(resolved, "resolved", proof=proof)
         seal = self.critiques.seal(critique.id, "resolved") or {}
@@ -129,7 +138,18 @@ class Patcher:
             critique, "resolved", how, kappa=proof if judge.faults(baseline) else seal["kappa"]
         )
 
+    def _is_only_excused(self, critique: Critique, patched: Files) -> bool:
+        """Whether its checks find it under the rules that held when it was accepted."""
+        rules = self._acceptance(critique).get("rules", {})
+        manifest = Manifest.model_validate(self.suite.manifest.model_dump() | rules)
+        checks = switched_on(manifest, catalogue(manifest, plugin_sources(self.folder)))
+        own = {name: one for name, one in checks.items() if name in critique.resolves_with}
+        suite = replace(self.suite.with_files(patched), manifest=manifest)
+        return bool(concerning(critique, run_board(suite, own)))
+
     def _obstacle(self, critique: Critique) -> str:
+        if self._acceptance(critique).get("subject") not in (None, subject(critique)):
+            return "its `evidence`, `scope`, `check` or `about` was edited after it was accepted"
         for name in self._acceptance(critique).get("checks", ()):
             if name not in self.checks or name not in critique.resolves_with:
                 return f"its check {name} was switched off or taken out of it"
