@@ -14,6 +14,7 @@ from heldapart.harnesses.audit.findings import NotChecked
 from heldapart.harnesses.audit.folder import Folder
 from heldapart.harnesses.audit.manifest import Manifest
 from heldapart.harnesses.audit.patching.judge import MENDED, Judge
+from heldapart.harnesses.audit.patching.preservation import words
 from heldapart.harnesses.audit.registers import Registers
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.harnesses.audit.targets.pins import PinState
@@ -113,4 +114,9 @@ class PatchGate(Gate):
         return None if self.options.whole_fix else self.setup.baseline
 
     def known_bad(self, cases: Sequence[Case]) -> Mapping[str, Candidate]:
-        return {"the documents deleted": Candidate(dict.fromkeys(self.setup.baseline.files, b""))}
+        """A file with words is blanked, since one that is gone may have been rightly renamed."""
+        blanked = {
+            name: b"\n" if words(data.decode(errors="ignore")) else b""
+            for name, data in self.setup.baseline.files.items()
+        }
+        return {"the documents blanked": Candidate(blanked)}
