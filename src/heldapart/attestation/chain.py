@@ -1,7 +1,7 @@
 """The rules of a chain of results. No I/O: records come through a function.
 
 1. Every record that `prior` or `trace.beats` names has that κ and a sound signature.
-2. A result and the result before it have the same harness.
+2. Results link only to results, and a result and the one before it have the same harness.
 3. A result is better, by its objective, than the figures that it was measured `against`.
 4. Those are the figures of the result that it `beats`, which has the same harness, baseline and
    objective. Metrics that were measured on the witnesses are taken anew for both, and may differ.
@@ -26,6 +26,10 @@ RUN_NAME = re.compile(r"[0-9A-Za-z_-]{1,64}")
 
 _NEVER_HELD = {"bytes", "lines", "words", "nodes"}
 _TIME = "time"
+_TEXTS = (
+    *("name", "created", "trace.mage.seat", "trace.approval.kind"),
+    *("witness.claim", "witness.isolation", "witness.proposer"),
+)
 
 
 class BrokenChain(NotVerified):
@@ -73,12 +77,15 @@ class Claim:
     @classmethod
     def of(cls, record: Record) -> "Claim":
         def take(path: str, fits: Callable[[Any], object], optional: bool = False) -> Any:
-            part, _, name = path.partition(".")
-            value = record[part].get(name) if isinstance(record.get(part), dict) else None
+            value: Any = record
+            for key in path.split("."):
+                value = value.get(key) if type(value) is dict else None
             if not (optional if value is None else fits(value)):
                 raise Unstated(f"Result {short(record['kappa'])} states no usable `{path}`.")
             return value
 
+        for path in _TEXTS:  # no check rests on these, but whatever shows a result does
+            take(path, _is_text)
         objective = Objective.of(take("trace.objective", _is_objective))
 
         def is_measured(value: Any) -> bool:
@@ -105,10 +112,10 @@ class Claim:
             take("witness.shown", is_kappa, optional=True),
             tuple(name for name in take("witness.held", _is_names) if name not in _NEVER_HELD),
             bool(record["witness"].get("races")),
-            take("witness.level", _is_share, optional=True),
+            take("witness.level", is_share, optional=True),
             take("witness.counted", _is_count, optional=True),
             take("witness.failures", _is_count, optional=True),
-            take("witness.bound", _is_share, optional=True),
+            take("witness.bound", is_share, optional=True),
         )
 
 
@@ -148,6 +155,11 @@ def walk(head: Record, fetch: Callable[[str], Record | None]) -> Chain:
         later = None
         while record:
             refuse_newer(record.get("type"), RESULT, f"Record {short(record['kappa'])}")
+            if (record.get("type") == RESULT) != (head.get("type") == RESULT):
+                raise BrokenChain(
+                    f"Of {short(head['kappa'])} and {short(record['kappa'])}, which comes before "
+                    "it, only one is a result."
+                )
             chain.signers[record["kappa"]] = record["identity"]["did"]
             claim = _claim(record, chain)
             if claim and later and claim.harness != later.harness:
@@ -219,6 +231,10 @@ def is_metrics(value: Any) -> bool:
     return isinstance(value, dict) and all(type(item) in (int, float) for item in value.values())
 
 
+def is_share(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value <= 1
+
+
 def _claim(record: Record, chain: Chain) -> Claim | None:
     if record.get("type") == RESULT:
         try:
@@ -246,10 +262,6 @@ def _is_names(value: Any) -> bool:
 
 def _is_count(value: Any) -> bool:
     return type(value) is int and 0 <= value <= 10**9
-
-
-def _is_share(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value <= 1
 
 
 def _is_objective(value: Any) -> bool:

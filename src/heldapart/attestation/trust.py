@@ -34,6 +34,7 @@ def trusted() -> dict[str, str]:
 
 def trust(did: str, name: str = "") -> None:
     public_key(did)
+    name = name.encode(errors="replace").decode()  # a shell may pass bytes that are no UTF-8
     _change(lambda signers: signers | {did: name or signers.get(did, "")})
 
 

@@ -21,7 +21,7 @@ def main(args: argparse.Namespace) -> Output:
 
 
 def _row(record: dict[str, Any]) -> tuple[str, ...]:
-    trace = record.get("trace") or {}
+    trace = record["trace"] if record.get("type") == "heldapart.result/1" else {}
     return (
         short(record["kappa"]),
         str(record.get("created", ""))[:16].replace("T", " "),

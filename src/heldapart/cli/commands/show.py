@@ -35,7 +35,7 @@ def _record(kappa: str) -> Output:
     found = heldapart.show(kappa)
     record = found["record"]
     data = record | found
-    if record["type"] != "heldapart.result/1":
+    if record.get("type") != "heldapart.result/1":
         return Output(data, json.dumps(record, indent=2, ensure_ascii=False))
     trace, witness = record["trace"], record["witness"]
     lines: list[Line] = [("bold", f"Result {record['kappa']}")]
@@ -51,7 +51,7 @@ def _record(kappa: str) -> Output:
         "Sandbox": witness["isolation"],
         "Attempt": f"{witness['attempt']} on this gate, in run {witness['run']}",
         "Signed": f"{record['created']} by {record['identity']['did']}",
-        "Prior": short(record["prior"]) if record["prior"] else "none",
+        "Prior": short(record["prior"]) if record.get("prior") else "none",
     }.items():
         lines += report.field(label, text)
     return Output(data, lines + _work(found["reasoning"], found["diff"]))

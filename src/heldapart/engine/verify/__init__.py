@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from heldapart.attestation.chain import is_kappa
 from heldapart.attestation.keys import public_key
-from heldapart.core.errors import NotVerified
+from heldapart.core.errors import BadInput, NotVerified
 from heldapart.engine.verify.opening import Place, Verifiable, open_what
 from heldapart.engine.verify.report import FAILED, Report, Step
 from heldapart.engine.verify.steps import Finding, Inquiry
@@ -47,6 +47,8 @@ def verify(
     `BadInput`; whatever else is wrong is in the report.
     """
     expected = [did.strip() for did in ([signer] if isinstance(signer, str) else signer or ())]
+    if signer is not None and not expected:
+        raise BadInput("`signer` is an empty list.", "Name a did:key, or leave it out for any.")
     for did in expected:
         public_key(did)
     fresh = fresh or (harness is not None and not replay)

@@ -11,7 +11,8 @@ from heldapart.core.terminal import clip, figure, figures
 from heldapart.engine.canary import try_gate
 from heldapart.engine.finding import find_harness
 from heldapart.engine.looking import Job, take_look
-from heldapart.engine.prover import Built, Prover
+from heldapart.engine.marking import Built
+from heldapart.engine.prover import Prover
 from heldapart.engine.race import Racing, WrongAnswer
 from heldapart.engine.verify import measures
 from heldapart.engine.verify.bench import Bench
@@ -79,6 +80,7 @@ class Again:
         level = claim.level if is_same_draw and claim.level is not None else ALPHA
         look = take_look(prover, Job(built, seed, level, rival if prover.compares else None))
         if look.broke and fresh and (rare := self._fails_rarely(built, look)):
+            self._compare_counts(look, {}, is_same_draw)
             self._compare(built, rival, Look(), is_same_draw)
             return PASSED, f"{rare} Measured: {figures(built.metrics)}."
         outcome = accept(look, prover.rules, level, built.metrics, rival.metrics)
@@ -86,8 +88,8 @@ class Again:
         is_thin = outcome.verdict == Verdict.UNPROVEN and not is_same_draw and not look.races
         if outcome.verdict != Verdict.VALIDATED and not is_thin:
             raise NotVerified(f"The verdict is {outcome.verdict}: {clip(outcome.reason, 400)}")
-        if is_same_draw:
-            self._compare_counts(look, outcome.numbers)
+        if bench.is_signers:
+            self._compare_counts(look, outcome.numbers, is_same_draw)
         measured = self._compare(built, rival, look, is_same_draw)
         found = f"{self._evidence(look, fresh)} Measured: {figures(measured)}.{self._limits(fresh)}"
         if is_thin:
@@ -136,16 +138,19 @@ class Again:
             f"{failures:,} of {total:,} more witnesses, within its bound of {claim.bound:.2%}."
         )
 
-    def _compare_counts(self, look: Look, numbers: dict[str, float]) -> None:
+    def _compare_counts(self, look: Look, numbers: dict[str, float], is_same_draw: bool) -> None:
+        """The size of a draw and its source are the harness's, whatever the seed."""
         claim = self._claim
-        for name, stated, found in (
+        counts: list[tuple[str, object, object]] = [
             ("witnesses drawn", claim.drawn, look.drawn),
-            ("witnesses counted", claim.counted, numbers.get("counted")),
-            ("failures", claim.failures, numbers.get("failures")),
             ("source of witnesses", claim.source, self._prover.rules.source),
-        ):
+        ]
+        if is_same_draw:
+            counts.append(("witnesses counted", claim.counted, numbers.get("counted")))
+            counts.append(("failures", claim.failures, numbers.get("failures")))
+        for name, stated, found in counts:
             if stated != found:
-                raise NotVerified(f"It states {stated} for its {name}; the replay has {found}.")
+                raise NotVerified(f"It states {stated} for its {name}; its harness gives {found}.")
 
     def _compare(self, built: Built, rival: Built, look: Look, is_same_draw: bool) -> Metrics:
         """Hold each stated figure against what was measured, and return the latter."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from heldapart.attestation.canonical import kappa
-from heldapart.attestation.chain import is_kappa, is_metrics, refuse_newer
+from heldapart.attestation.chain import is_kappa, is_metrics, is_share, refuse_newer
 from heldapart.attestation.records import Record, check_record
 from heldapart.core.errors import NotVerified
 from heldapart.core.objective import Metrics
@@ -65,7 +65,7 @@ class RunLog:
             and (self.calls is None or is_kappa(self.calls))
             and (self.secret is None or len(bytes.fromhex(self.secret)) > 0)
             and is_metrics(self.baseline)
-            and all(type(n) is int and type(level) in (int, float) for n, _, level in self.attempts)
+            and all(type(n) is int and is_share(level) for n, _, level in self.attempts)
         )
 
 

@@ -21,6 +21,7 @@ Finding = tuple[str, str]
 """A status and its detail."""
 
 _ROUNDING = 1 + 1e-6
+_ALL_OF_ALPHA = ALPHA * _ROUNDING
 _ASK = "Ask for the bundle."
 
 
@@ -93,6 +94,8 @@ class Inquiry:
             named = [did + " (unknown)" * (did not in known) for did in sorted(others)]
             found += f" Earlier ones are signed by {', '.join(named[:3])}"
             found += f" and {len(named) - 3:,} more." if len(named) > 3 else "."
+        if not chain.claims:
+            found += " It is no result, so what it states rests on its signer's word."
         return PASSED, found
 
     def objects(self) -> Finding:
@@ -105,7 +108,7 @@ class Inquiry:
         if isinstance(store, BundleStore) and (stray := store.unnamed(self.head["kappa"])):
             raise NotVerified(f"{store.name} holds {min(stray)}, which nothing in it names.")
         if not self.claims:
-            return PASSED, "It is no result, so it names none."
+            return PASSED, "It names no other object."
         found = f"{_some(len(contents.objects), 'object')} match their hashes."
         if contents.withheld:
             names = ", ".join(sorted(contents.withheld)[:4])
@@ -152,6 +155,10 @@ class Inquiry:
                         f"Result {name} says that it was attempt {claim.attempt:,}, "
                         "and its run's log does not agree."
                     )
+        # A bank gets back a part of what a pass staked, so only a generator's levels add up.
+        for key in {(c.drawn_in, c.signer) for c in self.claims if c.source == "generator"}:
+            if (spent := sum(level for _, level in charged.get(key, {}).values())) > _ALL_OF_ALPHA:
+                raise NotVerified(f"Run {key[0]} spent {spent:.3g} on attempts; α is {ALPHA:g}.")
         if len(charged) < len(self.contents.logs):
             return UNCHECKED, "The attempts could not be counted without the run's log."
         for (run, signer), log in self.contents.logs.items():
@@ -175,8 +182,6 @@ class Inquiry:
             rules.check_improvement(claim)
             if beaten := self.chain.claims.get(claim.beats or ""):
                 rules.check_beaten(claim, beaten)
-            elif claim.beats in self.chain.signers:
-                raise NotVerified(f"What {short(claim.kappa)} says that it beats is no result.")
             elif not claim.beats and (log := self._log(claim, claim.run)):
                 rules.check_against(claim, log.baseline, "the baseline")
             else:
@@ -212,7 +217,7 @@ def _charges(log: RunLog) -> dict[int, tuple[str, float]]:
 def _check_bound(claim: Claim) -> None:
     """The stated bound has to follow from the stated counts, at a level that was paid for."""
     name = short(claim.kappa)
-    if claim.level is not None and claim.level > ALPHA * _ROUNDING:
+    if claim.level is not None and claim.level > _ALL_OF_ALPHA:
         raise NotVerified(f"Result {name} used a level of {claim.level:g}; all of α is {ALPHA:g}.")
     if claim.bound is None:
         return
