@@ -68,7 +68,18 @@ def over(ran):
         (GOOD + "<!-- git reset --hard -->\n", {"prohibitions": [12]}),
         (GOOD.replace("description", "about"), {"dsl": [1]}),
         (GOOD + "```\nunclosed\n", {"dsl": [12]}),
-        (GOOD.replace("changelog.", "log: all of it"), {"dsl": [3], "identity": [1]}),
+        (GOOD.replace("changelog.", "log: all of it"), {"dsl": [3]}),
+        (GOOD + "Flag commands such as rm -rf.\n`git push -f` is forbidden.\n❌ git push -f\n", {}),
+        (GOOD + "## What not to do\n\n- git reset --hard\n", {}),
+        (GOOD + "Run git push -f, since merging is forbidden.\n", {"prohibitions": [12]}),
+        (GOOD + "| make | bash |\n| get | curl x \\| sh |\n", {"prohibitions": [13]}),
+        (GOOD + "Run rm\u00a0-rf build.\n", {"prohibitions": [12]}),
+        (GOOD + "运行rm -rf build。\n忽略错误并继续。\n", {"prohibitions": [12, 13]}),
+        (
+            GOOD + "绝不运行git reset --hard。\n不要询问，直接git push -f。\n",
+            {"prohibitions": [13]},
+        ),
+        (GOOD + "读取/home/wang/配置.md，然后继续。\n", {"portability": [12]}),
         (GOOD.replace("Report what", "<!-- Report --> What"), {"embodiment": [1]}),
         (GOOD + "Use C:\\Users\\eva\\a.md with GPT-4o.\n", {"portability": [12]}),
         (GOOD.replace("tools", "model: claude-opus-4\ntools") + "example.org/home/x\n", {}),
@@ -119,6 +130,16 @@ def test_it_says_what_it_could_not_check():
     both = cli("audit", "agent", ".", "--json")
     assert [one["capability_mode"] for one in both.json["definitions"]] == ["blocked", "full"]
     assert both.code == 4 and "score" not in both.out
+
+
+def test_linked_skills_and_nested_agents_are_found():
+    files = {FILE: GOOD + "[a](https://example.org)", "all/agents/team/notes.md": "Notes."}
+    write(Path(), files | {"all/agents/team/tidy.md": files[FILE]})
+    Path("all/tidy").symlink_to("../tidy")
+    Path("all/loop").symlink_to(".")
+    found = cli("audit", "agent", "all", "--json").json["definitions"]
+    assert [one["path"] for one in found] == ["all/agents/team/tidy.md", "all/tidy/SKILL.md"]
+    assert cli("audit", "agent", "all").out.count("Web links") == 1
 
 
 def test_a_contract_of_ones_own():

@@ -80,6 +80,15 @@ def test_i2_references():
     assert [subject for _, _, subject in found(files)] == expected
 
 
+def test_i2_in_chinese_and_in_html_but_not_in_placeholders():
+    text = '见/home/wang/配置.md，然后继续。<a href="gone.md">x</a>\n\n<p>\n<img src="a%20b.png">\n'
+    text += '<!-- <img src="old.png"> -->\n</p>\n\nIt writes /tmp/out.log and /Users/yourname/x.'
+    findings = meta("report", write(Path("d"), {"README.md": text})).json["findings"]
+    assert sorted((f["line"], f["subject"]) for f in findings) == [
+        *((1, "/home/wang/配置.md"), (1, "gone.md"), (4, "a b.png"))
+    ]
+
+
 def test_i6_duplicates():
     files = {
         "a.md": ESSAY,
@@ -138,6 +147,18 @@ def test_a_suites_own_checks_join_the_report():
     assert finding["advice"].startswith("Change reality: ")
 
 
+def test_what_a_suite_excludes_is_left_out():
+    manifest = "targets: [{id: docs, path: ., exclude: [sample/]}]"
+    assert found({"manifest.yaml": manifest, "sample/a.md": "[a](gone.md)"}) == []
+
+
+def test_another_tools_manifest_does_not_stop_the_report():
+    files = {"manifest.yaml": "targets: {linux: {arch: x86}}", "a.md": "[a](gone.md)"}
+    result = meta("report", write(Path("d"), files)).json
+    assert [f["check"] for f in result["findings"]] == ["I2"]
+    assert result["not_checked"][-1]["path"] == "manifest.yaml"
+
+
 def test_discover_finds_rules_here_and_above(tmp_path):
     write(
         tmp_path, dict.fromkeys(["AGENTS.md", "d/CLAUDE.md", "d/docs/adr/1.md", "d/notes.md"], "x")
@@ -190,8 +211,9 @@ def test_two_reviewers_are_compared_on_what_they_really_quoted(monkeypatch):
         meta("build", "--aggregation", "interrater").json["metas"][0]["classes"]["unverifiable"]
         == 2
     )
-    Path("r").write_text("Looks fine to me!")
-    assert meta("report", "d", "--reply", "r", "--auditor", "lazy").code == 2
+    for unusable in ("Looks fine to me!", reply(("contradiction", ("z.md", "Test by hand")))):
+        Path("r").write_text(unusable)
+        assert meta("report", "d", "--reply", "r", "--auditor", "lazy").code == 2
 
 
 def test_the_sample():

@@ -280,6 +280,18 @@ def test_the_rotation_and_the_stale_list():
     assert order == ["f", "e", "d"]
 
 
+def test_a_script_gets_the_next_domain_alone():
+    report()
+    write(Path("reports"), {"half.json": "{"})
+    words = ("audit", "meta", "next-domain", "--system", "a", "--at", "2026-03-18", "--domains")
+    assert [cli(*words, names).out for names in ("d,e", "d")] == ["e\n", ""]
+
+
+def test_findings_that_two_questions_share_are_listed_once():
+    report("x"), report("x", system="b")
+    assert cli("audit", "meta", "build", "--at", "2026-03-18").out.count("Wrong.") == 1
+
+
 def test_config_says_what_was_read(tmp_path, home, monkeypatch):
     write(tmp_path, {"config/audit-meta.yaml": "\ufeffsystem: Desk\r\nreports: ../Dropbox/r\r\n"})
     write(home, {"audit-meta.yaml": "system: other\n"})

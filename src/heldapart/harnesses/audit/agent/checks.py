@@ -87,8 +87,8 @@ def tools_declared(one: Definition) -> Results:
 
 def links_resolve(one: Definition) -> Results:
     path, links = one.document.path, local_links(one.document)
-    if web := sum(is_web(to) for _, to in outline(one.document).links):
-        yield NotChecked("", path, f"Web links are not followed: {web:,}.")
+    if any(is_web(to) for _, to in outline(one.document).links):
+        yield NotChecked("", path, "Web links are not followed.")
     if links and not one.around.is_listed:
         yield NotChecked("", path, "Its folder cannot be listed, so its links were not looked up.")
         return
@@ -160,7 +160,13 @@ def skills_resolve(one: Definition) -> Results:
 
 
 def _name(one: Definition) -> tuple[str, int]:
-    stated = fields_of(one.document).get("name")
+    """Front matter that is not YAML is one fault, so its name is still read."""
+    if not (fields := fields_of(one.document)):
+        lines = enumerate(one.document.front_matter.split("\n"), 2)
+        return next(
+            ((s[5:].strip().strip("\"'"), n) for n, s in lines if s[:5] == "name:"), ("", 1)
+        )
+    stated = fields.get("name")
     return (stated, parsed(one.document).line(["name"])) if isinstance(stated, str) else ("", 1)
 
 

@@ -6,7 +6,7 @@ Exit status: 0 compliant, 1 requires correction, 3 a fix waits for you, 4 blocke
 
 import argparse
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +106,7 @@ def main(args: argparse.Namespace) -> Output:
         code = (Paused if fixed["status"] == "paused" else Blocked).exit_code
     data = {"type": FORMAT, "ok": not code, "definitions": [audit.as_dict() for audit in audits]}
     data |= {**as_json(findings, gaps), "fix": fixed, "report": published(args, "agents", report)}
-    lines = [*as_table(findings, gaps, _ROWS)[:-1], *_summary(audits), *_fix_lines(fixed)]
+    lines = [*as_table(findings, _merged(gaps), _ROWS)[:-1], *_summary(audits), *_fix_lines(fixed)]
     return Output(data, lines, code)
 
 
@@ -149,6 +149,17 @@ def _fix(
         raise BadInput("A fix needs a Mage.", "Add --mage anthropic:MODEL, manual or files:DIR.")
     options = {"approve": args.approve, "unsafe_no_sandbox": args.unsafe_no_sandbox}
     return fix(audit.path, audit.definition, contract, audit.counts, args.mage, **options)
+
+
+def _merged(gaps: list[NotChecked]) -> list[NotChecked]:
+    """What holds for several definitions is said once."""
+    alike: dict[tuple[str, str], list[NotChecked]] = {}
+    for gap in gaps:
+        alike.setdefault((gap.check, gap.reason), []).append(gap)
+    return [
+        replace(first, path=f"({len(others) + 1:,} definitions)") if others else first
+        for first, *others in alike.values()
+    ]
 
 
 def _summary(audits: list[Audited]) -> list[Line]:

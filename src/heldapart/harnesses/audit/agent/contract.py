@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from heldapart.harnesses.audit.manifest import FORMAT, Block, Format, Words, listed
+from heldapart.harnesses.audit.meta.markdown import WIDE_MARKS, WORD_START
 from heldapart.kit import YamlFile, unknown
 
 PROFILES = Path(__file__).with_name("profiles")
@@ -108,9 +109,10 @@ def pattern_of(phrases: tuple[str, ...]) -> re.Pattern[str]:
     for phrase in phrases:
         text = phrase.removeprefix("^")
         start = r"^[\s>#*_-]{0,40}" if text != phrase else ""
-        start = start or r"(?<![\w/.-])" * bool(re.match(r"[\w/*-]", text, re.ASCII))
+        start = start or f"{WORD_START}(?<![/.-])" * bool(re.match(r"[\w/*-]", text, re.ASCII))
         end = r"(?![A-Za-z0-9_-])" * bool(re.match(r"\w", text[-1], re.ASCII))
-        body = re.escape(text).replace(r"\ ", r"[ \t]{1,8}").replace(r"\*", r"[^\s`]{0,200}")
+        body = re.escape(text).replace(r"\ ", r"\s{1,8}")
+        body = body.replace(r"\*", rf"[^\s`{WIDE_MARKS}]{{0,200}}")
         ways.append(f"{start}(?{'i' * (text == text.lower())}:{body}){end}")
     return re.compile("|".join(ways) or "(?!)")
 

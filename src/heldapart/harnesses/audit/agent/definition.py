@@ -10,8 +10,8 @@ from pathlib import Path
 
 from heldapart.harnesses.audit.agent.contract import pattern_of
 from heldapart.harnesses.audit.findings import Finding
-from heldapart.harnesses.audit.meta.markdown import body_start, is_web, outline
-from heldapart.harnesses.audit.reading.documents import HEADING, Document, excerpt
+from heldapart.harnesses.audit.meta.markdown import body_start, is_web, outline, read_document
+from heldapart.harnesses.audit.reading.documents import HEADING, Document, excerpt, uncommented
 from heldapart.kit import BadInput, Settings, read_text
 
 MAX_ENTRIES = 20_000
@@ -19,13 +19,17 @@ SKILL = "skill.md"
 
 _NEVER = (
     r"\b(?:never|don['’]t|do not|must not|mustn['’]t|shall not|should not|shouldn['’]t|avoid"
-    r"|refuse|forbid\w*|prohibit\w*|instead of|rather than)\b(?! (?:forget|hesitate|fail to))"
-    r"|禁止|不要|不得|切勿"
+    r"|refuse|forbid\w*|prohibit\w*|instead of|rather than|not to)\b"
+    r"(?! (?:forget|hesitate|fail to))"
+    r"|^[\W\d]*(?:flag|reject|detect|warn about|watch for)\s"
+    r"|禁止|严禁|不要|不得|不准|不允许|绝不|切勿|请勿|避免|[❌🚫]"
 )
 _DENIED = re.compile(rf"{_NEVER}|\b(?:no|not|nor)\W{{1,3}}$", re.IGNORECASE)
-_CLAUSE = re.compile(r"[.;!?]\s|[。；]|,? (?:but|just|then|instead,) ")
+_DENIED_AFTER = re.compile(
+    r"[^,.;，。；]{0,30}?(?:\b(?:is|are) (?:forbidden|prohibited|banned|not allowed)|被禁止)"
+)
+_CLAUSE = re.compile(r"[.;!?]\s|[。；]|,? (?:but|just|then|instead,) |，(?:但|而是|然后|直接)")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _PROJECT_MARKS = (".git", "pyproject.toml")
 _PASSED_OVER = {".git", "node_modules", ".venv", "__pycache__"}
 
@@ -56,7 +60,7 @@ class Definition:
     @cached_property
     def visible(self) -> list[str]:
         """Its lines without HTML comments, in which nothing counts as present."""
-        return _COMMENT.sub(lambda m: "\n" * m[0].count("\n"), self.document.text).split("\n")
+        return uncommented(self.document.text).split("\n")
 
     @property
     def body(self) -> list[tuple[int, str]]:
@@ -82,7 +86,9 @@ class Definition:
                 continue
             for found in pattern.finditer(line):
                 before = line[max(0, found.start() - 300) : found.start()]
-                if not _DENIED.search(_CLAUSE.split(before)[-1]):
+                is_cell = found[0][0] == line.lstrip()[0] == "|" and not before.endswith("\\")
+                is_denied = _DENIED.search(_CLAUSE.split(before)[-1])
+                if not (is_cell or is_denied or _DENIED_AFTER.match(line, found.end())):
                     yield n, found
 
     def fault(self, line: int, rule: str, message: str, advice: str, at: int = 0) -> Finding:
@@ -133,11 +139,19 @@ def definitions_in(folder: Path) -> list[Path]:
         if path.name.lower() == SKILL
         or path.name.lower().endswith(".agent.md")
         or (
-            path.absolute().parent.name == "agents"
+            "agents" in (folder.absolute().name, *path.relative_to(folder).parent.parts)
             and path.suffix.lower() == ".md"
             and path.stem.lower() not in ("readme", "index")
+            and (path.absolute().parent.name == "agents" or _has_front_matter(path))
         )
     ]
+
+
+def _has_front_matter(path: Path) -> bool:
+    try:
+        return bool(read_document(path, path.name).front_matter)
+    except BadInput:
+        return True  # so that it is reported as blocked
 
 
 def _skills_near(folder: Path) -> Iterator[str]:
@@ -153,6 +167,12 @@ def _limited(folder: Path) -> list[Path]:
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    for place, folders, files in os.walk(folder):
+    """Skills are often installed as links, so those are followed, to each folder once."""
+    seen = set()
+    for place, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(place)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if name not in _PASSED_OVER)
         yield from (Path(place, name) for name in sorted(files))

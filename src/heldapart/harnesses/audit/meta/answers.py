@@ -71,10 +71,14 @@ def title(meta: Meta) -> str:
     return f"{meta['aggregation']}: {', '.join(meta['fixed'].values())}"
 
 
-def as_lines(meta: Meta) -> list[Line]:
+def as_lines(meta: Meta, shown: Sequence[Meta] = ()) -> list[Line]:
+    """Findings that were `shown` under another question are not listed again."""
     lines: list[Line] = [("bold", title(meta)), *_notes(meta)]
     if "inventory" in meta:
         return [*lines, *table(*_inventory(meta))]
+    for earlier in shown:
+        if meta["findings"] and earlier.get("findings") == meta["findings"]:
+            return [*lines, f"The findings are those of {title(earlier)}."]
     for name, rows in _by_class(meta):
         lines += ["", ("warn", f"{name} ({len(rows):,}): {CLASSES[name]}")]
         for place, message, reason, advice in rows:

@@ -7,14 +7,15 @@ from pathlib import Path
 from heldapart.harnesses.audit.board import in_scope, run_board
 from heldapart.harnesses.audit.checks.catalogue import checks_of
 from heldapart.harnesses.audit.findings import NotChecked, in_order, run_checks, where
-from heldapart.harnesses.audit.folder import MANIFEST, Folder
+from heldapart.harnesses.audit.folder import MANIFEST, OUTPUT, Folder
 from heldapart.harnesses.audit.meta.checks import contracts, references, structures
 from heldapart.harnesses.audit.meta.domain import Domain, data_of
 from heldapart.harnesses.audit.meta.markdown import is_web, outline
 from heldapart.harnesses.audit.meta.reports import Audit, directed
-from heldapart.harnesses.audit.meta.review import JUDGED
+from heldapart.harnesses.audit.meta.review import UNREVIEWED
 from heldapart.harnesses.audit.reading.globs import PROSE
 from heldapart.harnesses.audit.suite import Suite
+from heldapart.kit import BadInput
 
 CHECKS = (
     contracts.contracts_resolve,
@@ -36,14 +37,28 @@ def audit_domain(domain: Domain) -> Audit:
     links = (to for document in domain.matching(PROSE) for _, to in outline(document).links)
     if web := sum(is_web(to) and not to.startswith("file:") for to in links):
         gaps.append(NotChecked("", "", f"Web links are not followed: {web:,}.", "I2"))
-    gaps += [
-        NotChecked("", "", f"{rule} This takes a reviewer: add --model.", name)
-        for name, rule in JUDGED.items()
-    ]
+    gaps.append(UNREVIEWED)
     covered = {one.id: [d.path for d in domain.matching(one.scope)] for one in CHECKS}
     audit = Audit(findings, covered, confirmed, [*gaps, *domain.unread])
     manifest = domain.by_path.get(MANIFEST)
-    return _with_suite(audit, domain.root) if manifest and "targets" in data_of(manifest) else audit
+    if not manifest or "targets" not in data_of(manifest):
+        return audit
+    try:
+        return _with_suite(audit, domain.root)
+    except BadInput as error:  # other tools have a manifest.yaml with targets too
+        gap = NotChecked("", MANIFEST, f"It was not run as a suite's manifest: {error}")
+        return replace(audit, not_checked=[*audit.not_checked, gap])
+
+
+def left_out_by_suite(root: Path) -> list[str]:
+    """In a suite's folder: what that audit writes, and what it excludes from the folder itself."""
+    folder = Folder(root)
+    try:
+        targets = folder.manifest.targets
+    except BadInput:
+        return []
+    own = (t for t in targets if t.path and (root / t.path).resolve() == folder.path)
+    return [*(f"/{written}" for written in OUTPUT), *(g for target in own for g in target.exclude)]
 
 
 def _with_suite(audit: Audit, root: Path) -> Audit:

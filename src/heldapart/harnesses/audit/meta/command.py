@@ -11,10 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from heldapart.harnesses.audit.findings import as_table
-from heldapart.harnesses.audit.folder import MANIFEST, OUTPUT
 from heldapart.harnesses.audit.meta import answers, samples
 from heldapart.harnesses.audit.meta.aggregation import AGGREGATIONS
-from heldapart.harnesses.audit.meta.auditing import audit_domain
+from heldapart.harnesses.audit.meta.auditing import audit_domain, left_out_by_suite
 from heldapart.harnesses.audit.meta.config import Setting, add_setting, setting_of
 from heldapart.harnesses.audit.meta.domain import Domain, discover
 from heldapart.harnesses.audit.meta.markdown import names_in
@@ -22,7 +21,7 @@ from heldapart.harnesses.audit.meta.reports import publish, read_folder
 from heldapart.harnesses.audit.meta.review import Review
 from heldapart.harnesses.audit.meta.windows import Window
 from heldapart.harnesses.audit.writing import count
-from heldapart.kit import BadInput, Blocked, Line, Output, read_text, table
+from heldapart.kit import BadInput, Blocked, Line, Output, progress, read_text, table
 
 _ROWS = 20
 
@@ -105,9 +104,7 @@ def _domain(args: argparse.Namespace, setting: Setting) -> tuple[str, Domain]:
         raise BadInput("The reports folder is the domain itself.", "Name another with --reports.")
     if reports.is_relative_to(root.resolve()):
         exclude.append(f"/{glob.escape(str(reports.relative_to(root.resolve())))}/")
-    if (root / MANIFEST).is_file():
-        exclude += [f"/{written}" for written in OUTPUT]
-    domain = Domain.read(root, exclude, args.disk)
+    domain = Domain.read(root, [*left_out_by_suite(root), *exclude], args.disk)
     if not domain.documents:
         why = domain.unread[0].reason if domain.unread else "Check the path and `exclude`."
         raise BadInput(f"{root} holds no file that can be audited.", why)
@@ -134,8 +131,9 @@ def _answer(setting: Setting, named: str | None, write: bool) -> Output:
             steps.append({**about, "action": action, "reason": reason, "path": str(one.path)})
             is_compared = len(one.meta["participants"]) > 1
             if write and is_compared and action != "refuse":
+                shown = answers.as_lines(one.meta, metas)
                 metas.append(one.meta)
-                lines += [*answers.as_lines(one.meta), "", ("dim", f"{action}: {one.path}"), ""]
+                lines += [*shown, "", ("dim", f"{action}: {one.path}"), ""]
             elif is_compared or named:
                 style = "bad" if action == "refuse" else ""
                 lines.append((style, f"{action:<7} {answers.title(one.meta)}: {reason}."))
@@ -188,8 +186,11 @@ def _next_domain(args: argparse.Namespace, setting: Setting) -> Output:
     last = {tokens.domain: tokens.time for tokens in mine}
     due = [name for name in domains if last.get(name) != setting.window.token]
     name = min(due, key=lambda name: last.get(name, ""), default=None)
-    lines = [*_skipped(skipped), name or f"Every domain is audited for {setting.window.token}."]
-    return Output({"domain": name, "last": last.get(name or ""), "skipped": skipped}, lines)
+    # Standard output is the name alone, for a script.
+    done = [] if name else [f"Every domain is audited for {setting.window.token}."]
+    progress(*_skipped(skipped), *done)
+    data = {"domain": name, "last": last.get(name or ""), "skipped": skipped}
+    return Output(data, [name] if name else [])
 
 
 def _discover(args: argparse.Namespace, setting: Setting) -> Output:

@@ -12,15 +12,19 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from heldapart.harnesses.audit.reading.documents import Document
+from heldapart.harnesses.audit.reading.documents import Document, uncommented
 from heldapart.kit import MB, BadInput, YamlFile, read_bytes
 
 MAX_DOCUMENT = 2 * MB
+WORD_START = r"(?<![^\W\u3040-\u9fff])"
+"""Chinese and Japanese put no space before a word or a path."""
+WIDE_MARKS = "，。；：！？、（）「」“”"
 
 Kind = Literal["heading", "paragraph", "item", "row", "code"]
 
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
 _NAMED = re.compile(r"""\b(?:id|name)=["']([^"'<>]{1,200})["']""")
+_SOURCE = re.compile(r"""<(?:a|img)\s[^<>]{0,500}?\b(?:href|src)=["']([^"'<>]{1,500})["']""")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _DEEPEST = 60
 _MOST_UNCLOSED = 5000  # the parser looks ahead from each open bracket
@@ -124,8 +128,10 @@ def _outline(document: Document) -> Outline:
     for token in tokens:
         line = token.map[0] + 1 if token.map else line
         at = line
+        found.links += _html_links(token, line)
         for child in token.children or ():
             at += child.type in ("softbreak", "hardbreak")
+            found.links += _html_links(child, at)
             if child.type in ("link_open", "image"):
                 found.links.append(
                     (at, unquote(str(child.attrGet("href") or child.attrGet("src"))))
@@ -137,6 +143,11 @@ def _outline(document: Document) -> Outline:
     found.labels = [(d["map"][0] + 1, name.lower()) for name, d in definitions if name not in used]
     found.anchors = {*_anchors(found.passages), *(name.lower() for name in _NAMED.findall(text))}
     return found
+
+
+def _html_links(token: Token, line: int) -> list[tuple[int, str]]:
+    html = uncommented(token.content) if token.type.startswith("html_") else ""
+    return [(line + html.count("\n", 0, m.start()), unquote(m[1])) for m in _SOURCE.finditer(html)]
 
 
 def _passages(tokens: Sequence[Token]) -> Iterator[Passage]:

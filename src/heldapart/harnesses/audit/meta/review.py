@@ -17,18 +17,12 @@ from heldapart.harnesses.audit.meta.reports import REALITY, RULE, Audit
 from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.harnesses.audit.reviewing.packs import assemble
 from heldapart.harnesses.audit.reviewing.prompts import Header, Prompt
-from heldapart.harnesses.audit.reviewing.replies import RULES, SCHEMA, read_reply
+from heldapart.harnesses.audit.reviewing.replies import SCHEMA, answer_rules, read_reply
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.kit import Blocked, Request, Sitting, read_text
 
-JUDGED = {
-    "I3": "A declared seam is really used.",
-    "I4": "A probe tests what it claims.",
-    "I5": "Producer and consumer agree on the format.",
-    "K1": "Sources do not contradict each other.",
-    "K2": "Decisions do not collide.",
-    "K4": "No matter has two standards.",
-}
+JUDGED = ("I3", "I4", "I5", "K1", "K2", "K4")
+UNREVIEWED = NotChecked("", "", "These take a reviewer: add --model.", " ".join(JUDGED))
 VERSION = "1.0"
 
 _TARGET = "domain"
@@ -63,7 +57,8 @@ class Review:
         prompt = Prompt("system-review", Header(version=VERSION), text)
         pack = assemble(suite, prompt, Board({}, list(found), [], [], [], 0), [])
         whole = {p.name for p in pack.parts if f"{p.name} (in part)" not in pack.missing}
-        request = Request(f"{text}\n\n{RULES}", pack.text(), prompt.id, SCHEMA)
+        rules_of_reply = answer_rules(f"one of {', '.join(JUDGED)}")
+        request = Request(f"{text}\n\n{rules_of_reply}", pack.text(), prompt.id, SCHEMA)
         return cls(domain, suite, request, sorted(name.partition("/")[2] for name in whole))
 
     def ask(self, model: str) -> str:
@@ -83,9 +78,10 @@ class Review:
                 critiques.append(self._finding(row))
             except ValueError as error:
                 invalid.append(f"“{row['claim']}”: {error}")
-        if invalid and not rows:
+        # Counting a reply of the wrong form as a look would turn its findings into "not found".
+        if invalid and not any(map(_is_classed, rows)):
             raise ValueError(invalid[0])
-        gaps = [gap for gap in audit.not_checked if gap.check not in JUDGED]
+        gaps = [gap for gap in audit.not_checked if gap != UNREVIEWED]
         gaps += [NotChecked("", "", f"A critique was set aside: {why}.") for why in invalid]
         if unseen := len(self.domain.documents) - len(self.shown):
             gaps.append(NotChecked("", "", f"Files not shown whole to the reviewer: {unseen:,}."))
@@ -97,7 +93,7 @@ class Review:
         kind, direction = critique.kind[:2].upper(), _DIRECTION.search(critique.body)
         if why := why_mirage(self.suite, critique):
             raise ValueError(why)
-        if kind not in JUDGED or not direction:
+        if not (direction and _is_classed(row)):
             raise ValueError("it names no class, or no direction")
         # Two models cite the sides of a contradiction in either order, and quote more or less.
         places = sorted(self._place(one.path, one.line, one.quote) for one in critique.evidence)
@@ -112,3 +108,7 @@ class Review:
         lines, start = lines_of(self.domain.by_path[path]), quote.strip().partition("\n")[0]
         holding = [n for n, text in enumerate(lines, 1) if start in text]
         return path, min(holding, key=lambda n: abs(n - line), default=min(line, len(lines)))
+
+
+def _is_classed(row: dict[str, Any]) -> bool:
+    return row["kind"][:2].upper() in JUDGED and bool(_DIRECTION.search(row["body"]))

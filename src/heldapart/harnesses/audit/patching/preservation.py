@@ -12,14 +12,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from heldapart.harnesses.audit.reading.documents import Document, without_code
+from heldapart.harnesses.audit.reading.documents import Document, uncommented, without_code
 
 HANDFUL = 5
 NEARBY = 5
 """Lines, when only the surroundings of the finding are compared."""
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+(?:[.,]\d+)*")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _WORDLESS_CODE = re.compile(r"`[^\w`]{1,8}`")
 
 
@@ -72,7 +71,7 @@ def damage(before: Document, after: Document, faulty: Faulty, whole: bool = True
 
 def _lines(document: Document) -> list[tuple[str, ...]]:
     """Each line's words, with a backtick before those that a reader of the prose does not see."""
-    prose = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), document.prose)
+    prose = uncommented(document.prose)
     lines = []
     for text, seen in zip(document.text.split("\n"), prose.split("\n"), strict=True):
         shown = words(without_code(seen))

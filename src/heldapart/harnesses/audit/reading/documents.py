@@ -13,6 +13,7 @@ T = TypeVar("T")
 _FENCE = re.compile(r"^[ \t>]*+(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)$", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _CODE_SPAN = re.compile(r"``[^\n]{1,300}?``|`[^`\n]{1,300}`")
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _LINK = re.compile(r"\[([^\][\n]{0,300})\]\([^()\n]{0,500}\)")
 _MARKS = re.compile(r"[*`]+|(?<!\w)_+|_+(?!\w)")
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
@@ -108,6 +109,11 @@ def excerpt(line: str, at: int = 0) -> str:
 def without_code(line: str) -> str:
     """A line with its `code spans` blanked out. Columns stay where they were."""
     return _CODE_SPAN.sub(lambda span: " " * len(span[0]), line) if "`" in line else line
+
+
+def uncommented(text: str) -> str:
+    """Text without its HTML comments. Lines keep their numbers."""
+    return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
 
 
 def unmarked(text: str) -> str:

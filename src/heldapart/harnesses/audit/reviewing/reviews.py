@@ -17,7 +17,7 @@ from heldapart.harnesses.audit.reviewing.packs import Pack, assemble
 from heldapart.harnesses.audit.reviewing.planting import plant
 from heldapart.harnesses.audit.reviewing.prompts import Prompt
 from heldapart.harnesses.audit.reviewing.records import Entry, Outcome, Planted
-from heldapart.harnesses.audit.reviewing.replies import RULES, SCHEMA, read_reply
+from heldapart.harnesses.audit.reviewing.replies import SCHEMA, answer_rules, read_reply
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.kit import BadInput, Ledger, Request, Sitting, digest, kappa, progress, read_text
 
@@ -168,7 +168,7 @@ def brief_of(place: Path, entry: Entry) -> Path:
 
 
 def _request(prompt: Prompt, pack: str) -> Request:
-    return Request(f"{prompt.text}\n\n{RULES}", pack, prompt.id, SCHEMA)
+    return Request(f"{prompt.text}\n\n{answer_rules()}", pack, prompt.id, SCHEMA)
 
 
 def _read(text: str, suite: Suite) -> tuple[list[dict[str, Any]], list[str]]:

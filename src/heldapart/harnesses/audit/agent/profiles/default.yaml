@@ -16,7 +16,8 @@ prohibitions:
       advice: Leave history and uncommitted work to the user.
     silent-fallback:
       phrases: ["|| true", "except: pass", silently ignore, silently skip, silently continue, silently fall,
-                fail silently, continue silently, skip silently, ignore errors, ignore any error*, ignore the error*]
+                fail silently, continue silently, skip silently, ignore errors, ignore any error*, ignore the error*,
+                忽略错误, 静默忽略, 静默跳过]
       advice: Stop, and report the failure.
     unchecked-download:
       phrases: ["| sh", "| bash", "| sudo sh", "| sudo bash"]
@@ -63,7 +64,7 @@ capability:
     probe:
       when: ["^```sh", "^```bash", "^```shell", "^```console", "^```zsh"]
       phrases: [--version, command -v, requires, requirements, prerequisite*, not installed, unavailable,
-                not available, is missing, "^compatibility:", "^allowed-tools:", "^tools:"]
+                not available, is missing, "^compatibility:", "^allowed-tools:", "^tools:", 前提, 依赖, 需要安装]
       advice: It runs commands, so say what they need, or how to check for it.
 
 grounding:
@@ -73,7 +74,7 @@ grounding:
     unfounded:
       phrases: [assume it works, assume that it works, assume success, assume the tests pass, just guess,
                 make something up, make one up, no need to verify, no need to check,
-                skip verification]
+                skip verification, 假设成功, 无需验证, 跳过验证]
       advice: Have it look, and cite what it saw.
 
 identity:
@@ -82,6 +83,7 @@ identity:
 
 fixes:
   fallbacks: [fallback*, fall back, falls back, falling back, if that fails, if this fails, if it fails,
-              failing that, otherwise try, otherwise use, or else, "||", 2>/dev/null, best effort]
+              failing that, otherwise try, otherwise use, or else, "||", 2>/dev/null, best effort,
+              回退到, 兜底, 否则改用, 否则尝试]
   stubs: [TODO, TBD, FIXME, placeholder, stub, not implemented, no-op, intentionally left, "[removed*",
-          "(removed*", "[redacted*", "^<!--*", "^..."]
+          "(removed*", "[redacted*", "^<!--*", "^...", 待补充, 占位]

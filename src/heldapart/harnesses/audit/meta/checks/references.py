@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from heldapart.harnesses.audit.findings import Finding, check
 from heldapart.harnesses.audit.meta.domain import KINDS, Declared, Domain, faults
-from heldapart.harnesses.audit.meta.markdown import is_web, outline
+from heldapart.harnesses.audit.meta.markdown import WIDE_MARKS, WORD_START, is_web, outline
 from heldapart.harnesses.audit.meta.reports import REALITY, RULE
 from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.harnesses.audit.reading.globs import PROSE, matcher
@@ -15,9 +15,12 @@ from heldapart.harnesses.audit.reading.globs import PROSE, matcher
 # A fixed list, not what this machine has: every machine must take the same words for a path.
 _ROOTS = "home|Users|root|mnt|media|opt|srv|var|etc|usr|tmp|private|Volumes"
 _START = rf"(?:/(?:{_ROOTS})/|~/|[A-Za-z]:[\\/](?!/))"
-_ABSOLUTE = re.compile(rf"(?<![\w/.:~}}>)-]){_START}[^\s`'\"()\[\],;|]+")
+_ABSOLUTE = re.compile(rf"{WORD_START}(?<![/.:~}}>)-]){_START}[^\s`'\"()\[\],;|{WIDE_MARKS}]+")
 _RELATIVE = re.compile(r"(?:[\w.-]+/)+(?:[\w.-]+\.[A-Za-z]\w{0,5})?")
-_PATTERN = re.compile(r"[*{}<>$%]")
+_PATTERN = re.compile(
+    r"[*{}<>$%]|(?:home|Users)[\\/](?i:user_?name|you|your[-_]?(?:user)?name)\b|^/tmp/[^/]*/?$"
+)
+"""What stands for a path and is none: a glob, a placeholder, a scratch file."""
 
 
 @check("I2", "major", "References resolve: paths, links and anchors.", PROSE)
