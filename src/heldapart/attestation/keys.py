@@ -33,7 +33,11 @@ class Key:
             return cls._from_pem(pem.replace("\\n", "\n").encode(), KEY_VARIABLE)
         if not key_path().exists():
             _create(key_path())
-        return cls._from_pem(read_bytes(key_path()), str(key_path()))
+        return cls.read(key_path())
+
+    @classmethod
+    def read(cls, path: Path) -> "Key":
+        return cls._from_pem(read_bytes(path), str(path))
 
     @classmethod
     def _from_pem(cls, pem: bytes, source: str) -> "Key":

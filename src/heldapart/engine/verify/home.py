@@ -128,5 +128,5 @@ def _identity(ledger: Ledger) -> Iterator[str]:
     if key_path().exists():
         if key_path().stat().st_mode & 0o077:
             yield f"Others can read {key_path()}. Run: chmod 600 {key_path()}"
-        Key.load()
+        Key.read(key_path())
     trust.trusted()
