@@ -212,8 +212,34 @@ def test_plain_markdown(derived, statuses, expected):
     assert ([block["status"] for block in result["blocks"]], checks(result)) == (statuses, expected)
 
 
-def test_words_put_in_another_speakers_mouth_are_altered():
-    assert "quote-altered" in checks(plain(GOOD["talk.md"], f"> Ola: {ONE}\n\n> Ola: {TWO}"))
+@pytest.mark.parametrize(
+    ("source", "derived", "expected"),
+    [
+        (GOOD["talk.md"], f"> Ola: {ONE}\n\n> Ola: {TWO}", {"quote-altered"}),
+        (GOOD["talk.md"], f"Ola: {ONE}\n\nEva: {TWO}", {"quote-altered"}),
+        ("Price: 12\n\nDeposit: 40", "Price: 40\n\nDeposit: 12", {"quote-altered"}),
+        (f"Eva: {ONE} {TWO}", f"> Eva: {TWO}\n\n> Eva: {ONE}", set()),
+        (f"[00:12:31] Eva: {ONE}\n**Ola** (10:03): {TWO}", f"- Eva: {ONE}\n- {TWO}", set()),
+        ("[00:12] 王强：票价不能再涨。", "> 票价不能再涨。", set()),
+        ("他们反对的观点：票价应该上涨。", "票价应该上涨。", {"block-summarised"}),
+        (f"Not true: {ONE}", ONE, {"block-summarised"}),
+        (ONE, f"It is false that {ONE}", {"quote-altered"}),
+        (f"Eva: {TWO}\n\nOla: No.", f"{TWO} I have no idea.", {"block-unplaced"}),
+        (f"Eva: {TWO}\n\nOla: No.", f"{TWO} Ola: “No.”", set()),
+        (ONE, f"> {ONE}\n> — Eva, at the weekly meeting", set()),
+        (ONE, f"{ONE}\n\n> [!NOTE]\n> Hourly ferry in winter.", set()),
+    ],
+)
+def test_speakers_stamps_and_short_answers(source, derived, expected):
+    assert checks(plain(source, derived)) == expected
+
+
+def test_the_terminal_says_how_to_accept_a_decision():
+    plain(ONE, f"{ONE} A bridge opens next spring.")
+    ran = cli("audit", "coverage", "source.md", "made", "--accept", "bridge")
+    assert ran.code == 3 and "--accept bridge settles nothing" in ran.err
+    (name,) = re.findall(r"\[(\w+)\]", ran.out)
+    assert audit("source.md", "made", "--accept", name)["result"] == "pass"
 
 
 def test_nothing_to_audit_is_no_pass_and_nothing_of_the_users_is_overwritten():

@@ -19,7 +19,7 @@ from heldapart.harnesses.audit.coverage.verdict import Verdict, judge
 from heldapart.harnesses.audit.coverage.workspace import read_workspace
 from heldapart.harnesses.audit.meta import samples
 from heldapart.harnesses.audit.meta.reports import Audit, add_publishing, published
-from heldapart.kit import BadInput, Blocked, Output, Paused
+from heldapart.kit import BadInput, Blocked, Output, Paused, progress
 
 _EXIT = {"pass": 0, "fail": 1, "conditional-pass": Paused.exit_code, "blocked": Blocked.exit_code}
 
@@ -42,6 +42,9 @@ def main(args: argparse.Namespace) -> Output:
     evidence.invocations += invocations.from_ledger(args.run) if args.run else []
     evidence.accepted |= {name.lower() for name in args.accept}
     verdict = judge(evidence)
+    settled = {name for f in verdict.accepted for name in (f.key.lower(), f.fingerprint)}
+    for name in (name for name in args.accept if name.lower() not in settled):
+        progress(("warn", f"--accept {name} settles nothing: no open decision has that name."))
     beside = paths[0] if evidence.is_workspace else Path()
     written = write_reports(verdict, args.output or beside / "audits")
     data = {**verdict.as_dict(), "reports": [str(path) for path in written]}

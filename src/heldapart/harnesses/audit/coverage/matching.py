@@ -17,7 +17,18 @@ _TOKEN = re.compile(
     r"|!=|[<>=+%$€£¥≤≥≠±]"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])")
-_DENIALS = {"not", "no", "never", "cannot", "without", "t", *"不没无非未别勿"}  # t: don't
+_DENIALS = {
+    "not",
+    "no",
+    "never",
+    "cannot",
+    "without",
+    "false",
+    "untrue",
+    "t",
+    *"不没无非未别勿",
+}  # t: don't
+_PAUSE = re.compile(r"[.!?,;:](?!\d)|[。！？，；：、|—–()（）\[\]\"“”「」«»]")
 _RAREST, _COMMON = 16, 100
 
 
@@ -29,6 +40,10 @@ def tokens(text: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     return [part.strip() for part in _SENTENCE_END.split(text) if tokens(part)]
+
+
+def clauses(text: str) -> set[tuple[str, ...]]:
+    return {words for part in _PAUSE.split(text) if (words := tuple(tokens(part)))}
 
 
 def figures(text: str) -> set[str]:

@@ -1,6 +1,7 @@
 """The three reports, and the summary for a terminal, in the source's language."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +39,23 @@ def write_reports(verdict: Verdict, folder: Path) -> list[Path]:
 
 def as_lines(verdict: Verdict, written: Sequence[Path]) -> list[Line]:
     headline, *rest = _result(verdict)
+    shown = [replace(f, advice=_decision(f)) if _is_open(f) else f for f in verdict.findings]
     return [
-        *as_table(verdict.findings, (), _ROWS)[:-1],
+        *as_table(shown, (), _ROWS)[:-1],
         (_STYLES.get(verdict.result, "bad"), headline),
         *rest,
+        *[verdict.evidence.say("to-accept")] * any(map(_is_open, verdict.findings)),
         *(("dim", gap.reason) for gap in verdict.not_checked),
         f"{verdict.evidence.say('reports')} {', '.join(map(str, written))}",
     ]
+
+
+def _is_open(finding: Finding) -> bool:
+    return effect_of(finding.check) == "condition"
+
+
+def _decision(finding: Finding) -> str:
+    return f"{finding.advice} [{finding.fingerprint}]"
 
 
 def _result(verdict: Verdict) -> list[str]:
@@ -97,8 +108,8 @@ def _sections(verdict: Verdict) -> dict[str, str]:
         carrier=lambda row: row["carrier"],
         status=lambda row: row["state"],
     )
-    open_ = [f for f in verdict.findings if effect_of(f.check) == "condition"]
-    repairs = [f for f in verdict.findings if effect_of(f.check) != "condition"]
+    open_ = [f for f in verdict.findings if _is_open(f)]
+    repairs = [f for f in verdict.findings if not _is_open(f)]
     accepted = listed(verdict.accepted, lambda finding: finding.message)
     parts = {
         "Audit Result": [*_result(verdict), *(gap.reason for gap in verdict.not_checked)],
@@ -114,7 +125,7 @@ def _sections(verdict: Verdict) -> dict[str, str]:
         "Simulation-Only Exclusions": [found_in("exclusions")],
         "Required Repairs": [listed(repairs, lambda f: f"{f.message} {f.advice}")],
         "Human Decisions Needed": [
-            listed(open_, lambda f: f"{f.message} {f.advice} {f.fingerprint}"),
+            listed(open_, lambda f: f"{f.message} {_decision(f)}"),
             accepted and f"{say('accepted')}\n\n{accepted}",
         ],
     }

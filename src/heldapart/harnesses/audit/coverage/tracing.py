@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from heldapart.harnesses.audit.coverage.evidence import (
@@ -17,12 +16,14 @@ from heldapart.harnesses.audit.coverage.matching import (
     Haystack,
     Near,
     Neighbours,
+    clauses,
     content,
     denials,
     figures,
     sentences,
     tokens,
 )
+from heldapart.harnesses.audit.coverage.turns import labelled, statements, turns, unstamped
 from heldapart.harnesses.audit.coverage.workspace import ids_of
 from heldapart.harnesses.audit.findings import Finding
 from heldapart.harnesses.audit.meta.markdown import Passage
@@ -34,7 +35,8 @@ RESTATED = 0.6
 RELATED = 0.3
 
 _LEAST_CLAIM, _LEAST_QUOTE, _MOST_HOLDERS = 3, 3, 20
-_LABEL = re.compile(r"(\w{1,20}(?: \w{1,20})?) ?(?::\s|：)")
+_ALERT = re.compile(r"\[![A-Za-z]+\]")
+_ATTRIBUTION = re.compile(r"\n(?:—|--)[^\n]{1,80}\Z")
 _QUOTATION = re.compile(
     r'"([^"]{1,2000})"|“([^“”]{1,2000})”|「([^「」]{1,2000})」|«([^«»]{1,2000})»'
 )
@@ -75,8 +77,8 @@ class Trace:
         texts = [(block.id, self._bare(block.text)) for block in evidence.blocks]
         self.source, self._neighbours = Haystack(texts, joined=True), Neighbours(texts)
         self._figures = {figure for _, text in texts for figure in figures(text)}
-        labels = (_LABEL.match(line) for _, text in texts for line in text.split("\n"))
-        self._speakers = {label[1].lower() for label in labels if label}
+        said = [labelled(turn) for _, text in texts for turn in turns(text)]
+        self._speakers, self._said = {label for label, _ in said if label}, Haystack(said)
 
         for unit in evidence.units:
             for sentence in sentences(self._bare(unit.quote)):
@@ -84,27 +86,45 @@ class Trace:
         for document in evidence.derived:
             for passage in document.passages:
                 self._passage(document, passage)
-        layers = Haystack(
-            (d.path, " ".join(self._bare(passage.text) for passage in d.layer))
-            for d in evidence.derived
-        )
+        layers = {d.path: [self._bare(p.text) for p in d.layer] for d in evidence.derived}
+        self._layers = Haystack((path, " ".join(parts)) for path, parts in layers.items())
+        self._clauses = {
+            path: {c for part in parts for s in statements(part) for c in clauses(s)}
+            for path, parts in layers.items()
+        }
         for name, text in texts:
-            self._place(self.placed[name], text, layers)
+            self._place(self.placed[name], text)
 
     def is_in_source(self, text: str) -> bool:
-        return any(map(self.source.holds, _with_and_without_label(self._bare(text))))
+        return all(
+            self.source.holds(labelled(s)[1])
+            for s in statements(self._bare(text))
+            if not self.source.holds(s)
+        )
 
     def _bare(self, text: str) -> str:
-        return self.unit_ids.removed(self.block_ids.removed(text))
+        return self.unit_ids.removed(self.block_ids.removed(unstamped(text)))
 
-    def _place(self, placed: Placed, text: str, layers: Haystack) -> None:
-        for sentence in _statements(text):
-            ways = _with_and_without_label(sentence)
-            holders = itertools.chain.from_iterable(map(layers.holders, ways))
-            if found := set(itertools.islice(holders, _MOST_HOLDERS)):
+    def _place(self, placed: Placed, text: str) -> None:
+        for sentence in statements(text):
+            if found := self._keepers(sentence):
                 placed.kept_in |= found
             else:
                 placed.lost.append(sentence)
+
+    def _keepers(self, sentence: str) -> set[str]:
+        """A short answer such as "No." turns up anywhere by chance, so it must stand alone."""
+        label, rest = labelled(sentence)
+        is_short = len(tokens(rest)) < _LEAST_QUOTE and (label or rest.endswith((*".!?。！？",)))
+        found: set[str] = set()
+        for way in {sentence, rest}:
+            holders = self._layers.holders(way)
+            if is_short and way == rest:
+                holders = (
+                    path for path, own in self._clauses.items() if own >= clauses(rest) > set()
+                )
+            found.update(itertools.islice(holders, _MOST_HOLDERS))
+        return found
 
     def _passage(self, document: Derived, passage: Passage) -> None:
         at, text = Spot(document.path, passage.line), self._bare(passage.text)
@@ -121,14 +141,17 @@ class Trace:
         if (claim := _DISPOSAL.search(text)) and not self.source.holds(claim[0]):
             self._found("disposal-claimed", at, id="source-disposal", quote=claim[0])
         traced: list[str] = []
-        if not passage.quoted and passage.kind != "code" and not self.source.holds(text):
+        is_quoted = passage.quoted and not _ALERT.match(text)
+        if is_quoted:
+            text = _ATTRIBUTION.sub("", text)
+        if not is_quoted and passage.kind != "code" and not self.source.holds(text):
             for quotation in _QUOTATION.finditer(text):
                 if len(tokens(quotation[0])) >= _LEAST_QUOTE:
                     for sentence in sentences(quotation[0][1:-1]):
                         traced += self._sentence(sentence, at, cited, is_quotation=True)
                     text = text.replace(quotation[0], " ")
-        for sentence in _statements(text):
-            traced += self._sentence(sentence, at, cited, passage.quoted)
+        for sentence in statements(text):
+            traced += self._sentence(sentence, at, cited, is_quoted)
         for name in (*cited, *traced):
             self.placed[name].echoed_in.add(document.path)
         if not self.evidence.is_workspace:
@@ -137,8 +160,16 @@ class Trace:
 
     def _sentence(self, text: str, at: Located, cited: list[str], is_quotation: bool) -> list[str]:
         """The blocks that it comes from."""
-        if (label := _LABEL.match(text)) and label[1].lower() not in self._speakers:
-            text = text if self.source.holds(text) else text[label.end() :]
+        label, rest = labelled(text)
+        if label and not self.source.holds(text):
+            said_by = set(self._said.holders(rest)) if label in self._speakers else {""}
+            if said_by & {label, ""}:
+                text = rest
+            elif said_by:  # the words are there, under another label
+                block = self.placed[next(self.source.holders(rest))].block
+                self.placed[block.id].is_altered = True
+                self._found("quote-altered", at, id=block.id, quote=text, source=block.text)
+                return [block.id]
         pieces = [piece for piece in _ELLIPSIS.split(text) if tokens(piece)]
         holders = [next(self.source.holders(piece), None) for piece in pieces]
         if None not in holders:
@@ -179,14 +210,3 @@ class Trace:
 
     def _found(self, rule: str, at: Located, **values: str) -> None:
         self.findings.append(self.evidence.finding(rule, at, **values))
-
-
-def _statements(text: str) -> Iterator[str]:
-    """Sentences. A line that starts with a speaker's name starts a new one."""
-    for turn in re.split(rf"\n(?={_LABEL.pattern.replace('(', '(?:', 1)})", text):
-        yield from sentences(turn)
-
-
-def _with_and_without_label(text: str) -> list[str]:
-    label = _LABEL.match(text)
-    return [text, text[label.end() :]] if label else [text]

@@ -68,6 +68,7 @@ class Verdict:
     def not_checked(self) -> list[NotChecked]:
         evidence = self.evidence
         absent = {
+            "no-frame": True,
             "no-invocations": not evidence.invocations,
             "no-downstream": evidence.handoffs is None,
             "no-original": evidence.is_workspace and not evidence.original,
