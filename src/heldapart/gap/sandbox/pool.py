@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import importlib.util
-import json
 import marshal
 import os
 import signal
@@ -15,7 +14,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from heldapart.core.errors import Blocked
 from heldapart.gap.sandbox import levels
@@ -192,7 +191,7 @@ class Worker:
         try:
             message = marshal.dumps((plan, _code()))
             self.control.sendall(b"%d\n%b" % (len(message), message))
-            abi = self._hear()["landlock"]
+            abi = int(self._hear())
         except OSError as error:
             self.close()
             said = (folder / "errors").read_text(errors="replace").strip().splitlines()
@@ -230,7 +229,8 @@ class Worker:
             self._running, sound, self.sound = False, self.sound, False
             try:
                 self.control.sendall(b"K")
-                self._ending = Ending(**self._hear())
+                status, _, limit = self._hear().partition(" ")
+                self._ending = Ending(int(status), limit or None)
                 self.sound = sound
             except OSError:
                 self._ending = Ending(-signal.SIGKILL, "took the sandbox's worker down with it")
@@ -246,14 +246,13 @@ class Worker:
             self._process.kill()
             self._process.wait()
 
-    def _hear(self) -> dict[str, Any]:
+    def _hear(self) -> str:
         line = b""
         while not line.endswith(b"\n"):
             if not (more := self.control.recv(4096)):
                 raise OSError("the worker ended")
             line += more
-        message: dict[str, Any] = json.loads(line)
-        return message
+        return line[:-1].decode()
 
 
 @functools.cache

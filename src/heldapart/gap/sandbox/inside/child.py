@@ -7,6 +7,7 @@ The engine writes lines of JSON on the channel: a job, then batches of inputs. E
 [answers, {position: [exception type or null for a fault, message, whether it is the system's]}].
 """
 
+import _socket
 import importlib
 import os
 import signal
@@ -17,32 +18,64 @@ from heldapart.core.plain import NotPlain, encode, loads, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, BinaryIO
+    from collections.abc import Iterator
+    from typing import Any, NoReturn
 
 CHANNEL = 3
+_NO_NEWS = b"[]\n"
 _MESSAGE = 1000  # characters of an exception's message
 
 
-def main(workspace: str) -> None:
-    _send([])  # confined, and nothing of the candidate has run yet
-    with open(CHANNEL, "rb", closefd=False) as channel:
-        job = loads(channel.readline())
-        if job["pin"] and hasattr(os, "sched_setaffinity"):
-            os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        if "argv" in job:
-            _become(job)
-        else:
-            _serve(job, workspace, channel)
+def main(workspace: str, channel: int) -> None:
+    os.write(channel, _NO_NEWS)  # confined, and nothing of the candidate has run yet
+    lines = _lines(channel)
+    job = loads(next(lines))
+    if job["pin"] and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    if "argv" in job:
+        _become(job)
+    try:
+        function = _function(job, workspace)
+    except BaseException as error:
+        _send(channel, [f"{type(error).__name__}: {_message(error)}"])
+        return
+    os.write(channel, _NO_NEWS)
+    for line in lines:
+        inputs, hold = loads(line)
+        _answer(function, inputs, hold, channel)
 
 
-def warm_up() -> None:
-    """Done once in the worker, what every child would otherwise set up for itself."""
-    for _ in range(20):
-        exec(compile("def f(x):\n    return [x + 1, str(x)]", "warm-up", "exec"), {})
-        to_json(encode(loads('[[[1], {"$tuple": ["a", 0.5]}], 0]')))
+def warm_up(scratch: str) -> None:
+    """The worker serves a function of its own, so that its children find this code quickened."""
+    path = sys.path[:]
+    with open(f"{scratch}/warm_up.py", "w") as file:
+        file.write("def f(x):\n    return [sum(map(int, str(x))), 'a']\n")
+    job = {"module": "warm_up", "file": "warm_up.py", "function": "f", "path": [""]}
+    orders = (job | {"shadows": ["warm_up"], "pin": False}, [[[1], [2]], 0.1])
+    for _ in range(60):
+        ours, theirs = _socket.socketpair()
+        ours.sendall("".join(f"{to_json(order)}\n" for order in orders).encode())
+        ours.shutdown(_socket.SHUT_WR)
+        main(scratch, theirs.fileno())
+        ours.close()
+        theirs.close()
+    os.unlink(file.name)
+    del sys.modules["warm_up"]
+    sys.path[:] = path
+    os.chdir("/")
 
 
-def _become(job: "dict[str, Any]") -> None:
+def _lines(channel: int) -> "Iterator[bytes]":
+    parts = []
+    while data := os.read(channel, 1 << 16):
+        *ended, rest = data.split(b"\n")
+        for end in ended:
+            yield b"".join([*parts, end])
+            parts = []
+        parts.append(rest)
+
+
+def _become(job: "dict[str, Any]") -> "NoReturn":
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     try:
@@ -53,23 +86,17 @@ def _become(job: "dict[str, Any]") -> None:
         os._exit(127)
 
 
-def _serve(job: "dict[str, Any]", workspace: str, channel: "BinaryIO") -> None:
+def _function(job: "dict[str, Any]", workspace: str) -> "Any":
     os.chdir(workspace)
     sys.path[:0] = [f"{workspace}/{folder}" for folder in job["path"]]
     for top in job["shadows"]:
         if top in sys.modules:
             for name in [name for name in sys.modules if name.partition(".")[0] == top]:
                 del sys.modules[name]
-    try:
-        function: Any = _load(job["module"], job["file"] and f"{workspace}/{job['file']}")
-        for name in job["function"].split("."):
-            function = getattr(function, name)
-    except BaseException as error:
-        _send([f"{type(error).__name__}: {_message(error)}"])
-        return
-    _send([])
-    for line in channel:
-        _answer(function, *loads(line))
+    function: Any = _load(job["module"], job["file"] and f"{workspace}/{job['file']}")
+    for name in job["function"].split("."):
+        function = getattr(function, name)
+    return function
 
 
 def _load(name: str, file: str | None) -> object:
@@ -78,12 +105,14 @@ def _load(name: str, file: str | None) -> object:
         return importlib.import_module(name)
     module = sys.modules[name] = type(sys)(name)
     module.__file__, module.__package__ = file, ""
-    with open(file, "rb", 0) as source:
-        exec(compile(source.read(), file, "exec", dont_inherit=True), vars(module))
+    source = os.open(file, os.O_RDONLY)
+    text = os.pread(source, os.lseek(source, 0, os.SEEK_END), 0)
+    os.close(source)
+    exec(compile(text, file, "exec", dont_inherit=True), vars(module))
     return module
 
 
-def _answer(function: "Any", inputs: "list[Any]", hold: float) -> None:
+def _answer(function: "Any", inputs: "list[Any]", hold: float, channel: int) -> None:
     """Answers are held for `hold` seconds and sent together, which is much faster."""
     clock = time.monotonic
     values: list[Any] = []
@@ -105,10 +134,10 @@ def _answer(function: "Any", inputs: "list[Any]", hold: float) -> None:
             errors[len(values)] = (type(error).__name__, _message(error), _is_outer(error))
         values.append(value)
         if clock() >= due:
-            _send([values, errors])
+            _send(channel, [values, errors])
             values, errors, due = [], {}, clock() + hold
     if values:
-        _send([values, errors])
+        _send(channel, [values, errors])
 
 
 def _is_outer(error: BaseException) -> bool:
@@ -123,7 +152,7 @@ def _message(error: BaseException) -> str:
         return ""
 
 
-def _send(message: object) -> None:
+def _send(channel: int, message: object) -> None:
     data = memoryview((to_json(message) + "\n").encode())
     while data:
-        data = data[os.write(CHANNEL, data) :]
+        data = data[os.write(channel, data) :]

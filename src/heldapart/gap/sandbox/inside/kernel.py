@@ -1,7 +1,9 @@
 """The raw Linux calls that confinement needs."""
 
 import ctypes
+import functools
 import os
+from collections.abc import Callable
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -28,6 +30,15 @@ def syscall(number: int, *arguments: object) -> int:
 
 def prctl(option: int, *arguments: object) -> None:
     _checked(libc.prctl(option, *_words((*arguments, 0, 0, 0, 0)[:4])), f"prctl {option}")
+
+
+def prepared(*arguments: object) -> Callable[[], int]:
+    """A `prctl` for later: in a fresh child, every object that is touched costs a page."""
+    return functools.partial(libc.prctl, *_words((*arguments, 0, 0, 0, 0)[:5]))
+
+
+def prepared_syscall(*arguments: object) -> Callable[[], int]:
+    return functools.partial(libc.syscall, *_words(arguments))
 
 
 def drop_privileges() -> None:

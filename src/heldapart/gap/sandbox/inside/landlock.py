@@ -3,8 +3,9 @@
 import os
 import stat
 import struct
+from collections.abc import Callable
 
-from heldapart.gap.sandbox.inside.kernel import syscall
+from heldapart.gap.sandbox.inside.kernel import prepared_syscall, syscall
 
 _CREATE, _ADD_RULE, _RESTRICT = 444, 445, 446
 
@@ -49,3 +50,8 @@ def ruleset(rules: "list[tuple[str, int]]") -> int:
 def restrict(descriptor: int) -> None:
     """Put this process, and all that it starts, in a new domain of its own."""
     syscall(_RESTRICT, descriptor, 0)
+
+
+def restriction(descriptor: int) -> Callable[[], int]:
+    """The same, for later."""
+    return prepared_syscall(_RESTRICT, descriptor, 0)

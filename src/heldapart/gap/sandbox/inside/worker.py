@@ -15,10 +15,10 @@ import resource
 import select
 import signal
 import site
-import struct
 import sys
+import time
+from collections.abc import Callable
 
-from heldapart.core.plain import to_json
 from heldapart.gap.sandbox.inside import child, kernel, landlock, seccomp, watchdog
 
 TYPE_CHECKING = False
@@ -44,8 +44,13 @@ class _Worker:
         self.filtered = plan["level"] in ("bubblewrap", "landlock")
         if sys.platform == "linux":
             kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
+        self.confinement: list[Callable[[], int]] = []
+        """What each child does to itself first. Each step returns 0, or it has failed."""
         if self.filtered:
             self._confine()
+        elif plan["level"] == "seatbelt":
+            profile, error = plan["profile"].encode(), ctypes.byref(ctypes.c_char_p())
+            self.confinement.append(lambda: kernel.libc.sandbox_init(profile, 0, error))
         for which, most in (
             (resource.RLIMIT_DATA, plan["limits"]["memory"]),
             (resource.RLIMIT_FSIZE, plan["limits"]["disk"]),
@@ -62,7 +67,10 @@ class _Worker:
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self.own = {n: sys.modules.pop(n) for n in list(sys.modules) if n.startswith("heldapart")}
-        child.warm_up()
+        self.events = select.poll()
+        for fd in (control.fileno(), self.wake):
+            self.events.register(fd, select.POLLIN)
+        child.warm_up(plan["scratch"])
         gc.freeze()
 
     def _confine(self) -> None:
@@ -70,23 +78,29 @@ class _Worker:
             raise OSError(f"no system call filter is written for {os.uname().machine}")
         kernel.drop_privileges()
         self.abi = min(landlock.abi(), self.plan["newest_landlock"])
+        self.confinement.append(kernel.prepared(kernel.PR_SET_DUMPABLE, 1))
         if self.abi:
-            self.ruleset = landlock.ruleset(self.plan["rules"])
+            self.confinement.append(landlock.restriction(landlock.ruleset(self.plan["rules"])))
         elif self.plan["level"] == "landlock":
             raise OSError("this kernel has no Landlock")
         seccomp.install(seccomp.worker_filter())
-        self.child_filter = seccomp.child_filter(None)
+        if self.abi >= landlock.SIGNALS_ABI:
+            self.child_filter = seccomp.child_filter(None)
+            self.confinement.append(kernel.prepared(kernel.PR_SET_SECCOMP, 2, self.child_filter[0]))
         kernel.prctl(kernel.PR_SET_DUMPABLE, 0)  # a child cannot open this process under /proc
 
     def serve(self) -> None:
-        self._say({"landlock": self.abi})
+        """After a fork, each page that this process writes to faults again: so it does little."""
+        receive, send = self.control.recvmsg, self.control.sendall
+        room = _socket.CMSG_SPACE(16)
+        send(b"%d\n" % self.abi)
         while True:
-            order, attached, _, _ = self.control.recvmsg(1, _socket.CMSG_SPACE(16))
+            order, attached, _, _ = receive(1, room)
             if not order:
                 return
             if order != b"F":
                 continue  # a `K` that crossed the child's own end
-            fds = [fd for (fd,) in struct.iter_unpack("i", attached[0][2])]
+            fds = memoryview(attached[0][2]).cast("i").tolist()
             if not (pid := os.fork()):
                 try:
                     self._be_child(fds)
@@ -98,45 +112,41 @@ class _Worker:
                 limit = self._watch(pid)
             finally:
                 status = _end_tree(pid)
-            self._say({"status": status, "limit": limit})
+            try:
+                send(b"%d %b\n" % (status, limit.encode()))
+            except OSError:
+                return  # the engine is gone
 
     def _be_child(self, fds: list[int]) -> None:
         os.setsid()
         _signal.set_wakeup_fd(-1)
         _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # `signal` would touch the enum machinery
-        if self.filtered:
-            kernel.prctl(kernel.PR_SET_DUMPABLE, 1)
-            if self.abi:
-                landlock.restrict(self.ruleset)
-            is_scoped = self.abi >= landlock.SIGNALS_ABI
-            seccomp.install(self.child_filter if is_scoped else seccomp.child_filter(os.getpid()))
-        elif self.plan["level"] == "seatbelt":
-            error = ctypes.c_char_p()
-            if kernel.libc.sandbox_init(self.plan["profile"].encode(), 0, ctypes.byref(error)):
+        for step in self.confinement:
+            if step():
                 return
+        if self.filtered and self.abi < landlock.SIGNALS_ABI:
+            seccomp.install(seccomp.child_filter(os.getpid()))
         channel, *streams = fds
         for number, fd in enumerate(streams or [self.null] * 3):
             os.dup2(fd, number)
         os.dup2(channel, child.CHANNEL, inheritable=False)
         os.closerange(child.CHANNEL + 1, 256)
-        child.main(self.plan["workspace"])
+        child.main(self.plan["workspace"], child.CHANNEL)
 
-    def _watch(self, pid: int) -> str | None:
-        """Wait until the child ends, passes a limit, or the engine has had enough."""
+    def _watch(self, pid: int) -> str:
+        """Wait until the child ends, the engine has had enough, or it passes a limit: say which."""
+        due = time.monotonic() + _TICK
         while True:
-            ready = select.select([self.control.fileno(), self.wake], [], [], _TICK)[0]
-            if self.control.fileno() in ready:
-                return None
-            if ready:
+            for fd, _ in self.events.poll(max(due - time.monotonic(), 0) * 1000):
+                if fd != self.wake:
+                    return ""
                 os.read(self.wake, 4096)
                 if _has_ended(pid):
-                    return None
-            if limit := watchdog.passed_limit(self.plan["limits"], self.plan["scratch"]):
-                return limit
-
-    def _say(self, message: object) -> None:
-        with contextlib.suppress(OSError):  # the engine is gone; the next read says so
-            self.control.sendall((to_json(message) + "\n").encode())
+                    return ""
+            if time.monotonic() >= due:
+                if limit := watchdog.passed_limit(self.plan["limits"], self.plan["scratch"]):
+                    return limit
+                due = time.monotonic() + _TICK
 
 
 _ended: dict[int, int] = {}
@@ -152,11 +162,14 @@ def _has_ended(pid: int) -> bool:
 def _end_tree(pid: int) -> int:
     """Kill the child's process group, wait for all of it, and return the child's exit code."""
     if pid not in _ended:
-        os.kill(pid, signal.SIGKILL)  # it may not lead a group yet
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)
+        os.kill(pid, _signal.SIGKILL)  # it may not lead a group yet
+    try:  # noqa: SIM105  (`contextlib.suppress` costs several pages)
+        os.killpg(pid, _signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        pass
     status = _ended.pop(pid) if pid in _ended else os.waitpid(pid, 0)[1]
-    with contextlib.suppress(ChildProcessError):
+    try:
         while True:
             os.waitpid(-pid, 0)  # orphans come to this process, their subreaper
-    return os.waitstatus_to_exitcode(status)
+    except ChildProcessError:
+        return os.waitstatus_to_exitcode(status)
