@@ -24,10 +24,7 @@ def search(run: Run) -> str:
     with _starter(run) as start_proof:
         while _is_unfinished(run) or not (reason := why_stop(run)):
             if not _is_unfinished(run):  # measure: every finder gets the state as it is now
-                run.check_unedited()
-                run.journal.log(
-                    "round", {"round": run.state["round"] + 1, "elapsed": run.elapsed()}
-                )
+                run.begin_round()
 
             troubles: list[HeldapartError] = []
             proofs: dict[str, Callable[[], Proof]] = {}

@@ -101,7 +101,7 @@ def _job(run: Run, name: str, seat: Seat, brief: Brief, parent: Entry) -> Callab
             "calls": [dict(call) for call in proposal.calls],
             "candidate": None,
         }
-        with run.journal.together():
+        with run.journal.together(sync=not proposal.calls):  # else its calls are on disk
             if proposal.candidate and not proposal.error:
                 data["candidate"] = run.ledger.put_files(proposal.candidate.files)
             run.journal.log("proposed", data, name)

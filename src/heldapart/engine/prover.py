@@ -26,8 +26,6 @@ from heldapart.seats.swordsman import metrics as static
 from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.regions import outside_edit
 
-__all__ = ["Built", "Prover", "baseline_fails"]
-
 
 class Prover:
     """A harness made ready. It may be used from several threads."""

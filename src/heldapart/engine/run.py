@@ -241,7 +241,12 @@ class Run:
         """The counterexamples as this round began."""
         return [self._case(name) for name in self.state.get("view", {}).get("retired", ())]
 
-    def check_unedited(self) -> None:
+    def begin_round(self) -> None:
+        self._check_unedited()
+        with self.journal.together(sync=False):
+            self.journal.log("round", {"round": self.state["round"] + 1, "elapsed": self.elapsed()})
+
+    def _check_unedited(self) -> None:
         for path, stamp in self._stamp().items():
             if stamp != self._stamps[path]:
                 raise Blocked(

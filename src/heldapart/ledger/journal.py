@@ -47,14 +47,14 @@ class Journal:
         return event.data if event else None
 
     @contextlib.contextmanager
-    def together(self) -> Iterator[None]:
+    def together(self, *, sync: bool = True) -> Iterator[None]:
         """One transaction. The watcher hears of its events only once they are on disk."""
         with self.ledger.lock:
             if self._writing:
                 yield
                 return
             try:
-                with self.ledger.transaction():
+                with self.ledger.transaction(sync=sync):
                     self._writing = True
                     self._catch_up()
                     yield

@@ -74,19 +74,27 @@ class Ledger:
         return rows[0][0] if rows else None
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Everything written inside lasts, or nothing does. A nested one joins the outer one."""
+    def transaction(self, *, sync: bool = True) -> Iterator[None]:
+        """Everything written inside lasts, or nothing does. A nested one joins the outer one.
+
+        Without `sync` it outlasts a crash at once, and a power cut from the next commit on: that
+        is for what follows from the ledger's content, and would be written again as it was.
+        """
         with self.lock:
             if self._db.in_transaction:
                 yield
                 return
             try:
+                if not sync:
+                    self.sql("PRAGMA synchronous = NORMAL")
                 self.sql("BEGIN IMMEDIATE")
                 yield
                 self.sql("COMMIT")
             finally:
                 if self._db.in_transaction:
                     self._db.rollback()
+                if not sync:
+                    self.sql("PRAGMA synchronous = FULL")
 
     # Events
 
