@@ -37,6 +37,12 @@ class Bench:
         assert ran.code == 2, ran.err
         return ran.err
 
+    def problem(self):
+        """Why `check` finds the gate unsound."""
+        ran = cli("check", self.folder, "--json")
+        assert ran.code == 1, ran.err
+        return ran.json["problems"][0]
+
 
 @pytest.fixture
 def bench(tmp_path):

@@ -158,6 +158,7 @@ def test_every_timed_run_is_a_fresh_process_with_nothing_left_over(doubling):
     ("command", "message"),
     [
         ("no-such-tool run.sh", "listed under `readable`"),
+        ("./run", "`gate.build` has to make that program"),
         ("sh run.sh; echo 1", "always prints the same thing"),
         ("sh run.sh; exit 3", "always ends with exit_3"),
     ],
@@ -171,6 +172,7 @@ def test_a_gate_that_cannot_work_is_refused(bench, command, message):
         gap={"witnesses": "make.py:witness", "examples": 1, "draw": 2},
     )
     assert message in bench.refusal()
+    assert message in bench.problem()
 
 
 @pytest.mark.parametrize(

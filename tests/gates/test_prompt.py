@@ -219,3 +219,28 @@ FINAL, LABEL = scorers.regex(r"Answer: (.*)"), scorers.json_field("result.0")
 )
 def test_scorers(scorer, expected, right, wrong):
     assert [reply for reply in right + wrong if scorer(reply, expected)] == right
+
+
+SOLVER = """import os
+def reply(system, user):
+    n = int(user.split()[1])
+    if "careful" in system and os.environ.get("CALLS_LEFT"):
+        os.environ["CALLS_LEFT"] = str(int(os.environ["CALLS_LEFT"]) - 1)
+    if int(os.environ.get("CALLS_LEFT", 1)) < 0:
+        raise ConnectionError(user)
+    return 2 * n * ("careful" in system.format() or n % 4 == 0)
+"""
+
+
+def test_a_function_as_the_solver_blocks_only_when_it_is_down(bench, serve, monkeypatch):
+    lay(bench, {"solver.py": SOLVER}, {"prompt": "solver.py:reply"})
+    serve(mage=fenced("Think {carefully}."))
+    ran = bench.run()
+    assert (ran.code, ran.json["best"]) == (0, None)
+    serve()
+    monkeypatch.setenv("CALLS_LEFT", str(ROWS // 2 + 3))  # it goes down during the sealed look
+    ran = bench.run()
+    assert (ran.code, ran.json["verdicts"].get("mirage")) == (4, None)
+    assert "raise ConnectionError." in ran.out
+    monkeypatch.delenv("CALLS_LEFT")
+    assert cli("resume", ran.json["run"], "--json").json["best"]["metrics"] == {"accuracy": 1}

@@ -170,6 +170,11 @@ def test_a_gate_that_cannot_work_is_refused(bench, files, gate, config, message)
     assert message in lay(bench, files, gate, **config).refusal()
 
 
+def test_check_reports_held_out_tests_that_the_baseline_fails(bench):
+    broken = {"tests/test_held.py": HELD.replace("14200", "1")}
+    assert "fails the held-out test" in lay(bench, broken, {}).problem()
+
+
 @pytest.mark.parametrize(
     "output",
     [

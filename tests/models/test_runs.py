@@ -109,3 +109,18 @@ def test_a_pasted_reply_is_proved_on_resume(tmp_path):
     answer.write_text(HONEST)
     (run_id,) = (found["run"] for found in cli("status", "--json").json["runs"])
     assert cli("resume", run_id, "--approve", "all", "--json").json["verdicts"]["validated"] == 1
+
+
+def test_a_comparison_that_is_stopped_says_how_to_go_on_and_pays_once(serve, tmp_path):
+    server = serve([HONEST, Fault(404), HARD_CODED])
+    words = ["compare", digits(tmp_path), "--mage", "openai:a", "--mage", "openai:b"]
+    words += ["--approve", "all", "--rounds", 1]
+    assert "SVG" in cli(*words, "--plot", tmp_path / "seats.png").err
+    assert not server.requests
+    stopped = cli(*words)
+    at_start, at_end = re.findall(r"--resume (\w+)", stopped.err)
+    assert (stopped.code, at_start) == (2, at_end)
+    unwritten = cli(*words, "--resume", at_end, "--csv", tmp_path / "solution.py/seats.csv")
+    assert (unwritten.code, unwritten.err.split()[-1]) == (2, at_end)
+    assert cli(*words, "--resume", at_end, "--csv", tmp_path / "seats.csv").code == 0
+    assert len((tmp_path / "seats.csv").read_text().splitlines()) == len(server.requests) == 3

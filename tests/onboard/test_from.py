@@ -191,6 +191,19 @@ subprocess.run([sys.executable, "-c", "import shop; shop.count_repeats(b'child')
     assert json.loads(cli("check", "h", "--json").out)["ok"]
 
 
+def test_the_tests_that_were_recorded_stay_out_of_the_brief(project, home):
+    cases = [[7_300_000 + n] * (n % 3) + [n] for n in range(60)]
+    test = f"from shop import count_repeats\nfor case in {cases}:\n    count_repeats(case)\n"
+    write(project, {"src/shop/test_prices.py": test, "src/run.py": "import shop.test_prices"})
+    new("shop.prices:repeats", "--record", f"cd src && {PYTHON} run.py")
+    listed = "    - ../src/run.py\n    - ../src/shop/test_prices.py\n"
+    assert listed in (project / "h/harness.yaml").read_text()
+    assert cli("run", "h", "--mage", "manual").code == 3
+    (brief,) = (path.read_text() for path in home.rglob("*.brief.md"))
+    assert "RATE = 2" in brief
+    assert sum(str(case) in brief or str(case).replace(" ", "") in brief for case in cases) == 10
+
+
 @pytest.mark.parametrize(
     ("source", "more", "said"),
     [

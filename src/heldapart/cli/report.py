@@ -125,10 +125,9 @@ def forecast(
     from heldapart.engine.forecast import forecast as work_out
 
     found = work_out(args.harness, mage, args.rounds, budget, settings, args.unsafe_no_sandbox)
-    money = (
-        "unknown: give the seat a `price`" if found["money"] is None else dollars(found["money"])
-    )
-    tokens = "unknown" if found["tokens"] is None else f"{found['tokens']:,}"
+    unpriced = "an unknown cost (give each seat a `price`)"
+    money = unpriced if found["money"] is None else f"at most {dollars(found['money'])}"
+    tokens = "uncounted" if found["tokens"] is None else f"at most {found['tokens']:,}"
     lines = [
         (
             "bold",
@@ -145,7 +144,7 @@ def forecast(
         ),
         *field(
             "Expect",
-            f"{found['calls']:,} calls; for those, at most {tokens} tokens and a cost of {money}",
+            f"{found['calls']:,} calls, with {tokens} tokens and {money}",
         ),
         *(line for note in found["notes"] for line in field("Note", note)),
     ]

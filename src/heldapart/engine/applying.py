@@ -8,9 +8,11 @@ from typing import Any
 from heldapart.attestation.canonical import digest
 from heldapart.attestation.records import RESULT, check_signature
 from heldapart.core.errors import BadInput
-from heldapart.core.files import is_inside, write_atomic
+from heldapart.core.files import MB, is_inside, read_bytes, write_atomic
 from heldapart.gap.sandbox.policy import PACKAGE, is_installed
 from heldapart.ledger.store import Ledger, now
+
+_LARGEST = 1024 * MB
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ def is_foreign(path: Path) -> bool:
 def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
     """Write a result's files where its artefact lies, or with what it built into the folder `to`.
 
-    Nothing is written unless every file there is the baseline's or one that `apply` wrote.
+    Nothing is written unless every file there is the baseline's, or one that `apply` wrote for
+    the same harness folder. Another harness's gain in that file would be undone.
     """
     with Ledger(create=False) as ledger:
         record = ledger.record(ledger.resolve(kappa))
@@ -50,22 +53,30 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
         )
         if to is not None and trace.get("product") and ledger.has(trace["product"]):
             files = ledger.get_files(trace["product"]) | files
+        owner = origin["folder"] if origin else trace["harness"]
         changes: dict[str, bytes | None] = {}
         for name, data in files.items():
             path = folder / name
             if not is_inside(name):
                 raise BadInput(f"The result names a file outside its folder: {name[:200]!a}.")
             if is_foreign(path):
-                owner = "the standard library or an installed package"
-                raise BadInput(f"{path} belongs to {owner}.", elsewhere)
-            current = path.read_bytes() if path.exists() else None
+                whose = "the standard library or an installed package"
+                raise BadInput(f"{path} belongs to {whose}.", elsewhere)
+            current = read_bytes(path, _LARGEST) if os.path.exists(path) else None
             if current == data or (
                 to is None and digest(data) == baseline.get(name) and current is None
             ):
                 continue
-            known = {baseline.get(name), ledger.recall("applied", str(path))}
-            if (digest(current) not in known) if current is not None else to is None:
-                raise BadInput(f"{path} has changed since the run; nothing was written.", elsewhere)
+            known = {baseline.get(name), ledger.recall("applied", f"{owner}\n{path}")}
+            if to is not None and current is not None and digest(current) not in known:
+                raise BadInput(
+                    f"{path} is in the way; nothing was written.", "Name another folder."
+                )
+            if to is None and (current is None or digest(current) not in known):
+                raise BadInput(
+                    f"{path} has changed since the run; nothing was written.",
+                    f"To merge the two by hand: heldapart apply {kappa} -o DIR",
+                )
             changes[name] = current
         stamp = now().replace(":", "")
         backup = ledger.folder / "backups" / f"{stamp}-{record['kappa'][7:19]}"
@@ -74,7 +85,7 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
                 write_atomic(backup / name, current)
         for name in changes:
             write_atomic(folder / name, files[name])
-            ledger.remember("applied", str(folder / name), digest(files[name]))
+            ledger.remember("applied", f"{owner}\n{folder / name}", digest(files[name]))
     return Applied(
         record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
     )

@@ -8,10 +8,12 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from heldapart.core.candidate import Candidate
+from heldapart.core.credentials import holds_credentials
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, is_inside, read_bytes
 from heldapart.core.yamlfile import Place, YamlFile
 from heldapart.engine.config import Config
+from heldapart.engine.copies import backups, sharing_rows, versions
 from heldapart.engine.mentions import closure
 
 MOST_ARTEFACT = 64 * MB
@@ -30,6 +32,15 @@ class Artefact:
         if sum(path.stat().st_size for path in self.paths.values()) > MOST_ARTEFACT:
             raise BadInput(f"The artefact is larger than the limit of {MOST_ARTEFACT // MB} MB.")
         return Candidate({name: read_bytes(p, MOST_ARTEFACT) for name, p in self.paths.items()})
+
+
+@dataclass(frozen=True)
+class Context:
+    files: dict[str, bytes]
+    copies: list[str]
+    """The files that hold a bank's rows."""
+    left_out: dict[str, str]
+    """Those and some others, each with the reason."""
 
 
 def expand(entry: str, folder: Path, source: YamlFile, place: Place) -> list[Path]:
@@ -74,8 +85,13 @@ def locate(config: Config, folder: Path, source: YamlFile, own: set[Path]) -> Ar
 
 
 def read_context(
-    config: Config, artefact: Artefact, folder: Path, source: YamlFile, hidden: Iterable[Path]
-) -> dict[str, bytes]:
+    config: Config,
+    artefact: Artefact,
+    folder: Path,
+    source: YamlFile,
+    hidden: Iterable[Path],
+    banks: list[Path],
+) -> Context:
     """What a candidate can read besides itself.
 
     That is the whole `project`, if one is named. Otherwise it is the artefact's Python packages
@@ -93,11 +109,13 @@ def read_context(
         words = " ".join(str(value) for key, value in config.gate.items() if key != "class")
         called = str(config.gate.get("call", "")).partition(":")[0].replace(".", "/")
         paths = closure([*originals, *packages], root, f"{words} {called}.py", secret - originals)
+    named: set[Path] = set()
     for i, entry in enumerate(config.context):
         found = expand(entry, folder, source, ("context", i))
         if not all(path.is_relative_to(root) for path in found):
             raise source.error(("context", i), f"`{entry}` is outside {root}.", "Set `project`.")
         paths.update(found)
+        named.update(found)
     paths = {
         p for p in paths if p.resolve() not in secret and p.resolve().is_relative_to(root.resolve())
     }
@@ -110,7 +128,16 @@ def read_context(
     files = {p.relative_to(root).as_posix(): read_bytes(p, MOST_CONTEXT) for p in sorted(paths)}
     sizes = {len(data) for data in files.values()} - {0}
     copies = {p.read_bytes() for p in secret if p.is_file() and p.stat().st_size in sizes}
-    return {name: data for name, data in files.items() if data not in copies and is_inside(name)}
+    shares_rows, alike = sharing_rows(banks), versions(banks) | backups(banks)
+    rows = [name for name, data in files.items() if shares_rows(data)]
+    why = dict.fromkeys(rows, "it holds the rows of the bank")
+    for name, data in files.items():
+        if (is_alike := root / name in alike) or holds_credentials(name, data):
+            what = "a version of the bank" if is_alike else "credentials"
+            if root / name not in named:
+                why.setdefault(name, f"it looks like {what}; name it under `context` if needed")
+    kept = (n for n, data in files.items() if n not in why and data not in copies and is_inside(n))
+    return Context({name: files[name] for name in kept}, rows, why)
 
 
 def _walk(top: Path) -> Iterator[Path]:

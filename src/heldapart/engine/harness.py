@@ -1,7 +1,6 @@
 """A harness: read from its folder, named by κ, and provisioned again from the ledger."""
 
 import functools
-import glob
 import hashlib
 import os
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, is_inside
 from heldapart.core.yamlfile import Place, Settings, YamlFile
 from heldapart.engine import artefact as artefacts
+from heldapart.engine import copies
 from heldapart.engine.config import FILE, Config, with_settings
 from heldapart.engine.mentions import closure
 from heldapart.gap.sandbox.folders import TemporaryFolder
@@ -55,6 +55,8 @@ class Harness:
     """What no candidate may read."""
     withheld: list[Path] = field(default_factory=list)
     """The part of that which no Mage may read either."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why a candidate does not get each of these files of the project."""
     watched: list[Path] = field(default_factory=list)
     """Files besides the gate's own that should not change during a run."""
     temporary: TemporaryFolder | None = None
@@ -181,7 +183,11 @@ class Harness:
         )
         shared = {p for p in closure(sources, artefact.root, skip=own) if p.suffix == ".py"} - own
         hidden = own | (needed - shared)
-        context = artefacts.read_context(config, artefact, folder, source, hidden)
+        banks = _banks(config, folder)
+        context = artefacts.read_context(config, artefact, folder, source, hidden, banks)
+        withheld = hidden - {folder / file.name}
+        withheld |= copies.backups(withheld) | copies.versions(banks)
+        withheld |= {artefact.root / name for name in context.copies}
         files = {
             _name(p, folder, artefact.root): p
             for p in sorted({*needed, *public, *private, *skills.values()})
@@ -192,13 +198,14 @@ class Harness:
             private=frozenset(_name(path, folder, artefact.root) for path in private),
             personas={name: _name(path, folder, artefact.root) for name, path in skills.items()},
             baseline=baseline,
-            context=context,
+            context=context.files,
             root=artefact.root,
             project=_name(artefact.root, folder, artefact.root)
             if not config.artefact[0].startswith(artefacts.MODULE)
             else ".",
             hidden=[folder, *hidden, *originals(sources, baseline.files)],
-            withheld=sorted(_with_backups(hidden - {folder / file.name}) - sources),
+            withheld=sorted(withheld - sources),
+            left_out=context.left_out,
             watched=[folder / file.name],
         )
 
@@ -297,14 +304,11 @@ def _own_files(config: Config, folder: Path, source: YamlFile) -> tuple[set[Path
     )
 
 
-def _with_backups(paths: set[Path]) -> set[Path]:
-    """Editors and people keep copies beside a file: bank.csv.bak, bank.csv~, .bank.csv.swp."""
-    copies = (
-        path.parent.glob(f"{lead}{glob.escape(path.name)}*")
-        for path in paths
-        for lead in ("", ".", "#")
-    )
-    return paths.union(*copies)
+def _banks(config: Config, folder: Path) -> list[Path]:
+    """The case files that hold witnesses."""
+    entries = filter(None, (config.gap.witnesses, config.gap.cases, config.gap.edges))
+    paths = (os.path.normpath(folder / os.path.expanduser(entry)) for entry in entries)
+    return [Path(path) for path in paths if os.path.isfile(path)]
 
 
 def _named_by_gate(config: Config, folder: Path) -> list[Path]:

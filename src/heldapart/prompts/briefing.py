@@ -10,7 +10,9 @@ from heldapart.core import plain
 from heldapart.core.brief import Brief, Feedback
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
+from heldapart.core.credentials import holds_credentials
 from heldapart.core.terminal import clip, figures
+from heldapart.models.access import Redactor
 from heldapart.models.messages import Request
 from heldapart.prompts.library import prompt
 from heldapart.prompts.packer import Section, pack
@@ -29,13 +31,17 @@ _TICKS = re.compile("`{3,}")
 def request(brief: Brief, tokens: int, *, on_disk: bool = False) -> Request:
     """The brief within `tokens`. With `on_disk`, its reader edits files instead of replying."""
     prompts = [prompt("mage"), prompt("agent" if on_disk else "reply")]
-    show_file = _name if on_disk else _file
+    show_file, redactor = _name if on_disk else _file, Redactor()
+
+    def show_other(item: tuple[str, bytes]) -> str:
+        return _name(item) if holds_credentials(*item) else redactor.reply(show_file(item))
+
     # The system prompt holds what stays the same all run, so that a server can cache it.
     stable = [
         Section("", ["\n\n".join(p.text for p in prompts)]),
         Section("Your personas and skills", [*brief.personas.items()], 3, _persona, share=0.5),
         Section(
-            "Files that it can read and you cannot change", [*brief.context.items()], 7, show_file
+            "Files that it can read and you cannot change", [*brief.context.items()], 7, show_other
         ),
     ]
     files = [*brief.parent.files.items()]

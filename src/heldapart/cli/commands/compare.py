@@ -3,11 +3,16 @@
 import argparse
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import heldapart
 from heldapart.cli import flags, report
+from heldapart.core.errors import BadInput
 from heldapart.core.files import write_atomic
-from heldapart.core.terminal import Line, Output, short, table
+from heldapart.core.terminal import Line, Output, progress, short, table
+
+if TYPE_CHECKING:
+    from heldapart.ledger.store import Event
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +28,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> Output:
     settings, options = flags.pairs(args.set, "--set"), flags.loop_arguments(args)
+    if args.plot and args.plot.suffix.lower() not in ("", ".svg"):
+        raise BadInput(f"--plot {args.plot}: the plot is an SVG file.", "End its name in .svg.")
     if args.dry_run:
         each = [report.forecast(args, mage, settings, options["budget"]) for mage in args.mage]
         lines: list[Line] = [f"Each seat runs {args.repeats} time(s). For one run:"]
@@ -31,19 +38,24 @@ def main(args: argparse.Namespace) -> Output:
         seats = [{"mage": mage} | one.data for mage, one in zip(args.mage, each, strict=True)]
         return Output({"repeats": args.repeats, "seats": seats}, lines)
     options |= {"repeats": args.repeats, "resume": args.resume, "settings": settings}
-    done = heldapart.compare(args.harness, args.mage, watch=report.watch, **options)
+    done = heldapart.compare(args.harness, args.mage, watch=_watcher(), **options)
     if not done.record:
+        first = "mend that" if done.status == "blocked" else "do that"
         lines = [
             ("bold", f"Comparison {done.id} is {done.status}. {done.reason}"),
-            *report.field("Next", "heldapart review" if done.status == "paused" else "mend that"),
+            *report.field("Next", "heldapart review" if "decision" in done.reason else first),
             *report.field("", f"then the same command again, with --resume {done.id}"),
         ]
         return Output(done.as_dict(), lines, report.EXIT[done.status])
     from heldapart.engine.compare.render import as_csv, as_svg
 
     for path, render in ((args.csv, as_csv), (args.plot, as_svg)):
-        if path:
-            write_atomic(path, render(done.record))
+        try:
+            if path:
+                write_atomic(path, render(done.record))
+        except BadInput as error:
+            advice = f"The comparison is kept: name another file, and add --resume {done.id}"
+            raise BadInput(error.message, advice) from None
     rows = [
         (
             seat["mage"],
@@ -61,6 +73,19 @@ def main(args: argparse.Namespace) -> Output:
     return Output(
         done.as_dict(), ["", *table(header, rows), "", done.record["conclusion"], ("dim", footer)]
     )
+
+
+def _watcher() -> Callable[["Event"], None]:
+    """Names the comparison as it starts, so that it can be resumed however it is stopped."""
+    told: set[str] = set()
+
+    def watch(event: "Event") -> None:
+        report.watch(event)
+        if event.kind == "member" and (name := event.run.partition(":")[2]) not in told:
+            told.add(name)
+            progress(("dim", f"If this is stopped, give the same command with --resume {name}"))
+
+    return watch
 
 
 def _cell(found: Mapping[str, float], spell: Callable[[float], str]) -> str:

@@ -45,6 +45,7 @@ def check(
         ledger = stack.enter_context(Ledger(create=False))
         config = found.config
         checked = Checked(config.name, str(config.objective), found.kappa)
+        contract.name_left_out(found, checked)
         seats = {n: s.model_dump(exclude_unset=True) for n, s in config.seats.items()}
         calls = contract.NoCalls(Journal(ledger, ""), config.budget, seats if found.trusted else {})
         stack.callback(calls.close)

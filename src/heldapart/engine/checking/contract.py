@@ -9,9 +9,11 @@ from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.objective import Verdict
 from heldapart.core.terminal import clip
 from heldapart.engine.checking.findings import Checked
+from heldapart.engine.harness import Harness
 from heldapart.engine.prover import Prover
 from heldapart.engine.seating import seat_finders
 from heldapart.gap.sandbox.folders import TemporaryFolder
+from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank
 from heldapart.models.calls import Calls
 from heldapart.models.messages import Reply, Request
@@ -43,6 +45,16 @@ class NoCalls(Calls):
         raise WouldPay(f"That would call {model.spec}.")
 
 
+def name_left_out(harness: Harness, checked: Checked) -> None:
+    names: dict[str, list[str]] = {}
+    for name, why in harness.left_out.items():
+        names.setdefault(why, []).append(name)
+    for why, some in names.items():
+        checked.add(
+            "contract", "note", f"No candidate or model gets {clip(', '.join(some), 200)}: {why}."
+        )
+
+
 def describe(prover: Prover, checked: Checked) -> None:
     harness, source = prover.harness, prover.source
     beside = f", and candidates can read {len(harness.context):,} more" * bool(harness.context)
@@ -62,8 +74,20 @@ def describe(prover: Prover, checked: Checked) -> None:
         f"The Mage may change {clip(', '.join(harness.baseline.files), 200)}{beside}.",
         f"It sees {count:,} example{'s' * (count != 1)}; {witnesses}.",
     )
+    if isinstance(source, Bank) and _states_no_answer(prover, source):
+        checked.add(
+            "contract",
+            "note",
+            f"{source.name} states no answers, so the baseline's are the right ones. If it has "
+            "them under another name, give that as `gap.columns.expected`.",
+        )
     if prover.gate.caveat:
         checked.add("contract", "note", prover.gate.caveat)
+
+
+def _states_no_answer(prover: Prover, bank: Bank) -> bool:
+    some = bank.draw(stream("", "answers"), 100)
+    return prover.gate.uses_baseline and not any(case.is_answered for case in some)
 
 
 def try_seats(prover: Prover, calls: Calls, unsafe: bool, checked: Checked) -> None:

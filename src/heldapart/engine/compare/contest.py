@@ -63,7 +63,8 @@ def compare(
 ) -> Comparison:
     """Run each seat `repeats` times, each run with the whole `budget`.
 
-    If it parks, call it again with the same arguments and `resume` set to its id.
+    If it parks or is stopped, call it again with the same arguments and `resume` set to its id.
+    Besides the runs' events, `watch` gets a `member` for each, whose `run` is `compare:ID`.
     """
     if not 2 <= len(mages) <= MOST_SEATS:
         raise BadInput(f"A comparison takes 2 to {MOST_SEATS} seats.", "Pass --mage for each.")
@@ -86,7 +87,12 @@ def compare(
         stack.enter_context(locks.holding(ledger.folder, journal.run))
         journal.log("opened", {"type": COMPARISON, "terms": terms}, "terms")
         contest = _Contest(journal, harness, options, approve is None, watch)
-        runs = contest.play(repeats)
+        try:
+            runs = contest.play(repeats)
+        except BadInput as error:
+            advice = error.advice.partition("Then: heldapart resume")[0]
+            again = f"Then the same command again, with --resume {contest.id}"
+            raise BadInput(error.message, f"{advice.strip()} {again}".strip()) from None
         return contest.report(runs, mages, repeats)
 
 
@@ -97,6 +103,10 @@ class _Contest:
     options: list[Options]
     keep_standing: bool
     watch: Watch | None
+
+    @property
+    def id(self) -> str:
+        return self.journal.run.partition(":")[2]
 
     def play(self, repeats: int) -> list[list[Summary]]:
         """Each seat's runs. A random order gives no seat the better part of the α."""
@@ -122,6 +132,8 @@ class _Contest:
             if isinstance(live, Summary):
                 return live
             self.journal.log("member", {"run": live.id}, key)
+            if self.watch and (event := live.ledger.event(self.journal.run, "member", key)):
+                self.watch(event)
             carry_on(live)
             return summarise(live.journal)
 
@@ -142,9 +154,9 @@ class _Contest:
     def report(
         self, runs: list[list[Summary]], mages: Sequence[MageSpec], repeats: int
     ) -> Comparison:
-        ledger, name = self.journal.ledger, self.journal.run.partition(":")[2]
+        ledger, name = self.journal.ledger, self.id
         labels = _labels(mages)
-        seats = [
+        seats: list[dict[str, Any]] = [
             {"mage": label} | _figures(ledger, own) for label, own in zip(labels, runs, strict=True)
         ]
         as_given = [

@@ -144,7 +144,7 @@ def _from_calls(baseline: Subject, target: Target, command: str) -> Plan:
             f"Under {needed} witnesses, no win can be proven. Record more calls; or set `census: "
             "true` in harness.yaml, and a win claims to be right on these calls and no others."
         )
-    return Plan("heldout.jsonl", files, trial, notes)
+    return Plan("heldout.jsonl", files, trial, notes, hidden=recording.scripts)
 
 
 def _refuse_if_not_plain(target: Target, fault: str) -> None:

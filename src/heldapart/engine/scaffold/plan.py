@@ -1,6 +1,7 @@
 """The `harness.yaml` of a harness for one function."""
 
 import math
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,7 @@ class Plan:
     """None if the user has yet to finish the generator."""
     notes: list[str] = field(default_factory=list)
     todo: str = ""
+    hidden: list[Path] = field(default_factory=list)
 
 
 def config_text(folder: Path, model: Harness, target: Target, plan: Plan | None) -> str:
@@ -53,6 +55,10 @@ def config_text(folder: Path, model: Harness, target: Target, plan: Plan | None)
             lines.append(
                 (f"  draw: {trial.draw}", f"a call took about {trial.seconds * 1000:,.2g} ms")
             )
+        if plan.hidden:
+            lines.append(("  hidden:", "they made the recorded calls, so no Mage may read them"))
+            paths = (os.path.relpath(path, folder.resolve()) for path in plan.hidden)
+            lines += [(f"    - {scalar(path)}", "") for path in paths]
         if "heldout.jsonl" in plan.files:
             lines.append(("  # census: true", "claim only that these calls are answered as before"))
         if model.config.mage and not model.config.mage.startswith(("files:", "class:")):

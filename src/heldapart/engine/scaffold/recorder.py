@@ -10,6 +10,7 @@ import inspect
 import os
 import sys
 import threading
+import traceback
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
@@ -63,6 +64,11 @@ def _noting(function: Any, folder: str) -> Any:
     plain = importlib.import_module("_heldapart_plain")
     signature, inside = inspect.signature(function), threading.local()
     seen: set[int] = set()
+    callers: set[str] = set()
+
+    def write(line: str) -> None:
+        with open(os.path.join(folder, f"{os.getpid()}.calls"), "ab", buffering=0) as file:
+            file.write(line.encode() + b"\n")
 
     def note(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         try:
@@ -73,8 +79,12 @@ def _noting(function: Any, folder: str) -> Any:
             line = plain.dumps({"skipped": str(error)[:200]})
         if hash(line) not in seen:
             seen.add(hash(line))
-            with open(os.path.join(folder, f"{os.getpid()}.calls"), "ab", buffering=0) as file:
-                file.write(line.encode() + b"\n")
+            write(line)
+            for frame, _ in traceback.walk_stack(sys._getframe()):
+                if (file := frame.f_code.co_filename) not in callers:
+                    callers.add(file)
+                    is_main = frame.f_globals.get("__name__") == "__main__"
+                    write(plain.dumps({"caller": os.path.realpath(file), "is_main": is_main}))
 
     @functools.wraps(function)
     def noted(*args: Any, **kwargs: Any) -> Any:

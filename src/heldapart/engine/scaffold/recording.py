@@ -1,6 +1,7 @@
 """`new --record`: the calls that a command makes to a function, as cases."""
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,14 @@ from pathlib import Path
 from heldapart.core import plain
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
+from heldapart.engine.mentions import closure
 from heldapart.engine.scaffold.target import Target
 from heldapart.gap.sandbox.folders import TemporaryFolder
+from heldapart.gap.sandbox.policy import is_installed
 from heldapart.gap.sources import identify
 
 MOST_CALLS = 100_000
+_A_TEST = re.compile(r"(?:tests?|test_.*|.*_tests?|conftest)\.py")
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Recording:
     cases: list[Case]
     """Distinct ones."""
     notes: list[str]
+    scripts: list[Path]
+    """The tests and scripts that made the calls, and so may spell them out."""
 
 
 def record_calls(target: Target, command: str) -> Recording:
@@ -27,7 +33,7 @@ def record_calls(target: Target, command: str) -> Recording:
     folder = TemporaryFolder()
     try:
         status = _run(target, command, folder.path)
-        cases, skipped = _read(folder.path)
+        cases, skipped, callers = _read(folder.path)
     finally:
         folder.close()
     ended = f"exited with status {status}" if status else "ended"
@@ -44,7 +50,17 @@ def record_calls(target: Target, command: str) -> Recording:
         )
     notes = [f"The command {ended}; the calls that it had made are kept."] * bool(status)
     notes += [f"Some calls were left out, for they held {why}."] * bool(skipped)
-    return Recording(cases, notes)
+    own = (p for p in callers - _imported_with(target) if p.suffix == ".py" and p.is_file())
+    scripts = [path for path in own if not is_installed(path)]
+    return Recording(cases, notes, sorted(scripts))
+
+
+def _imported_with(target: Target) -> set[Path]:
+    """What a candidate needs cannot be hidden, though it was run as a script."""
+    files, root = [target.file], target.file.parent
+    while (root / "__init__.py").exists() and root != root.parent:
+        files, root = [*files, root / "__init__.py"], root.parent
+    return closure(files, root)
 
 
 def _run(target: Target, command: str, folder: Path) -> int:
@@ -57,9 +73,9 @@ def _run(target: Target, command: str, folder: Path) -> int:
     return subprocess.call(command, shell=True, env=os.environ | {"PYTHONPATH": path}, stdout=2)
 
 
-def _read(folder: Path) -> tuple[list[Case], set[str]]:
+def _read(folder: Path) -> tuple[list[Case], set[str], set[Path]]:
     cases: dict[int, Case] = {}
-    skipped = set()
+    skipped, callers = set(), set()
     for path in sorted(folder.glob("*.calls")):
         with path.open("rb") as file:
             for line in file:
@@ -67,7 +83,11 @@ def _read(folder: Path) -> tuple[list[Case], set[str]]:
                     break
                 if "skipped" in (row := plain.loads(line)):
                     skipped.add(row["skipped"])
+                elif "caller" in row:
+                    caller = Path(row["caller"])
+                    if row["is_main"] or _A_TEST.fullmatch(caller.name):
+                        callers.add(caller)
                 else:
                     case = Case.of(row)
                     cases[identify(case)[0]] = case
-    return list(cases.values()), skipped
+    return list(cases.values()), skipped, callers

@@ -48,9 +48,10 @@ def read_proposal(path: Path, baseline: Candidate, context: Mapping[str, bytes])
             return Proposal(None, reasoning, problem)
         return Proposal(Candidate({**baseline.files, names[0]: data}), reasoning)
     files = dict(baseline.files)
+    own = {part for name in files for part in name.split("/")}  # hidden ones too
     for folder, folders, names in os.walk(path):
-        folders[:] = filter(_counts, folders)
-        for entry in (Path(folder, name) for name in [*folders, *filter(_counts, names)]):
+        folders[:], names = ([n for n in ns if _counts(n) or n in own] for ns in (folders, names))
+        for entry in (Path(folder, name) for name in [*folders, *names]):
             name = entry.relative_to(path).as_posix()
             if entry.is_symlink() or not (entry.is_dir() or entry.is_file()):
                 return Proposal(None, reasoning, f"{name} is a symbolic link or a special file")

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -11,12 +12,12 @@ from pydantic import Field, model_validator
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
-from heldapart.core.errors import BadInput
+from heldapart.core.errors import BadInput, UnsoundGate
 from heldapart.core.objective import Metrics
 from heldapart.core.yamlfile import Settings
 from heldapart.gap.sandbox.process import Completed
 from heldapart.gap.sandbox.subject import Subject
-from heldapart.seats.swordsman.base import Gate
+from heldapart.seats.swordsman.base import Gate, Setup
 from heldapart.seats.swordsman.equality import same
 from heldapart.seats.swordsman.programs import built, ending, in_order, last_words
 
@@ -54,7 +55,13 @@ class CommandGate(Gate):
 
     Options = CommandOptions
     text_cases = True
+    divisible = True
     options: CommandOptions
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        # However a draw is divided, a program that shared its core would meet its limit early.
+        self._core = threading.Semaphore(os.cpu_count() or 1)
 
     def describe(self) -> str:
         build = f"builds it with `{self.options.build}`, then " if self.options.build else ""
@@ -75,7 +82,8 @@ class CommandGate(Gate):
 
     def ask(self, candidate: Subject, inputs: Sequence[Any]) -> Iterable[Answer]:
         def answer(given: Any) -> Answer:
-            return _answer(candidate.run(self.options.command, _stdin(given)))
+            with self._core:
+                return _answer(candidate.run(self.options.command, _stdin(given)))
 
         # A candidate that hangs is found out by one process, before several wait for it.
         yield from map(answer, inputs[:1])
@@ -114,7 +122,7 @@ class CommandGate(Gate):
             constant = Answer(value, first.raises)
             if all(self.judge(case, constant) for case in cases):
                 what = f"ends with {first.raises}" if first.raises else "prints the same thing"
-                raise BadInput(
+                raise UnsoundGate(
                     f"The gate would pass a program that always {what}.",
                     "Check `gate.command`, and give it cases whose answers vary.",
                 )

@@ -1,5 +1,6 @@
 """What the gates that run other people's programs share."""
 
+import re
 import shlex
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,6 +15,12 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _NOT_FOUND = 127
+_OWN_PROGRAM = re.compile(r": (?![/~])[^\s:]*/[^\s:]*: (?:not found|No such file)")
+_NOT_BUILT = "`gate.build` has to make that program, or `context` to name it"
+_NO_TOOL = (
+    "write ./NAME for a program in the candidate's folder; a tool outside the system's folders has "
+    "to be listed under `readable`"
+)
 _QUOTED = 1200  # characters of a program's output in a message
 
 
@@ -43,7 +50,7 @@ def ending(done: Completed, said: str | None = None) -> str:
     if done.status < 0:
         how = f"was killed by signal {-done.status}"
     elif done.status == _NOT_FOUND:
-        how += " (a tool outside the system's folders has to be listed under `readable`)"
+        how += f" ({_NOT_BUILT if _OWN_PROGRAM.search(said) else _NO_TOOL})"
     return f"{how}: {said}" if said else how
 
 

@@ -12,6 +12,7 @@ from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import UNSTATED, Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
+from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
 from heldapart.gap.acceptance import ACCURACY, TIME
 from heldapart.gap.sandbox.subject import Subject
@@ -104,7 +105,7 @@ class PromptGate(Gate):
         self._is_own = options.scorer not in built_in
         self._scorer: Any = setup.load(options.scorer) if self._is_own else built_in[options.scorer]
         self._takes_input = self._is_own and _takes_input(self._scorer, options.scorer)
-        self._function = None
+        self._function: Any = None
         if options.prompt.rpartition(":")[0].endswith(".py"):
             self._function = setup.load(options.prompt)
             self.caveat = (
@@ -144,8 +145,7 @@ class PromptGate(Gate):
     def ask(self, candidate: Subject, inputs: Sequence[Any]) -> Iterable[Answer]:
         text = _joined(candidate.candidate)
         if self._function:
-            requests = (self._request(text, given) for given in inputs)
-            yield from (Answer(str(self._function(r.system, r.user))) for r in requests)
+            yield from (self._own_reply(text, given, candidate.held) for given in inputs)
             return
 
         def answer(position: int) -> Answer:
@@ -232,6 +232,29 @@ class PromptGate(Gate):
         else:
             system, user = f"{instructions}\n\n{text}".strip(), whole or values["input"]
         return Request(system, user if user.strip() else "(empty)", max_tokens=_LONGEST_REPLY)
+
+    def _own_reply(self, text: str, given: Any, held: bool) -> Answer:
+        """A function that raises is out of order, unless it can answer under the baseline."""
+
+        def attempt(artefact: str) -> Answer:
+            request = self._request(artefact, given)
+            try:
+                reply = self._function(request.system, request.user)
+            except Blocked:
+                raise
+            except Exception as error:
+                detail = "" if held else f": {clip(str(error), 300)}"  # it may quote the witness
+                return Answer(fault=f"made the solver raise {type(error).__name__}{detail}")
+            return Answer("" if reply is None else str(reply))
+
+        if not (answer := attempt(text)).fault:
+            return answer
+        if fault := attempt(_joined(self.setup.baseline)).fault:
+            raise Blocked(
+                f"{self.options.prompt} cannot answer: even the baseline {fault.rstrip('.')}.",
+                "It is called as reply(system, user), and returns text.",
+            )
+        return attempt(text)
 
     def _reply(self, request: Request, key: str, held: bool) -> Reply:
         calls = self._calls

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from heldapart.core.cases import Answer, Case
-from heldapart.core.errors import BadInput, CandidateFault
+from heldapart.core.errors import BadInput, CandidateFault, UnsoundGate
 from heldapart.core.files import read_bytes
 from heldapart.core.objective import Metrics
 from heldapart.core.terminal import clip
@@ -122,7 +122,7 @@ class SuiteGate(Gate):
             seen = self._results(baseline)
             every = self._results(replace(baseline, held=True)) if self._held else seen
         except CandidateFault as fault:
-            raise BadInput(
+            raise UnsoundGate(
                 f"The baseline's tests cannot be read: {fault.message.rstrip('.')}.",
                 "The tests have to be in `project` or `context`, and the command has to name each "
                 "as it runs: pytest, `unittest -v`, `go test -v`, `cargo test`, TAP, or JUnit XML "
@@ -131,13 +131,13 @@ class SuiteGate(Gate):
         self._listed = {False: set(seen), True: set(every)}
         held = {name: result for name, result in every.items() if name not in seen}
         if self.options.held_out and all(result.outcome == SKIPPED for result in held.values()):
-            raise BadInput(
+            raise UnsoundGate(
                 "The `held_out` files add no test that runs.",
                 "They have to lie inside the project, where the command finds them by itself.",
             )
         failed = [name for name, result in held.items() if result.outcome == FAILED]
         if failed and ACCURACY not in self.setup.metrics:
-            raise BadInput(
+            raise UnsoundGate(
                 f"The baseline fails the held-out test {clip(failed[0])}.",
                 "Mend or deselect it, or use `maximize: accuracy` to make failing tests pass.",
             )
