@@ -98,7 +98,7 @@ def run(request: Request) -> Data:
         raise BadInput("`after` is not the number of an event.")
     attempts = heldapart.attempts(one.run, after=int(after))
     return {
-        "run": _summary(request, one),
+        "run": _summary(request, one) | {"goal": _goal(one)},
         "after": attempts[-1]["event"] if attempts else int(after),
         "attempts": [_brief(attempt) for attempt in attempts],
     }
@@ -106,7 +106,9 @@ def run(request: Request) -> Data:
 
 def pending(request: Request) -> list[Data]:
     keys = ("run", "id", "finder", "mage", "reasoning", "diff")
-    return [{key: getattr(one, key) for key in keys} for one in heldapart.pending()]
+    waiting = heldapart.pending()
+    goals = {run: _goal(*heldapart.status(run)) for run in {one.run for one in waiting}}
+    return [{key: getattr(one, key) for key in keys} | {"goal": goals[one.run]} for one in waiting]
 
 
 def record(request: Request) -> Data:
@@ -171,9 +173,16 @@ def _summary(request: Request, one: heldapart.Summary) -> Data:
     return one.as_dict() | {"resumed": request.app.state.resumer.all().get(one.run)}
 
 
+def _goal(one: heldapart.Summary) -> str:
+    with Ledger(create=False) as ledger:
+        return str(ledger.get(one.harness)["config"].get("goal", "")).strip()
+
+
 def _brief(attempt: Data) -> Data:
     """A reason comes with its proposal, except the one that a later, sealed look replaces."""
-    brief = {key: attempt[key] for key in ("id", "verdict", "metrics", "shown", "result")}
+    brief = {key: attempt[key] for key in ("id", "verdict", "metrics", "shown")}
+    if attempt["result"]:
+        brief |= {key: attempt[key] for key in ("result", "against")}
     return brief | {"reason": attempt["reason"]} if attempt["verdict"] == "provisional" else brief
 
 

@@ -37,7 +37,10 @@ def decide(run: str, proposal: str, decision: Decision, *, via: str = "function"
 
 
 def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dict[str, Any]]:
-    """A run's verdicts in order. Pass the last one's `event` as `after` to get only newer ones."""
+    """A run's verdicts in order. Pass the last one's `event` as `after` to get only newer ones.
+
+    `shown` is measured on the examples. A validated one has `against`, the figures that it beat.
+    """
     keys = ("id", "verdict", "reason", "metrics", "shown", "result", "candidate")
     with Ledger(create=False) as ledger:
         run = find_run(ledger, run).run
@@ -45,7 +48,11 @@ def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dic
             query = "SELECT id FROM events WHERE run = ? AND +kind = 'verdict' ORDER BY id DESC"
             after = max(after, ledger.one(f"{query} LIMIT 1 OFFSET ?", run, latest) or 0)
         events = ledger.events(run, after, ["verdict"])
-        return [{key: e.data[key] for key in keys} | {"event": e.id, "at": e.at} for e in events]
+        return [
+            {key: e.data[key] for key in keys}
+            | {"against": e.data.get("against"), "event": e.id, "at": e.at}
+            for e in events
+        ]
 
 
 def proposal(run: str, id: str) -> dict[str, Any]:

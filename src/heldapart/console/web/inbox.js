@@ -1,15 +1,16 @@
 // The human seat: proposals and critiques that wait for a decision.
 
 import { get, link, post, toast } from "./api.js";
+import { VERDICTS, reasoningView } from "./attempt.js";
 import { diffView } from "./diff.js";
-import { badge, empty, h, notice, paged, region, swap } from "./dom.js";
-import { counted } from "./format.js";
+import { badge, empty, facts, h, notice, paged, region, swap } from "./dom.js";
+import { counted, figures } from "./format.js";
 import { isParked, resumeButtons } from "./runs.js";
-import { reasoningView } from "./story.js";
 
 // A double click, or a key pressed twice, must not decide an item that nobody has read.
 const SETTLE_MS = 400;
 const MOST_PARKED = 3;
+const MOST_RECENT = 4;
 
 function toldOf(first) {
   if (!first) return "It was decided elsewhere first, and that stands.";
@@ -19,19 +20,22 @@ function toldOf(first) {
 
 function proposalItem(proposal, runs) {
   const { run, id } = proposal;
-  const name = runs.find((one) => one.run === run)?.name ?? "";
+  const { name = "", best, baseline } = runs.find((one) => one.run === run) ?? {};
+  const toBeat = figures(best?.metrics ?? baseline);
   return {
     key: `${run} ${id}`,
     run,
+    id,
     name: `Proposal ${id}`,
     label: badge("waiting"),
     source: `${name} · ${id}`,
-    summary: proposal.reasoning.trim().split("\n")[0] || "No reasoning given",
+    summary: proposal.reasoning.trim().replace(/^[-*] |`/gm, "") || "No reasoning given",
     canAccept: true,
     needs: [],
     whyLabel: "Why not? The Mage is told.",
     body: () => [
       h("p.muted", `By ${proposal.finder} (${proposal.mage}), in run `, h("a", { href: link("runs", run) }, `${name} ${run}`), ". None of its code has run."),
+      facts([["Goal", proposal.goal], [best ? "Best so far" : "Baseline", toBeat]]),
       reasoningView(proposal.reasoning),
       h("h3", "Change"),
       diffView(proposal.diff),
@@ -67,7 +71,7 @@ function critiqueItem(critique) {
 }
 
 /** One item and its buttons. It is built once, so that nothing typed into it is ever lost. */
-function deskFor(item, done) {
+function deskFor(item, aside, done) {
   const inputs = item.needs.map((need) => h("input", { name: need.name, value: need.default, required: need.required }));
   const reason = h("textarea", { rows: 2, maxlength: 2000, required: item.needsReason, onkeydown: typed });
   const button = (spec, text, key, onclick) =>
@@ -84,7 +88,7 @@ function deskFor(item, done) {
   );
   const problem = h("p.removed.prose", { role: "alert" });
   const controls = h("fieldset.decision", { disabled: true }, choices, why, problem);
-  const desk = { key: item.key, isSending: false, isOver: false };
+  const desk = { key: item.key, run: item.run, isSending: false, isOver: false };
   setTimeout(() => (controls.disabled = false), SETTLE_MS);
 
   function ask(isAsking) {
@@ -107,7 +111,7 @@ function deskFor(item, done) {
       const answer = await item.send(isAccepted, isAccepted ? "" : reason.value.trim().toWellFormed(), values);
       if (!answer.decided) return overtake(answer.first);
       toast(`${item.name} ${isAccepted ? "accepted" : "declined"}.`);
-      done();
+      done(isAccepted);
     } catch (error) {
       swap(problem, error.message);
     } finally {
@@ -117,11 +121,11 @@ function deskFor(item, done) {
 
   function overtake(first) {
     desk.isOver = true;
-    swap(controls, notice("waiting", h(".spread", h("p", { role: "alert" }, toldOf(first)), button("button.button", "Next", null, done))));
+    swap(controls, notice("waiting", h(".spread", h("p", { role: "alert" }, toldOf(first)), button("button.button", "Next", null, () => done()))));
   }
 
   return Object.assign(desk, {
-    node: [h("h2", item.name, " ", item.label.cloneNode(true)), item.body(), controls],
+    node: [h("h2", item.name, " ", item.label.cloneNode(true)), aside, item.body(), controls],
     accept: () => !choices.hidden && accept.isConnected && accept.click(),
     decline: () => decline.isConnected && decline.click(),
     gone: async () => desk.isSending || desk.isOver || overtake(await item.first()),
@@ -138,7 +142,7 @@ function runsAtRest(runs) {
           "p",
           h("a.strong", { href: link("runs", run.run) }, `${run.name} ${run.run}`),
           ` is ${run.status}`,
-          run.waiting.length ? ` with ${counted(run.waiting.length, "proposal")}. Once resumed, it carries on as you decide.` : ", with no proposal left to decide.",
+          run.waiting.length ? ". Once resumed, it carries on as you decide." : ", with no proposal left to decide.",
         ),
         resumeButtons(run),
       ),
@@ -154,14 +158,32 @@ function nothingWaits(working) {
   return empty(title, "A run's proposals and an audit's critiques come here to be decided.", "heldapart run shrink --approve pause");
 }
 
+/** What became of the proposals that were accepted here. */
+function recentView(recent) {
+  const row = ({ run, id, source, verdict, metrics, isResting }) =>
+    h(
+      "li",
+      h(
+        "a.row.item",
+        { href: verdict ? link("runs", run, id) : link("runs", run) },
+        h(".spread", h("span.note", source), verdict ? badge(verdict) : isResting ? badge("paused", "accepted") : badge("running", "proving")),
+        h(".summary", verdict === "validated" ? figures(metrics) : VERDICTS[verdict], !verdict && isResting && "It is proved once its run is resumed"),
+      ),
+    );
+  return recent.length > 0 && h("section.card.flush.recent", h("h3", "Just accepted"), h("ol.rows", recent.map(row)));
+}
+
 export function inboxView(wantedRun) {
-  let [items, desk, listed, working] = [[], null, "", 0];
+  let [items, desk, listed, runs, recent] = [[], null, "", [], []];
   const decided = new Set();
-  const parked = region(".stack", runsAtRest);
+  const [parked, parkedHere] = [region(".stack", runsAtRest), region(".stack", runsAtRest)];
   const list = paged("ol.rows", row);
+  const queue = h("section.card.flush", list);
+  const outcomes = region(".stack", recentView);
+  const side = h(".stack.side", queue, outcomes);
   const detail = h("section.card.desk", { tabindex: -1 });
-  const split = h(".split", { hidden: true }, h("section.card.flush", list), detail);
   const nothing = region(".stack", nothingWaits);
+  const split = h(".split.inbox", { hidden: true }, side, detail, nothing);
 
   function row(item) {
     const state = { type: "button", "data-key": item.key, "aria-current": item.key === desk?.key && "true" };
@@ -170,18 +192,22 @@ export function inboxView(wantedRun) {
 
   function open(item) {
     const hadFocus = detail.contains(document.activeElement);
-    desk = item && deskFor(item, () => finish(item));
+    desk = item && deskFor(item, parkedHere, (isAccepted) => finish(item, isAccepted));
     swap(detail, desk?.node);
+    if (item) list.reveal(items.indexOf(item));
+    draw();
+    list.scrollToCurrent();
     if (hadFocus) detail.focus({ preventScroll: true });
     if (detail.getBoundingClientRect().top < 0) scrollTo(0, 0);
-    draw();
   }
 
-  function finish(item) {
+  function finish(item, isAccepted) {
     const place = Math.max(0, items.findIndex((other) => other.key === item.key));
-    decided.add(item.key);
-    items = items.filter((other) => other.key !== item.key);
-    if (desk?.key === item.key) open(items[place] ?? items[0]);
+    const { key, run, id, source } = item;
+    if (isAccepted && run) recent = [{ run, id, source }, ...recent].slice(0, MOST_RECENT);
+    decided.add(key);
+    items = items.filter((other) => other.key !== key);
+    if (desk?.key === key) open(items[place] ?? items[0]);
     else draw();
   }
 
@@ -189,10 +215,14 @@ export function inboxView(wantedRun) {
     const state = JSON.stringify([desk?.key, items.map((item) => item.key)]);
     if (state !== listed) list.show(items);
     listed = state;
-    split.hidden = !desk;
-    split.firstChild.hidden = !items.length;
-    nothing.hidden = Boolean(desk);
-    nothing.show(working);
+    const resting = runs.filter(isParked).sort((a, b) => b.updated.localeCompare(a.updated));
+    const isReady = (run) => !run.waiting.length && (run.status === "paused" || run.resumed || recent.some((one) => one.run === run.run));
+    parked.show(resting.filter(isReady).slice(0, MOST_PARKED));
+    parkedHere.show(resting.filter((run) => run.run === desk?.run && run.waiting.length));
+    outcomes.show(recent.map((one) => ({ ...one, isResting: resting.some((run) => run.run === one.run) })));
+    nothing.show(runs.filter((run) => run.status !== "done" && !isParked(run)).length);
+    [split.hidden, queue.hidden, side.hidden] = [false, !items.length, !items.length && !recent.length];
+    [detail.hidden, nothing.hidden] = [!desk, Boolean(desk)];
   }
 
   function step(by) {
@@ -200,14 +230,20 @@ export function inboxView(wantedRun) {
     if (next) open(next);
   }
 
+  /** A provisional verdict is asked for again, since a sealed look may follow it. */
+  async function follow(one) {
+    const isOpen = !one.verdict || one.verdict === "provisional";
+    const { verdict, metrics } = isOpen ? await get("proposal", { run: one.run, id: one.id }) : one;
+    if (verdict && verdict !== one.verdict) toast(`${one.source}: ${verdict}. ${VERDICTS[verdict]}.`);
+    Object.assign(one, { verdict, metrics });
+  }
+
   async function refresh(shared) {
-    const [{ runs, critiques }, proposals] = await Promise.all([shared, get("pending")]);
+    const [everything, proposals] = await Promise.all([shared, get("pending"), ...recent.map(follow)]);
+    runs = everything.runs;
     const age = (proposal) => runs.findIndex((run) => run.run === proposal.run);
     proposals.sort((a, b) => age(a) - age(b) || a.id.localeCompare(b.id, "en", { numeric: true }));
-    items = [...proposals.map((one) => proposalItem(one, runs)), ...critiques.map(critiqueItem)].filter((item) => !decided.has(item.key));
-    working = runs.filter((run) => run.status !== "done" && !isParked(run)).length;
-    const resumable = runs.filter((run) => isParked(run) && (run.status === "paused" || run.waiting.length || run.resumed));
-    parked.show(resumable.sort((a, b) => b.updated.localeCompare(a.updated)).slice(0, MOST_PARKED));
+    items = [...proposals.map((one) => proposalItem(one, runs)), ...everything.critiques.map(critiqueItem)].filter((item) => !decided.has(item.key));
     if (!desk) return open(items.find((item) => item.run && item.run === wantedRun) ?? items[0]);
     if (!items.some((item) => item.key === desk.key)) await desk.gone();
     draw();
@@ -216,7 +252,7 @@ export function inboxView(wantedRun) {
   const key = (name) => h("kbd", name);
   const hint = h("p.note.keys", key("j"), key("k"), " move ", key("a"), " accept ", key("d"), " decline");
   return {
-    node: h(".stack", h("header.spread", h("h1", "Inbox"), hint), parked, split, nothing),
+    node: h(".stack", h("header.spread", h("h1", "Inbox"), hint), parked, split),
     refresh,
     keys: { j: () => step(1), k: () => step(-1), a: () => desk?.accept(), d: () => desk?.decline() },
   };

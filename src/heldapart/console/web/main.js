@@ -5,7 +5,7 @@
 
 import { Unreachable, get } from "./api.js";
 import { auditView, auditsView } from "./audits.js";
-import { empty, swap, themeButton } from "./dom.js";
+import { empty, listenForKeys, swap, themeButton } from "./dom.js";
 import { inboxView } from "./inbox.js";
 import { checkFile, checkView, comparisonsView, recordView, resultsView } from "./results.js";
 import { runView, runsView } from "./runs.js";
@@ -108,13 +108,7 @@ addEventListener("hashchange", () => {
 });
 addEventListener("stale", hurry);
 addEventListener("focus", hurry);
-addEventListener("keydown", (event) => {
-  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat);
-  const press = isPlain && !event.target.closest("input, textarea, select") && view.keys?.[event.key];
-  if (!press) return;
-  event.preventDefault();
-  press();
-});
+listenForKeys(() => view.keys);
 for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;

@@ -1,12 +1,12 @@
 // Signed records: the list, one record, comparisons, and the check of a dropped file.
 
 import { action, get, link, request } from "./api.js";
+import { reasoningView } from "./attempt.js";
 import { comparisonView, isComparison } from "./comparison.js";
 import { diffView } from "./diff.js";
-import { card, empty, h, notice, paged, region, swap } from "./dom.js";
+import { card, chips, empty, h, notice, paged, region, swap } from "./dom.js";
 import { short, when } from "./format.js";
 import { chainView, isResult, kindOf, provenanceView, rawView, recordRow, reportView, resultView } from "./record.js";
-import { reasoningView } from "./story.js";
 
 const DOWNLOADS = { bundle: "Bundle", html: "Web page", result: "JSON", "city-key": "City Key", "in-toto": "in-toto", graph: "Graph", chronicle: "Chronicle" };
 const checked = h(".stack", { "aria-live": "polite" });
@@ -42,14 +42,34 @@ export function checkView() {
 }
 
 export function resultsView() {
+  let [records, kind] = [null, "all"];
   const list = paged("ol.rows", (record) => recordRow(record, link("results", record.kappa)));
-  const body = region(".stack", (records) => {
-    list.show(records);
-    return records.length
-      ? h("section.card.flush", list)
-      : empty("No results yet", "A candidate that survives its witnesses is signed, and listed here.", "heldapart run shrink --approve all");
-  });
-  return { node: h(".stack", h("h1", "Results"), dropZone(), body), refresh: async () => body.show(await get("records")) };
+  const [kinds, none] = [h(""), h("p.row.muted", "No record matches.")];
+  const search = h("input", { type: "search", placeholder: "Name or κ", "aria-label": "Search the records", oninput: filter });
+  const table = h("section.card.flush", { hidden: true }, h(".spread.filters", kinds, search), list, none);
+  const nothing = empty("No results yet", "A candidate that survives its witnesses is signed, and listed here.", "heldapart run shrink --approve all");
+  nothing.hidden = true;
+
+  function filter() {
+    const words = search.value.trim().toLowerCase();
+    const matching = records.filter((record) => `${record.name ?? ""} ${record.kappa}`.toLowerCase().includes(words));
+    const having = (one) => matching.filter((record) => one === "all" || kindOf(record) === one);
+    const choose = (one) => {
+      kind = one;
+      filter();
+    };
+    swap(kinds, chips("Kind", ["all", ...new Set(records.map(kindOf))].map((one) => [one, one, having(one).length]), kind, choose));
+    list.show(having(kind));
+    [none.hidden, table.hidden, nothing.hidden] = [having(kind).length > 0, !records.length, records.length > 0];
+  }
+
+  async function refresh() {
+    const [before, latest] = [records, await get("records")];
+    records = latest;
+    if (!before || before[0]?.kappa !== latest[0]?.kappa) filter();
+  }
+
+  return { node: h(".stack", h("h1", "Results"), dropZone(), table, nothing), refresh };
 }
 
 export function comparisonsView() {

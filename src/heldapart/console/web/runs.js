@@ -18,6 +18,7 @@ export function isParked(run) {
 }
 
 function statusBadge(run) {
+  if (isParked(run) && run.waiting.length) return badge(run.status, `${run.status}, ${figure(run.waiting.length)} to decide`);
   if (run.status === "done" || isParked(run)) return badge(run.status);
   return run.waiting.length ? badge("waiting", "waiting for you") : badge("running");
 }
@@ -36,6 +37,7 @@ function spending(run) {
   return { total: spent.calls ? cost : duration(spent.seconds), meters };
 }
 
+/** Resume is the main button only once nothing is left to decide. */
 export function resumeButtons(run) {
   const resume = (standing) =>
     action(async () => {
@@ -47,7 +49,7 @@ export function resumeButtons(run) {
     h(spec, { type: "button", "data-key": `${run.run} ${text}`, onclick: resume(standing) }, text);
   return h(
     ".actions",
-    isParked(run) && button("button.button.primary", "Resume", false),
+    isParked(run) && button(run.waiting.length ? "button.button" : "button.button.primary", "Resume", false),
     run.status !== "running" && button("button.button", "Accept all…", true),
   );
 }
@@ -66,12 +68,12 @@ function runRow(run) {
     h(
       "a.row.run",
       { href: link("runs", run.run) },
-      h("", h(".strong", run.name), h(".note.clipped", h("code", run.run), " · ", run.mages.join(", "))),
+      h("", h(".strong", run.name), h(".note.clipped", h("code", run.run), " · ", run.mages.join(", "), run.kind === "compare" && " · compared")),
       h("", statusBadge(run), h(".note", when(run.updated))),
       h(
         "",
         run.best
-          ? h("", `${figure(before)} → `, h("span.strong", figure(after)), " ", h("span.added", change(before, after)))
+          ? h("", `${objective.written(before)} → `, h("span.strong", objective.written(after)), " ", h("span.added", change(before, after)))
           : h(".muted", run.status === "done" ? "No gain" : "No gain yet"),
         h(".note", `${objective.direction} ${objective.name}`),
       ),
@@ -85,7 +87,8 @@ export function runsView() {
   const list = paged("ol.rows", runRow);
   const head = h(".row.run.head", ["Run", "State", "Best against baseline", "Verdicts", "Spent"].map((t) => h(".label", t)));
   const body = region(".stack", (runs) => {
-    list.show(runs);
+    const isActive = (run) => run.waiting.length > 0 || (run.status !== "done" && !isParked(run));
+    list.show(runs.toSorted((a, b) => isActive(b) - isActive(a)));
     return runs.length
       ? h("section.card.flush", head, list)
       : empty("No runs yet", "Start one in a terminal, and it appears here. This one needs no model and no key.", "heldapart run shrink");
@@ -103,7 +106,7 @@ function nextStep(run) {
       ".spread",
       h(
         "",
-        waits > 0 && h("p", h("a.strong", { href: link("inbox", run.run) }, `${counted(waits, "proposal")} to decide`)),
+        waits > 0 && h("p", h("a.button.primary", { href: link("inbox", run.run) }, `${counted(waits, "proposal")} to decide`)),
         h("p.prose", why || (!waits && "Everything is decided. Resume the run to go on.")),
       ),
       resumeButtons(run),
@@ -124,7 +127,8 @@ function overview(run) {
       h(
         ".title",
         h("h1", run.name, " ", statusBadge(run)),
-        h("p.muted", "Run ", h("code", run.run), ` · ${run.mages.join(", ")} · ${when(run.created)}`, run.status === "done" && ` · ${run.reason}`),
+        run.goal && h("p.goal", run.goal),
+        h("p.note", "Run ", h("code", run.run), ` · ${run.mages.join(", ")} · ${when(run.created)}`, run.status === "done" && ` · ${run.reason}`),
       ),
       run.best && h("a.button", { href: link("results", run.best.kappa) }, "Best result"),
     ),
@@ -133,7 +137,7 @@ function overview(run) {
       ".tiles",
       run.best
         ? gainTile("Best", objective, run.against, run.best.metrics, "the baseline")
-        : tile("Baseline", [figure(start), h("span.unit", objective.name)], "no validated gain"),
+        : tile("Baseline", [objective.written(start), h("span.unit", objective.name)], "no validated gain"),
       tile("Validated", figure(run.verdicts.validated ?? 0), `of ${counted(attempts, "attempt")}`),
       tile("Mirages", figure(run.verdicts.mirage ?? 0), "caught by the witnesses"),
       tile("Spent", total, ...(meters.length ? meters : [usage])),
@@ -157,7 +161,7 @@ export function runView(name, chosen) {
     const news = await get("run", { run: name, after });
     [attempts, after] = [attempts.concat(news.attempts), news.after];
     head.show(news.run);
-    const state = JSON.stringify([after, news.run.frontier]);
+    const state = JSON.stringify([after, news.run.frontier, news.run.status === "done"]);
     if (state === told) return;
     told = state;
     if (!attempts.length) return swap(body, empty("No verdict yet", "Each proposal appears here once it is decided and proved."));
@@ -165,5 +169,5 @@ export function runView(name, chosen) {
     await tale.show(news.run, attempts);
   }
 
-  return { node: h(".stack", head, body), refresh };
+  return { node: h(".stack", head, body), refresh, keys: tale.keys };
 }

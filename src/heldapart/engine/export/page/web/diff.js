@@ -42,6 +42,17 @@ function parseDiff(text) {
   return files;
 }
 
+/** For each of two texts, the span between the words that they start and end with in common. */
+export function differing(texts) {
+  const [a, b] = texts.map((text) => text.match(/\w+|\s+|./gsu) ?? []);
+  let [head, tail] = [0, 0];
+  const most = Math.min(a.length, b.length);
+  while (head < most && a[head] === b[head]) head++;
+  while (head + tail < most && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  const [before, after] = [a.slice(0, head).join(""), a.slice(a.length - tail).join("")];
+  return texts.map((text) => ((before + after).trim() ? [before.length, text.length - after.length] : [0, 0]));
+}
+
 /** Where as many lines come as go, mark the part of each that differs from its partner. */
 function markChanges(rows) {
   for (let start = 0; start < rows.length; start++) {
@@ -50,15 +61,8 @@ function markChanges(rows) {
     let end = middle;
     while (rows[end]?.kind === "add") end++;
     for (let i = 0; middle - start === end - middle && start + i < middle; i++) {
-      const pair = [rows[start + i], rows[middle + i]];
-      const [a, b] = pair.map((row) => row.text.match(/\w+|\s+|./gsu) ?? []);
-      let [head, tail] = [0, 0];
-      const most = Math.min(a.length, b.length);
-      while (head < most && a[head] === b[head]) head++;
-      while (head + tail < most && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
-      const [before, after] = [a.slice(0, head).join(""), a.slice(a.length - tail).join("")];
-      if (!(before + after).trim()) continue;
-      for (const row of pair) row.changed = [before.length, row.text.length - after.length];
+      const [old, now] = [rows[start + i], rows[middle + i]];
+      [old.changed, now.changed] = differing([old.text, now.text]);
     }
     start = Math.max(start, end - 1);
   }

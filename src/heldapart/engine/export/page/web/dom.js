@@ -69,20 +69,34 @@ export function region(spec, render) {
   return node;
 }
 
-/** A long list, shown a page at a time. */
+/** A long list, shown a page at a time. `reveal(index)` makes the next `show` include that item. */
 export function paged(spec, row, size = 50) {
+  let [all, from, to] = [[], 0, size];
+  const widen = (before, after) => () => {
+    [from, to] = [Math.max(0, from - before), to + after];
+    node.show(all);
+  };
   const list = h(spec);
-  const more = h("button.more", { type: "button", onclick: () => show(all, shown + size * 4) });
-  const node = h(".paged", list, more);
-  let all = [];
-  let shown = size;
-  function show(items, most = shown) {
-    [all, shown] = [items, most];
-    swap(list, items.slice(0, shown).map(row));
-    more.hidden = items.length <= shown;
-    more.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
-  }
-  node.show = show;
+  const [earlier, more] = [widen(size * 4, 0), widen(0, size * 4)].map((onclick) => h("button.more", { type: "button", onclick }));
+  const node = h(".paged", earlier, list, more);
+  const offer = (button, left) => (swap(button, `Show more (${left.toLocaleString("en")} left)`).hidden = left <= 0);
+  node.show = (items) => {
+    all = items;
+    if (from >= items.length) node.reveal(0);
+    swap(list, items.slice(from, to).map((item, i) => row(item, from + i)));
+    offer(earlier, from);
+    offer(more, items.length - to);
+  };
+  node.reveal = (index) => {
+    if (from <= index && index < to) return;
+    from = Math.max(0, index - size / 2);
+    to = from + size;
+  };
+  /** Scrolls the list, and never the page. */
+  node.scrollToCurrent = () => {
+    const [box, current] = [node, list.querySelector("[aria-current]")].map((one) => one?.getBoundingClientRect());
+    if (current) node.scrollTop += Math.min(0, current.top - box.top) + Math.max(0, current.bottom - box.bottom);
+  };
   return node;
 }
 
@@ -129,6 +143,17 @@ export function chips(label, choices, chosen, choose) {
       h("span.count", count.toLocaleString("en")),
     );
   return h(".chips", { role: "group", "aria-label": label }, choices.map(chip));
+}
+
+/** Hands plain key presses, outside any field, to the function that `keysNow()` has for them. */
+export function listenForKeys(keysNow) {
+  addEventListener("keydown", (event) => {
+    const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat);
+    const press = isPlain && !event.target.closest("input, textarea, select") && keysNow()?.[event.key];
+    if (!press) return;
+    event.preventDefault();
+    press();
+  });
 }
 
 /** Light or dark: the system's choice until this button is pressed. */

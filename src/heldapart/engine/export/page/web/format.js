@@ -7,17 +7,22 @@ export function figure(value) {
   return value.toLocaleString("en", digits);
 }
 
+/** A time is a multiple of the baseline's, and must not be read as seconds. */
+function measured(name, value) {
+  return `${name === "time" && Number.isFinite(value) ? "×" : ""}${figure(value)}`;
+}
+
 export function figures(metrics) {
   return Object.entries(metrics ?? {})
-    .map(([name, value]) => `${name} ${figure(value)}`)
+    .map(([name, value]) => `${name} ${measured(name, value)}`)
     .join(", ");
 }
 
-/** The change from `before` to `after` as a signed percentage, or "" if there is none to give. */
+/** The change from `before` to `after` as a signed percentage, or "" if it is too small to write. */
 export function change(before, after) {
   const share = (100 * (after - before)) / Math.abs(before);
-  if (!Number.isFinite(share) || !share) return "";
   const size = Math.abs(share);
+  if (!Number.isFinite(size) || size < 0.0001) return "";
   return `${share < 0 ? "−" : "+"}${size < 0.1 ? size.toPrecision(1) : size.toFixed(1)}%`;
 }
 
@@ -40,7 +45,8 @@ export function short(kappa) {
 
 export function when(time) {
   const date = new Date(time);
-  return isNaN(date) ? "" : date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return isNaN(date) ? "" : date.toLocaleString(undefined, { year, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 }
 
 /** From the stored form, such as {"minimize": ["bytes"]}. */
@@ -50,6 +56,7 @@ export function objectiveOf(stored) {
     direction,
     factors,
     name: factors.join(" × "),
+    written: (value) => measured(factors.join(), value),
     /** NaN if a factor was not measured. */
     value: (metrics) => factors.reduce((product, name) => product * (metrics?.[name] ?? NaN), 1),
     isBetter: (one, other) => (direction === "minimize" ? one < other : one > other),

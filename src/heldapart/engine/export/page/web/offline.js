@@ -3,7 +3,7 @@
 import { checkPage, fromBase64 } from "./check.js";
 import { comparisonView, isComparison } from "./comparison.js";
 import { diffView } from "./diff.js";
-import { card, h, swap, themeButton } from "./dom.js";
+import { card, h, listenForKeys, swap, themeButton } from "./dom.js";
 import { short } from "./format.js";
 import { diffOfFiles } from "./linediff.js";
 import { chainView, isResult, kindOf, provenanceView, rawView, reportView, resultView } from "./record.js";
@@ -31,9 +31,11 @@ function furtherChecks(record) {
   );
 }
 
-function runView({ run, attempts, proposals }) {
+function runView({ run, attempts, proposals, chain }) {
+  const beaten = new Map(chain.map((record) => [record.kappa, record.trace?.against]));
   const told = story({ load: (id) => proposals[id.replace("/sealed", "")] });
-  told.show(run, attempts);
+  told.show(run, attempts.map((attempt) => ({ ...attempt, against: beaten.get(attempt.result) })));
+  listenForKeys(() => told.keys);
   return told;
 }
 

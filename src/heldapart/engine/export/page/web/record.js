@@ -19,8 +19,8 @@ export function gainTile(label, objective, before, after, rival) {
   const share = change(old, now);
   return tile(
     label,
-    [figure(now), h("span.unit", objective.name), share && badge(objective.isBetter(now, old) ? "validated" : "no-gain", share)],
-    !isNaN(old) && `from ${figure(old)}, ${rival}`,
+    [objective.written(now), h("span.unit", objective.name), share && badge(objective.isBetter(now, old) ? "validated" : "no-gain", share)],
+    !isNaN(old) && `from ${objective.written(old)}, ${rival}`,
     Object.keys(after).length > 1 && figures(after),
   );
 }

@@ -1,102 +1,64 @@
 // The story of a run: its plots, its attempts, and the one that is being looked at.
 
+import { VERDICTS, attemptView } from "./attempt.js";
 import { chart, glyph } from "./chart.js";
-import { diffView } from "./diff.js";
-import { badge, card, chips, h, notice, paged, swap } from "./dom.js";
-import { change, figure, figures, objectiveOf, short } from "./format.js";
+import { chips, h, notice, paged, swap } from "./dom.js";
+import { change, objectiveOf } from "./format.js";
 import { PLOT_HEIGHT, frontPlot, progressPlot } from "./plots.js";
 
-const VERDICTS = {
-  validated: "Held up on the witnesses",
-  mirage: "Looked good on the examples, and not on the witnesses",
-  provisional: "Better on the examples; the sealed bank has the last word",
-  unproven: "Nothing failed, but the evidence is too thin",
-  "no-gain": "Correct, and no better",
-  failed: "Broke an example or a constraint",
-  declined: "Declined, so it never ran",
-  blocked: "The gate could not run",
-};
+/**
+ * Where the line of the best starts. A score on witnesses differs from one on the examples, so the
+ * baseline is taken from whichever the line is made of: the examples only before a sealed look.
+ */
+function originOf(attempts, baseline) {
+  const first = attempts.find((a) => a.against || a.verdict === "provisional");
+  return { ...baseline, ...first?.against };
+}
 
-/** Each attempt with the `value` to plot, the `rival` value that it had to beat, and if it `leads`. */
-function ranked(attempts, objective, baseline) {
-  let best = baseline;
+/**
+ * Each attempt with the `value` to plot, the `best` before it, and whether it `leads`. Its `rival`
+ * is measured on the same cases as its value: a win's is the signed one, a mirage's is on the examples.
+ */
+function ranked(attempts, objective, baseline, origin) {
+  const start = objective.value(baseline);
+  let [best, bestShown] = [objective.value(origin), start];
   return attempts.map((attempt) => {
     const isSealed = attempt.id.endsWith("/sealed");
     const seemed = attempt.verdict === "mirage" && !isNaN(objective.value(attempt.shown));
     const measured = seemed ? attempt.shown : attempt.metrics;
     const plotted = ["failed", "declined", "blocked"].includes(attempt.verdict) ? {} : measured;
-    const [value, rival] = [objective.value(plotted), isSealed ? baseline : best];
+    const value = objective.value(plotted);
+    const unsigned = isSealed ? (seemed ? start : NaN) : seemed ? bestShown : best;
+    const rival = attempt.against ? objective.value(attempt.against) : unsigned;
     const isWin = ["validated", "provisional"].includes(attempt.verdict) && !isSealed && !isNaN(value);
     const leads = isWin && (isNaN(best) || objective.isBetter(value, best));
-    if (leads) best = value;
-    return { ...attempt, plotted, value, rival, leads };
+    const result = { ...attempt, plotted, value, rival, best, leads };
+    if (leads) [best, bestShown] = [value, objective.value(attempt.shown)];
+    return result;
   });
-}
-
-function movement(attempt, objective) {
-  const { value, rival } = attempt;
-  if (isNaN(value + rival)) return figures(attempt.plotted);
-  const share = change(rival, value);
-  return `${objective.name} ${figure(rival)} → ${figure(value)}${share && ` (${share})`}`;
-}
-
-function findings(attempt, reason, objective) {
-  const part = (title, ...body) => h(".part", h("h3", title), body);
-  if (attempt.verdict === "mirage") {
-    const held = Object.entries(attempt.metrics).filter(([name, n]) => n !== attempt.shown[name]);
-    return h(
-      ".contrast",
-      part("What it seemed to gain", h("p.seemed", movement(attempt, objective)), h("p.muted", "On the examples")),
-      part(
-        "What the gate found",
-        reason ? h("p.quoted", reason) : h("p", "It did not hold on the witnesses."),
-        held.length > 0 && h("p.muted", `On the witnesses: ${figures(Object.fromEntries(held))}`),
-      ),
-    );
-  }
-  const moved = movement(attempt, objective);
-  const why = reason && h(attempt.verdict === "failed" ? "p.quoted" : "p.prose", reason);
-  return (moved || why) && notice(attempt.verdict, moved && h("p.strong", moved), why);
-}
-
-export function reasoningView(text, title = "Reasoning") {
-  const parts = text.split(/(`[^`\n]+`)/).map((part, i) => (i % 2 ? h("code", part) : part));
-  return [h("h3", title), text ? h("p.prose", parts) : h("p.muted", "None was given.")];
-}
-
-function attemptView(attempt, proposal, objective, linkTo) {
-  const isLast = proposal?.verdict === attempt.verdict; // a sealed look comes after its attempt
-  const result = attempt.result && linkTo?.(attempt.result);
-  return [
-    h(
-      "header.spread",
-      h("h2", `Proposal ${attempt.id} `, badge(attempt.verdict)),
-      result && h("a", { href: result }, "Signed result ", h("code", short(attempt.result))),
-    ),
-    h("p.muted", VERDICTS[attempt.verdict], ". ", proposal && `By ${proposal.finder} (${proposal.mage}).`),
-    findings(attempt, isLast ? proposal.reason : attempt.reason, objective),
-    proposal
-      ? [proposal.reasoning !== null && reasoningView(proposal.reasoning), proposal.diff !== null && [h("h3", "Change"), diffView(proposal.diff)]]
-      : h("p.muted", "This page does not carry its reasoning and its diff."),
-  ];
 }
 
 /**
  * `load(id)` gives a proposal, `linkTo(κ)` the address of a result, and `chose(id)` hears of the
- * reader's choice. Until there is one, the newest attempt is shown.
+ * reader's choice. Until there is one, the newest attempt is shown, or a finished run's best.
  */
 export function story({ load, linkTo, chose, chosen = null }) {
-  let [run, objective, attempts, filter, opened] = [null, null, [], "all", null];
-  const current = () => attempts.find((a) => a.id === chosen) ?? attempts.at(-1);
+  let [run, objective, origin, attempts, listed, filter, opened] = [null, null, {}, [], [], "all", null];
   const pick = (point) => choose(point.attempt.id);
   const progress = chart("The objective over the attempts, which are listed below", PLOT_HEIGHT, pick);
   const front = chart("The Pareto front", PLOT_HEIGHT, pick);
   const [title, legend, filters] = [h("h2"), h(".legend"), h("")];
-  const frontCard = card("Pareto front", front);
+  const pairs = h("select", { "aria-label": "The two factors to plot", hidden: true, onchange: () => draw() });
+  const frontCard = h("section.card", h("header.spread", h("h2", "Pareto front ", h("span.muted", "ringed in green")), pairs), front);
   const detail = h("section.card.detail");
   const list = paged("ol.rows", row);
-  const browser = h(".split", h("section.card.flush", { onkeydown: step }, filters, list), detail);
+  const browser = h(".split", h("section.card.flush.side", { onkeydown: arrow }, filters, list), detail);
   const node = h(".stack", h(".plots", h("section.card", h("header.spread", title, legend), progress), frontCard), browser);
+
+  function current() {
+    const best = run.status === "done" && run.best && attempts.findLast((a) => a.result === run.best.kappa);
+    return attempts.find((a) => a.id === chosen) ?? (best || attempts.at(-1));
+  }
 
   function row(attempt) {
     const state = { type: "button", "data-key": attempt.id, "aria-current": attempt.id === opened && "true" };
@@ -106,65 +68,85 @@ export function story({ load, linkTo, chose, chosen = null }) {
         "button.row.attempt",
         { ...state, onclick: () => choose(attempt.id, true) },
         glyph(attempt.verdict),
-        h("span.id", attempt.id),
+        h("span.id", attempt.id.split("/").at(-1)),
         h("span.verdict.clipped", { "data-tone": attempt.verdict }, attempt.verdict),
-        h("span.number", isNaN(attempt.value) ? "" : figure(attempt.value)),
+        h("span.number", isNaN(attempt.value) ? "" : objective.written(attempt.value)),
         h("span.number.muted", change(attempt.rival, attempt.value)),
       ),
     );
   }
 
-  function step(event) {
-    const item = event.target.closest("li");
-    const next = { ArrowDown: item?.nextElementSibling, ArrowUp: item?.previousElementSibling }[event.key];
+  function step(by) {
+    const next = listed[listed.findIndex((a) => a.id === opened) + by];
     if (!next) return;
+    const hadFocus = list.contains(document.activeElement);
+    choose(next.id);
+    if (hadFocus) list.querySelector("[aria-current]").focus({ preventScroll: true });
+  }
+
+  function arrow(event) {
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!by || !list.contains(event.target)) return;
     event.preventDefault();
-    next.firstChild.focus();
-    choose(next.firstChild.dataset.key);
+    step(by);
   }
 
   async function choose(id, reveal = false) {
     chosen = id;
     chose?.(id);
+    if (filter !== current().verdict) filter = "all";
     await draw();
-    const isBelow = detail.offsetTop > list.offsetTop + list.offsetHeight;
-    if (reveal && isBelow) detail.scrollIntoView();
+    if (reveal && detail.getBoundingClientRect().top > list.getBoundingClientRect().bottom) detail.scrollIntoView();
   }
 
   function narrow(verdict) {
     filter = verdict;
     const newest = attempts.findLast((a) => a.verdict === verdict);
-    return newest && current().verdict !== verdict ? choose(newest.id) : draw();
+    return newest && current().verdict !== verdict ? choose(newest.id) : draw(true);
   }
 
-  async function draw() {
+  function drawPlots(present) {
+    const better = objective.direction === "minimize" ? "lower" : "higher";
+    swap(title, `${objective.name} by attempt `, h("span.muted", `${better} is better`));
+    swap(legend, present.map((verdict) => h("span", { title: VERDICTS[verdict] }, glyph(verdict), verdict)));
+    const where = present.includes("provisional") ? " on the examples" : "";
+    const start = objective.value(origin);
+    frontCard.hidden = objective.factors.length < 2;
+    progress.show(progressPlot(attempts, start, `baseline ${objective.written(start)}${where}`, opened));
+    if (frontCard.hidden) return;
+    const couples = objective.factors.flatMap((one, i, all) => all.slice(i + 1).map((other) => [one, other]));
+    if (!pairs.length) swap(pairs, couples.map((couple) => h("option", couple.join(" and ")))).hidden = couples.length < 2;
+    front.show(frontPlot(attempts, origin, run.frontier, couples[pairs.selectedIndex], couples.length === 1, opened));
+  }
+
+  async function draw(isNarrowed = false) {
     const attempt = current();
     const isNew = attempt && attempt.id !== opened;
     opened = attempt?.id;
     const count = (verdict) => attempts.filter((a) => a.verdict === verdict).length;
     const present = Object.keys(VERDICTS).filter(count);
-    const better = objective.direction === "minimize" ? "lower" : "higher";
-    swap(title, `${objective.name} by attempt `, h("span.muted", `${better} is better`));
-    swap(legend, present.map((verdict) => h("span", { title: VERDICTS[verdict] }, glyph(verdict), verdict)));
-    frontCard.hidden = objective.factors.length < 2;
-    progress.show(progressPlot(attempts, objective.value(run.baseline), opened));
-    if (!frontCard.hidden) front.show(frontPlot(attempts, run, objective.factors, opened));
+    const loading = isNew && load(attempt.id);
+    drawPlots(present);
     browser.hidden = !attempt;
     const choices = [["all", "all", attempts.length], ...present.map((v) => [v, v, count(v)])];
     swap(filters, chips("Verdict", choices, filter, narrow));
-    list.show(attempts.filter((a) => filter === "all" || a.verdict === filter).reverse());
+    listed = attempts.filter((a) => filter === "all" || a.verdict === filter).reverse();
+    if (isNew || isNarrowed) list.reveal(Math.max(0, listed.indexOf(attempt)));
+    list.show(listed);
+    if (isNew || isNarrowed) list.scrollToCurrent();
     if (!isNew) return;
     try {
-      const proposal = await load(attempt.id);
+      const proposal = await loading;
       if (opened === attempt.id) swap(detail, attemptView(attempt, proposal, objective, linkTo));
     } catch (error) {
       swap(detail, notice("failed", error.message));
     }
   }
 
+  node.keys = { j: () => step(1), k: () => step(-1) };
   node.show = (summary, all) => {
-    [run, objective] = [summary, objectiveOf(summary.objective)];
-    attempts = ranked(all, objective, objective.value(run.baseline));
+    [run, objective, origin] = [summary, objectiveOf(summary.objective), originOf(all, summary.baseline)];
+    attempts = ranked(all, objective, run.baseline, origin);
     return draw();
   };
   return node;
