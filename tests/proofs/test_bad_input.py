@@ -184,8 +184,9 @@ def test_what_is_oversized_is_refused_under_a_memory_cap(made, tmp_path, home):
     cases = [  # a start, the size of the hole after it, an end
         (b"PK\3\4", 1100 * MB, b"", "larger than the limit of 1,024 MB"),
         (b"PK\3\4", 300 * MB, listing, "more than the limit of 100,000 files"),
-        (b"{", 500 * MB, b"}", "larger than the limit of 32 MB"),
-        (b"[" + b"{}," * 8 * MB, 0, b"{}]", "more than the limit of 1,000,000 values"),
+        (b"{", 500 * MB, b"}", "larger than the limit of 8 MB"),
+        ('["😀'.encode() + b"x" * 7 * MB, 0, b'\\ud800"]\r\n', "lone surrogate"),
+        (b"[" + b"{}," * 2 * MB, 0, b"{}]", "more than the limit of 1,000,000 values"),
         (zipped(entries | {"runs/x.json": zeros}, zipfile.ZIP_DEFLATED), 0, b"", "unpacks past"),
         (png.MAGIC + png.chunk(b"zTXt", b"cityKey\0\0" + zlib.compress(zeros)), 0, END, "8 MB"),
     ]

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import rfc8785
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from proofs import outsider
@@ -34,6 +35,17 @@ def test_a_key_made_by_star_has_its_kappa_and_is_intact():
     path = SHARED / "vectors/city-key.json"
     assert cli("kappa", path).out.strip() == json.loads(path.read_bytes())["kappa"]
     assert cli("verify", path).out.endswith("Intact, and unsigned.\n")
+
+
+def test_numbers_of_every_size_are_written_as_rfc_8785_says():
+    for exponent in range(-323, 308):
+        for number in (float(f"1e{exponent}"), float(f"-9.87654321e{exponent}")):
+            assert canonical(number) == rfc8785.dumps(number)
+
+
+def test_a_hundred_levels_and_a_pair_of_surrogates_are_read():
+    value = parse_json(b"[" * 99 + b'[], {"\\ud83d\\ude00": 1}' + b"]" * 99, "deep")
+    assert canonical(value) == b"[" * 99 + '[],{"😀":1}'.encode() + b"]" * 99
 
 
 @settings(max_examples=150, derandomize=True, database=None, deadline=None)

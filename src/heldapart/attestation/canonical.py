@@ -4,7 +4,8 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import Any, NoReturn
 
 from heldapart.core.errors import BadInput
@@ -14,6 +15,9 @@ MAX_DEPTH = 100
 MAX_INTEGER = 2**53 - 1
 KAPPA = re.compile(r"sha256:[0-9a-f]{64}")
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NO_TEXT = "a string holds a lone surrogate, which JSON cannot carry."
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels."
 _quoted: Callable[[str], str] = json.encoder.encode_basestring
 
 
@@ -83,13 +87,13 @@ def parse_json(data: bytes, name: object) -> Any:
             parse_constant=number,
         )
         if "\\ud" in text or "\\uD" in text or text.count("[") + text.count("{") > MAX_DEPTH:
-            canonical(value)
+            _check_nested([value], 0)
     except json.JSONDecodeError as error:
         raise BadInput(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}."
         ) from None
     except RecursionError:
-        refuse(f"nested deeper than the limit of {MAX_DEPTH} levels.")
+        refuse(_TOO_DEEP)
     except BadInput as error:
         if error.message.startswith(f"{name}: "):
             raise
@@ -97,11 +101,23 @@ def parse_json(data: bytes, name: object) -> Any:
     return value
 
 
+def _check_nested(items: Iterable[Any], depth: int) -> None:
+    """What `canonical` would refuse in parsed values, found without a copy of them."""
+    if depth > MAX_DEPTH:
+        raise BadInput(_TOO_DEEP)
+    for item in items:
+        if (kind := type(item)) is str:
+            if not item.isascii() and _SURROGATE.search(item):
+                raise BadInput(_NO_TEXT)
+        elif kind is dict or kind is list:
+            _check_nested(chain(item, item.values()) if kind is dict else item, depth + 1)
+
+
 def _encoded(value: Any, depth: int) -> bytes:
     try:
         return _text(value, depth).encode()
     except UnicodeEncodeError:
-        raise BadInput("a string holds a lone surrogate, which JSON cannot carry.") from None
+        raise BadInput(_NO_TEXT) from None
     except ValueError as error:
         raise BadInput(f"not canonical JSON: {error}.") from None
 
@@ -111,7 +127,7 @@ def _text(value: Any, depth: int) -> str:
     kind = type(value)
     if kind is dict or kind is list or kind is tuple:
         if (depth := depth + 1) > MAX_DEPTH:
-            raise BadInput(f"nested deeper than the limit of {MAX_DEPTH} levels.")
+            raise BadInput(_TOO_DEEP)
         if kind is not dict:
             return f"[{','.join([_text(item, depth) for item in value])}]"
         parts = [
@@ -125,6 +141,8 @@ def _text(value: Any, depth: int) -> str:
         kind is float and 1e-4 <= abs(value) < 1e15 and not value.is_integer()
     ):
         return repr(value)
+    if kind is float and 0 < abs(value) < 1e-6:  # as the level of a late attempt is
+        return repr(value).replace("e-0", "e-")
     if value is None or kind is bool:
         return "null" if value is None else "true" if value else "false"
     import rfc8785

@@ -78,8 +78,11 @@ class Claim:
     def of(cls, record: Record) -> "Claim":
         def take(path: str, fits: Callable[[Any], object], optional: bool = False) -> Any:
             value: Any = record
-            for key in path.split("."):
-                value = value.get(key) if type(value) is dict else None
+            try:
+                for key in path.split("."):
+                    value = value[key]
+            except (KeyError, TypeError):
+                value = None
             if not (optional if value is None else fits(value)):
                 raise Unstated(f"Result {short(record['kappa'])} states no usable `{path}`.")
             return value

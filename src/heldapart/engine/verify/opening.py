@@ -15,7 +15,7 @@ from heldapart.core.errors import BadInput, NotVerified
 from heldapart.core.files import MB, read_bytes
 from heldapart.core.terminal import short
 from heldapart.engine.verify.stores import (
-    MOST_JSON,
+    MOST_RECORD,
     BundleStore,
     FolderStore,
     HomeStore,
@@ -60,7 +60,7 @@ def open_what(what: Verifiable, source: Place | None, stack: contextlib.ExitStac
         return _data(read_bytes(path, _MOST_PIPED), text, store, stack)
     if (bundle := open_bundle(path, stack)) is not None:
         return _head_of(bundle)
-    return _data(read_bytes(path, MOST_JSON), text, store, stack)
+    return _data(read_bytes(path, MOST_RECORD), text, store, stack)
 
 
 def open_bundle(path: Path, stack: contextlib.ExitStack) -> BundleStore | None:
@@ -87,8 +87,8 @@ def _head_of(store: BundleStore) -> Opened:
 def _data(data: bytes, name: str, store: Store | None, stack: contextlib.ExitStack) -> Opened:
     if data.startswith(_ZIP):
         return _head_of(_bundle(io.BytesIO(data), name))
-    if len(data) > MOST_JSON:
-        raise BadInput(f"{name} is larger than the limit of {MOST_JSON // MB} MB.")
+    if len(data) > MOST_RECORD:
+        raise BadInput(f"{name} is larger than the limit of {MOST_RECORD // MB} MB.")
     if data.startswith(png.MAGIC):
         data = png.read_key(data, name)
     elif data[:100].lstrip().startswith(b"<"):

@@ -18,6 +18,7 @@ from heldapart.ledger.store import Ledger
 if TYPE_CHECKING:
     from heldapart.ledger.bundle import Archive
 
+MOST_RECORD = 8 * MB
 MOST_JSON = 32 * MB
 MOST_OBJECT = 900 * MB
 MOST_VALUES = 1_000_000
@@ -64,8 +65,8 @@ class Store:
             self._compare(name, digest(data))
         return data
 
-    def get(self, name: str) -> Record | None:
-        if (data := self.get_bytes(name, MOST_JSON)) is None:
+    def get(self, name: str, most: int = MOST_JSON) -> Record | None:
+        if (data := self.get_bytes(name, most)) is None:
             return None
         if not isinstance(value := read_json(data, f"Object {short(name)}"), dict):
             raise NotVerified(f"Object {short(name)} is not a JSON object.")
@@ -73,7 +74,7 @@ class Store:
 
     def record(self, name: str) -> Record | None:
         """A record is stored without its `kappa`, so that its bytes hash to it."""
-        found = self.get(name)
+        found = self.get(name, MOST_RECORD)
         return None if found is None else found | {"kappa": name}
 
     def log_bytes(self, run: str, signer: str) -> bytes | None:
