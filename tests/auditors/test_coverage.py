@@ -82,6 +82,7 @@ BRANCHES = [
     ({TOPIC: (" (MU1, MU2)", "")}, "conditional-pass", {"claim-unsourced"}),
     ({PACKET: None, RETURNED: None}, "fail", {"invocation-missing"}),
     ({"invocations/segmentation/skill-execution-record.md": ""}, "fail", {"invocation-missing"}),
+    ({MAP: ("[segmentation]", "[segmentation, routing]")}, "fail", {"invocation-missing"}),
     ({MAP: ("participants: [synthesizer]\n", "")}, "fail", {"invocation-missing"}),
     ({PACKET: None}, "fail", {"invocation-unproven"}),
     ({RETURNED: GUESS}, "fail", {"invocation-unproven"}),
@@ -299,3 +300,19 @@ def test_a_runs_own_ledger(monkeypatch):
 def test_the_sample():
     statuses = [block["status"] for block in audit("--sample")["blocks"]]
     assert statuses == ["preserved", "altered", "preserved", "summarised", "unplaced"]
+
+
+def test_a_workspace_written_in_chinese():
+    said = "张伟：票价不能再涨。\n\n李娜：冬天渡轮应该每小时一班。\n"
+    changes = {
+        "talk.md": said,
+        MAP: ("| Block | Lines |", "| 编号 | 行号 |"),
+        UNITS: ("| Unit | Source blocks | Type |", "| 编号 | 来源源块 | 类型 |"),
+        LOG: "| 编号 | 主题 | 置信度 |\n|-|-|-|\n| MU1 | 渡轮 | 高 |\n| MU2 | 渡轮 | 低 |\n",
+        TOPIC: f"# 渡轮\n\n票价不变，班次增加（MU1、MU2）。\n\n## 源材料\n\n{said}",
+        "run-notes.md": "Gate 6 已确认。\n",
+    }
+    (finding,) = workspace(changes)["findings"]
+    assert finding["message"] == "MU2 被分配给 ferry，但置信度低。"
+    accepted = {"run-notes.md": "Gate 6 已确认。\n\n已接受 MU2：核对过。\n"}
+    assert workspace(changes | accepted)["result"] == "pass"

@@ -123,7 +123,8 @@ def _answer(setting: Setting, named: str | None, write: bool) -> Output:
     if not setting.reports.is_dir():
         raise BadInput(f"{setting.reports} is not a folder.", "Name the shared one with --reports.")
     reports, skipped = read_folder(setting)
-    steps, metas, lines = [], [], _skipped(skipped)
+    steps, lines = [], _skipped(skipped)
+    metas: list[answers.Meta] = []
     for name in [named] if named else AGGREGATIONS:
         for one in answers.plan(setting, AGGREGATIONS[name], reports):
             action, reason = one.write() if write else one.step()
