@@ -19,7 +19,10 @@ from parts.meter import Unmeasured
 
 import heldapart
 
-ROWS = ("candidate", "witnesses", "finders", "start", "growth", "ledger", "cores", "fooled")
+ROWS = (
+    *("candidate", "witnesses", "finders", "start", "growth", "ledger", "cores"),
+    *("cluster", "fooled"),
+)
 
 
 def main():

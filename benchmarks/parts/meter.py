@@ -41,7 +41,7 @@ def measure(command, folder, env=None, cores=None, status=0):
             text=True,
         )
         if done.returncode != status:
-            said = (done.stdout + done.stderr)[-1500:]
+            said = f"{done.stdout[:800]}\n{done.stderr[-800:]}"
             raise Unmeasured(f"{' '.join(map(str, command))} exited {done.returncode}:\n{said}")
         return Cost(*json.load(figures), done.stdout)
 

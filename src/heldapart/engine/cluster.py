@@ -34,6 +34,7 @@ from heldapart.ledger.store import Ledger
 PROTOCOL = 1
 _CONNECT_SECONDS = 10
 _NO_WORKER_SECONDS = 60
+_FETCH_SECONDS = 600
 _MOST_FETCHES = 50
 _KEPT_HARNESSES = 4
 
@@ -112,18 +113,20 @@ class ClusterWorkers:
             future = self._client.submit(
                 _Call(task, sent), key=f"heldapart-{secrets.token_hex(16)}", **where
             )
-            idle = 0
-            while True:
-                with contextlib.suppress(TimeoutError):
-                    return dict(future.result(timeout=1))
+            # Not by polling `result`: a time-out that falls while it fetches breaks inside Dask.
+            done, idle = threading.Event(), 0
+            future.add_done_callback(lambda _: done.set())
+            while not done.wait(1):
                 if self._client.status != "running":
                     raise OSError("the scheduler is gone")
                 idle = 0 if self._client.nthreads() else idle + 1
                 if idle > _NO_WORKER_SECONDS:
                     raise OSError("it has no workers")
+            return dict(future.result(timeout=_FETCH_SECONDS))
         except Exception as error:
+            why = f"{type(error).__name__}: {error}".rstrip(".")
             raise Blocked(
-                f"The cluster at {self._address} could not prove: {type(error).__name__}: {error}",
+                f"The cluster at {self._address} could not prove: {why}.",
                 "Resume with --cluster, or without it to prove here.",
             ) from None
 
