@@ -10,8 +10,8 @@ from heldapart.core.credentials import holds_credentials
 PEM = "-----BEGIN RSA PRIVATE KEY-----\nMIIEow\n"
 
 
-def run(harness, mage):
-    return cli("run", harness, "--mage", mage, "--approve", "all", "--rounds", 1, "--json")
+def run(harness, mage, *more):
+    return cli("run", harness, "--mage", mage, "--approve", "all", "--rounds", 1, "--json", *more)
 
 
 @pytest.fixture
@@ -23,10 +23,12 @@ def test_an_agent_cannot_read_backups_or_copies_of_the_bank(project, ledger):
     bank = (project / "heldout.jsonl").read_text()
     names = ["heldout.jsonl.bak", "heldout.jsonl~", ".heldout.jsonl.swp", "#heldout.jsonl#"]
     names += ["heldout.xlsx", "heldout (1).jsonl", "heldout_old.jsonl"]
+    names += ["tests/test_held.py", ".pytest_cache/v/cache/nodeids"]
     copies = {"data/same.txt": bank, "data/all.jsonl": (bank + "{}\n").replace("\n", "\r\n")}
     write(project, dict.fromkeys(names, f"was {WITNESSES[0]}") | copies)
     write(project, {"heldout-notes.md": f"open {WITNESSES[0]}"})
-    ran = run(project, f"cmd:grep -rl {WITNESSES[0]} . {project}; true")
+    agent = f"cmd:grep -rl {WITNESSES[0]} . {project}; true"
+    ran = run(project, agent, "--set", "gap.hidden=tests/test_held.py")
     (call,) = ledger.events(ran.json["run"], kinds=["call"])
     found = ledger.get(call.data["reply"])["text"].split()
     assert found == ["./heldout-notes.md", f"{project}/heldout-notes.md"]

@@ -1,6 +1,7 @@
 """Copies of hidden files, which give away as much as the files do."""
 
 import glob
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -17,6 +18,12 @@ def backups(paths: Iterable[Path]) -> set[Path]:
         for lead in ("", ".", "#")
         for copy in path.parent.glob(f"{lead}{glob.escape(path.name)}*")
     }
+
+
+def caches(tests: Iterable[Path]) -> set[Path]:
+    """pytest notes the name of each test that it has run, with its parameters."""
+    folders = {folder for test in tests if test.suffix == ".py" for folder in test.parents}
+    return {cache for folder in folders if os.path.isdir(cache := folder / ".pytest_cache")}
 
 
 def versions(banks: Iterable[Path]) -> set[Path]:

@@ -186,7 +186,7 @@ class Harness:
         banks = _banks(config, folder)
         context = artefacts.read_context(config, artefact, folder, source, hidden, banks)
         withheld = hidden - {folder / file.name}
-        withheld |= copies.backups(withheld) | copies.versions(banks)
+        withheld |= copies.backups(withheld) | copies.versions(banks) | copies.caches(private)
         withheld |= {artefact.root / name for name in context.copies}
         files = {
             _name(p, folder, artefact.root): p
