@@ -1,6 +1,8 @@
 """Finds the command, parses its arguments, prints its answer, and turns errors into exit codes."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import json
 import os
@@ -44,6 +46,8 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
+    if argv is None:
+        _spare_the_collector()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -65,6 +69,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
         return _report(BadInput(problem) if error.filename else Blocked(problem), as_json)
+
+
+def _spare_the_collector() -> None:
+    """At its usual pace it takes a third of a large draw, and much of a start and an exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _dispatch(words: list[str]) -> Output:
