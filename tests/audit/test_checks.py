@@ -168,6 +168,7 @@ def test_head_claims(audit):
         "The grimoire is currently at v1.7.1",
         "Atlas is currently at v3.2",
         "Python is currently at v3.11",
+        "`harbour_v3_0_0.json` (file content is v3.0.2)",
         "Atlas v3.1.0 was the current head",
         "Atlas v3.1.0 added maps",
         "- Atlas v3.1.0-canonical",

@@ -185,6 +185,11 @@ class Index:
         return []
 
 
+def _is_a_name(word: str) -> bool:
+    """A proper noun, or a file such as `atlas_v3_1`."""
+    return (word[0].isupper() and word.lower() not in _PLAIN) or bool(_IN_NAME.search(word, 1))
+
+
 def _is_dated(document: Document) -> bool:
     return bool(_HISTORY.search(document.path) or _DATED.search(document.path))
 
@@ -234,5 +239,5 @@ def _mentions(document: Document) -> Iterator[Mention]:
                 words_of(f"{lead} {match[1] or ''}"),
                 words_of(above),
                 is_head,
-                bool(match[1]) or any(w[0].isupper() and w.lower() not in _PLAIN for w in subject),
+                bool(match[1]) or any(map(_is_a_name, subject)),
             )
