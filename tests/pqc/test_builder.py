@@ -49,6 +49,7 @@ def test_the_baseline_serves_a_curve_with_a_linear_term_and_a_point_with_x_zero(
 def test_build_then_eval(tmp_path):
     path = tmp_path / "ops.bin"
     assert cli("pqc", "build", path, "--curve", "toy11").code == 0
+    assert "already exists" in cli("pqc", "build", path, "--curve", "toy8").err
     ran = cli("pqc", "eval", path, "--curve", "toy11", "--fresh", 1, "--json")
     report = ran.json
     assert (ran.code, report["pass"], report["qubits"]) == (0, True, 113)

@@ -143,6 +143,8 @@ def _build(args: argparse.Namespace) -> kit.Output:
     from .evaluator import curves
 
     curve = curves.named(args.curve)
+    if args.out.is_file() and args.out.stat().st_size:  # it may be the user's own circuit
+        raise kit.BadInput(f"{args.out} already exists.", "Name another file, or remove it.")
     from .addition import builder, opsfile  # after the evaluator has looked for the extra
 
     file = io.BytesIO()

@@ -64,8 +64,9 @@ class CallGate(Gate):
 def _check_rest(before: str, after: str, function: str, name: str) -> None:
     """Every other statement stays, in order and to the letter; new ones take no name in use."""
     old, new = _statements(before, function, name), _statements(after, function, name)
-    taken = {function} | {n for _, node in old for n in _binds(node)}
-    imported = {pair for _, node in old for pair in _imports(node)}
+    taken = {function}.union(*(_globals(node) for _, node in old))
+    outer = (node for _, node in old if not isinstance(node, _DEFINITIONS))
+    imported = {pair for node in outer for part in ast.walk(node) for pair in _imports(part)}
     position = 0
     for text, node in new:
         if position < len(old) and text == old[position][0]:
@@ -97,7 +98,21 @@ def _statements(source: str, function: str, name: str) -> list[tuple[str, ast.st
     ]
 
 
-def _imports(node: ast.stmt) -> set[tuple[str, str]]:
+def _globals(node: ast.stmt) -> set[str]:
+    """The names that a statement binds or reads: built-ins too, and those under `try` or `if`."""
+    used: set[str] = set()
+    bound: set[str] = set()
+    for part in ast.walk(node):
+        if isinstance(part, ast.Name):
+            (used if isinstance(part.ctx, ast.Load) else bound).add(part.id)
+        elif isinstance(part, ast.arg):
+            bound.add(part.arg)
+        elif isinstance(part, ast.stmt):
+            bound |= _binds(part)
+    return used - bound | {node.name} if isinstance(node, _DEFINITIONS) else used | bound
+
+
+def _imports(node: ast.AST) -> set[tuple[str, str]]:
     if not isinstance(node, ast.Import | ast.ImportFrom):
         return set()
     package = getattr(node, "module", "")
