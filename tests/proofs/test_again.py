@@ -19,6 +19,7 @@ from support.model_server import ModelServer
 
 import heldapart
 from heldapart.attestation.keys import Key
+from heldapart.engine.verify import measures
 from heldapart.gap.seeds import stream
 from heldapart.kit import digest
 
@@ -95,6 +96,30 @@ def test_a_seed_that_was_ground_for_luck_passes_the_replay_and_not_a_fresh_draw(
     move()
     assert heldapart.verify(data := forgery.bundle(), replay=True).ok
     assert "mirage" in failure(data, harness=harness(tmp_path / "mine"))
+
+
+@pytest.mark.parametrize(("one_in", "holds"), [(250, True), (25, False)])
+def test_a_miss_on_a_fresh_draw_is_held_against_the_stated_bound(made, monkeypatch, one_in, holds):
+    def misses(seed):
+        rng = stream(seed, "draw")
+        return any(rng.randrange(10**8, 10**9) % one_in == 3 for _ in range(300))
+
+    seeds = filter(misses, map(str, range(100)))
+    monkeypatch.setattr("heldapart.engine.verify.again.new_secret", lambda: next(seeds))
+    forgery = made.forgery()
+    forgery.pass_off(f"def solve(n):\n return n%{one_in}!=3 and sum(map(int,str(n)))\n")
+    report = heldapart.verify(forgery.bundle(), fresh=True)
+    assert report.ok == holds
+    assert ("It is not always right" if holds else "mirage") in report.steps[-1].detail
+
+
+def test_how_far_a_figure_from_another_draw_or_clock_may_lie():
+    assert measures.accuracy_agrees(0.9, 200, failures=30, counted=200)
+    assert not measures.accuracy_agrees(0.9, 200, failures=80, counted=200)
+    assert [measures.sample_agrees(10, found, True) for found in (5, 11, 12)] == [True, True, False]
+    assert [measures.sample_agrees(10, found, False) for found in (20, 8)] == [True, False]
+    assert [measures.ratio_agrees(0.01, found) for found in (0.06, 0.07)] == [True, False]
+    assert not measures.ratio_agrees(0, 0)
 
 
 @pytest.mark.parametrize(
