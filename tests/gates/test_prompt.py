@@ -131,10 +131,11 @@ def test_a_document_shrinks_only_above_the_accuracy_floor(bench, serve, text, wi
     assert all("Use the document." in seen.text for seen in asked(server, "solver"))
 
 
-def test_placeholders_and_a_scorer_of_ones_own(bench, serve):
+@pytest.mark.parametrize("slot", ["{input}", "{{ question }}"])
+def test_placeholders_and_a_scorer_of_ones_own(bench, serve, slot):
     server = serve(solver=lambda seen: seen.user)
     files = {
-        "prompt.md": 'Say {input} as {"json": 1}\n',
+        "prompt.md": f'Say {slot} as {{"json": 1}}\n',
         "score.py": "def right(reply, expected, given):\n    return given in reply and "
         "int(expected) < 60 or None\n",
     }

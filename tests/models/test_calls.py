@@ -177,6 +177,12 @@ def test_named_seats_keep_their_servers_and_keys_apart(serve, stack, open_calls,
         ("openai:x", {"max_token": 5}, "Did you mean `max_tokens`"),
         ("openai:x", {"price": {"input": 1}}, "both `input` and `output`"),
         ("openai:x", {"params": {"n": 5}}, "`n` does not belong"),
+        (
+            "openai:x",
+            {"params": {"extra_headers": {"Authorization": KEY}}},
+            "`Authorization` would",
+        ),
+        ("openai:x", {"params": {"aws_secret_access_key": KEY}}, "kept in the ledger"),
         ("openai:x", {"params": {"seed": 2**60}}, "params"),
     ],
 )

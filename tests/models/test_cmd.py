@@ -201,10 +201,12 @@ def test_it_is_budgeted(desk, brief, open_calls):
         ("no-such-agent --go", {}, "`no-such-agent` was not found"),
         ("./notes.txt", {}, "not executable"),
         ("echo 'open", {}, "no closing quotation"),
+        (f"true --key {KEY}", {}, "holds a key"),
         ("true", {"writable": [os.sep]}, "witnesses or the ledger"),
     ],
 )
 def test_a_wrong_command_is_refused_at_once(command, settings, words, desk, tmp_path, monkeypatch):
     monkeypatch.chdir(write(tmp_path, {"notes.txt": ""}))
+    monkeypatch.setenv("MY_TOKEN", KEY)
     with pytest.raises(BadInput, match=words):
         CmdMage(desk(command, settings=settings))

@@ -65,6 +65,7 @@ def test_a_dry_run_calls_nothing_and_bounds_the_cost(serve, tmp_path):
     server = serve(Say(HARD_CODED, usage=(500, 1000)))
     seat = '{mage: "openai:test", max_tokens: 1000, price: {input: 1, output: 5}}'
     harness = digits(tmp_path, f"mage: mine\nseats: {{mine: {seat}}}")
+    assert "Did you mean `mine`" in run(harness, "--mage", "minee").err
     forecast = run(harness, "--rounds", 2, "--dry-run").json
     assert not server.requests
     spend = run(harness, "--rounds", 2).json["spend"]

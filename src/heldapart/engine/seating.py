@@ -76,7 +76,7 @@ def seat_finders(
                 "Choose one yourself with --mage.",
             )
         if kind != mages.CUSTOM:
-            return mages.mage_maker(kind)(desk), mages.public_name(text)
+            return mages.mage_maker(kind, config.seats)(desk), mages.public_name(text)
         maker = prover.parts.code.load(argument)
         if not (isinstance(maker, type) and issubclass(maker, Mage)):
             raise BadInput(f"`{argument}` is not a Mage.", "Subclass heldapart.kit.Mage.")

@@ -1,6 +1,7 @@
 """A named seat in `harness.yaml`."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -26,6 +27,11 @@ _NOT_PARAMS = {
     "max_retries": "set `retries` on the seat itself",
     "timeout": "set `timeout` on the seat itself",
 }
+_LOGIN = re.compile(
+    r"(?:^|[_-])(?:auth(?:orization)?|api[_-]?key|(?:ad|access|auth|session)[_-]token"
+    r"|secret|password)(?:$|[_-])",
+    re.IGNORECASE,
+)
 
 
 class Price(Settings):
@@ -95,11 +101,24 @@ class SeatSettings(Settings):
         for name in params:
             if name in _NOT_PARAMS:
                 raise ValueError(f"`{name}` does not belong here: {_NOT_PARAMS[name]}")
+        if login := next(_logins(params), None):
+            raise ValueError(
+                f"`{login}` would be kept in the ledger and in bundles: give it through the "
+                "environment, as with `api_key_env`"
+            )
         try:
             canonical(params)  # now, and not when a paid call has to be logged
         except BadInput as error:
             raise ValueError(error.message) from None
         return params
+
+
+def _logins(params: dict[str, Any]) -> Iterator[str]:
+    for name, value in params.items():
+        if isinstance(value, dict):
+            yield from _logins(value)
+        elif isinstance(value, str) and _LOGIN.search(str(name)):
+            yield name
 
 
 def url_problem(url: str) -> str:

@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from heldapart.registry.plugins import plugins, summary, unknown
@@ -26,7 +26,7 @@ def seats() -> dict[str, str]:
     return BUILT_IN | {name: summary(entry) for name, entry in plugins("seats").items()}
 
 
-def mage_maker(kind: str) -> Callable[[Desk], Mage]:
+def mage_maker(kind: str, named: Iterable[str] = ()) -> Callable[[Desk], Mage]:
     if kind in MODELS:
         from heldapart.seats.mage.model import ModelMage
 
@@ -37,7 +37,7 @@ def mage_maker(kind: str) -> Callable[[Desk], Mage]:
     elif kind in plugins("seats"):
         maker = plugins("seats")[kind].load()
     else:
-        raise unknown("seat", kind, [*BUILT_IN, *plugins("seats")])
+        raise unknown("seat", kind, [*named, *BUILT_IN, *plugins("seats")])
     return maker
 
 

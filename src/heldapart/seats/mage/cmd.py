@@ -45,6 +45,11 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 class CmdMage(Mage):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk)
+        if Redactor().keys_in(os.fsencode(desk.argument)):
+            raise BadInput(
+                "The command after `cmd:` holds a key, and the ledger would keep it for `resume`.",
+                "Name its variable inside single quotes: --mage 'cmd:my-agent --key \"$MY_KEY\"'.",
+            )
         # Relative paths in the command must mean the same when the run is resumed elsewhere.
         self._note = desk.folder / "cmd.json"
         here = json.loads(read_text(self._note))["cwd"] if self._note.exists() else os.getcwd()

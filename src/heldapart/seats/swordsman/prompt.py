@@ -128,7 +128,7 @@ class PromptGate(Gate):
         before = f" It is told first: {options.instructions}" if options.instructions else ""
         return (
             "A solver model gets the artefact as its system message and each input as the user's "
-            "message. If the artefact holds {input}, or the name of an input's field in braces, "
+            "message. If the artefact holds {input}, {question}, or an input's field in braces, "
             f"that is filled in and the artefact is the user's message. {scoring}{before}"
         )
 
@@ -225,6 +225,8 @@ class PromptGate(Gate):
         values = {str(name): scorers.as_text(value) for name, value in fields.items()}
         whole = "\n".join(f"{name}: {value}" for name, value in values.items())
         values.setdefault("input", whole if fields else scorers.as_text(given))
+        if not fields:
+            values["question"] = values["input"]
         instructions = self.options.instructions
         if any((a or b) in values for a, b in _PLACEHOLDER.findall(text)):
             system = instructions
