@@ -108,6 +108,7 @@ def lived_in(tmp_path_factory):
         patch.setenv("HELDAPART_HOME", str(root / "home"))
         patch.delenv("HELDAPART_KEY", raising=False)
         config = {"name": MARKUP, "minimize": ["bytes", "lines"], "finders": [{"name": MARKUP}]}
+        config["goal"] = f"Shorten {MARKUP}"
         folder = harness(root / "digits", {"solution.py": BASELINE}, bank=300, **config)
         done = heldapart.run(folder, mage, lambda p: p.id != "4.1" or f"No: {MARKUP}", rounds=5)
         parked = heldapart.run(folder, mage, "pause", budget={"calls": 40})

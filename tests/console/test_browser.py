@@ -4,8 +4,9 @@ import re
 import shutil
 
 import pytest
-from console.conftest import MARKUP
+from console.conftest import LOOP, MARKUP
 from support import cli
+from support.harnesses import BASELINE, HONEST, MEMORISED, Script, bank_numbers, harness
 
 import heldapart
 from heldapart.console import panels
@@ -50,6 +51,8 @@ def test_a_parked_run_through_decline_resume_accept_and_verify(tab, console, par
     at_desk(tab, "Proposal 2.1")
     tab.keyboard.press("a")
     at_desk(tab, "Proposal 3.1")
+    expect(tab.locator(".recent li")).to_have_text([f"digits · 2.1validatedbytes {len(LOOP)}"])
+    expect(tab.locator(".desk dd")).to_have_text(["Make solve() smaller.", f"bytes {len(LOOP)}"])
     button(tab, "Accept").click()
     expect(tab.locator("#waiting")).to_be_hidden()
     tab.get_by_role("link", name="Runs").click()
@@ -104,6 +107,53 @@ def test_a_run_shows_its_mirage_its_front_and_every_reason(past, tab):
     expect(detail.locator(".notice")).to_contain_text("ValueError")
     button(tab, "validated 2").click()
     expect(tab.locator(".attempt .id")).to_have_text(["5.1", "2.1"])
+    tab.keyboard.press("j")
+    expect(detail.locator("h2")).to_contain_text("Proposal 2.1")
+
+
+def test_a_sealed_win_stands_beside_its_signed_rival_and_shows_no_witness(tab, tmp_path):
+    half = "def solve(n):\n    return sum(map(int, str(n))) if n % 2 else -1\n"
+    gap = {"examples": None, "witnesses": None, "cases": "heldout.jsonl"}
+    config = {"bank": 200, "gap": gap, "minimize": None, "maximize": "accuracy"}
+    mage = Script(HONEST)
+    done = heldapart.run(harness(tmp_path / "h", {"solution.py": half}, **config), mage, "all")
+    shown = {case.input[0] for case in mage.briefs[0].examples}
+    signed = heldapart.show(done.best.kappa)["record"]["trace"]["against"]["accuracy"]
+    assert signed != done.baseline["accuracy"]
+
+    heldapart.export(done.best.kappa, "html", page := tmp_path / "page.html")
+    answers = []
+    tab.on("response", lambda answer: "/api/" in answer.url and answers.append(answer))
+    tab.open(f"runs/{done.run}")
+    expect(tab.locator(".detail .notice")).to_contain_text(f"accuracy {signed:g} → 1 ")
+    expect(tab.locator(".chart").first).to_contain_text("on the examples")
+    served = page.read_text() + "".join(answer.text() for answer in list(answers))
+    assert {n for n in bank_numbers(200) if str(n) in served} <= shown
+    tab.goto(page.as_uri())
+    expect(tab.locator(".detail .notice")).to_contain_text(f"accuracy {signed:g} → 1 ")
+
+
+def test_a_counterexample_a_third_factor_and_an_attempt_far_down_the_list(tab, tmp_path):
+    folder = harness(
+        tmp_path / "h", {"solution.py": BASELINE}, minimize=["bytes", "lines", "words"]
+    )
+
+    def mage(brief):
+        source = MEMORISED if brief.round == 1 else BASELINE
+        return heldapart.Proposal(brief.parent.with_text(source), "- a `table`\U000e0041")
+
+    stop = {"stop": {"rounds": 20, "dry": 20}}  # of three finders, one for each factor
+    done = heldapart.run(folder, mage, lambda asked: asked.id == "1.1", settings=stop)
+    tab.open(f"runs/{done.run}/1.1")
+    expect(tab.locator(".contrast dt")).to_have_text(["Input", "It gave", "Expected"])
+    given, gave, right = tab.locator(".contrast dd").all_inner_texts()
+    assert (gave, int(right)) == ("None", sum(map(int, given.strip("[]"))))
+    expect(tab.locator(".bullet")).to_have_text("a table\\u{e0041}")
+    expect(tab.locator(".attempt[aria-current] .id")).to_have_text("1.1")
+    button(tab, "Show more (34 left)").click()
+    expect(tab.locator(".attempt")).to_have_count(60)
+    tab.get_by_role("combobox").select_option("lines and words")
+    expect(tab.get_by_role("img", name="The Pareto front")).to_contain_text("↑ words")
 
 
 def test_every_view_keeps_markup_as_text_and_fits_a_phone(past, tab):
@@ -125,12 +175,22 @@ def test_every_view_keeps_markup_as_text_and_fits_a_phone(past, tab):
         expect(tab.locator("main")).to_contain_text(MARKUP)
         assert tab.locator("img, b").count() == 0
         assert tab.evaluate("document.documentElement.scrollWidth") == 360, view
+        heights = tab.locator(".record").evaluate_all("(all) => all.map((r) => r.offsetHeight)")
+        assert max(heights, default=0) < 120, view
 
     expect(tab.locator(".finding")).to_have_count(2)
     tab.get_by_role("searchbox").fill("OTHER.md")
     expect(tab.locator(".finding")).to_have_count(1)
     button(tab, "blocker 0").click()
     expect(tab.get_by_text("No finding matches.")).to_be_visible()
+
+    tab.open("results")
+    button(tab, "comparison 1").click()
+    expect(tab.locator(".record .what")).to_have_text(["comparison"])
+    tab.get_by_role("searchbox").fill(past["done"].best.kappa[7:19])
+    expect(tab.get_by_text("No record matches.")).to_be_visible()
+    button(tab, "all 1").click()
+    expect(tab.locator(".record")).to_have_count(1)
 
     button(tab, "Switch between light and dark").click()
     tab.reload()
@@ -144,8 +204,14 @@ def test_the_page_is_told_of_the_terminal_and_decides_a_critique(past, tab, tmp_
         tab.open("inbox")
         at_desk(tab, "Proposal 1.1")
         expect(tab).to_have_title(re.compile(r"^\(2\)"))
+        tab.keyboard.press("d")
         cli("review", past["parked"].run, "--accept-all")
         expect(tab.locator(".desk")).to_contain_text("accepted in the terminal first")
+        tab.keyboard.type("just a table\n")  # the rest of a reason is still no command
+        expect(tab.locator("textarea")).to_have_value("just a table")
+        expect(tab.locator(".desk h2")).to_have_text("Proposal 1.1")
+        tab.keyboard.press("Tab")
+        expect(button(tab, "Next")).to_be_focused()
         tab.keyboard.press("a")  # meant for the proposal, so it must not reach the critique
 
         tab.keyboard.press("j")

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from importlib.resources import files
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
@@ -68,17 +69,18 @@ def make_app(resumer: Resumer) -> Starlette:
     return app
 
 
-def page(request: Request) -> Response:
-    return Response((files(__package__) / "web/index.html").read_bytes(), media_type="text/html")
+async def page(request: Request) -> Response:
+    """It names every module, so that the browser fetches them at once and not import by import."""
+    modules = (name for name in _assets() if name.endswith(".js"))
+    links = "".join(f'<link rel="modulepreload" href="/static/{name}">\n' for name in modules)
+    text = (files(__package__) / "web/index.html").read_text(encoding="utf-8")
+    return Response(text.replace("</head>", f"{links}</head>"), media_type="text/html")
 
 
-def static(request: Request) -> Response:
-    name = request.path_params["name"]
-    for folder in ("console/web", "engine/export/page/web"):
-        for file in (files("heldapart") / folder).iterdir():
-            if file.name == name and (media := _MEDIA.get(PurePath(name).suffix)):
-                return Response(file.read_bytes(), media_type=media)
-    return Response("No such file.", 404, media_type="text/plain")
+async def static(request: Request) -> Response:
+    if (name := request.path_params["name"]) not in _assets():
+        return Response("No such file.", 404, media_type="text/plain")
+    return Response(_assets()[name], media_type=_MEDIA[PurePath(name).suffix])
 
 
 def pulse(request: Request) -> Data:
@@ -98,7 +100,7 @@ def run(request: Request) -> Data:
         raise BadInput("`after` is not the number of an event.")
     attempts = heldapart.attempts(one.run, after=int(after))
     return {
-        "run": _summary(request, one) | {"goal": _goal(one)},
+        "run": _summary(request, one) | {"goal": _aim(one)["goal"]},
         "after": attempts[-1]["event"] if attempts else int(after),
         "attempts": [_brief(attempt) for attempt in attempts],
     }
@@ -107,8 +109,8 @@ def run(request: Request) -> Data:
 def pending(request: Request) -> list[Data]:
     keys = ("run", "id", "finder", "mage", "reasoning", "diff")
     waiting = heldapart.pending()
-    goals = {run: _goal(*heldapart.status(run)) for run in {one.run for one in waiting}}
-    return [{key: getattr(one, key) for key in keys} | {"goal": goals[one.run]} for one in waiting]
+    aims = {run: _aim(*heldapart.status(run)) for run in {one.run for one in waiting}}
+    return [{key: getattr(one, key) for key in keys} | aims[one.run] for one in waiting]
 
 
 def record(request: Request) -> Data:
@@ -169,13 +171,25 @@ def download(request: Request) -> Response:
     return Response(data, 200, {"Content-Disposition": saved_as}, "application/octet-stream")
 
 
+@cache
+def _assets() -> dict[str, bytes]:
+    return {
+        file.name: file.read_bytes()
+        for folder in ("console/web", "engine/export/page/web")
+        for file in (files("heldapart") / folder).iterdir()
+        if PurePath(file.name).suffix in _MEDIA
+    }
+
+
 def _summary(request: Request, one: heldapart.Summary) -> Data:
     return one.as_dict() | {"resumed": request.app.state.resumer.all().get(one.run)}
 
 
-def _goal(one: heldapart.Summary) -> str:
+def _aim(one: heldapart.Summary) -> Data:
+    """What a proposal of this run is for, and what it has to beat."""
     with Ledger(create=False) as ledger:
-        return str(ledger.get(one.harness)["config"].get("goal", "")).strip()
+        goal = str(ledger.get(one.harness)["config"].get("goal", "")).strip()
+    return {"goal": goal, "baseline": one.baseline, "best": one.best and one.best.metrics}
 
 
 def _brief(attempt: Data) -> Data:

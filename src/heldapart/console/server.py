@@ -7,6 +7,7 @@ from typing import Self
 
 import uvicorn
 
+from heldapart.console import panels
 from heldapart.console.app import make_app
 from heldapart.console.guard import Guard
 from heldapart.console.resuming import Resumer
@@ -22,6 +23,7 @@ class Console:
     def __init__(self, port: int | None = None) -> None:
         Ledger(create=False).close()  # a ledger that cannot be read is better said here
         self._socket = _listen(port)
+        panels.places()  # their imports would otherwise hold up the first page
         self._resumer = Resumer()
         port, token = self._socket.getsockname()[1], secrets.token_urlsafe(24)
         self.url = f"http://{LOOPBACK}:{port}/?token={token}"

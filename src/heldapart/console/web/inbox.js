@@ -19,9 +19,8 @@ function toldOf(first) {
 }
 
 function proposalItem(proposal, runs) {
-  const { run, id } = proposal;
-  const { name = "", best, baseline } = runs.find((one) => one.run === run) ?? {};
-  const toBeat = figures(best?.metrics ?? baseline);
+  const { run, id, goal, best, baseline } = proposal;
+  const name = runs.find((one) => one.run === run)?.name ?? "";
   return {
     key: `${run} ${id}`,
     run,
@@ -34,8 +33,8 @@ function proposalItem(proposal, runs) {
     needs: [],
     whyLabel: "Why not? The Mage is told.",
     body: () => [
-      h("p.muted", `By ${proposal.finder} (${proposal.mage}), in run `, h("a", { href: link("runs", run) }, `${name} ${run}`), ". None of its code has run."),
-      facts([["Goal", proposal.goal], [best ? "Best so far" : "Baseline", toBeat]]),
+      h("p.muted", `By ${proposal.finder} (${proposal.mage}), in run `, h("a", { href: link("runs", run) }, `${name} ${run}`), ". The gate runs it only if you accept."),
+      facts([["Goal", goal], [best ? "Best so far" : "Baseline", figures(best ?? baseline)]]),
       reasoningView(proposal.reasoning),
       h("h3", "Change"),
       diffView(proposal.diff),
@@ -86,6 +85,7 @@ function deskFor(item, aside, done) {
     h("label", item.whyLabel, reason),
     h(".actions", button("button.button.danger", "Decline", null, () => decide(false)), button("button.button", "Cancel", null, () => ask(false))),
   );
+  const label = item.label.cloneNode(true);
   const problem = h("p.removed.prose", { role: "alert" });
   const controls = h("fieldset.decision", { disabled: true }, choices, why, problem);
   const desk = { key: item.key, run: item.run, isSending: false, isOver: false };
@@ -104,7 +104,7 @@ function deskFor(item, aside, done) {
   }
 
   async function decide(isAccepted) {
-    if (desk.isSending || !(isAccepted ? inputs : [reason]).every((input) => input.reportValidity())) return;
+    if (desk.isSending || desk.isOver || !(isAccepted ? inputs : [reason]).every((input) => input.reportValidity())) return;
     desk.isSending = true;
     try {
       const values = Object.fromEntries(inputs.map((input) => [input.name, input.value]));
@@ -119,13 +119,15 @@ function deskFor(item, aside, done) {
     }
   }
 
+  /** The fields stay, or what is still being typed into one would be taken for commands. */
   function overtake(first) {
     desk.isOver = true;
-    swap(controls, notice("waiting", h(".spread", h("p", { role: "alert" }, toldOf(first)), button("button.button", "Next", null, () => done()))));
+    for (const gone of [label, ...controls.querySelectorAll(".actions")]) gone.remove();
+    controls.append(notice("waiting", h(".spread", h("p", { role: "alert" }, toldOf(first)), button("button.button", "Next", null, () => done()))));
   }
 
   return Object.assign(desk, {
-    node: [h("h2", item.name, " ", item.label.cloneNode(true)), aside, item.body(), controls],
+    node: [h("h2", item.name, " ", label), aside, item.body(), controls],
     accept: () => !choices.hidden && accept.isConnected && accept.click(),
     decline: () => decline.isConnected && decline.click(),
     gone: async () => desk.isSending || desk.isOver || overtake(await item.first()),

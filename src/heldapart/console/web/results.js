@@ -85,7 +85,7 @@ export function comparisonsView() {
   return { node: h(".stack", h("h1", "Comparisons"), body), refresh: async () => body.show(await get("comparisons")) };
 }
 
-function downloads(record) {
+function downloads(record, isOwn) {
   const save = (format) =>
     action(async () => {
       const response = await request("download", { kappa: record.kappa, format });
@@ -98,9 +98,9 @@ function downloads(record) {
     "Download",
     h(".actions", formats.map((format) => h("button.button", { type: "button", onclick: save(format) }, DOWNLOADS[format]))),
     isResult(record) && [
-      h("p.note", "No download holds a private bank. To prove it again on new witnesses, or to write it over your files:"),
+      h("p.note", "No download holds a private bank. To prove it again on new witnesses, or to write its files:"),
       h("pre.command", `heldapart verify ${short(record.kappa)} --fresh`),
-      h("pre.command", `heldapart apply ${short(record.kappa)}`),
+      h("pre.command", `heldapart apply ${short(record.kappa)}${isOwn ? "" : " -o DIR"}`),
     ],
   );
 }
@@ -109,7 +109,7 @@ function recordPage({ record, diff, reasoning, chain }, runs) {
   const report = h(".stack", { "aria-live": "polite" });
   const verify = action(async () => swap(report, reportView(await get("verify", { kappa: record.kappa }))));
   const linkTo = (kappa) => link("results", kappa);
-  const isHere = isResult(record) && runs.some((run) => run.run === record.trace.run);
+  const run = isResult(record) && runs.find((one) => one.run === record.trace.run);
   return [
     h(
       "header.spread",
@@ -119,7 +119,7 @@ function recordPage({ record, diff, reasoning, chain }, runs) {
     report,
     isResult(record) && resultView(chain),
     isComparison(record) && comparisonView(record, linkTo),
-    h(".pair", provenanceView(record, isHere && link("runs", record.trace.run, record.trace.proposal)), downloads(record)),
+    h(".pair", provenanceView(record, run && link("runs", record.trace.run, record.trace.proposal)), downloads(record, run && !run.installed)),
     chainView(chain, linkTo),
     diff !== null && card("Change from the baseline", reasoning && reasoningView(reasoning, "Reasoning behind its last step"), diffView(diff)),
     rawView(record),

@@ -28,7 +28,7 @@ export function marks(points) {
   const radius = points.length > 600 ? 2 : points.length > 120 ? 3.25 : 4.75;
   return Object.entries(SHAPES).map(([verdict, shape]) => {
     const own = points.filter((point) => point.verdict === verdict);
-    const size = own.length <= 120 && verdict === "validated" ? Math.max(radius, 3.5) : radius;
+    const size = own.length <= 120 && ["validated", "mirage"].includes(verdict) ? Math.max(radius, 3.5) : radius;
     const d = [...new Set(own.map((p) => shape(Math.round(p.x), Math.round(p.y), size)))].join("");
     return d && svg("path.mark", { "data-tone": verdict, d, class: size < 3 ? "fine" : "" });
   });
