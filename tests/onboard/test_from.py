@@ -126,6 +126,13 @@ def f(a: Sequence[Pair], b: Mapping[str, Row], c: Literal["x", 3], d: Optional[D
     assert {0, -1, 4241, 4242, 2**63} <= {g["g"] for g in named}
 
 
+def test_text_holds_characters_that_the_function_does_not_spell(project):
+    write(project, {"m.py": "def f(text: str):\n    return text.split()\n"})
+    assert new("m.py:f").code == 0
+    texts = (given["text"] for given in inputs(project / "h", 6000) if isinstance(given, dict))
+    assert set("".join(texts)) >= {*map(chr, range(128)), "\xa0", "İ"}
+
+
 def test_arguments_that_have_no_names(project):
     write(project, {"m.py": "def f(a: int, /, b: str = '', *c: bool):\n    return a, b, c\n"})
     assert new("m.py:f").code == 0

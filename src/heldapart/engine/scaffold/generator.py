@@ -20,6 +20,7 @@ _IMPORTS = {
     r"\bnumpy\.": "\nimport numpy",
 }
 _WORDS = ["", "-1", "1.5", "日本", *" \t\nA0,.-_'\"\\/éß🙂"]
+_WORDS += ["\r\n", "\xa0", "\u2028", "İ", "²", "e\u0301"]  # these trip up rewrites for ASCII
 
 
 @dataclass(frozen=True)

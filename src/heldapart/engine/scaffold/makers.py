@@ -39,6 +39,8 @@ def moment(rng: random.Random) -> datetime:
 def word(rng: random.Random) -> str:
     if rng.random() < 0.25:
         return rng.choice(EDGE_WORDS)
+    if rng.random() < 0.08:  # any ASCII, control codes too, and at times what lies past it
+        return "".join(chr(rng.randrange(rng.choice([128, 128, 0x600]))) for _ in range(3))
     letters = rng.choice(["ab", "etaoinshr", "abcXYZ", "0123456789"])
     return "".join(rng.choices(letters, k=rng.randint(1, 7)))
 
