@@ -66,7 +66,7 @@ def warm_up(scratch: str) -> None:
 
 
 def _lines(channel: int) -> "Iterator[bytes]":
-    parts = []
+    parts: list[bytes] = []
     while data := os.read(channel, 1 << 16):
         *ended, rest = data.split(b"\n")
         for end in ended:
