@@ -32,7 +32,7 @@ if TYPE_CHECKING:
         write_atomic,
     )
     from heldapart.core.objective import Metrics, Objective
-    from heldapart.core.terminal import Line, Output, clip, coloured_diff, progress, short, table
+    from heldapart.core.terminal import Line, Output, clip, progress, short, table
     from heldapart.core.yamlfile import Settings, YamlFile
     from heldapart.engine.sitting import Sitting
     from heldapart.gap.sandbox.subject import Subject

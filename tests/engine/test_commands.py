@@ -152,10 +152,24 @@ def test_an_edit_in_mid_run_is_noticed(folder):
     assert done.verdicts == {"validated": 1, "mirage": 1}
 
 
-@pytest.mark.parametrize("module", [heldapart, heldapart.kit])
-def test_every_public_name_loads(module):
+# A name may be added to these, and never taken away.
+PROMISED = {
+    heldapart: """BadInput Blocked Brief Candidate Decision HeldapartError NotVerified Pending
+        Proposal Summary Verdict apply attempts check compare decide export fsck import_bundle
+        kappa log new pending proposal prove resume run show status verify""",
+    heldapart.kit: """Answer BadInput Blocked Brief Budget Candidate CandidateFault Case Desk
+        Feedback Gate HeldapartError Key Ledger Line MB Mage Metrics MissingExtra NotVerified
+        Objective Output OverBudget Paused Proposal Reply Request Section Settings Setup Sitting
+        Subject YamlFile canonical check_kappa check_signature clip decode digest encoding_of home
+        is_inside kappa now pack parse_json plugins progress rate_interval read_bytes read_text
+        short sign table unknown write_atomic""",
+}
+
+
+@pytest.mark.parametrize("module", PROMISED)
+def test_the_public_names_are_the_promised_ones_and_load(module):
+    assert sorted(module.__all__) == PROMISED[module].split()
     assert all(getattr(module, name) is not None for name in module.__all__)
-    assert len(module.__all__) > 10
 
 
 def test_help_imports_nothing_heavy():
