@@ -63,3 +63,13 @@ def test_a_model_is_sent_no_rows_of_the_bank_and_no_credentials(project, serve):
 )
 def test_which_files_are_credentials(name, text, holds):
     assert holds_credentials(name, text.encode()) is holds
+
+
+def test_backups_stay_hidden_when_a_run_goes_on_from_a_result(project, serve, ledger):
+    serve(HONEST)
+    write(project, dict.fromkeys(["heldout.jsonl.bak", "heldout.xlsx", "notes.md"], "needle"))
+    ran = run(
+        run(project, "openai:test").json["best"]["kappa"], f"cmd:grep -rl needle {project}; :"
+    )
+    (call,) = ledger.events(ran.json["run"], kinds=["call"])
+    assert ledger.get(call.data["reply"])["text"].split() == [f"{project}/notes.md"]

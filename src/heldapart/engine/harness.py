@@ -238,6 +238,9 @@ class Harness:
         withheld, hidden = [temporary.path], originals([], start.files)
         if origin:
             withheld += [Path(origin["folder"], file) for file in digests]
+            secret = [Path(origin["folder"], file) for file in record["private"]]
+            withheld += copies.backups(secret) | copies.caches(secret)
+            withheld += copies.versions(_banks(config, Path(origin["folder"])))
             hidden += [
                 Path(origin["folder"]),
                 *originals([Path(origin["root"], f) for f in start.files], []),
