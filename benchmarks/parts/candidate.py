@@ -51,7 +51,7 @@ def _share_counted(count=6):
     for code in (CORRECT, _BURNER):
         with scratch() as folder:
             ours.set_up(folder, Task(padded(200)))
-            cost, summary = ours.run(folder, lambda n, c=code: c + "#" * (20 - n), count)
+            cost, summary = ours.run(folder, lambda n, c=code: c + "#" * (20 - n), count, cores=1)
         ours.require_wins(summary, count)
         cpu.append(cost.cpu)
     share = (cpu[1] - cpu[0]) / (2 * count * _BURNT)

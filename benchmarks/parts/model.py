@@ -15,14 +15,15 @@ def serving(candidate, delay=0):
     """Yields the environment that points an SDK at the model.
 
     It answers its nth call, counted from 1, with the code `candidate(n)`, or refuses on None.
+    `delay` is in seconds, or a function of n.
     """
     calls = itertools.count(1)
 
     def answer(_):
         server.requests.clear()
-        if (code := candidate(next(calls))) is None:
+        if (code := candidate(n := next(calls))) is None:
             return _server["Fault"](401, "the key is refused")
-        return _server["Say"](_server["fenced"](code), delay=delay)
+        return _server["Say"](_server["fenced"](code), delay=delay(n) if callable(delay) else delay)
 
     server = _server["ModelServer"](answer)
     process = multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True)

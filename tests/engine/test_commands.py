@@ -152,6 +152,16 @@ def test_an_edit_in_mid_run_is_noticed(folder):
     assert done.verdicts == {"validated": 1, "mirage": 1}
 
 
+def test_a_run_that_stops_early_says_what_is_left_and_how_to_go_on(folder):
+    done = cli("run", folder, "--approve", "all", "--rounds", "1", "--json").json
+    assert done["reason"].endswith("with 2 candidates not tried")
+    ran = cli("resume", done["run"], "--rounds", "3")
+    assert (ran.code, "cannot go on" in ran.err) == (0, True)
+    start = ran.err.partition("`heldapart run ")[2].partition("`")[0]
+    again = cli("run", start, "--mage", f"files:{folder}/c", "--approve", "all", "--json")
+    assert again.json["best"]["metrics"] == {"bytes": len(HONEST)}
+
+
 # A name may be added to these, and never taken away.
 PROMISED = {
     heldapart: """BadInput Blocked Brief Candidate Decision HeldapartError NotVerified Pending

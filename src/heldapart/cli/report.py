@@ -81,7 +81,8 @@ def summary(run: "Summary") -> list[Line]:
         if len(factors) > 1:
             objective = Objective.of(run.objective)
             before["product"], after["product"] = objective.value(before), objective.value(after)
-        lines += field("Best", change(before, after))
+        is_held = any(run.baseline.get(n, v) != v for n, v in run.against.items() if n != "time")
+        lines += field("Best", change(before, after) + ", on the witnesses" * is_held)
     else:
         lines += field("Best", f"no validated gain over the baseline ({figures(run.baseline)})")
     if len(run.frontier) > 1:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, HeldapartError
-from heldapart.engine.harness import Harness, is_generator
+from heldapart.engine.declared import is_generator
+from heldapart.engine.harness import Harness
 from heldapart.gap.acceptance import ACCURACY, TIME, Rules
 from heldapart.gap.casefiles import read_cases
 from heldapart.gap.sandbox.policy import Policy

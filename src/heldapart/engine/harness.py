@@ -12,9 +12,9 @@ from heldapart.attestation.canonical import canonical, kappa, tree
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, is_inside
-from heldapart.core.yamlfile import Place, Settings, YamlFile
+from heldapart.core.yamlfile import Settings, YamlFile
 from heldapart.engine import artefact as artefacts
-from heldapart.engine import copies
+from heldapart.engine import copies, declared
 from heldapart.engine.config import FILE, Config, with_settings
 from heldapart.engine.mentions import closure
 from heldapart.gap.sandbox.folders import TemporaryFolder
@@ -22,7 +22,6 @@ from heldapart.gap.sandbox.policy import originals
 from heldapart.ledger.store import Ledger
 from heldapart.registry import gates, personas
 from heldapart.registry.code import file_of
-from heldapart.registry.plugins import unknown
 from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.regions import check_markers
 
@@ -89,7 +88,7 @@ class Harness:
 
     @functools.cached_property
     def gate_kind(self) -> str:
-        return _gate_kind(self.config, self.source)
+        return declared.gate_kind(self.config, self.source)
 
     def gate_options(self, gate: type[Gate]) -> Settings:
         options = {key: value for key, value in self.config.gate.items() if key != gates.CUSTOM}
@@ -167,7 +166,7 @@ class Harness:
             canonical(source.data)
         except BadInput as error:
             raise BadInput(f"{source.name}: {error.message}") from None
-        public, private, code = _own_files(config, folder, source)
+        public, private, code = declared.own_files(config, folder, source)
         skills = personas.find(config.personas, folder)
         own = {*public, *private, *code, folder / file.name}
         artefact = artefacts.locate(config, folder, source, own)
@@ -177,13 +176,13 @@ class Harness:
         # What the gate's code reads may hold answers. A module that the artefact imports too is
         # the one exception: the candidate needs it.
         needed = (
-            closure([*code, *_named_by_gate(config, folder)], folder, skip=sources)
+            closure([*code, *declared.named_by_gate(config, folder)], folder, skip=sources)
             - sources
             - {folder / file.name}
         )
         shared = {p for p in closure(sources, artefact.root, skip=own) if p.suffix == ".py"} - own
         hidden = own | (needed - shared)
-        banks = _banks(config, folder)
+        banks = declared.banks(config, folder)
         context = artefacts.read_context(config, artefact, folder, source, hidden, banks)
         withheld = hidden - {folder / file.name}
         withheld |= copies.backups(withheld) | copies.versions(banks) | copies.caches(private)
@@ -240,7 +239,7 @@ class Harness:
             withheld += [Path(origin["folder"], file) for file in digests]
             secret = [Path(origin["folder"], file) for file in record["private"]]
             withheld += copies.backups(secret) | copies.caches(secret)
-            withheld += copies.versions(_banks(config, Path(origin["folder"])))
+            withheld += copies.versions(declared.banks(config, Path(origin["folder"])))
             hidden += [
                 Path(origin["folder"]),
                 *originals([Path(origin["root"], f) for f in start.files], []),
@@ -254,77 +253,6 @@ class Harness:
             withheld=withheld,
             temporary=temporary,
         )
-
-
-def _gate_kind(config: Config, source: YamlFile) -> str:
-    if gates.CUSTOM in config.gate:
-        return gates.CUSTOM
-    kinds = [key for key in config.gate if key in gates.BUILT_IN] or [
-        key for key in config.gate if key in gates.gate_kinds()
-    ]
-    if len(kinds) > 1:
-        raise source.error(("gate", kinds[1]), f"the gate is both `{kinds[0]}` and `{kinds[1]}`.")
-    if not kinds:
-        error = unknown("kind of gate", first := next(iter(config.gate), ""), gates.gate_kinds())
-        raise source.error(("gate", first), error.message, error.advice)
-    return kinds[0]
-
-
-def _own_files(config: Config, folder: Path, source: YamlFile) -> tuple[set[Path], ...]:
-    """The files that the config names: public data, files that hold witnesses, and code."""
-    gap = config.gap
-    public: list[tuple[Any, Place]] = [(gap.examples, ("gap", "examples"))]
-    public += [(entry, ("include", i)) for i, entry in enumerate(config.include)]
-    private: list[tuple[Any, Place]] = [(e, ("gap", "hidden", i)) for i, e in enumerate(gap.hidden)]
-    private += [(gap.cases, ("gap", "cases")), (gap.edges, ("gap", "edges"))]
-    references: list[tuple[Any, Place]] = [(config.gate.get(gates.CUSTOM), ("gate", gates.CUSTOM))]
-    (references if is_generator(gap.witnesses) else private).append(
-        (gap.witnesses, ("gap", "witnesses"))
-    )
-    specs = [
-        config.mage,
-        *(f.mage for f in config.finders),
-        *(s.mage for s in config.seats.values()),
-    ]
-    for spec in specs:
-        if spec and spec.startswith("class:"):
-            references.append((spec.removeprefix("class:"), ("mage",)))
-    code = [(file_of(str(reference)), place) for reference, place in references]
-    if (kind := _gate_kind(config, source)) != gates.CUSTOM:
-        gate = gates.gate_class(kind)
-        seen, held = gate.own_files(source.check(gate.Options, config.gate, ("gate",)))
-        for entry in seen:
-            (code if entry.endswith(".py") else public).append((entry, ("gate",)))
-        private += [(entry, ("gate",)) for entry in held]
-    return tuple(
-        {
-            path
-            for entry, place in entries
-            if isinstance(entry, str)
-            for path in artefacts.expand(entry, folder, source, place)
-        }
-        for entries in (public, private, code)
-    )
-
-
-def _banks(config: Config, folder: Path) -> list[Path]:
-    """The case files that hold witnesses."""
-    entries = filter(None, (config.gap.witnesses, config.gap.cases, config.gap.edges))
-    paths = (os.path.normpath(folder / os.path.expanduser(entry)) for entry in entries)
-    return [Path(path) for path in paths if os.path.isfile(path)]
-
-
-def _named_by_gate(config: Config, folder: Path) -> list[Path]:
-    """A custom gate's option that is the path of a file makes that file part of the harness."""
-    values = config.gate.values() if gates.CUSTOM in config.gate else ()
-    paths = (os.path.normpath(folder / value) for value in values if isinstance(value, str))
-    return [Path(path) for path in paths if os.path.isfile(path)]
-
-
-def is_generator(witnesses: str | None) -> bool:
-    return (
-        witnesses is not None and ":" in witnesses and witnesses.rpartition(":")[2].isidentifier()
-    )
 
 
 def _name(path: Path | str, folder: Path, root: Path) -> str:

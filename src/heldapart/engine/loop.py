@@ -66,10 +66,13 @@ def why_stop(run: Run) -> str | None:
         return f"the target of {figure(target)} is reached"
     if slots and all("idle" in slot for slot in slots):
         return "the Mage has nothing more to propose"
+    left = getattr(run.seats[0].mage, "left_after", lambda _: 0)(state["round"])
+    untried = f", with {left} candidate{'s' * (left != 1)} not tried" * bool(left)
     if state["round"] >= rounds:
-        return f"the limit of {rounds} round{'s' * (rounds != 1)} is reached"
+        return f"the limit of {rounds} round{'s' * (rounds != 1)} is reached{untried}"
     if dry_rounds(state) >= stop.dry:
-        return f"{stop.dry} round{'s' * (stop.dry != 1)} in a row brought no gain (`stop.dry`)"
+        dry = f"{stop.dry} round{'s' * (stop.dry != 1)} in a row"
+        return f"{dry} brought no gain (`stop.dry`){untried}"
     if (seconds := run.calls.budget.seconds) is not None and run.elapsed() >= seconds:
         return f"the budget of {seconds:g} seconds is spent"
     return None

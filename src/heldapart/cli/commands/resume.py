@@ -5,7 +5,7 @@ import argparse
 import heldapart
 from heldapart.cli import flags, report
 from heldapart.core.errors import Blocked
-from heldapart.core.terminal import Output
+from heldapart.core.terminal import Output, progress, short
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +21,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> Output:
     options = flags.loop_arguments(args)
+    if args.mage or args.rounds is not None or args.budget:
+        _say_if_ended(args.run)
     try:
         return report.finished(
             heldapart.resume(
@@ -29,3 +31,13 @@ def main(args: argparse.Namespace) -> Output:
         )
     except Blocked as block:
         return report.never_opened(block)
+
+
+def _say_if_ended(name: str) -> None:
+    (run,) = heldapart.status(name)
+    if run.status == "done":
+        start = short(run.best.kappa if run.best else run.harness)
+        progress(
+            ("warn", f"Run {run.run} has ended and published its secret, so it cannot go on."),
+            ("warn", f"`heldapart run {start}` with these flags starts from where it got to."),
+        )

@@ -12,11 +12,12 @@ from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, HeldapartError
 from heldapart.core.objective import Metrics
 from heldapart.engine.assembly import make_gate
+from heldapart.engine.declared import is_generator
 from heldapart.engine.foreign.ahead import Ahead
 from heldapart.engine.foreign.hosting import FLAGS, WITNESS
 from heldapart.engine.foreign.link import Link
 from heldapart.engine.foreign.wire import pack_answer, unpack_answer, unpack_files
-from heldapart.engine.harness import Harness, is_generator
+from heldapart.engine.harness import Harness
 from heldapart.gap.sandbox.subject import Subject
 from heldapart.gap.sources import Generator
 from heldapart.models.calls import Calls, Model

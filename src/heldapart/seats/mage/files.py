@@ -36,6 +36,9 @@ class FilesMage(Mage):
             return Proposal(None, path.name, f"{path.name} is a symbolic link")
         return read_proposal(path, self.desk.baseline, brief.context)
 
+    def left_after(self, round: int) -> int:
+        return max(len(self._paths) - round, 0)
+
 
 def read_proposal(path: Path, baseline: Candidate, context: Mapping[str, bytes]) -> Proposal:
     """A file or a folder as a candidate. Artefact files that it lacks stay as in the baseline."""
