@@ -73,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _spare_the_collector() -> None:
     """At its usual pace it takes a third of a large draw, and much of a start and an exit."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(2_000, 50, 100)
     atexit.register(gc.freeze)
 
 
