@@ -10,12 +10,12 @@ import json
 import os
 import random
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from playwright.sync_api import sync_playwright
 
@@ -90,9 +90,8 @@ def seconds_to_open(browser, address):
     return seconds
 
 
-def main(folder):
-    os.environ["HELDAPART_HOME"] = str(folder / "home")
-    run = long_run(folder)
+def openings(run):
+    """With a console and a browser that have just started, and then once more."""
     command = [sys.executable, "-m", "heldapart", "console", "--port", "0", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as console:
         try:
@@ -101,12 +100,19 @@ def main(folder):
                 browser = playwright.chromium.launch(
                     executable_path=shutil.which("chromium"), args=OFFLINE
                 )
-                first, *later = (seconds_to_open(browser, address) for _ in range(1 + OPENINGS))
+                return [seconds_to_open(browser, address) for _ in range(2)]
         finally:
             console.terminate()
-    print(f"A run of {ATTEMPTS:,} attempts: {run.verdicts}")
-    print(f"first opening   {first:.2f} s  (target: under {TARGET_SECONDS:g} s)")
-    print(f"median of {OPENINGS} more {statistics.median(later):.2f} s")
+
+
+def main(folder):
+    os.environ["HELDAPART_HOME"] = str(folder / "home")
+    run = long_run(folder)
+    print(f"A run of {ATTEMPTS:,} attempts: {run.verdicts}. Target: under {TARGET_SECONDS:g} s")
+    first, second = zip(*(openings(run) for _ in range(OPENINGS)), strict=True)
+    for what, seconds in (("first", first), ("second", second)):
+        spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
+        print(f"{what} opening, median of {OPENINGS}: {median(seconds):.2f} s ({spread})")
 
 
 if __name__ == "__main__":

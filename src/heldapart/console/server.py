@@ -7,11 +7,12 @@ from typing import Self
 
 import uvicorn
 
+import heldapart
 from heldapart.console import panels
 from heldapart.console.app import make_app
 from heldapart.console.guard import Guard
 from heldapart.console.resuming import Resumer
-from heldapart.kit import BadInput, Ledger
+from heldapart.kit import BadInput
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 7447
@@ -21,7 +22,7 @@ class Console:
     """Its `url` answers from the moment that it is made, once `serve` is called."""
 
     def __init__(self, port: int | None = None) -> None:
-        Ledger(create=False).close()  # a ledger that cannot be read is better said here
+        heldapart.status(most=1)  # a ledger that cannot be read is better said here
         self._socket = _listen(port)
         panels.places()  # their imports would otherwise hold up the first page
         self._resumer = Resumer()
