@@ -7,6 +7,7 @@ estimate: a signal of how long the curve will last, and not an attack on it.
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> kit.Output:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no matrices here, and its threads spin
     return _evaluate(args) if args.action == "eval" else _build(args)
 
 
