@@ -58,6 +58,9 @@ def refused(*words):
         ),
         ("  witnesses: make.py:witness\n", "", "line 7: the gap has no witnesses"),
         (":witness", ":other", "defines no `other`"),
+        (":witness", "", "line 10: name the file and what it defines. Write make.py:witness."),
+        ("call: solution:solve", "class: make:Gate", "line 6: name the file and what it defines"),
+        ("make.py:", "make:", "Write make.py:witness."),
         ("bytes", "byts", "line 4: Unknown metric `byts`. Did you mean `bytes`?"),
         ("bytes\n", "bytes\nmaximize: lines\n", "either `minimize` or `maximize`"),
         ("bytes\n", "bytes\nname: again\n", "line 5: `name` is given twice"),
@@ -113,6 +116,8 @@ def test_a_mistake_in_a_flag(tmp_path, flags, said):
 def test_names_that_mean_nothing(tmp_path):
     assert "no such folder" in refused("run", tmp_path / "nowhere")
     assert "has no harness.yaml" in refused("run", tmp_path)
+    assert "Rename Harness.yml" in refused("run", write(tmp_path / "a", {"Harness.yml": CONFIG}))
+    assert "solution.py:FUNCTION" in refused("run", harness(tmp_path) / "solution.py")
     assert "no such file" in refused("prove", harness(tmp_path), "nothing.py")
     assert "No run" in refused("resume", "abcd")
     assert "not in this ledger" in refused("show", "abcd")

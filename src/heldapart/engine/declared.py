@@ -29,6 +29,12 @@ def gate_kind(config: Config, source: YamlFile) -> str:
 def own_files(config: Config, folder: Path, source: YamlFile) -> tuple[set[Path], ...]:
     """The files that the config names: public data, files that hold witnesses, and code."""
     gap = config.gap
+    for reference, place, usual in (
+        (gap.witnesses, ("gap", "witnesses"), "witness"),
+        (config.gate.get(gates.CUSTOM), ("gate", gates.CUSTOM), "MyGate"),
+    ):
+        if meant := _meant(str(reference), usual, folder):
+            raise source.error(place, "name the file and what it defines.", f"Write {meant}.")
     public: list[tuple[Any, Place]] = [(gap.examples, ("gap", "examples"))]
     public += [(entry, ("include", i)) for i, entry in enumerate(config.include)]
     private: list[tuple[Any, Place]] = [(e, ("gap", "hidden", i)) for i, e in enumerate(gap.hidden)]
@@ -81,3 +87,11 @@ def is_generator(witnesses: str | None) -> bool:
     return (
         witnesses is not None and ":" in witnesses and witnesses.rpartition(":")[2].isidentifier()
     )
+
+
+def _meant(reference: str, usual: str, folder: Path) -> str | None:
+    """`make.py` would be read as a bank, and `make:witness` sought among installed modules."""
+    if reference.endswith(".py"):
+        return f"{reference}:{usual}"
+    module, _, name = reference.rpartition(":")
+    return f"{module}.py:{name}" if module and os.path.isfile(folder / f"{module}.py") else None

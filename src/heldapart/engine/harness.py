@@ -159,7 +159,15 @@ class Harness:
         """From a folder, or its `harness.yaml`. None of the harness's code runs."""
         file = path / FILE if path.is_dir() else path
         if not file.exists():
-            raise BadInput(f"{path} has no {FILE}.", "`heldapart new DIR` writes a harness.")
+            near = [p.name for p in path.iterdir() if p.name.lower().startswith("harness.y")]
+            advice = f"Rename {near[0]}." if near else "`heldapart new DIR` writes a harness."
+            raise BadInput(f"{path} has no {FILE}.", advice)
+        if file.suffix.lower() not in ("", ".yaml", ".yml", ".json"):
+            start = f" --from {path}:FUNCTION" * (file.suffix == ".py")
+            raise BadInput(
+                f"{path} is not a harness.",
+                f"Name a folder with a {FILE}; `heldapart new DIR{start}` writes one.",
+            )
         source = with_settings(YamlFile.read(file), settings or {}, file.parent)
         config, folder = source.check(Config), file.parent.resolve()
         try:

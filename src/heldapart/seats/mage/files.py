@@ -60,7 +60,8 @@ def read_proposal(path: Path, baseline: Candidate, context: Mapping[str, bytes])
                 return Proposal(None, reasoning, f"{name} is a symbolic link or a special file")
             if entry.is_file() and (data := read_bytes(entry, MOST_BYTES)) != context.get(name):
                 if name not in files:
-                    return Proposal(None, reasoning, f"{name} is outside the artefact")
+                    problem = f"{name} is outside the artefact; give only the artefact's files"
+                    return Proposal(None, reasoning, problem)
                 files[name] = data
     return Proposal(Candidate(files), reasoning)
 

@@ -29,7 +29,7 @@ class FunctionMage(Mage):
             return Proposal(parent.with_text(offer))
         if not isinstance(offer, Mapping):
             raise BadInput(
-                f"The Mage returned a {type(offer).__name__}.",
+                f"The Mage returned a value of type {type(offer).__name__}.",
                 "Return text, a dict of files, a Proposal, or None.",
             )
         for name, content in offer.items():
