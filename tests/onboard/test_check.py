@@ -169,3 +169,14 @@ def test_it_says_whether_the_pipe_would_drown_a_gain(tmp_path):
         patch.setattr("heldapart.engine.canary._SAMPLE", 2)
         ran = cli("check", harness(tmp_path, slow, gap, minimize="time"), "--json")
     assert "passing inputs and answers" in found(ran, "timing", "ok")
+
+
+def test_a_generator_that_ignores_its_seed_is_named(tmp_path):
+    make = "import random\n" + MAKE.replace("rng.", "random.")
+    ran = cli("check", harness(tmp_path, {"make.py": make}), "--json")
+    assert "no draw can be replayed" in found(ran, "witnesses", "warning")
+
+
+def test_the_bound_on_offer_is_rounded_up_as_a_results_is(tmp_path):
+    ran = cli("check", harness(tmp_path, gap={"draw": 300}), "--json")
+    assert "below 1.3%" in found(ran, "witnesses", "ok")  # 1 - 0.025 ** (1 / 300) is 1.22%

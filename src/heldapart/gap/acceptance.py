@@ -131,14 +131,15 @@ def _exact(look: Look, rules: Rules, level: float) -> Outcome:
             return _spent()
         return Outcome(
             Verdict.UNPROVEN,
-            f"{seen} in {n:,} witnesses only bounds the failure rate below {_up(bound)}; "
-            f"{_up(most)} would take {witnesses_needed(most, level):,} witnesses with none failing",
+            f"{seen} in {n:,} witnesses only bounds the failure rate below {rounded_up(bound)}; "
+            f"{rounded_up(most)} would take {witnesses_needed(most, level):,} witnesses "
+            "with none failing",
         )
     like = "like the bank's" if rules.source == "bank" else "from this generator"
     return Outcome(
         Verdict.VALIDATED,
         f"{seen} in {n:,} held-out witnesses: "
-        f"it fails on fewer than {_up(bound)} of inputs {like}.",
+        f"it fails on fewer than {rounded_up(bound)} of inputs {like}.",
         {"failures": failures, "counted": n, "bound": bound},
     )
 
@@ -216,7 +217,7 @@ def _spent() -> Outcome:
     )
 
 
-def _up(rate: float) -> str:
+def rounded_up(rate: float) -> str:
     """A percentage to two digits, rounded up so that it stays a bound."""
     step = 10 ** (math.floor(math.log10(rate * 100)) - 1)
     return f"{math.ceil(rate * 100 / step - 1e-9) * step:.10g}%"

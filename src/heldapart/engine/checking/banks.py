@@ -7,7 +7,7 @@ from dataclasses import replace
 from heldapart.core.cases import Case
 from heldapart.engine.prover import Prover
 from heldapart.engine.run import SEALED_LOOKS
-from heldapart.gap.acceptance import ACCURACY
+from heldapart.gap.acceptance import ACCURACY, rounded_up
 from heldapart.gap.accounts import Balance, combined
 from heldapart.gap.exposure import accounts_of
 from heldapart.gap.seeds import stream
@@ -73,7 +73,7 @@ def reach(prover: Prover, ledger: Ledger) -> str:
     if ACCURACY in prover.rules.objective.factors:
         shows = f"finds a gain in accuracy of about {_points(detectable_gain(n, level))} or more"
     else:
-        shows = f"can bound the failure rate below {failure_bound(0, n, level) * 100:.2g}%"
+        shows = f"can bound the failure rate below {rounded_up(failure_bound(0, n, level))}"
     return f"The next look, at {n:,} witnesses with α = {level:.2g}, {shows}."
 
 

@@ -28,6 +28,7 @@ from heldapart.ledger.store import Ledger
 
 _MOST_WITNESSES = 5000
 _FOR_VARIETY = 200
+_TO_REPEAT = 20
 
 
 def check(
@@ -127,7 +128,7 @@ def _check_witnesses(
         answered = prover.answered(drawn[:_FOR_VARIETY], new_secret())
         warnings.append(banks.alike_answers(prover, answered))
     if not isinstance(prover.source, Bank):
-        warnings.append(_repeats(prover, drawn))
+        warnings += [_repeats(prover, drawn), _ignores_seed(prover)]
     # The same warning may come of two samples, with other figures after its colon.
     distinct = {warning.partition(":")[0]: warning for warning in warnings if warning}
     checked.add("witnesses", "warning", *distinct.values())
@@ -144,6 +145,20 @@ def _repeats(prover: Prover, drawn: list[Case]) -> str | None:
     return (
         f"The generator repeats itself: {len(inputs):,} witnesses hold {distinct:,} distinct "
         f"inputs, and {seen:,} are among the examples. A table of answers could pass. Widen it."
+    )
+
+
+def _ignores_seed(prover: Prover) -> str | None:
+    assert prover.source
+    first, second = (
+        [identify(case) for case in prover.source.draw(stream("", "again"), _TO_REPEAT)]
+        for _ in range(2)
+    )
+    if first == second:
+        return None
+    return (
+        "The generator gives other witnesses for the same seed, so no draw can be replayed. "
+        "Take all its randomness from `rng`, and keep nothing between calls."
     )
 
 
