@@ -1,6 +1,8 @@
 """`apply`, where two harnesses share a file or a folder is in use."""
 
 import json
+import os
+import subprocess
 
 import pytest
 from support import cli, write
@@ -47,3 +49,11 @@ def test_a_candidates_hidden_file_counts_if_the_artefact_has_it(module, tmp_path
     write(tmp_path, {".conf/.rc": "long", "new/.conf/.rc": "s", "new/.DS_Store": ""})
     kappa = won(tmp_path, "double", ["../maths.py", "../.conf/.rc"], tmp_path / "new")
     assert cli("apply", kappa, "--json").json["written"] == [".conf/.rc"]
+
+
+def test_a_program_that_is_written_elsewhere_can_be_run(module, tmp_path):
+    write(tmp_path, {"greet": "#!/bin/sh\necho  hello\n", "new/greet": "#!/bin/sh\necho hi\n"})
+    kappa = won(tmp_path, "double", ["../maths.py", "../greet"], tmp_path / "new")
+    assert cli("apply", kappa, "-o", tmp_path / "out").code == 0
+    assert subprocess.check_output([tmp_path / "out/greet"]) == b"hi\n"
+    assert not os.access(tmp_path / "out/maths.py", os.X_OK)

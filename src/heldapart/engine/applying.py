@@ -13,6 +13,7 @@ from heldapart.gap.sandbox.policy import PACKAGE, is_installed
 from heldapart.ledger.store import Ledger, now
 
 _LARGEST = 1024 * MB
+_PROGRAMS = (b"#!", b"\x7fELF")  # the ledger keeps no modes, so a program is known by its start
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,11 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
         for name, current in changes.items():
             if current is not None:
                 write_atomic(backup / name, current)
-        for name in changes:
+        for name, current in changes.items():
             write_atomic(folder / name, files[name])
+            if current is None and files[name].startswith(_PROGRAMS):
+                mode = (folder / name).stat().st_mode
+                (folder / name).chmod(mode | (mode & 0o444) >> 2)
             ledger.remember("applied", f"{owner}\n{folder / name}", digest(files[name]))
     return Applied(
         record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
