@@ -10,7 +10,7 @@ from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 from support import cli
-from support.harnesses import BASELINE, HONEST, MEMORISED, PADDED, harness
+from support.harnesses import BASELINE, HONEST, MEMORISED, PADDED, harness, prove
 from support.model_server import ModelServer, fenced
 
 import heldapart
@@ -41,6 +41,16 @@ def test_a_bundle_holds_the_whole_run_and_nothing_of_the_machine(made):
 
 def test_the_same_content_gives_the_same_bytes(signer):
     assert heldapart.export(signer.run, "bundle") == signer.bundle.read_bytes()
+
+
+@pytest.mark.parametrize("flags", [[], ["--include", "private"]])
+def test_the_check_that_export_suggests_passes_in_another_home(tmp_path, move, flags):
+    kappa = prove(harness(tmp_path / "digits", bank=60), HONEST).kappa
+    said = cli("export", kappa, "--format", "bundle", "-o", tmp_path / "win.zip", *flags).out
+    words = said.splitlines()[0].partition("To check it: heldapart ")[2].split()
+    assert ("--replay" in words, "stayed out" in said) == (bool(flags), not flags)
+    move()
+    assert cli(*words).code == 0
 
 
 def test_transcripts_stay_out_unless_asked_for_and_their_hashes_stay_in(tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ import argparse
 import os
 
 import heldapart
+from heldapart.attestation.records import RESULT
 from heldapart.core.terminal import Output, short
 from heldapart.engine.export import FORMATS, resolve
 from heldapart.ledger.store import Ledger
@@ -47,10 +48,25 @@ def main(args: argparse.Namespace) -> Output:
     about = {"kappa": name, "format": form, "path": path}
     if not path:
         return Output(about | {"content": data.decode()}, data.decode().removesuffix("\n"))
+    lacks_private = form == "bundle" and "private" not in args.include and _has_private(str(name))
     then = {
         "folder": f"heldapart verify {name} --from {path}",
-        "bundle": f"heldapart verify {path} --replay --fresh",
+        "bundle": f"heldapart verify {path}" + " --replay --fresh" * (not lacks_private),
         "result": f"heldapart verify {path}",
         "city-key": f"heldapart verify {path}",
     }
-    return Output(about, f"Wrote {path}." + (f" To check it: {then[form]}" if form in then else ""))
+    lines = [f"Wrote {path}." + (f" To check it: {then[form]}" if form in then else "")]
+    if lacks_private:
+        lines += [
+            "The witnesses' files stayed out. To prove it again, others need their own --harness,",
+            "or a bundle made with --include private, whose witnesses are then held out no longer.",
+        ]
+    return Output(about, lines)
+
+
+def _has_private(name: str) -> bool:
+    with Ledger(create=False) as ledger:
+        record = ledger.record(name)
+        if record.get("type") != RESULT or not ledger.has(harness := record["trace"]["harness"]):
+            return False
+        return bool(ledger.get(harness)["private"])

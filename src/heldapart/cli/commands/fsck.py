@@ -15,7 +15,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> Output:
     health = heldapart.fsck()
-    counts = f"{health.events:,} events, {health.objects:,} objects, {health.records:,} records"
+    sizes = {"event": health.events, "object": health.objects, "record": health.records}
+    counts = ", ".join(f"{n:,} {kind}{'s' * (n != 1)}" for kind, n in sizes.items())
     lines: list[Line] = [("bad", problem) for problem in health.problems]
     if health.ok:
         return Output(health.as_dict(), [("good", f"The home is sound: {counts}.")])
