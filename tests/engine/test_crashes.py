@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from support.harnesses import BASELINE, HONEST, MEMORISED, Script, harness
-from support.model_server import ModelServer
+from support.model_server import ModelServer, fenced
 
 import heldapart
 from heldapart.ledger.store import Ledger
@@ -120,3 +120,20 @@ def test_runs_share_a_new_home_and_one_chain(tmp_path):
     assert sorted(record["witness"]["attempt"] for record in records) == list(range(1, 13))
     assert len({record["identity"]["did"] for record in records}) == 1
     assert heldapart.verify(records[0]["kappa"]).as_dict()["chain"] == 12
+
+
+def test_what_could_not_be_written_again_is_forced_to_disk(tmp_path, monkeypatch):
+    append, synced = Ledger.append, {}
+
+    def note(ledger, run, kind, *rest, **more):
+        synced.setdefault(kind, set()).add(ledger.one("PRAGMA synchronous") == 2)  # FULL
+        return append(ledger, run, kind, *rest, **more)
+
+    monkeypatch.setattr(Ledger, "append", note)
+    with ModelServer([fenced(HONEST)]) as server:
+        server.seat(monkeypatch)
+        assert heldapart.run(harness(tmp_path), "openai:test", lambda pending: True, 1).best
+    assert {kind for kind in KINDS if synced[kind] != {True}} == {"round", "proposed"}
+    synced.clear()
+    heldapart.run(tmp_path, Script(BASELINE), "all", 1)
+    assert synced["proposed"] == {True}  # no stored reply would make it again

@@ -56,7 +56,7 @@ def run(
 
     `mage` is a seat's spec or a function of a `Brief`. `approve` is "ask", "all", "pause" or a
     function of a `Pending`. `settings` replace values of `harness.yaml`, as in {"gap.draw": 900}.
-    `watch` hears each event once it is on disk. A run that cannot start raises, and leaves nothing.
+    `watch` hears each event once it is logged. A run that cannot start raises, and leaves nothing.
     """
     options = make_options(mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox)
     with opened(harness, options, watch) as live:

@@ -48,7 +48,7 @@ class Journal:
 
     @contextlib.contextmanager
     def together(self, *, sync: bool = True) -> Iterator[None]:
-        """One transaction. The watcher hears of its events only once they are on disk."""
+        """One transaction. The watcher hears of its events only once they are committed."""
         with self.ledger.lock:
             if self._writing:
                 yield
