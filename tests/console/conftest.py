@@ -23,7 +23,7 @@ OFFLINE = [
 ]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # while Playwright is up, its thread can start no other loop
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
