@@ -12,6 +12,7 @@ PAGE = (
     "# Guide\n\nThe club has 12 members, who meet weekly.\n\nOther text.\n\nMore text.\n\n"
     "All 15 members vote on the budget each spring.\n"
 )
+FERRY = "The ferry number {} is moored at the north pier all winter."
 ONE = ("--prompt", "full-suite-review")
 
 
@@ -152,7 +153,7 @@ def test_a_manual_reviewer_with_the_folders_own_prompt(audit):
 
 
 def test_planted_defects_give_each_model_a_recall(audit, model):
-    lines = [f"The ferry number {n} is moored at the north pier all winter." for n in range(10, 40)]
+    lines = [FERRY.format(n) for n in range(100, 999, 30)]
     before = audit.has({"docs/a.md": "\n\n".join(lines)}).snapshot("docs")
 
     def answer(seen):
@@ -181,3 +182,12 @@ def test_planted_defects_give_each_model_a_recall(audit, model):
     audit("review", *models[:2], *ONE, "--planted", "8")
     assert model.requests[0].user == model.requests[1].user != model.requests[3].user
     assert audit.json("status")["reviewers"][0]["recall"]["planted"] == 16
+
+
+def test_no_planted_sentence_is_one_that_the_suite_has_already(audit, model):
+    lines = [FERRY.format(n) for n in range(1, 61)]
+    audit.has({"docs/a.md": "\n\n".join(lines)})
+    audit("review", "--model", "openai:a", *ONE, "--planted", "40")
+    planted = set(re.findall(r"(?m)^\d+\|.*?winter\. (.+)$", model.requests[0].user))
+    assert len(planted) == 40
+    assert not planted & set(lines)

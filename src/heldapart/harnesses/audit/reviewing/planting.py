@@ -81,7 +81,11 @@ def plant(suite: Suite, parts: Sequence[Part], count: int, rng: random.Random) -
         _sums(things or ["items", "cases", "entries"], count, rng),
     ]
     defects: list[Defect] = []
+    said = {sentence for _, sentence in sources}
     for kind, origin, sentence in filter(None, (d for turn in zip_longest(*kinds) for d in turn)):
+        if sentence in said:  # the suite says so itself, and a quotation could be of either
+            continue
+        said.add(sentence)
         # A statement and its denial clash only where they are about the same thing.
         fitting = (h for h in hosts if not origin or (h[0] == origin[0] and h != origin))
         if len(defects) < count and (host := next(fitting, None)):
