@@ -53,7 +53,10 @@ def search(cost, seed, finders, explores):
     seats, found = [Finder("", index) for index in range(finders)], []
     for round in range(1, CALLS[-1] // finders + 1):
         before = best
-        parents = [frontier.choose_parent(COST, [best], archive, f, round, dry) for f in seats]
+        parents = [
+            frontier.choose_parent(COST, [best], archive, seat, round, dry, finders)
+            for seat in seats
+        ]
         for parent in parents:
             archive = [
                 e | {"visits": e["visits"] + 1} if e["candidate"] == parent["candidate"] else e

@@ -89,6 +89,22 @@ def test_a_product_splits_the_finders_keeps_the_front_and_watches_the_cliff(tmp_
     assert done.best.metrics == {"words": 50, "lines": 110}
 
 
+@pytest.mark.parametrize(("finders", "leaves_in"), [(1, 13), (4, 4)])
+def test_a_stuck_run_leaves_a_local_optimum_by_way_of_the_archive(tmp_path, finders, leaves_in):
+    detour, rounds = HONEST + "# longer, but the only way on\n", []
+
+    def mage(brief):
+        if brief.parent.text() != detour:
+            return detour
+        rounds.append(brief.round)
+        return SHORTER
+
+    stop = {"dry": 20, "target": len(SHORTER)}
+    folder = harness(tmp_path, {"solution.py": HONEST}, finders=finders, stop=stop)
+    assert heldapart.run(folder, mage, "all").best.metrics == {"bytes": len(SHORTER)}
+    assert set(rounds) == {leaves_in}
+
+
 def test_no_gain_overrides_a_constraint(tmp_path):
     folder = harness(tmp_path, constraints={"lines": {"max": 1}})
     assert "lines is 2, past its bound" in prove(folder, HONEST).reason

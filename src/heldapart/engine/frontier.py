@@ -18,7 +18,10 @@ Entry = dict[str, Any]
 _FRONT = 32
 _ARCHIVE = 12
 _SKETCH = 32
-_STUCK = 2  # dry rounds after which the first finder, too, may leave the best
+# Leaving the best early loses to greedy search (benchmarks/archive.py). So a run is stuck only
+# when half of its proposals so far, kept within these bounds, have come since the last gain.
+_PATIENCE = (12, 64)
+_VISITS = 8  # tries that an entry gets before worse ones have a turn
 
 
 def beaten(
@@ -89,10 +92,13 @@ def choose_parent(
     finder: Finder,
     round: int,
     dry: int,
+    finders: int,
 ) -> Entry:
-    """The best, while it still leads to gains; when it does not, the archive's least tried too."""
-    if archive and dry >= (1 if finder.index else _STUCK) and (dry + finder.index) % 4 != 1:
-        ranked = sorted(archive, key=lambda e: (e["visits"] // 2, _cost(objective, e)))
+    """The best; once the run is stuck, three times in four one of the archive's least tried."""
+    least, most = _PATIENCE
+    is_stuck = dry * finders >= max(least, min(round * finders / 2, most))
+    if archive and is_stuck and (dry + finder.index) % 4 != 1:
+        ranked = sorted(archive, key=lambda e: (e["visits"] // _VISITS, _cost(objective, e)))
         return ranked[finder.index % len(ranked)]
     if finder.factor and dry and round % 2:
         # The member that is weakest in this finder's factor has the most to gain from it.

@@ -21,7 +21,7 @@ def brief_for(run: Run, seat: Seat, view: Mapping[str, Any], round: int) -> tupl
     prover, config = run.prover, run.harness.config
     archive = view["archive"] if seat.mage.explores else []
     parent = choose_parent(
-        config.objective, view["frontier"], archive, seat.finder, round, view["dry"]
+        config.objective, view["frontier"], archive, seat.finder, round, view["dry"], len(run.seats)
     )
     skills = run.harness.personas
     brief = Brief(
