@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from heldapart.core import plain
-from heldapart.core.cases import Case
+from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput, Blocked
 
 _sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
+_FIXED = frozenset((int, float, str, bytes, bool, type(None), type(UNSTATED)))
 
 
 class Generator:
@@ -28,9 +29,9 @@ class Generator:
         return f"generator:{_number(repr([identify(case)[0] for case in cases])) % 2**64:016x}"
 
     def draw(self, rng: random.Random, count: int) -> list[Case]:
-        witness, of = self._witness, Case.of
+        witness = self._witness
         try:
-            return [of(_copy(witness(rng))) for _ in range(count)]
+            return [_own(Case.of(witness(rng))) for _ in range(count)]
         except Blocked:
             raise
         except (Exception, SystemExit) as error:
@@ -40,12 +41,23 @@ class Generator:
             ) from None
 
 
-def _copy(row: Any) -> Any:
+def _own(case: Case) -> Case:
     """A generator may hand out one list again and again, shuffled in place."""
+    case.input = _copy(case.input)
+    if type(case.expected) not in _FIXED:
+        case.expected = _copy(case.expected)
+    return case
+
+
+def _copy(value: Any) -> Any:
+    if type(value) is list and _FIXED.issuperset(map(type, value)):
+        return value[:]
+    if type(value) in _FIXED:
+        return value
     try:
-        return pickle.loads(pickle.dumps(row))  # of the harness's own data, and the quickest way
+        return pickle.loads(pickle.dumps(value))  # of the harness's own data, and the quickest way
     except (pickle.PicklingError, TypeError, AttributeError):
-        return plain.loads(plain.dumps(row))
+        return plain.loads(plain.dumps(value))
 
 
 class Bank:
