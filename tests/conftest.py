@@ -1,5 +1,13 @@
 import pytest
 
+from heldapart.engine.spreading import cores
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Tests of limits and outages wait, and one more worker uses that time."""
+    return cores() + 1
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
