@@ -61,7 +61,7 @@ def test_bad_requests_get_a_message_and_change_nothing(past, client, monkeypatch
     for body, said in [
         ("{", "not valid JSON"),
         ("[]", "not a JSON object"),
-        ("[" * 5000, "nested deeper"),
+        ("[" * 5000 + "]" * 5000, "nested deeper"),
         (json.dumps({"run": run, "id": "1.1"}), "`accept`"),
         (json.dumps({"run": run, "id": "1.1", "accept": "no"}), "`accept`"),
         (json.dumps({"run": run, "id": "9.9", "accept": True}), "no proposal"),

@@ -15,7 +15,7 @@ from heldapart.gap.casefiles.source import MAX_CASE, TOO_DEEP, TOO_LONG, Unreada
 
 _MAX_LAYOUTS = 1000
 # Between cases: space, commas, comments, pasted fences, and the byte order marks of joined files.
-_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]++|(?:#|//|```)[^\n]*+\n)*+")
+_BETWEEN = re.compile(r"(?>(?:[\s,\ufeff\x1a\x1e]++|(?:#|//|```)[^\n]*+\n)*)")
 _KEY = re.compile(r'\s*+[{,]\s*+"([^"]*+)"\s*+:\s*+')
 _OBJECTS = re.compile(r"\[\s*+\{")
 _A_CASE = 'Write each case as {"input": …, "expected": …}.'

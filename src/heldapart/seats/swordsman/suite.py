@@ -24,7 +24,7 @@ from heldapart.seats.swordsman.reports import FAILED, PASSED, SKIPPED, Result
 
 _REPORT = "heldapart-report.xml"
 _IS_A_TEST = re.compile(r"(?:^|/)(?:conftest\.py|test_[^/]*|[^/]*[._](?:test|spec)\.\w+)$")
-_FIGURE = r"([-+]?(?:nan\b|inf(?:inity)?\b|(?:\d++(?:[,_]\d++)*+\.?|\.\d)\d*+(?:e[-+]?\d+)?))"
+_FIGURE = r"([-+]?(?:nan\b|inf(?:inity)?\b|(?:\d++(?>(?:[,_]\d++)*)\.?|\.\d)\d*+(?:e[-+]?\d+)?))"
 _ENVIRONMENT = {
     # An editable install points at the original, which the sandbox hides.
     "PYTHONPATH": ".:src",

@@ -129,7 +129,7 @@ def inside(document: Document) -> tuple[int, str] | None:
         if not isinstance(data, dict) or not isinstance(data.get("version"), str):
             return None
         depth, line = 0, 1
-        for token in re.finditer(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[][{}]', text):
+        for token in re.finditer(r'("(?>(?:[^"\\]++|\\.)*)")(\s*:)?|[][{}]', text):
             depth += (token[0] in "[{") - (token[0] in "]}")
             if depth == 1 and token[2] and token[1] == '"version"':
                 line = text.count("\n", 0, token.start()) + 1
