@@ -2,15 +2,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+# Browsers, a cluster and whole circuit runs: apart, so that `test` stays under five minutes.
+SLOW := tests/console/test_browser.py tests/console/test_export.py tests/myterms/test_bus.py \
+	tests/engine/test_cluster.py tests/pqc/test_harness.py
 
-.PHONY: demo test lint schema bench test-live
+.PHONY: demo test test-slow lint schema bench test-live
 
 demo: $(VENV)/installed
 	$(BIN)/heldapart run shrink --approve all
 	$(BIN)/heldapart verify "$$($(BIN)/python -c 'import heldapart; print(heldapart.status()[0].best.kappa)')"
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+	$(PYTEST) $(addprefix --ignore=,$(SLOW))
+
+test-slow: $(VENV)/installed-dev
+	$(PYTEST) $(SLOW)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
