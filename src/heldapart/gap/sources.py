@@ -43,17 +43,15 @@ class Generator:
 
 def _own(case: Case) -> Case:
     """A generator may hand out one list again and again, shuffled in place."""
-    case.input = _copy(case.input)
-    if type(case.expected) not in _FIXED:
-        case.expected = _copy(case.expected)
+    case.input, case.expected = _copy(case.input), _copy(case.expected)
     return case
 
 
 def _copy(value: Any) -> Any:
-    if type(value) is list and _FIXED.issuperset(map(type, value)):
-        return value[:]
     if type(value) in _FIXED:
         return value
+    if type(value) is list and _FIXED.issuperset(map(type, value)):
+        return value[:]
     try:
         return pickle.loads(pickle.dumps(value))  # of the harness's own data, and the quickest way
     except (pickle.PicklingError, TypeError, AttributeError):
