@@ -30,7 +30,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 schema: $(VENV)/installed
-	$(BIN)/python -m heldapart.engine.scaffold.schema > docs/harness.schema.json
+	$(BIN)/python -m heldapart.authoring.new.schema > docs/harness.schema.json
 
 bench: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/speed.py

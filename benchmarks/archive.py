@@ -14,7 +14,7 @@ from statistics import fmean, stdev
 from heldapart.core.brief import Finder
 from heldapart.core.candidate import Candidate
 from heldapart.core.objective import Objective
-from heldapart.engine import frontier
+from heldapart.engine.search import pareto as frontier
 
 N = 32
 RUGGEDNESS = (0, 2, 4, 8)

@@ -1,6 +1,6 @@
 import pytest
 
-from heldapart.engine.spreading import cores
+from heldapart.engine.evaluation.spreading import cores
 
 
 @pytest.hookimpl(optionalhook=True)

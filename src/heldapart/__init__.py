@@ -9,20 +9,20 @@ from heldapart.core.lazy import exports as _exports
 
 if TYPE_CHECKING:
     from heldapart.attestation.canonical import kappa
+    from heldapart.authoring.check import check
+    from heldapart.authoring.new import new
     from heldapart.core.brief import Brief, Decision, Pending, Proposal
     from heldapart.core.candidate import Candidate
     from heldapart.core.errors import BadInput, Blocked, HeldapartError, NotVerified
     from heldapart.core.objective import Verdict
-    from heldapart.engine.applying import apply
-    from heldapart.engine.checking import check
-    from heldapart.engine.compare import compare
-    from heldapart.engine.export import export
-    from heldapart.engine.importing import import_bundle
-    from heldapart.engine.reading import attempts, decide, log, pending, proposal, show, status
-    from heldapart.engine.scaffold import new
+    from heldapart.engine.api import prove, resume, run
+    from heldapart.engine.queries import attempts, decide, log, pending, proposal, show, status
     from heldapart.engine.summary import Summary
-    from heldapart.engine.verbs import prove, resume, run
-    from heldapart.engine.verify import verify
-    from heldapart.engine.verify.home import fsck
+    from heldapart.results.compare import compare
+    from heldapart.results.deliver.files import apply
+    from heldapart.results.export import export
+    from heldapart.results.importing import import_bundle
+    from heldapart.results.verify import verify
+    from heldapart.results.verify.home import fsck
 else:
     __getattr__ = _exports(globals())

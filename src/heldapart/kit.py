@@ -35,13 +35,13 @@ if TYPE_CHECKING:
     from heldapart.core.terminal import Line, Output, clip, progress, short, table
     from heldapart.core.yamlfile import Settings, YamlFile
     from heldapart.engine.sitting import Sitting
-    from heldapart.gap.sandbox.subject import Subject
     from heldapart.gap.statistics import rate_interval
     from heldapart.ledger.store import Ledger, now
     from heldapart.models.budget import Budget
     from heldapart.models.messages import Reply, Request
     from heldapart.prompts.packer import Section, pack
     from heldapart.registry.plugins import plugins, unknown
+    from heldapart.sandbox.subject import Subject
     from heldapart.seats.mage.base import Desk, Mage
     from heldapart.seats.swordsman.base import Gate, Setup
 else:

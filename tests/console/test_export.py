@@ -138,7 +138,7 @@ def test_the_page_s_diff_turns_the_baseline_into_the_candidate():
         old = rng.choices(lines, k=rng.randrange(40))
         new = [rng.choice(lines) if rng.random() < 0.1 else x for x in old if rng.random() < 0.9]
         pairs.append([["top", *old], ["top", *new, "end"]])
-    script = (files("heldapart") / "engine/export/page/web/linediff.js").read_text("utf-8")
+    script = (files("heldapart") / "results/export/page/web/linediff.js").read_text("utf-8")
     script += f"""console.log(JSON.stringify({json.dumps(pairs)}.map((pair) => diffOfFiles(
         {{f: 0}}, {{f: 1}}, (i) => new TextEncoder().encode(pair[i].join("\\n") + "\\n")))));"""
     node = ["node", "--input-type=module"]

@@ -10,7 +10,7 @@ import pytest
 from support.harnesses import BASELINE, HONEST, MEMORISED, Script, harness
 
 import heldapart
-from heldapart.engine import workers
+from heldapart.engine.evaluation import executors as workers
 from heldapart.gap import seeds
 from heldapart.ledger.store import Ledger
 

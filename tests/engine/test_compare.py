@@ -9,8 +9,8 @@ from support.harnesses import BASELINE, HONEST, MEMORISED, Script, harness
 from support.model_server import ModelServer
 
 import heldapart
-from heldapart.engine.compare import figures
-from heldapart.engine.compare.render import as_csv, as_svg
+from heldapart.results.compare import figures
+from heldapart.results.compare.render import as_csv, as_svg
 
 
 def simulated(rng, skill):

@@ -18,7 +18,7 @@ KINDS = ("opened", "round", "call", "proposed", "decided", "attempt", "verdict",
 # One interpreter forks a run for each death, which saves importing the SDK each time.
 DIE_AT_EACH = """
 import os, signal, sys, heldapart, openai
-from heldapart.engine import verbs
+from heldapart.engine import api as verbs
 from heldapart.ledger.store import Ledger
 
 folder, kinds = sys.argv[1], sys.argv[2:]

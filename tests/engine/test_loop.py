@@ -7,7 +7,7 @@ from support.harnesses import BASELINE, HONEST, MEMORISED, PADDED, Script, harne
 
 import heldapart
 from heldapart import Decision
-from heldapart.engine.harness import Harness
+from heldapart.engine.config.harness import Harness
 from heldapart.gap.seeds import stream
 from heldapart.ledger.store import Ledger
 

@@ -15,13 +15,13 @@ from support import ROOT, write
 from heldapart.attestation.keys import Key
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import Blocked
-from heldapart.gap.sandbox import levels
-from heldapart.gap.sandbox.inside import landlock
-from heldapart.gap.sandbox.policy import Limits, Policy, originals
-from heldapart.gap.sandbox.pool import Sandbox
-from heldapart.gap.sandbox.probe import probe
-from heldapart.gap.sandbox.subject import Subject
 from heldapart.ledger.store import Ledger
+from heldapart.sandbox import levels
+from heldapart.sandbox.inside import landlock
+from heldapart.sandbox.policy import Limits, Policy, originals
+from heldapart.sandbox.pool import Sandbox
+from heldapart.sandbox.probe import probe
+from heldapart.sandbox.subject import Subject
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these levels are Linux's")
 
@@ -231,9 +231,9 @@ def test_a_killed_engine_leaves_no_candidate_running(sandbox):
     marker = f"78.{os.getpid()}"
     script = f"""if True:
         from heldapart.core.candidate import Candidate
-        from heldapart.gap.sandbox.policy import Limits, Policy
-        from heldapart.gap.sandbox.pool import Sandbox
-        from heldapart.gap.sandbox.subject import Subject
+        from heldapart.sandbox.policy import Limits, Policy
+        from heldapart.sandbox.pool import Sandbox
+        from heldapart.sandbox.subject import Subject
         box = Sandbox(Policy.hiding([]), Limits(seconds=60))
         Subject(Candidate({{}}), box).run(["sleep", "{marker}"])
     """

@@ -4,10 +4,10 @@ import pytest
 from support.harnesses import HONEST, Script, harness, run
 
 import heldapart
-from heldapart.engine.harness import Harness
-from heldapart.engine.looking import Job, take_look
-from heldapart.engine.marking import Built
-from heldapart.engine.prover import Prover
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.examples import Built
+from heldapart.engine.evaluation.witnesses import Job, take_look
 
 WORK = "import time\ndef work(n):\n    time.sleep(0.004)\n    return sum(map(int, str(n)))\n"
 SLOW = WORK + "solve = work\n"

@@ -10,7 +10,7 @@ from support import cli, write
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
 from heldapart.models.calls import Calls, Request, fold
-from heldapart.models.trouble import PromptTooLong
+from heldapart.models.retry import PromptTooLong
 
 URL = os.environ.get("HELDAPART_LIVE_URL")
 pytestmark = pytest.mark.skipif(not URL, reason="run `make test-live`")

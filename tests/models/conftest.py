@@ -9,7 +9,7 @@ from heldapart.core.cases import Case
 from heldapart.core.objective import Objective
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
-from heldapart.models import trouble
+from heldapart.models import retry as trouble
 from heldapart.models.budget import Budget
 from heldapart.models.calls import Calls, fold
 from heldapart.seats.mage.base import Desk

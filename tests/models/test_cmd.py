@@ -13,8 +13,8 @@ from support import write
 from support.model_server import KEY
 
 from heldapart.core.errors import BadInput, Blocked, OverBudget
-from heldapart.gap.sandbox.agent import AgentSandbox
-from heldapart.gap.sandbox.folders import TemporaryFolder
+from heldapart.sandbox.agent import AgentSandbox
+from heldapart.sandbox.folders import TemporaryFolder
 from heldapart.seats.mage.cmd import CmdMage
 
 EDIT = "echo 'solve = lambda n: 2 * n' > solution.py"
@@ -127,7 +127,7 @@ def test_its_whole_tree_ends_with_it(how, level, desk, brief, tmp_path):
 def test_it_ends_when_heldapart_is_killed(level, tmp_path):
     lock = write(tmp_path, {"lock": ""}) / "lock"
     code = (
-        "import sys, pathlib; from heldapart.gap.sandbox.agent import AgentSandbox\n"
+        "import sys, pathlib; from heldapart.sandbox.agent import AgentSandbox\n"
         "here = pathlib.Path.cwd(); AgentSandbox([]).run(sys.argv[1], here, here, b'', 600)"
     )
     command = "exec 9>>lock; flock 9; setsid sleep 600 & echo held >&9; sleep 600"

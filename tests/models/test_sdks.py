@@ -13,7 +13,7 @@ from support.model_server import KEY, Fault, Say
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.models.calls import Request
 from heldapart.models.messages import Usage
-from heldapart.models.trouble import PromptTooLong
+from heldapart.models.retry import PromptTooLong
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:Items? .* on TypedDict class", "ignore::pydantic.PydanticDeprecationWarning"

@@ -105,9 +105,7 @@ def test_a_broken_config_is_exit_2(tmp_path, keys):
 
 
 def test_no_sandbox_is_exit_4_and_the_probe_sees_the_difference(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "heldapart.gap.sandbox.levels.levels_to_try", lambda unsafe: ["none"] * unsafe
-    )
+    monkeypatch.setattr("heldapart.sandbox.levels.levels_to_try", lambda unsafe: ["none"] * unsafe)
     assert cli("check", harness(tmp_path)).code == 4
     ran = cli("check", tmp_path, "--unsafe-no-sandbox", "--json")
     assert "cannot read the harness" in found(ran, "sandbox", "warning")
@@ -166,7 +164,7 @@ def test_it_says_whether_the_pipe_would_drown_a_gain(tmp_path):
     slow = {"solution.py": "import time\ndef solve(n):\n    time.sleep(0.03)\n    return n\n"}
     gap = {"draw": 2, "examples": 1}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("heldapart.engine.canary._SAMPLE", 2)
+        patch.setattr("heldapart.engine.evaluation.selftest._SAMPLE", 2)
         ran = cli("check", harness(tmp_path, slow, gap, minimize="time"), "--json")
     assert "passing inputs and answers" in found(ran, "timing", "ok")
 

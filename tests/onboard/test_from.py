@@ -144,8 +144,8 @@ def test_a_slow_function_gets_small_inputs_and_a_small_draw(project):
     source = "import time\ndef f(n: int):\n    time.sleep(0.005 if n < 99 else 9)\n    return n\n"
     write(project, {"m.py": source})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("heldapart.engine.scaffold.trials._PATIENCE", 0.6)
-        patch.setattr("heldapart.engine.scaffold.trials._TOO_SLOW", 1)
+        patch.setattr("heldapart.authoring.new.trials._PATIENCE", 0.6)
+        patch.setattr("heldapart.authoring.new.trials._TOO_SLOW", 1)
         made = new("m.py:f", "--template", "faster").json
     assert "No witness holds a huge" in made["notes"][0]
     assert max(map(abs, (g[0] for g in inputs(project / "h") if isinstance(g, list)))) <= 6

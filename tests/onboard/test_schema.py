@@ -5,9 +5,9 @@ import jsonschema
 import pytest
 from support import ROOT, cli
 
+from heldapart.authoring.new.schema import schema
 from heldapart.core import plain
 from heldapart.core.yamlfile import YamlFile
-from heldapart.engine.scaffold.schema import schema
 
 PUBLISHED = json.loads((ROOT / "docs/harness.schema.json").read_text("utf-8"))
 REFERENCE = (ROOT / "docs/harness.md").read_text("utf-8")
@@ -17,7 +17,7 @@ VALIDATOR = jsonschema.Draft202012Validator(PUBLISHED)
 
 def test_the_published_schema_is_the_generated_one():
     assert schema() == PUBLISHED, (
-        "python -m heldapart.engine.scaffold.schema > docs/harness.schema.json"
+        "python -m heldapart.authoring.new.schema > docs/harness.schema.json"
     )
     VALIDATOR.check_schema(PUBLISHED)
 

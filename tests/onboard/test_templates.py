@@ -102,7 +102,7 @@ def test_an_unknown_template_leaves_no_folder(tmp_path):
 
 @pytest.mark.parametrize("name", ["true", "a: b #c", "123", "日本 'x'", "\\1"])
 def test_any_folder_name_stays_text(tmp_path, name):
-    from heldapart.engine.harness import Harness
+    from heldapart.engine.config.harness import Harness
 
     assert cli("new", tmp_path / name).code == 0
     assert Harness.read(tmp_path / name).source.data["name"] == name

@@ -19,9 +19,9 @@ from support.model_server import ModelServer
 
 import heldapart
 from heldapart.attestation.keys import Key
-from heldapart.engine.verify import measures
 from heldapart.gap.seeds import stream
 from heldapart.kit import digest
+from heldapart.results.verify import measures
 
 SHORTEST = "solve=lambda n:sum(map(int,str(n)))\n"
 GATE = """
@@ -105,7 +105,7 @@ def test_a_miss_on_a_fresh_draw_is_held_against_the_stated_bound(made, monkeypat
         return any(rng.randrange(10**8, 10**9) % one_in == 3 for _ in range(300))
 
     seeds = filter(misses, map(str, range(100)))
-    monkeypatch.setattr("heldapart.engine.verify.again.new_secret", lambda: next(seeds))
+    monkeypatch.setattr("heldapart.results.verify.replay.new_secret", lambda: next(seeds))
     forgery = made.forgery()
     forgery.pass_off(f"def solve(n):\n return n%{one_in}!=3 and sum(map(int,str(n)))\n")
     report = heldapart.verify(forgery.bundle(), fresh=True)

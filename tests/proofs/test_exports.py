@@ -15,8 +15,8 @@ from support.model_server import ModelServer, fenced
 
 import heldapart
 from heldapart.attestation.keys import public_key
-from heldapart.engine.export import FORMATS
 from heldapart.kit import digest
+from heldapart.results.export import FORMATS
 
 
 def chunks(image):

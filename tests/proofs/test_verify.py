@@ -266,7 +266,7 @@ def test_plain_verify_and_import_start_nothing_and_reach_nothing(made):
     seen = subprocess.check_output([sys.executable, "-c", script, made.bundle], text=True).split()
     assert "sqlite3.connect" in seen
     starts = ("subprocess.", "socket.", "os.exec", "os.fork", "os.posix_spawn", "os.system")
-    loaders = ("heldapart.registry", "heldapart.seats", "heldapart.gap.sandbox")
+    loaders = ("heldapart.registry", "heldapart.seats", "heldapart.sandbox")
     assert not [name for name in seen if name.startswith(starts + loaders)]
 
 

@@ -175,7 +175,7 @@ def download(request: Request) -> Response:
 def _assets() -> dict[str, bytes]:
     return {
         file.name: file.read_bytes()
-        for folder in ("console/web", "engine/export/page/web")
+        for folder in ("console/web", "results/export/page/web")
         for file in (files("heldapart") / folder).iterdir()
         if PurePath(file.name).suffix in _MEDIA
     }

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from heldapart.engine.finding import HarnessSpec, find_harness
+from heldapart.engine.api import first_briefs, make_options
+from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.run import Run
 from heldapart.engine.seating import MageSpec
-from heldapart.engine.verbs import first_briefs, make_options
 from heldapart.gap.sources import Bank
 from heldapart.ledger.store import Ledger
 

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, OverBudget, Paused
 from heldapart.core.objective import Verdict
 from heldapart.core.terminal import figure
-from heldapart.engine.attesting import attest
-from heldapart.engine.deciding import consult
-from heldapart.engine.proposing import propose
-from heldapart.engine.proving import Proof, charge, is_paired, look, prove
+from heldapart.engine.approval import consult
+from heldapart.engine.attempt import Proof, charge, is_paired, look, prove
+from heldapart.engine.attest import attest
+from heldapart.engine.propose import propose
 from heldapart.engine.run import Run
 from heldapart.engine.state import SEALED, dry_rounds
 from heldapart.gap.accounts import Joint

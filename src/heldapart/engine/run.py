@@ -16,23 +16,23 @@ from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
-from heldapart.engine import locks
-from heldapart.engine.applying import is_foreign
-from heldapart.engine.canary import try_gate
-from heldapart.engine.frontier import Entry
-from heldapart.engine.harness import Harness
-from heldapart.engine.marking import Built
-from heldapart.engine.prover import Prover
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.examples import Built
+from heldapart.engine.evaluation.executors import LocalWorkers, Workers
+from heldapart.engine.evaluation.selftest import try_gate
+from heldapart.engine.search.pareto import Entry
 from heldapart.engine.seating import FUNCTION, MageSpec, Seat, Trials, seat_finders
 from heldapart.engine.state import RUN, fold
-from heldapart.engine.workers import LocalWorkers, Workers
 from heldapart.gap import exposure, seeds
 from heldapart.gap.accounts import Account, merge
 from heldapart.gap.sources import Bank, Generator
+from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal, State
 from heldapart.ledger.store import Event, Ledger
 from heldapart.models.calls import Calls
 from heldapart.registry import mages
+from heldapart.sandbox.policy import is_foreign
 from heldapart.seats.critic import Critic
 from heldapart.seats.human import Approver
 
@@ -125,7 +125,7 @@ class Run:
 
     def opening(self, start: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Test the gate and say how the run would begin: from the baseline, or from a result."""
-        from heldapart.engine.checking.banks import bank_warnings
+        from heldapart.engine.evaluation.banks import bank_warnings
 
         tested = try_gate(self.prover)
         baseline = tested.baseline
@@ -270,7 +270,7 @@ class Run:
 
     def _hire(self) -> Workers:
         if self.options.cluster:
-            from heldapart.engine.cluster import ClusterWorkers
+            from heldapart.engine.evaluation.cluster import ClusterWorkers
 
             return ClusterWorkers(
                 self.options.cluster, self.prover, self.ledger, self.options.unsafe

@@ -12,8 +12,8 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
 from heldapart.core.files import home
 from heldapart.core.objective import Verdict
-from heldapart.engine.config import FinderConfig
-from heldapart.engine.prover import Prover
+from heldapart.engine.config.schema import FinderConfig
+from heldapart.engine.evaluation.evaluator import Prover
 from heldapart.gap.feedback import tell
 from heldapart.models.calls import Calls
 from heldapart.registry import mages

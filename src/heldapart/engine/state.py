@@ -19,7 +19,7 @@ from collections.abc import Callable
 from typing import Any
 
 from heldapart.core.objective import Objective, Verdict
-from heldapart.engine import frontier
+from heldapart.engine.search import pareto as frontier
 from heldapart.gap.feedback import NOT_VALIDATED
 from heldapart.ledger.journal import State
 from heldapart.ledger.store import Event

@@ -5,8 +5,8 @@ from typing import Any
 
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics
-from heldapart.engine import locks
 from heldapart.engine.state import RUN, fold, waiting
+from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
 

@@ -14,7 +14,8 @@ from typing import Any
 
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.ledger.journal import Journal
-from heldapart.models import prices, trouble
+from heldapart.models import prices
+from heldapart.models import retry as trouble
 from heldapart.models.budget import Budget, Claim, Meter
 from heldapart.models.messages import Completion, Reply, Request, Usage, most_tokens, whole
 from heldapart.models.model import Model, seat_settings

@@ -47,7 +47,7 @@ def main(args: argparse.Namespace) -> Output:
             *report.field("", f"then the same command again, with --resume {done.id}"),
         ]
         return Output(done.as_dict(), lines, report.EXIT[done.status])
-    from heldapart.engine.compare.render import as_csv, as_svg
+    from heldapart.results.compare.render import as_csv, as_svg
 
     for path, render in ((args.csv, as_csv), (args.plot, as_svg)):
         try:

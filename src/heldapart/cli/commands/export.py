@@ -16,8 +16,8 @@ import os
 import heldapart
 from heldapart.attestation.records import RESULT
 from heldapart.core.terminal import Output, short
-from heldapart.engine.export import FORMATS, resolve
 from heldapart.ledger.store import Ledger
+from heldapart.results.export import FORMATS, resolve
 
 _PRINTED = ("result", "in-toto", "graph", "chronicle")
 

@@ -12,7 +12,7 @@ import heldapart
 from heldapart.core.terminal import Line, Output
 
 if TYPE_CHECKING:
-    from heldapart.engine.verify.report import Report
+    from heldapart.results.verify.report import Report
 
 _MARKS = {"passed": ("", "ok"), "failed": ("bad", "FAILED"), "unchecked": ("warn", "not checked")}
 _WIDTH = 100

@@ -19,15 +19,15 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, read_text, write_atomic
 from heldapart.core.terminal import clip
-from heldapart.gap.sandbox.agent import AgentSandbox, Ended
-from heldapart.gap.sandbox.folders import TemporaryFolder, lay_out
-from heldapart.gap.sandbox.levels import NONE
 from heldapart.models.access import Redactor
 from heldapart.models.errand import errand
 from heldapart.models.messages import Completion, Request
 from heldapart.models.model import seat_settings
 from heldapart.models.transport import Failure
 from heldapart.prompts import briefing
+from heldapart.sandbox.agent import AgentSandbox, Ended
+from heldapart.sandbox.folders import TemporaryFolder, lay_out
+from heldapart.sandbox.levels import NONE
 from heldapart.seats.mage.base import Desk, Mage
 from heldapart.seats.mage.edits import apply_reply, has_edits
 from heldapart.seats.mage.model import call_key

@@ -11,7 +11,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Verdict
 from heldapart.gap.feedback import NOT_VALIDATED
-from heldapart.gap.sandbox.session import module_file, split_target
+from heldapart.sandbox.session import module_file, split_target
 from heldapart.seats.mage.base import Desk, Mage
 from heldapart.seats.mage.simplify import Edit, edits
 from heldapart.seats.swordsman.functions import definition, spliced

@@ -14,9 +14,9 @@ from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics
 from heldapart.core.yamlfile import Settings
-from heldapart.gap.sandbox.policy import Limits
-from heldapart.gap.sandbox.subject import Subject
 from heldapart.models.calls import Calls
+from heldapart.sandbox.policy import Limits
+from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import functions
 from heldapart.seats.swordsman.equality import same
 

@@ -7,8 +7,8 @@ from pydantic import Field, field_validator
 
 from heldapart.core.errors import BadInput, CandidateFault
 from heldapart.core.yamlfile import Settings
-from heldapart.gap.sandbox.session import module_file, split_target
-from heldapart.gap.sandbox.subject import Subject
+from heldapart.sandbox.session import module_file, split_target
+from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.base import Gate, Setup
 from heldapart.seats.swordsman.metrics import parse
 

@@ -15,8 +15,8 @@ from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, UnsoundGate
 from heldapart.core.objective import Metrics
 from heldapart.core.yamlfile import Settings
-from heldapart.gap.sandbox.process import Completed
-from heldapart.gap.sandbox.subject import Subject
+from heldapart.sandbox.process import Completed
+from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.base import Gate, Setup
 from heldapart.seats.swordsman.equality import same
 from heldapart.seats.swordsman.programs import built, ending, in_order, last_words

@@ -9,8 +9,8 @@ from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault
-from heldapart.gap.sandbox.session import job_for, module_file, split_target
-from heldapart.gap.sandbox.subject import Subject
+from heldapart.sandbox.session import job_for, module_file, split_target
+from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.metrics import parse
 
 _CHANGES = b"""

@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from heldapart.core.errors import CandidateFault
-from heldapart.gap.sandbox.process import Completed
-from heldapart.gap.sandbox.subject import Subject
+from heldapart.sandbox.process import Completed
+from heldapart.sandbox.subject import Subject
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -15,10 +15,10 @@ from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartEr
 from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
 from heldapart.gap.acceptance import ACCURACY, TIME
-from heldapart.gap.sandbox.subject import Subject
 from heldapart.models.calls import Calls
 from heldapart.models.messages import Reply, Request
-from heldapart.models.trouble import PromptTooLong
+from heldapart.models.retry import PromptTooLong
+from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import scorers
 from heldapart.seats.swordsman.base import Gate, Setup
 from heldapart.seats.swordsman.programs import in_order

@@ -14,8 +14,8 @@ from heldapart.core.objective import Metrics
 from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
 from heldapart.gap.acceptance import ACCURACY, TIME
-from heldapart.gap.sandbox.process import Completed
-from heldapart.gap.sandbox.subject import Subject
+from heldapart.sandbox.process import Completed
+from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import reports
 from heldapart.seats.swordsman.base import Gate, Setup
 from heldapart.seats.swordsman.metrics import STATIC

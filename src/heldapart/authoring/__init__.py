@@ -1,0 +1,1 @@
+"""Writing a harness (`new`) and checking one (`check`)."""

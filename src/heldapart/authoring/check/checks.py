@@ -1,0 +1,198 @@
+"""The checks, in order."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from heldapart.authoring.check import contract
+from heldapart.authoring.check.findings import Checked, Severity
+from heldapart.authoring.check.lines import check_lines
+from heldapart.authoring.check.timing import check_timing
+from heldapart.core.cases import Case
+from heldapart.core.errors import BadInput, Blocked, CandidateFault, UnsoundGate
+from heldapart.core.files import home
+from heldapart.core.terminal import clip, figures
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.config.load import HarnessSpec, find_harness
+from heldapart.engine.evaluation import banks
+from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.selftest import try_gate
+from heldapart.gap import exposure
+from heldapart.gap.acceptance import TIME
+from heldapart.gap.seeds import new_secret, stream
+from heldapart.gap.sources import Bank, identify
+from heldapart.ledger.journal import Journal
+from heldapart.ledger.store import Ledger
+from heldapart.sandbox.policy import Policy
+from heldapart.sandbox.pool import Sandbox
+from heldapart.sandbox.probe import probe
+
+_MOST_WITNESSES = 5000
+_FOR_VARIETY = 200
+_TO_REPEAT = 20
+
+
+def check(
+    harness: HarnessSpec,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    unsafe_no_sandbox: bool = False,
+) -> Checked:
+    """Test a harness, writing nothing to the ledger and calling no model.
+
+    A broken config raises `BadInput`, and a machine with no sandbox `Blocked`.
+    """
+    with contextlib.ExitStack() as stack:
+        found, _ = stack.enter_context(find_harness(harness, settings))
+        ledger = stack.enter_context(Ledger(create=False))
+        config = found.config
+        checked = Checked(config.name, str(config.objective), found.kappa)
+        contract.name_left_out(found, checked)
+        seats = {n: s.model_dump(exclude_unset=True) for n, s in config.seats.items()}
+        calls = contract.NoCalls(Journal(ledger, ""), config.budget, seats if found.trusted else {})
+        stack.callback(calls.close)
+
+        def choose_shown(bank: Bank, examples: Sequence[Case]) -> frozenset[int]:
+            if bank.is_split:
+                return exposure.split(ledger, bank)
+            return exposure.find_shown(ledger, bank, examples)
+
+        try:
+            prover = stack.enter_context(
+                Prover(found, calls, choose_shown, unsafe=unsafe_no_sandbox)
+            )
+        except contract.WouldPay as error:
+            checked.add("gate", "warning", f"Not tested, since check calls no model. {error}")
+        except (UnsoundGate, Blocked) as error:
+            _add_failure(error, checked)
+        else:
+            contract.describe(prover, checked)
+            contract.try_seats(prover, calls, unsafe_no_sandbox, checked)
+            _check_proving(prover, ledger, checked)
+            _check_sandbox(prover.parts.sandbox, found, checked)
+            return checked
+        # If it was the sandbox that blocked the harness, this raises.
+        with Sandbox(
+            Policy.hiding(found.hidden), config.limits, unsafe=unsafe_no_sandbox
+        ) as sandbox:
+            _check_sandbox(sandbox, found, checked)
+        return checked
+
+
+def _check_proving(prover: Prover, ledger: Ledger, checked: Checked) -> None:
+    cases = list(prover.parts.edges)
+    try:
+        is_tested = _check_gate(prover, checked)
+        if prover.source:
+            count = min(prover.draw, _MOST_WITNESSES)
+            drawn = prover.source.draw(stream(new_secret(), "draw"), count)
+            cases += drawn
+            _check_witnesses(prover, ledger, drawn, is_tested, checked)
+        if is_tested and TIME in prover.noisy:
+            check_timing(prover, checked)
+        if is_tested and prover.gate.runs_candidate:
+            check_lines(prover, cases or prover.examples, checked)
+    except (UnsoundGate, Blocked, CandidateFault) as error:
+        _add_failure(error, checked)
+        if what := _cannot_cross(prover):
+            checked.add("gate", "problem", f"On a witness, the baseline {what}.")
+
+
+def _check_gate(prover: Prover, checked: Checked) -> bool:
+    """False if only a model could say."""
+    try:
+        tested = try_gate(prover)
+    except contract.WouldPay as error:
+        severity: Severity = "warning" if isinstance(error, contract.NotReady) else "note"
+        checked.add("gate", severity, f"Not tested, since check calls no model. {error}")
+        return False
+    metrics = {name: value for name, value in tested.baseline.metrics.items() if name != TIME}
+    measured = f" The baseline has {figures(metrics)}." if metrics else ""
+    checked.add("gate", "ok", f"Canary: {tested.canary}.{measured}")
+    for name, why in tested.refused.items():
+        checked.add("gate", "ok", f"Refused {name}: {clip(why, max(20, 68 - len(name)))}")
+    for warning in tested.warnings:
+        checked.add("gate", "warning", warning)
+    if not tested.refused:
+        checked.add("gate", "note", "It names no known-bad candidate to try.")
+    return True
+
+
+def _check_witnesses(
+    prover: Prover, ledger: Ledger, drawn: list[Case], is_tested: bool, checked: Checked
+) -> None:
+    if prover.rules.source == "census":
+        checked.add("witnesses", "ok", "They are checked whole, and support no bound.")
+        return
+    warnings: list[str | None] = [*banks.bank_warnings(prover, ledger)]
+    if is_tested:
+        answered = prover.answered(drawn[:_FOR_VARIETY], new_secret())
+        warnings.append(banks.alike_answers(prover, answered))
+    if not isinstance(prover.source, Bank):
+        warnings += [_repeats(prover, drawn), _ignores_seed(prover)]
+    # The same warning may come of two samples, with other figures after its colon.
+    distinct = {warning.partition(":")[0]: warning for warning in warnings if warning}
+    checked.add("witnesses", "warning", *distinct.values())
+    if not distinct:
+        checked.add("witnesses", "ok", banks.reach(prover, ledger))
+
+
+def _repeats(prover: Prover, drawn: list[Case]) -> str | None:
+    inputs = [identify(case)[0] for case in drawn]
+    shown = {identify(case)[0] for case in prover.examples}
+    distinct, seen = len(set(inputs)), sum(each in shown for each in inputs)
+    if distinct >= len(inputs) / 4 and seen <= len(inputs) / 4:
+        return None
+    return (
+        f"The generator repeats itself: {len(inputs):,} witnesses hold {distinct:,} distinct "
+        f"inputs, and {seen:,} are among the examples. A table of answers could pass. Widen it."
+    )
+
+
+def _ignores_seed(prover: Prover) -> str | None:
+    assert prover.source
+    first, second = (
+        [identify(case) for case in prover.source.draw(stream("", "again"), _TO_REPEAT)]
+        for _ in range(2)
+    )
+    if first == second:
+        return None
+    return (
+        "The generator gives other witnesses for the same seed, so no draw can be replayed. "
+        "Take all its randomness from `rng`, and keep nothing between calls."
+    )
+
+
+def _cannot_cross(prover: Prover) -> str | None:
+    """A run says nothing of what went wrong on a bank's row. The name of a type is safe to say."""
+    if prover.may_quote or not prover.source or not prover.gate.runs_candidate:
+        return None
+    with contextlib.suppress(BadInput, Blocked, CandidateFault):
+        cases = prover.source.draw(stream(new_secret(), "draw"), min(prover.draw, _MOST_WITNESSES))
+        subject = prover.subject(prover.baseline, "check")
+        with contextlib.closing(prover.ask(subject, cases)) as answers:
+            fault = next((answer.fault for answer in answers if answer.fault), "")
+        return fault if fault.endswith("cannot cross as plain data") else None
+    return None
+
+
+def _add_failure(error: BadInput | Blocked | CandidateFault, checked: Checked) -> None:
+    text = str(error).replace("; no run was started", "")
+    if isinstance(error, CandidateFault):
+        text = f"The baseline {text}."
+    checked.add("gate", "problem", text)
+
+
+def _check_sandbox(sandbox: Sandbox, harness: Harness, checked: Checked) -> None:
+    hidden = [path for path in (*harness.withheld, *harness.hidden, home()) if path.exists()]
+    checked.isolation, checked.enforced = sandbox.isolation, probe(sandbox, hidden[:100])
+    if held := [name for name, holds in checked.enforced.items() if holds]:
+        checked.add(
+            "sandbox", "ok", f"Probed under {sandbox.isolation}. A candidate {'; '.join(held)}."
+        )
+    if broken := [name for name, holds in checked.enforced.items() if not holds]:
+        checked.add(
+            "sandbox",
+            "warning",
+            f"Not enforced under {sandbox.isolation}: that a candidate {'; '.join(broken)}.",
+        )

@@ -1,0 +1,186 @@
+"""`new --from`: a whole harness for one function of the user's."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from heldapart.authoring.check.helpers import GIVEN_TO, observe
+from heldapart.authoring.new.generator import Parameter, Reach, generator_text, left_out
+from heldapart.authoring.new.plan import EXAMPLES, Plan, config_text
+from heldapart.authoring.new.recording import record_calls
+from heldapart.authoring.new.target import Target, find_target
+from heldapart.authoring.new.trials import Trial, calibrate, try_cases
+from heldapart.authoring.new.writing import write_files
+from heldapart.core import plain
+from heldapart.core.cases import Case
+from heldapart.core.errors import BadInput, CandidateFault
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.config.schema import FILE
+from heldapart.gap.acceptance import TIME
+from heldapart.gap.statistics import ALPHA, witnesses_needed
+from heldapart.sandbox.policy import Limits, Policy, is_installed
+from heldapart.sandbox.pool import Sandbox
+from heldapart.sandbox.subject import Subject
+from heldapart.seats.swordsman.metrics import STATIC
+
+_LONGEST_EXAMPLE = 200  # characters
+_TRIAL_LIMITS = {"seconds": 1, "memory": 1024, "output": 4}
+
+
+def write_for_function(
+    folder: Path, model: Harness, spec: str, record: str | None, unsafe: bool
+) -> Plan:
+    metrics = model.config.minimize
+    if model.gate_kind != "call" or not metrics or not set(metrics) <= {TIME, *STATIC}:
+        raise BadInput(
+            f"The template `{model.config.name}` does not go with --from.",
+            "Choose one that makes a function faster or smaller; `heldapart list` has them.",
+        )
+    target = find_target(spec)
+    write_files(folder, {FILE: config_text(folder, model, target, None)})
+    draft = Harness.read(folder)
+    limits = Limits.model_validate(_TRIAL_LIMITS | ({"seconds": 60} if record else {}))
+    with Sandbox(Policy.hiding(draft.hidden), limits, unsafe=unsafe) as sandbox:
+        baseline = Subject(draft.baseline, sandbox, draft.context, _hold=0)
+        try:
+            parameters = _parameters(baseline, target)
+            if record is None:
+                plan = _from_hints(baseline, target, parameters, TIME in metrics)
+            else:
+                plan = _from_calls(baseline, target, record)
+        except CandidateFault as fault:
+            raise BadInput(
+                f"In the sandbox, {target.call} {fault.message.rstrip('.')}.",
+                "What it imports has to be in its own package, or installed beside heldapart.",
+            ) from None
+    if plan.trial:
+        plan.notes += _about_answers(target, plan.trial)
+    if is_installed(target.file):
+        plan.notes.append("The module is installed, so write a win with `apply κ -o DIR`.")
+    write_files(folder, plan.files | {FILE: config_text(folder, model, target, plan)})
+    return plan
+
+
+def _parameters(baseline: Subject, target: Target) -> list[Parameter]:
+    hints = {"_heldapart_hints.py": Path(__file__).with_name("hints.py").read_bytes()}
+    reader = observe(baseline.with_files(hints), target.call)
+    found = [Parameter(**each) for each in reader.call(GIVEN_TO, "_heldapart_hints", "parameters")]
+    kinds = {p.kind for p in found if p.required}
+    if not found or kinds >= {"POSITIONAL_ONLY", "KEYWORD_ONLY"}:
+        needs = "needs arguments both by position and by name" if found else "takes no arguments"
+        raise BadInput(
+            f"{target.name}() {needs}, so no case can be made for it.",
+            "Write a function that takes plain data and calls this one, and name it in --from.",
+        )
+    return found
+
+
+def _from_hints(
+    baseline: Subject, target: Target, parameters: list[Parameter], is_timed: bool
+) -> Plan:
+    literals = target.literals()
+
+    def text_for(reach: Reach) -> str:
+        return generator_text(target.name, parameters, literals, reach)
+
+    if missing := [p for p in parameters if p.required and not p.expression]:
+        reasons = [
+            f"`{p.name}` is a {p.hint}, which is not plain data"
+            if p.hint
+            else f"`{p.name}` has no type hint"
+            for p in missing
+        ]
+        todo = (
+            f"{'; '.join(reasons)}. In make.py, replace each `...` with a random value, such as "
+            "rng.randint(0, 99), and delete the `raise`. Or start again with type hints, or with "
+            "--record 'pytest tests/' to take the cases from your tests."
+        )
+        return Plan(files={"make.py": text_for(Reach(20))}, todo=todo)
+    reach, trial = calibrate(baseline, target.call, text_for, is_timed)
+    plan = Plan(files={"make.py": text_for(reach)})
+    if unset := left_out(parameters):
+        names = ", ".join(f"`{p.name}`" for p in unset)
+        plan.notes.append(f"No witness sets {names}, and the gate defends only what witnesses do.")
+    if trial.fault:
+        _refuse_if_not_plain(target, trial.fault)
+        plan.todo = (
+            f"On {plain.dumps(trial.cases[len(trial.answers) - 1].input)[:200]}, {target.name}() "
+            f"{trial.fault}. Keep make.py to inputs that it answers."
+        )
+        return plan
+    if not reach.extreme:
+        kinds = "huge or infinite" if reach.negative else "huge, infinite or negative"
+        plan.notes.append(f"No witness holds a {kinds} number: some took {target.name}() too long.")
+    plan.trial = trial
+    plan.files["examples.jsonl"] = _lines(_examples(trial))
+    return plan
+
+
+def _from_calls(baseline: Subject, target: Target, command: str) -> Plan:
+    recording = record_calls(target, command)
+    cases = recording.cases
+    if len(cases) < 2:
+        raise BadInput(
+            f"`{command}` gave {target.name}() only one input, and none would be left to hold out.",
+            "Record a command that calls it more, or leave out --record to use its type hints.",
+        )
+    random.Random(0).shuffle(cases)
+    trial = try_cases(baseline, target.call, cases[:300])
+    if trial.fault:
+        _refuse_if_not_plain(target, trial.fault)
+        raise CandidateFault(f"{trial.fault} on a recorded call")
+    count = max(1, min(EXAMPLES, len(cases) // 5))
+    first = sorted(cases[: 3 * count], key=lambda case: len(_lines([case])) > _LONGEST_EXAMPLE)
+    examples, bank = first[:count], first[count:] + cases[3 * count :]
+    files = {"examples.jsonl": _lines(examples), "heldout.jsonl": _lines(bank)}
+    notes = [
+        f"{len(cases):,} distinct calls were recorded: {len(examples)} for the examples and "
+        f"{len(bank):,} to hold out.",
+        *recording.notes,
+    ]
+    if len(bank) < (needed := witnesses_needed(0.1, ALPHA / 2)):
+        notes.append(
+            f"Under {needed} witnesses, no win can be proven. Record more calls; or set `census: "
+            "true` in harness.yaml, and a win claims to be right on these calls and no others."
+        )
+    return Plan("heldout.jsonl", files, trial, notes, hidden=recording.scripts)
+
+
+def _refuse_if_not_plain(target: Target, fault: str) -> None:
+    if fault.endswith("cannot cross as plain data"):
+        raise BadInput(
+            f"{target.name}() {fault}.",
+            "Beside it, write a function that returns its answer as lists, text or numbers. Name "
+            "that in --from; then set `only_function: false`.",
+        )
+
+
+def _examples(trial: Trial) -> list[Case]:
+    """Short cases whose answers differ, with one for each exception."""
+    chosen: dict[str, Case] = {}
+    pairs = list(zip(trial.cases, trial.answers, strict=False))
+    for case, answer in sorted(pairs, key=lambda p: len(_lines([p[0]])) > _LONGEST_EXAMPLE):
+        chosen.setdefault(answer.raised or plain.dumps(answer.value), case)
+    spare = [case for case, _ in pairs if len(_lines([case])) <= _LONGEST_EXAMPLE]
+    return list({_lines([c]): c for c in [*chosen.values(), *spare]}.values())[:EXAMPLES]
+
+
+def _about_answers(target: Target, trial: Trial) -> list[str]:
+    total = len(trial.answers)
+    raised = Counter(answer.raised for answer in trial.answers if answer.raised)
+    if raised.total() > total / 2:
+        return [
+            f"{target.name}() raises on {raised.total() / total:.0%} of the witnesses, mostly "
+            f"{raised.most_common(1)[0][0]}, so they barely test its work. Make them valid."
+        ]
+    if all(answer.value is None for answer in trial.answers):
+        return [
+            f"{target.name}() returns None, and the gate sees only what is returned. Point "
+            "`gate.call` at a function that calls it and returns what it changed."
+        ]
+    return []
+
+
+def _lines(cases: Iterable[Case]) -> str:
+    return "".join(plain.dumps({"input": case.input}) + "\n" for case in cases)

@@ -1,0 +1,152 @@
+"""Finding the function that `--from` names, and the literals in its text. Nothing is run."""
+
+import ast
+import contextlib
+import doctest
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+from heldapart.core.errors import BadInput, CandidateFault
+from heldapart.core.files import read_bytes
+from heldapart.registry.plugins import unknown
+from heldapart.sandbox.policy import is_installed
+from heldapart.seats.swordsman.metrics import parse
+
+_FORM = "Write it as path/to/module.py:function, or package.module:function."
+_MOST_IMPORTS = 5
+
+
+@dataclass(frozen=True)
+class Target:
+    file: Path
+    module: str
+    name: str
+    node: ast.FunctionDef
+    tree: ast.Module
+
+    @property
+    def call(self) -> str:
+        return f"{self.module}:{self.name}"
+
+    def artefact(self, folder: Path) -> str:
+        """How a harness in `folder` names the file."""
+        if is_installed(self.file) and _on_path(self.module, None) == self.file:
+            return f"module:{self.module}"
+        return os.path.relpath(self.file, folder.resolve())
+
+    def literals(self) -> list[Any]:
+        """The values that the function, its doctests, and what it uses of its module spell out."""
+        defined = {
+            name: node
+            for node in self.tree.body
+            for name in (getattr(node, "name", None), *_assigned(node))
+        }
+        used: list[ast.AST] = [self.node]
+        for node in used:
+            names = (part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+            used += [defined.pop(name) for name in dict.fromkeys(names) if name in defined]
+        with contextlib.suppress(ValueError, CandidateFault):
+            examples = doctest.DocTestParser().get_examples(ast.get_docstring(self.node) or "")
+            used[1:1] = [parse(example.source, "a doctest") for example in examples]
+        return [value for node in used for value in _constants(node)]
+
+
+def find_target(spec: str) -> Target:
+    where, _, name = spec.replace("::", ":").rpartition(":")
+    name = name.removesuffix("()")
+    if not where or not all(part.isidentifier() for part in name.split(".")):
+        raise BadInput(f"--from {spec} does not name a function.", _FORM)
+    if where.endswith(".py") or "/" in where:
+        file: Path | None = Path(where).expanduser()
+    elif not (file := _on_path(where, [".", "src"]) or _on_path(where, None)):
+        raise BadInput(f"No module `{where}` with Python source is here or installed.", _FORM)
+    assert file
+    return _defined_in(file.resolve(), name, _MOST_IMPORTS)
+
+
+def _defined_in(file: Path, name: str, imports_left: int) -> Target:
+    """A function that the module only imports is followed to where it is written."""
+    try:
+        tree = parse(read_bytes(file), str(file))
+    except CandidateFault as fault:
+        raise BadInput(f"{fault.message}.") from None
+    module, root = _module_of(file)
+    owner, _, method = name.partition(".")
+    node = _last(tree.body, owner)
+    if method and isinstance(node, ast.ClassDef):
+        node = _last(node.body, method)
+    if isinstance(node, ast.FunctionDef) and (not method or _needs_no_instance(node)):
+        if "." in file.stem:
+            raise BadInput(f"{file} cannot be imported, since its name holds a dot.", "Rename it.")
+        return Target(file, module, name, node, tree)
+    if node:
+        kinds = {ast.AsyncFunctionDef: "a coroutine", ast.ClassDef: "a class"}
+        raise BadInput(
+            f"{file}, line {node.lineno}: `{name}` is {kinds.get(type(node), 'a method')}, and the "
+            "gate calls a function with plain data.",
+            "Write a function that uses it, and name that one; then set `only_function: false`.",
+        )
+    for source, original in _imports_of(tree, owner, module, file) if imports_left else ():
+        if found := _on_path(source, [str(root)]) or _on_path(source, None):
+            with contextlib.suppress(BadInput):
+                return _defined_in(found, original + name[len(owner) :], imports_left - 1)
+    error = unknown("function", name, [n.name for n in tree.body if isinstance(n, ast.FunctionDef)])
+    raise BadInput(f"{file} defines no function `{name}` at its top level.", error.advice)
+
+
+def _last(body: list[ast.stmt], name: str) -> ast.stmt | None:
+    return next((node for node in reversed(body) if getattr(node, "name", None) == name), None)
+
+
+def _needs_no_instance(node: ast.FunctionDef) -> bool:
+    return any(ast.unparse(d) in ("staticmethod", "classmethod") for d in node.decorator_list)
+
+
+def _imports_of(tree: ast.Module, name: str, module: str, file: Path) -> Iterator[tuple[str, str]]:
+    package = module.split(".") if file.stem == "__init__" else module.split(".")[:-1]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            start = package[: len(package) + 1 - node.level] if node.level else []
+            source = ".".join(filter(None, [*start, node.module]))
+            for alias in node.names:
+                if (alias.asname or alias.name) in (name, "*"):
+                    yield source, name if alias.name == "*" else alias.name
+
+
+def _module_of(file: Path) -> tuple[str, Path]:
+    """Its dotted name, and the folder from which that name finds it."""
+    parts, folder = [] if file.stem == "__init__" else [file.stem], file.parent
+    while (folder / "__init__.py").exists() and folder != folder.parent:
+        parts, folder = [folder.name, *parts], folder.parent
+    return ".".join(parts), folder
+
+
+def _on_path(module: str, search: list[str] | None) -> Path | None:
+    search = search and [os.path.abspath(folder) for folder in search]
+    origin = None
+    for part in module.split("."):
+        spec = PathFinder.find_spec(part, search) if part else None
+        origin = spec.origin if spec else None
+        search = list(spec.submodule_search_locations or ()) if spec else []
+    return Path(origin).resolve() if origin and origin.endswith(".py") else None
+
+
+def _assigned(node: ast.stmt) -> list[str]:
+    targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
+    return [target.id for target in targets if isinstance(target, ast.Name)]
+
+
+def _constants(node: ast.AST) -> Iterator[Any]:
+    """Docstrings, messages and type hints say nothing of the inputs."""
+    if isinstance(node, ast.Constant):
+        yield node.value
+    elif not isinstance(node, ast.Raise | ast.JoinedStr | ast.arg) and not (
+        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    ):
+        hints = (getattr(node, "returns", None), getattr(node, "annotation", None))
+        for child in ast.iter_child_nodes(node):
+            yield from () if child in hints else _constants(child)

@@ -1,0 +1,139 @@
+"""Writing a new harness folder: all of it, or nothing."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from heldapart.authoring.new import schema
+from heldapart.core.errors import BadInput
+from heldapart.core.files import read_text
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.config.schema import FILE
+from heldapart.registry.templates import DEFAULT, template_folder
+
+_LEFT_BY_TOOLS = {".git", ".DS_Store"}
+
+
+@dataclass(frozen=True)
+class Made:
+    folder: str
+    template: str
+    files: list[str]
+    next: list[str]
+    """The commands to type."""
+    notes: list[str] = field(default_factory=list)
+    todo: str | None = None
+    """What has to be written before the harness can run."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def new(
+    folder: str | os.PathLike[str],
+    template: str = DEFAULT,
+    *,
+    function: str | None = None,
+    record: str | None = None,
+    unsafe_no_sandbox: bool = False,
+) -> Made:
+    """Write a harness into a new or empty folder.
+
+    With `function`, as file.py:name or package.module:name, it is a harness for that function,
+    with the template's objective. Its witnesses come from the function's type hints, or from the
+    calls that the shell command `record` makes.
+    """
+    path = Path(folder).expanduser()
+    if os.path.lexists(path) and (not path.is_dir() or set(os.listdir(path)) - _LEFT_BY_TOOLS):
+        raise BadInput(f"{path} exists already, and nothing is overwritten.", "Name a new folder.")
+    if record is not None and not function:
+        raise BadInput("--record needs a function to watch.", "Add --from FILE.py:FUNCTION.")
+    model = Harness.read(template_folder(template))
+    quoted = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
+    steps = [f"heldapart check {quoted}", f"heldapart run {quoted}"]
+    notes: list[str] = []
+    todo = None
+    with _whole_or_not(path):
+        if function:
+            from heldapart.authoring.new.function import write_for_function
+
+            plan = write_for_function(path, model, function, record, unsafe_no_sandbox)
+            notes, todo = plan.notes, plan.todo or None
+            if not Harness.read(path).config.mage:
+                steps[1] += " --mage anthropic:MODEL"
+            steps.append(f"heldapart prove {quoted} YOUR_VERSION.py")
+        else:
+            _copy(model, path)
+            steps[1] += " --approve all" if model.config.mage else " --mage anthropic:MODEL"
+        (path / schema.FILE).write_text(schema.schema_text(), "utf-8")
+    return Made(str(path), template, _listing(path), steps, notes, todo)
+
+
+def harness_name(folder: Path) -> str:
+    return "".join(filter(str.isprintable, folder.resolve().name))[:100] or "harness"
+
+
+def scalar(text: str) -> str:
+    """Text as a YAML value, quoted only if it has to be."""
+    is_plain = re.fullmatch(r"[A-Za-z_][\w./-]*(:[\w.]+)?|\.\.(/[\w./-]*)?", text)
+    if is_plain and text.lower() not in ("true", "false", "null"):
+        return text
+    return json.dumps(text, ensure_ascii=False)
+
+
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _copy(model: Harness, folder: Path) -> None:
+    """What lies outside the model's own folder, such as an installed module, stays where it is."""
+    config, paths = model.config, list(model.files.values())
+    if model.root and not any(entry.startswith("module:") for entry in config.artefact):
+        paths += [model.root / name for name in (*model.baseline.files, *model.context)]
+    seats: list[Any] = [config, *config.finders, *config.seats.values()]
+    for spec in (seat.mage for seat in seats):
+        if spec and spec.startswith("files:"):
+            found = (model.folder / spec.removeprefix("files:")).rglob("*")
+            paths += [p for p in found if p.is_file() and "__pycache__" not in p.parts]
+    for path in paths:
+        if not path.is_relative_to(model.folder):
+            raise BadInput(f"`{config.name}` cannot be copied: {path} is outside its folder.")
+        target = folder / path.relative_to(model.folder)
+        write_files(target.parent, {target.name: path.read_bytes()})
+        if os.access(path, os.X_OK):
+            target.chmod(target.stat().st_mode | 0o100)
+    text = read_text(model.watched[0]).replace(f"{schema.POINTER}\n", "")
+    named = f"name: {scalar(harness_name(folder))}"
+    text = re.sub(r"(?m)^name: *[^\s>|].*", lambda _: named, text, count=1)
+    write_files(folder, {FILE: f"{schema.POINTER}\n{text}"})
+
+
+@contextlib.contextmanager
+def _whole_or_not(folder: Path) -> Iterator[None]:
+    created = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for path in folder.iterdir():
+            if path.name not in _LEFT_BY_TOOLS:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        with contextlib.suppress(OSError):
+            for path in created:
+                path.rmdir()
+        raise
+
+
+def _listing(folder: Path) -> list[str]:
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    found = [name.as_posix() for name in names if name.parts[0] not in _LEFT_BY_TOOLS]
+    return sorted(found, key=lambda name: (name != FILE, name == schema.FILE, name))

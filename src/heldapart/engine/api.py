@@ -1,0 +1,219 @@
+"""`run`, `resume` and `prove`."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from heldapart.core.brief import Brief, Proposal
+from heldapart.core.candidate import Candidate
+from heldapart.core.errors import BadInput
+from heldapart.core.objective import Metrics, Verdict
+from heldapart.core.yamlfile import YamlFile
+from heldapart.engine.config.load import HarnessSpec, find_harness, harness_of_run
+from heldapart.engine.loop import carry_on
+from heldapart.engine.propose import brief_for
+from heldapart.engine.run import Options, Run, anchored
+from heldapart.engine.seating import FUNCTION, MageSpec
+from heldapart.engine.summary import Summary, find_run, summarise
+from heldapart.ledger import locks
+from heldapart.ledger.store import Event, Ledger
+from heldapart.models.budget import Budget
+from heldapart.seats import human
+from heldapart.seats.mage.files import read_proposal
+
+Watch = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Proved:
+    verdict: str
+    reason: str
+    metrics: Metrics
+    kappa: str | None
+    run: str
+    baseline: Metrics
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def run(
+    harness: HarnessSpec,
+    mage: MageSpec | None = None,
+    approve: str | human.Approver | None = None,
+    rounds: int | None = None,
+    *,
+    budget: Mapping[str, float] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    cluster: str | None = None,
+    unsafe_no_sandbox: bool = False,
+    watch: Watch | None = None,
+) -> Summary:
+    """Run the loop until it is done, paused or blocked.
+
+    `mage` is a seat's spec or a function of a `Brief`. `approve` is "ask", "all", "pause" or a
+    function of a `Pending`. `settings` replace values of `harness.yaml`, as in {"gap.draw": 900}.
+    `watch` hears each event once it is logged. A run that cannot start raises, and leaves nothing.
+    """
+    options = make_options(mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox)
+    with opened(harness, options, watch) as live:
+        carry_on(live)
+        return summarise(live.journal)
+
+
+def resume(
+    run: str,
+    mage: MageSpec | None = None,
+    approve: str | human.Approver | None = None,
+    rounds: int | None = None,
+    *,
+    budget: Mapping[str, float] | None = None,
+    as_recorded: bool = False,
+    cluster: str | None = None,
+    unsafe_no_sandbox: bool = False,
+    watch: Watch | None = None,
+) -> Summary:
+    """Carry on after a pause, a block or a crash. What is not given stays as it was."""
+    given = make_options(mage, approve, rounds, budget, None, cluster, unsafe_no_sandbox)
+    with resumed(run, given, approve is None, as_recorded, watch) as live:
+        if isinstance(live, Summary):
+            return live
+        carry_on(live)
+        return summarise(live.journal)
+
+
+def prove(
+    harness: HarnessSpec,
+    candidate: str | os.PathLike[str] | Candidate,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    cluster: str | None = None,
+    unsafe_no_sandbox: bool = False,
+    watch: Watch | None = None,
+) -> Proved:
+    """Put one file or folder of your own through the gate. It is a run of one round."""
+    if not isinstance(candidate, Candidate) and not os.path.exists(candidate):
+        raise BadInput(f"{candidate}: no such file or folder.", "Name the candidate to prove.")
+    offered: list[Proposal] = []
+
+    def offer(brief: Brief) -> Proposal | None:
+        return offered[0]
+
+    options = make_options(offer, "all", 1, None, settings, cluster, unsafe_no_sandbox, "prove")
+
+    def prepare(live: Run) -> dict[str, Any]:
+        baseline, context = live.harness.baseline, live.harness.context
+        if isinstance(candidate, Candidate):
+            offered.append(Proposal(candidate))
+        else:
+            offered.append(read_proposal(Path(candidate), baseline, context))
+        given = offered[0].candidate
+        return {"given": given and live.ledger.put_files(given.files)}
+
+    with opened(harness, options, watch, prepare) as live:
+        carry_on(live)
+        state = live.state
+    if state["status"] != "done" or "last" not in state:
+        return Proved(Verdict.BLOCKED.value, state["reason"], {}, None, live.id, state["metrics"])
+    last = state["last"]
+    return Proved(
+        last["verdict"], last["reason"], last["metrics"], last["result"], live.id, state["metrics"]
+    )
+
+
+def make_options(
+    mage: MageSpec | None,
+    approve: str | human.Approver | None,
+    rounds: int | None,
+    budget: Mapping[str, float] | None,
+    settings: Mapping[str, Any] | None,
+    cluster: str | None,
+    unsafe: bool,
+    kind: str = "run",
+) -> Options:
+    approve = approve or ("ask" if human.on_a_terminal() else "pause")
+    if not callable(approve) and approve not in ("ask", "all", "pause"):
+        raise BadInput(f"`approve` is {approve!r}.", "Use ask, all, pause, or a function.")
+    if rounds is not None and rounds < 0:
+        raise BadInput("The number of rounds cannot be negative.")
+    try:
+        YamlFile("", dict(budget or {})).check(Budget)
+    except BadInput as error:
+        raise BadInput(f"--budget:{error.message.partition(':')[2]}", error.advice) from None
+    return Options(
+        anchored(mage), approve, rounds, budget or {}, settings or {}, unsafe, cluster, kind
+    )
+
+
+@contextlib.contextmanager
+def opened(
+    spec: HarnessSpec,
+    options: Options,
+    watch: Watch | None = None,
+    prepare: Callable[[Run], dict[str, Any]] = lambda run: {},
+) -> Iterator[Run]:
+    """A new run, in the ledger only once everything that it needs has been checked."""
+    with (
+        find_harness(spec, options.settings) as (harness, start),
+        Ledger() as ledger,
+        Run(ledger, harness, options, watch) as live,
+    ):
+        opening = live.opening(start)
+        first_briefs(live, opening["start"])
+        origin = str(harness.watched[0]) if harness.root else None
+        live.open(opening | prepare(live) | {"origin": origin})
+        yield live
+
+
+@contextlib.contextmanager
+def resumed(
+    name: str, given: Options, keep_standing: bool, as_recorded: bool, watch: Watch | None
+) -> Iterator[Run | Summary]:
+    """A parked run made live again, or the summary of one that is done."""
+    with Ledger(create=False) as ledger:
+        journal = find_run(ledger, name)
+        with locks.holding(ledger.folder, journal.run):
+            journal.refresh()
+            if journal.state["status"] == "done":
+                yield summarise(journal)
+                return
+            before = journal.state["options"]
+            if before["kind"] == "prove":
+                given = replace(given, mage=_given(journal.state["given"], ledger), approve="all")
+            elif given.mage is None and before["mage"] == FUNCTION:
+                raise BadInput(
+                    f"Run {journal.run} had a Python function as its Mage.",
+                    "Pass it to heldapart.resume again, or name another seat with --mage.",
+                )
+            options = replace(
+                given,
+                mage=given.mage or before["mage"],
+                rounds=before["rounds"] if given.rounds is None else given.rounds,
+                budget=before["budget"] | dict(given.budget),
+                settings=before["settings"],
+                kind=before["kind"],
+            )
+            with (
+                contextlib.closing(harness_of_run(ledger, journal.state, as_recorded)) as harness,
+                Run(ledger, harness, options, watch, journal.run) as live,
+            ):
+                live.resume(keep_standing)
+                yield live
+
+
+def first_briefs(live: Run, start: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Each model seat's forecast of its first call. One that cannot fit the artefact raises."""
+    view = {"frontier": [start], "archive": [], "history": [], "killed": [], "dry": 0}
+    return [
+        forecast(brief_for(live, seat, view, 1)[0])
+        for seat in live.seats
+        if (forecast := getattr(seat.mage, "forecast", None))
+    ]
+
+
+def _given(name: str | None, ledger: Ledger) -> MageSpec:
+    candidate = Candidate(ledger.get_files(name)) if name else None
+    return lambda brief: Proposal(candidate)

@@ -1,0 +1,1 @@
+"""Reading a harness: its schema, its files and what its name means."""

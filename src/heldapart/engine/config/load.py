@@ -1,0 +1,84 @@
+"""What HARNESS means: a folder, the name of an installed harness, or a κ."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from heldapart.attestation.canonical import kappa, tree
+from heldapart.attestation.records import RESULT, Record
+from heldapart.core.errors import BadInput
+from heldapart.engine.config.harness import Harness
+from heldapart.ledger.journal import State
+from heldapart.ledger.store import Ledger
+from heldapart.registry.harnesses import harness_folder
+from heldapart.registry.plugins import plugins
+
+HarnessSpec = str | os.PathLike[str]
+
+
+@contextlib.contextmanager
+def find_harness(
+    spec: HarnessSpec, settings: Mapping[str, Any] | None = None
+) -> Iterator[tuple[Harness, Record | None]]:
+    """The harness and, if `spec` is the κ of a result, that result to go on from."""
+    text, start = os.fspath(spec), None
+    path = Path(text).expanduser()
+    is_harness = os.path.isfile(path) or os.path.isfile(path / "harness.yaml")
+    if not is_harness and isinstance(spec, str) and (folder := harness_folder(text)):
+        harness = Harness.read(folder, settings)
+    elif os.path.exists(path):
+        harness = Harness.read(path, settings)
+    elif re.fullmatch(r"(sha256:)?[0-9a-f]{4,64}", text):
+        if settings:
+            raise BadInput("A harness that is named by its κ cannot be changed with --set.")
+        with Ledger(create=False) as ledger:
+            harness, start = _from_ledger(ledger, ledger.resolve(text))
+    else:
+        raise BadInput(
+            f"{text}: no such folder, installed harness or κ.",
+            f"Installed: {', '.join(plugins('harnesses'))}. `heldapart new DIR` writes a harness.",
+        )
+    with contextlib.closing(harness):
+        yield harness, start
+
+
+def harness_of_run(ledger: Ledger, state: State, as_recorded: bool) -> Harness:
+    """The harness that a run began with. An edit since then is refused unless `as_recorded`."""
+    origin = state.get("origin")
+    if as_recorded or not origin or not os.path.exists(origin):
+        return Harness.provision(ledger, state["harness"], state["baseline"])
+    harness, recorded = (
+        Harness.read(Path(origin), state["options"]["settings"]),
+        ledger.get(state["harness"]),
+    )
+    # The project around the artefact may move on; the run keeps the copy that it began with.
+    harness.context = ledger.get_files(recorded["context"])
+    then = recorded["files"] | recorded["private"] | ledger.get(state["baseline"])["files"]
+    now = harness.digests | tree(harness.baseline.files)["files"]
+    changed = [name for name in sorted({*then, *now}) if then.get(name) != now.get(name)]
+    if kappa(recorded["config"]) != kappa(harness.record["config"]):
+        changed.insert(0, Path(origin).name)
+    if changed:
+        raise BadInput(
+            f"{harness.folder} changed since this run began: {', '.join(changed[:5])}.",
+            "Start a new run, put it back, or pass --as-recorded to go on with the ledger's copy.",
+        )
+    return harness
+
+
+def _from_ledger(ledger: Ledger, name: str) -> tuple[Harness, Record | None]:
+    try:
+        found = ledger.get(name)
+    except ValueError:
+        found = None
+    if isinstance(found, dict) and found.get("type") == RESULT:
+        trace = found["trace"]
+        return Harness.provision(ledger, trace["harness"], trace["baseline"]), ledger.record(name)
+    origin, tip = ledger.recall("origin", name), ledger.tip(name)
+    if not (origin or tip):
+        raise BadInput(f"{name} is neither a harness nor a result.")
+    baseline = origin["baseline"] if origin else ledger.get(str(tip))["trace"]["baseline"]
+    return Harness.provision(ledger, name, baseline), None

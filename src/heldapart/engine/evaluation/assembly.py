@@ -1,0 +1,202 @@
+"""From a harness to its working parts: the gate, the source of witnesses and the sandbox."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from heldapart.core.cases import Case
+from heldapart.core.errors import BadInput, HeldapartError
+from heldapart.engine.config.declared import is_generator
+from heldapart.engine.config.harness import Harness
+from heldapart.gap.acceptance import ACCURACY, TIME, Rules
+from heldapart.gap.casefiles import read_cases
+from heldapart.gap.seeds import stream
+from heldapart.gap.sources import Bank, Generator
+from heldapart.models.calls import Calls
+from heldapart.registry import gates
+from heldapart.registry.code import HarnessCode, file_of
+from heldapart.registry.plugins import unknown
+from heldapart.sandbox.policy import Policy
+from heldapart.sandbox.pool import Sandbox
+from heldapart.sandbox.subject import Subject
+from heldapart.seats.swordsman.base import Gate, Setup
+from heldapart.seats.swordsman.metrics import STATIC
+
+MOST_EXAMPLES = 10_000
+_GENERATED_EXAMPLES = 10
+
+ChooseShown = Callable[[Bank, Sequence[Case]], frozenset[int]]
+"""Says which rows of a bank a Mage has seen or will see, given the examples."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    gate: Gate
+    source: Generator | Bank | None
+    examples: list[Case]
+    edges: list[Case]
+    rules: Rules
+    sandbox: Sandbox
+    code: HarnessCode
+
+
+def assemble(
+    harness: Harness,
+    stack: contextlib.ExitStack,
+    calls: Calls | None,
+    choose_shown: ChooseShown,
+    unsafe: bool,
+) -> Parts:
+    """Everything made here is closed with `stack`."""
+    config, gap = harness.config, harness.config.gap
+    code = stack.enter_context(
+        contextlib.closing(HarnessCode(harness.folder, _as_written(harness)))
+    )
+    constraints = {name: b.model_dump(exclude_none=True) for name, b in config.constraints.items()}
+    wanted = Rules(config.objective, "", constraints).wanted
+    gate, generator = _load(harness, code, wanted, calls, stack)
+
+    _check_metrics(harness, gate, wanted)
+
+    def cases(entry: str) -> Iterator[Case]:
+        name = os.path.join(os.path.dirname(harness.source.name), entry)
+        rows = read_cases(harness.path(entry), gap.columns, text=gate.text_cases, name=name)
+        for number, case in enumerate(rows, 1):
+            try:
+                gate.check_case(case)
+            except BadInput as error:
+                raise BadInput(f"{name}, case {number}: {error.message}", error.advice) from None
+            yield case
+
+    def listed(entry: str) -> list[Case]:
+        if len(found := list(islice(cases(entry), MOST_EXAMPLES + 1))) > MOST_EXAMPLES:
+            raise BadInput(f"{entry} is past the limit of {MOST_EXAMPLES:,} cases.")
+        return found
+
+    examples = listed(gap.examples) if isinstance(gap.examples, str) else []
+    edges = listed(gap.edges) if gap.edges else []
+    source: Generator | Bank | None = generator
+    if bank := gap.cases or (None if generator else gap.witnesses):
+        source = stack.enter_context(contextlib.closing(Bank(cases(bank), bank)))
+        if not source.size:
+            raise BadInput(f"{bank} holds no cases.")
+        source.is_split = bool(gap.cases)
+    readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
+    policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()])
+    sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
+    if source is None and (
+        found := gate.cases(Subject(harness.baseline, sandbox, harness.context))
+    ):
+        examples += found[0]
+        source = stack.enter_context(contextlib.closing(Bank(found[1], "the gate's cases")))
+
+    census = gap.census or gate.census
+    if isinstance(source, Generator):
+        if census:
+            raise harness.source.error(("gap", "census"), "a generator has no end to check.")
+        if not isinstance(gap.examples, str):
+            count = _GENERATED_EXAMPLES if gap.examples is None else gap.examples
+            examples = source.draw(stream("", "examples"), count)
+    elif isinstance(gap.examples, int) and gap.examples:
+        raise harness.source.error(
+            ("gap", "examples"),
+            "only a generator can make examples.",
+            "Name a file, or use `cases`.",
+        )
+    elif source:
+        source.shown = choose_shown(source, examples)
+        if source.is_split:
+            examples = source.cases(sorted(source.shown))
+    elif not census:
+        raise harness.source.error(
+            ("gap",),
+            "the gap has no witnesses.",
+            "Add `witnesses` (a bank or a generator) or `cases`; or `census: true` if the gate "
+            "checks the whole problem.",
+        )
+    kind = "census" if census else "generator" if isinstance(source, Generator) else "bank"
+    rules = Rules(config.objective, kind, constraints, gap.max_failure, gap.ceiling)
+    return Parts(gate, source, examples, edges, rules, sandbox, code)
+
+
+def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:
+    """A gate with metrics of its own is asked for them later."""
+    known = [*STATIC, TIME, ACCURACY, *gate.noisy]
+    has_own = type(gate).measure is not Gate.measure or type(gate).score is not Gate.score
+    for name in wanted:
+        is_factor = name in harness.config.objective.factors
+        place = (harness.config.objective.direction,) if is_factor else ("constraints", name)
+        if name not in known and not has_own:
+            error = unknown("metric", name, known)
+            raise harness.source.error(place, error.message, error.advice)
+        if name == "nodes" and not any(file.endswith(".py") for file in harness.baseline.files):
+            raise harness.source.error(place, "`nodes` counts Python, and the artefact has none.")
+
+
+def _load(
+    harness: Harness,
+    code: HarnessCode,
+    wanted: Sequence[str],
+    calls: Calls | None,
+    stack: contextlib.ExitStack,
+) -> tuple[Gate, Generator | None]:
+    """The gate, and the generator if there is one."""
+    witnesses = harness.config.gap.witnesses
+    if not harness.trusted:
+        from heldapart.engine.evaluation.foreign import load_foreign
+
+        return load_foreign(harness, wanted, calls, stack)
+    gate = make_gate(harness, code, wanted, calls)
+    if witnesses and is_generator(witnesses):
+        return gate, Generator(code.load(witnesses), witnesses)
+    if not (witnesses or harness.config.gap.cases) and type(gate).witness is not Gate.witness:
+        return gate, Generator(gate.witness, f"{type(gate).__name__}.witness")
+    return gate, None
+
+
+def make_gate(
+    harness: Harness, code: HarnessCode, wanted: Sequence[str], calls: Calls | None
+) -> Gate:
+    if harness.gate_kind == gates.CUSTOM:
+        kind = code.load(str(harness.config.gate[gates.CUSTOM]))
+        if not (isinstance(kind, type) and issubclass(kind, Gate)):
+            raise harness.source.error(
+                ("gate", gates.CUSTOM), "this is not a gate.", "Subclass heldapart.kit.Gate."
+            )
+    else:
+        kind = gates.gate_class(harness.gate_kind)
+    options, limits = harness.gate_options(kind), harness.config.limits
+    try:
+        gate: Gate = kind(
+            Setup(
+                options,
+                harness.baseline,
+                harness.folder,
+                _as_written(harness),
+                wanted,
+                limits,
+                calls,
+                harness.config.gap.ceiling,
+                code.load,
+                harness.held(),
+            )
+        )
+    except HeldapartError:
+        raise
+    except Exception as error:
+        problem = f"{kind.__name__} could not be set up: {type(error).__name__}: {error}"
+        raise harness.source.error(("gate",), problem) from None
+    return gate
+
+
+def _as_written(harness: Harness) -> dict[str, Path]:
+    """The harness's files, also under the spellings that its config uses, such as ./make.py."""
+    config = harness.config
+    references = [config.gap.witnesses, config.gate.get(gates.CUSTOM)]
+    written = [*(file_of(str(reference)) for reference in references), *config.gate.values()]
+    written += [file_of(str(value)) for value in config.gate.values()]
+    names = {entry: harness.name_of(entry) for entry in written if entry and isinstance(entry, str)}
+    return harness.files | {e: harness.files[n] for e, n in names.items() if n in harness.files}

@@ -1,0 +1,153 @@
+"""Whether the witnesses can prove what is sought. No candidate runs, and nothing is written."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from heldapart.core.cases import Case
+from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.run import SEALED_LOOKS
+from heldapart.gap.acceptance import ACCURACY, rounded_up
+from heldapart.gap.accounts import Balance, combined
+from heldapart.gap.exposure import accounts_of
+from heldapart.gap.seeds import stream
+from heldapart.gap.sources import Bank
+from heldapart.gap.statistics import ALPHA, detectable_gain, failure_bound, witnesses_needed
+from heldapart.ledger.store import Ledger
+from heldapart.registry.gates import CUSTOM
+from heldapart.seats.swordsman.base import Gate
+
+_USUAL_GAIN = 0.1  # in accuracy, where `gap.margin` names none
+_LOOKS_AHEAD = 5
+_SAMPLE = 500
+_ENOUGH_TO_VARY = 10
+_MOSTLY = 0.9
+
+
+def bank_warnings(prover: Prover, ledger: Ledger) -> list[str]:
+    """Too few witnesses for the α that is left, rows that the Mage has seen, alike answers."""
+    source = prover.source
+    if source is None or prover.rules.source == "census":
+        return []
+    found = [_too_few(prover, ledger)]
+    if isinstance(source, Bank):
+        if source.shown and not source.is_split:
+            found.append(
+                f"{len(source.shown):,} of the {source.size:,} rows of {source.name} are examples, "
+                "or were in an earlier run, so they are no evidence. Replace them with new rows."
+            )
+        found.append(alike_answers(prover, source.draw(stream("", "variety"), _SAMPLE)))
+    return [warning for warning in found if warning]
+
+
+def alike_answers(prover: Prover, cases: Sequence[Case]) -> str | None:
+    """It gives the share and not the answer, which is a witness's."""
+    if prover.harness.gate_kind == CUSTOM and type(prover.gate).ask is not Gate.ask:
+        return None  # such a gate's answer may be a verdict, the same on every case
+    answers = Counter((case.raises, repr(case.expected)) for case in cases if case.is_answered)
+    if (total := answers.total()) < _ENOUGH_TO_VARY or total < len(cases):
+        return None
+    (((raised, _), most),) = answers.most_common(1)
+    if most < _MOSTLY * total:
+        return None
+    return (
+        f"The answers hardly vary: {most:,} of {total:,} witnesses have the same "
+        f"{'exception' if raised else 'one'}, so the rest of the behaviour is barely tested. "
+        "Add cases with other answers."
+    )
+
+
+def evidence(prover: Prover) -> int:
+    """How many witnesses of one draw count."""
+    source = prover.source
+    if not isinstance(source, Bank):
+        return prover.draw
+    if source.is_split:
+        return min(prover.draw, source.sealed)
+    return min(prover.draw, source.size) * source.sealed // source.size
+
+
+def reach(prover: Prover, ledger: Ledger) -> str:
+    """What the next look can show."""
+    n, level = evidence(prover), _levels(prover, ledger)[0]
+    if ACCURACY in prover.rules.objective.factors:
+        shows = f"finds a gain in accuracy of about {_points(detectable_gain(n, level))} or more"
+    else:
+        shows = f"can bound the failure rate below {rounded_up(failure_bound(0, n, level))}"
+    return f"The next look, at {n:,} witnesses with α = {level:.2g}, {shows}."
+
+
+def _too_few(prover: Prover, ledger: Ledger) -> str | None:
+    rules, n, levels = prover.rules, evidence(prover), _levels(prover, ledger)
+    if levels[0] <= 0:
+        return "The declared looks at these witnesses are used up: a win needs new ones."
+    spent = _balance(prover, ledger)
+    at = f"{n:,} witnesses" + (
+        f", with {spent.left * 100:.2g}% of α left after earlier runs," if spent.left < 1 else ""
+    )
+    if ACCURACY in rules.objective.factors:
+        sought = prover.harness.config.gap.margin or _USUAL_GAIN
+        if (gain := detectable_gain(n, levels[0])) > sought:
+            needed = next(
+                (k for k in _sizes(n) if detectable_gain(k, levels[0]) <= sought), 1_000_000
+            )
+            finds = f"only a gain of about {_points(gain)} or more" if gain < 1 else "no gain"
+            return (
+                f"{at} can show {finds} in accuracy. A gain of {_points(sought)} takes about "
+                f"{needed:,}: {_remedy(prover, needed)}."
+            )
+    most = rules.ceiling or rules.max_failure
+    if rules.scored:
+        most = 1 - rules.constraints.get(ACCURACY, {}).get("min", 0)
+        if most <= 0:
+            return "No sample can show an accuracy of 100%. Lower the floor, or set `gap.census`."
+    able = sum(failure_bound(0, n, level) <= most for level in levels if level > 0)
+    if most >= 1 or able == sum(level > 0 for level in levels):
+        return None
+    needed = witnesses_needed(most, min(level for level in levels if level > 0))
+    sought_bound = f"bound the failure rate below {most * 100:.3g}%"
+    verdict = (
+        f"can {sought_bound} for only {able} more attempt{'s' * (able > 1)}"
+        if able
+        else f"cannot {sought_bound}, so every win would be unproven"
+    )
+    return f"{at} {verdict}. It takes {needed:,} or more: {_remedy(prover, needed)}."
+
+
+def _balance(prover: Prover, ledger: Ledger) -> Balance:
+    source = prover.source
+    names = accounts_of(ledger, source) if isinstance(source, Bank) else [prover.harness.scope]
+    return combined(ledger, names)
+
+
+def _levels(prover: Prover, ledger: Ledger) -> list[float]:
+    """The α of the next few looks, if each of them fails. A sealed bank gets one a run."""
+    balance, sealed = _balance(prover, ledger), prover.rules.sealed
+    declared = prover.harness.config.gap.looks or (SEALED_LOOKS if sealed else None)
+    levels = []
+    for _ in range(1 if sealed else _LOOKS_AHEAD):
+        share = balance.next_stake(declared)
+        levels.append(ALPHA * balance.left * share)
+        balance = replace(balance, fails=balance.fails + 1, wealth=balance.wealth * (1 - share))
+    return levels
+
+
+def _remedy(prover: Prover, needed: int) -> str:
+    source = prover.source
+    steps = (
+        [f"add rows to {source.name}"]
+        if isinstance(source, Bank) and source.sealed < needed
+        else []
+    )
+    if prover.draw < needed or not steps:
+        steps.append("raise `gap.draw`")
+    return " and ".join(steps)
+
+
+def _sizes(start: int) -> list[int]:
+    """Round numbers above `start`."""
+    return [k for power in range(5) for d in range(10, 100) if (k := d * 10**power) > start]
+
+
+def _points(gain: float) -> str:
+    return f"{gain * 100:.2g} points" if gain < 0.995 else "100 points"

@@ -1,0 +1,230 @@
+"""Proving on a Dask cluster.
+
+A task names everything by κ. A worker that lacks an object says so, is sent it, and keeps it. It
+gets the harness with its witnesses and each attempt's seed, and never the run's secret or the key.
+A task that is run twice, because its worker died, meets the same witnesses, and only the engine
+writes verdicts; so nothing is counted twice.
+"""
+
+import atexit
+import contextlib
+import functools
+import logging
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from heldapart.attestation.canonical import body, digest, tree
+from heldapart.core import plain
+from heldapart.core.candidate import Candidate
+from heldapart.core.cases import Case
+from heldapart.core.errors import BadInput, Blocked, HeldapartError, MissingExtra
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.examples import Built
+from heldapart.engine.evaluation.witnesses import Job, take_look
+from heldapart.gap.acceptance import Look
+from heldapart.gap.sources import Bank
+from heldapart.ledger.store import Ledger
+from heldapart.sandbox.folders import TemporaryFolder
+
+PROTOCOL = 1
+_CONNECT_SECONDS = 10
+_NO_WORKER_SECONDS = 60
+_FETCH_SECONDS = 600
+_MOST_FETCHES = 50
+_KEPT_HARNESSES = 4
+
+Blobs = dict[str, bytes]
+
+
+class ClusterWorkers:
+    """The engine's side."""
+
+    width = 64
+
+    def __init__(self, address: str, prover: Prover, ledger: Ledger, unsafe: bool) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise MissingExtra.of("dask", "--cluster") from None
+        if not prover.gate.runs_candidate:
+            raise BadInput("This gate runs no candidate, so --cluster has nothing to do.")
+        self._address, self._ledger = address, ledger
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        try:
+            self._client: Any = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )  # type: ignore[no-untyped-call]
+        except (ValueError, TypeError) as error:
+            raise BadInput(f"--cluster {address}: {error}", "See docs/cluster.md.") from None
+        except (OSError, RuntimeError) as error:
+            raise Blocked(f"No Dask scheduler answers at {address}: {error}") from None
+        harness, source = prover.harness, prover.source
+        setting = {
+            "protocol": PROTOCOL,
+            "harness": harness.kappa,
+            "baseline": digest(body(tree(harness.baseline.files))),
+            "shown": sorted(source.shown) if isinstance(source, Bank) else [],
+            "hidden": [str(path) for path in (*harness.hidden, ledger.folder)],
+            "trusted": harness.trusted,
+            "unsafe": unsafe,
+        }
+        self._setting = body(setting)
+
+    def screen(self, candidate: Candidate, retired: Sequence[Case]) -> Built:
+        blobs: Blobs = {}
+        cases = [plain.dumps(case.as_dict()) for case in retired]
+        task = {"step": "screen", "built": _pack(Built(candidate), blobs), "retired": cases}
+        return Built(candidate, **self._do(task, blobs, sent=blobs))
+
+    def look(self, job: Job) -> Look:
+        blobs: Blobs = {}
+        task: dict[str, Any] = {"step": "look", "seed": job.seed, "level": job.level}
+        task["built"] = _pack(job.built, blobs)
+        task["incumbent"] = job.incumbent and _pack(job.incumbent, blobs)
+        return Look(**self._do(task, blobs, sent={}))
+
+    def close(self) -> None:
+        with contextlib.suppress(Exception):
+            self._client.close(timeout=2)
+
+    def _do(self, task: dict[str, Any], blobs: Blobs, sent: Blobs) -> dict[str, Any]:
+        blobs = {**blobs, digest(self._setting): self._setting}
+        task["setting"], worker = digest(self._setting), None
+        for _ in range(_MOST_FETCHES):
+            answer = self._submit(task, sent, worker)
+            if "blocked" in answer:
+                raise Blocked(f"On the worker {answer['worker']}: {answer['blocked']}")
+            if "done" in answer:
+                return dict(answer["done"])
+            worker = answer["worker"]
+            sent = {
+                n: blobs[n] if n in blobs else self._ledger.get_bytes(n) for n in answer["missing"]
+            }
+        raise Blocked("The cluster's workers keep losing the objects that they are sent.")
+
+    def _submit(self, task: Mapping[str, Any], sent: Blobs, worker: str | None) -> dict[str, Any]:
+        where = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        try:
+            future = self._client.submit(
+                _Call(task, sent), key=f"heldapart-{secrets.token_hex(16)}", **where
+            )
+            # Not by polling `result`: a time-out that falls while it fetches breaks inside Dask.
+            done, idle = threading.Event(), 0
+            future.add_done_callback(lambda _: done.set())
+            while not done.wait(1):
+                if self._client.status != "running":
+                    raise OSError("the scheduler is gone")
+                idle = 0 if self._client.nthreads() else idle + 1
+                if idle > _NO_WORKER_SECONDS:
+                    raise OSError("it has no workers")
+            return dict(future.result(timeout=_FETCH_SECONDS))
+        except Exception as error:
+            why = f"{type(error).__name__}: {error}".rstrip(".")
+            raise Blocked(
+                f"The cluster at {self._address} could not prove: {why}.",
+                "Resume with --cluster, or without it to prove here.",
+            ) from None
+
+
+def _pack(built: Built, blobs: Blobs) -> dict[str, Any]:
+    for data in (*built.candidate.files.values(), *built.product.values()):
+        blobs[digest(data)] = data
+    files, product = tree(built.candidate.files)["files"], tree(built.product)["files"]
+    return {"files": files, "product": product, "metrics": built.metrics}
+
+
+# The worker's side
+
+
+class _Missing(Exception):
+    pass
+
+
+class _Call:
+    """One opaque object, so that Dask reads no task or key into a candidate's data."""
+
+    def __init__(self, task: Mapping[str, Any], sent: Blobs) -> None:
+        self.task, self.sent = task, sent
+
+    def __call__(self) -> dict[str, Any]:
+        from distributed import get_worker
+
+        answer: dict[str, Any] = {"worker": get_worker().address}
+        try:
+            with _starting:
+                site = _site()
+            return answer | {"done": site.do(self.task, self.sent)}
+        except _Missing as missing:
+            return answer | {"missing": missing.args[0]}
+        except HeldapartError as error:
+            return answer | {"blocked": str(error)}
+
+
+class _Site:
+    """One worker process's objects and harnesses."""
+
+    def __init__(self) -> None:
+        self.folder = TemporaryFolder()
+        self.store = Ledger(self.folder.path)
+        self.store.sql("PRAGMA synchronous = OFF")  # a cache, which nothing depends on
+        self.provers: OrderedDict[str, Prover] = OrderedDict()
+        # Proofs take turns: one could be a timing, and each spreads over the idle cores anyway.
+        self.turn = threading.Lock()
+        atexit.register(self.folder.close)
+
+    def do(self, task: Mapping[str, Any], sent: Blobs) -> dict[str, Any]:
+        with self.turn:
+            for data in sent.values():
+                self.store.put_bytes(data)
+            packed = [task["built"], *filter(None, [task.get("incumbent")])]
+            names = [n for p in packed for key in ("files", "product") for n in p[key].values()]
+            self.need([task["setting"], *names])
+            prover = self.prover(task["setting"])
+            built, *rival = map(self.unpack, packed)
+            if task["step"] == "look":
+                return vars(take_look(prover, Job(built, task["seed"], task["level"], *rival)))
+            retired = [Case.of(plain.loads(text)) for text in task["retired"]]
+            screened = vars(prover.screen(built.candidate, retired))
+            return {key: value for key, value in screened.items() if key != "candidate"}
+
+    def need(self, names: Iterable[str]) -> None:
+        if missing := sorted({name for name in names if not self.store.has(name)}):
+            raise _Missing(missing)
+
+    def unpack(self, packed: Mapping[str, Any]) -> Built:
+        files, product = (
+            {name: self.store.get_bytes(blob) for name, blob in packed[key].items()}
+            for key in ("files", "product")
+        )
+        return Built(Candidate(files), product, packed["metrics"])
+
+    def prover(self, name: str) -> Prover:
+        if name not in self.provers:
+            setting = self.store.get(name)
+            if setting["protocol"] != PROTOCOL:
+                raise Blocked("It runs another version of heldapart.")
+            self.need([setting["harness"], setting["baseline"]])
+            record = self.store.get(setting["harness"])
+            self.need([record["context"], *record["files"].values(), *record["private"].values()])
+            trees = [self.store.get(each) for each in (record["context"], setting["baseline"])]
+            self.need(blob for each in trees for blob in each["files"].values())
+            harness = Harness.provision(self.store, setting["harness"], setting["baseline"])
+            harness.trusted = setting["trusted"]
+            harness.hidden += [self.folder.path, *map(Path, setting["hidden"])]
+            shown = frozenset(setting["shown"])
+            self.provers[name] = Prover(harness, None, lambda *_: shown, unsafe=setting["unsafe"])
+            if len(self.provers) > _KEPT_HARNESSES:
+                _, oldest = self.provers.popitem(last=False)
+                oldest.close()
+                oldest.harness.close()
+        self.provers.move_to_end(name)
+        return self.provers[name]
+
+
+_starting = threading.Lock()
+_site = functools.cache(_Site)

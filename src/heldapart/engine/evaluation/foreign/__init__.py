@@ -1,0 +1,19 @@
+"""Someone else's harness: its code runs in a sandbox of its own, and only plain data comes out.
+
+loading   the gate and the generator that the engine gets: stand-ins for the real ones
+link      the engine's end of the conversation; it runs the candidate on the gate's behalf
+host      the other end, inside the sandbox, where the harness's code is loaded
+hosting   the same for a gate, which needs the rest of heldapart
+wire      what both ends agree on
+"""
+
+from typing import TYPE_CHECKING
+
+from heldapart.core.lazy import exports as _exports
+
+if TYPE_CHECKING:  # lazily, so that a sandbox with only a generator in it starts quickly
+    from heldapart.engine.evaluation.foreign.loading import load_foreign
+
+    __all__ = ["load_foreign"]
+else:
+    __getattr__ = _exports(globals())

@@ -1,0 +1,117 @@
+"""The verbs that read the ledger, and the person's decisions from outside a run."""
+
+from typing import Any
+
+from heldapart.attestation.records import RESULT
+from heldapart.core.brief import Decision, Pending
+from heldapart.core.candidate import Candidate
+from heldapart.core.errors import BadInput
+from heldapart.engine.approval import pending_of, record_decision
+from heldapart.engine.state import SEALED, waiting
+from heldapart.engine.summary import Summary, all_runs, find_run, summarise
+from heldapart.ledger.store import Ledger
+
+
+def status(run: str | None = None, *, most: int | None = None) -> list[Summary]:
+    """The runs, newest first; or the one whose id starts with `run`."""
+    with Ledger(create=False) as ledger:
+        return [summarise(j) for j in ([find_run(ledger, run)] if run else all_runs(ledger, most))]
+
+
+def pending(run: str | None = None) -> list[Pending]:
+    """The proposals that wait for a decision, in one run or in all."""
+    with Ledger(create=False) as ledger:
+        journals = [find_run(ledger, run)] if run else all_runs(ledger)
+        return [
+            pending_of(journal, name)
+            for journal in journals
+            if journal.state["status"] != "done"
+            for name in waiting(journal.state)
+        ]
+
+
+def decide(run: str, proposal: str, decision: Decision, *, via: str = "function") -> bool:
+    """Accept or decline a waiting proposal. False if someone decided first; that stands."""
+    with Ledger(create=False) as ledger:
+        return record_decision(find_run(ledger, run), proposal, decision, via)
+
+
+def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dict[str, Any]]:
+    """A run's verdicts in order. Pass the last one's `event` as `after` to get only newer ones.
+
+    `shown` is measured on the examples. A validated one has `against`, the figures that it beat.
+    """
+    keys = ("id", "verdict", "reason", "metrics", "shown", "result", "candidate")
+    with Ledger(create=False) as ledger:
+        run = find_run(ledger, run).run
+        if latest is not None:
+            query = "SELECT id FROM events WHERE run = ? AND +kind = 'verdict' ORDER BY id DESC"
+            after = max(after, ledger.one(f"{query} LIMIT 1 OFFSET ?", run, latest) or 0)
+        events = ledger.events(run, after, ["verdict"])
+        return [
+            {key: e.data[key] for key in keys}
+            | {"against": e.data.get("against"), "event": e.id, "at": e.at}
+            for e in events
+        ]
+
+
+def proposal(run: str, id: str) -> dict[str, Any]:
+    """One proposal: its reasoning, its diff against its parent, its decision and its verdict."""
+    with Ledger(create=False) as ledger:
+        journal, id = find_run(ledger, run), id.removesuffix(SEALED)
+        if (found := journal.find("proposed", id)) is None:
+            raise BadInput(f"Run {journal.run} has no proposal `{id}`.")
+        last = journal.find("verdict", id + SEALED) or journal.find("verdict", id) or {}
+        return (
+            {
+                key: found[key]
+                for key in ("id", "finder", "mage", "reasoning", "candidate", "parent")
+            }
+            | {key: last.get(key) for key in ("verdict", "reason", "metrics", "shown", "result")}
+            | {"run": journal.run, "decision": journal.find("decided", id)}
+            | {"diff": _diff(ledger, found["parent"], found["candidate"])}
+        )
+
+
+def log(start: str | None = None, *, most: int | None = None) -> list[dict[str, Any]]:
+    """Signed records, newest first: all of them, or the chain of a result or a harness."""
+    with Ledger(create=False) as ledger:
+        if start is None:
+            query = "SELECT kappa FROM records ORDER BY rowid DESC LIMIT ?"
+            return [ledger.record(name) for (name,) in ledger.sql(query, most or -1)]
+        name: str | None = _chain_end(ledger, start)
+        records: list[dict[str, Any]] = []
+        while name and len(records) != most:
+            records.append(ledger.record(name))
+            name = records[-1].get("prior")
+        return records
+
+
+def show(kappa: str) -> dict[str, Any]:
+    """A signed record as {"record", "diff", "reasoning"}. A result's diff is from the baseline."""
+    with Ledger(create=False) as ledger:
+        record = ledger.record(ledger.resolve(kappa))
+        if record.get("type") != RESULT:
+            return {"record": record, "diff": None, "reasoning": None}
+        trace = record["trace"]
+        proposed = ledger.event(str(trace.get("run")), "proposed", str(trace.get("proposal")))
+        return {
+            "record": record,
+            "diff": _diff(ledger, trace["baseline"], trace["candidate"]),
+            "reasoning": proposed.data["reasoning"] if proposed else None,
+        }
+
+
+def _chain_end(ledger: Ledger, text: str) -> str | None:
+    """`text` is a record's κ, a harness's κ or name, or a run."""
+    for journal in all_runs(ledger):
+        if text == journal.state["name"] or (len(text) >= 4 and journal.run.startswith(text)):
+            return ledger.tip(journal.state["harness"])
+    name = ledger.resolve(text)
+    return ledger.tip(name) or name
+
+
+def _diff(ledger: Ledger, before: str, after: str | None) -> str | None:
+    if not (after and ledger.has(after) and ledger.has(before)):
+        return None
+    return Candidate(ledger.get_files(after)).diff(Candidate(ledger.get_files(before)))

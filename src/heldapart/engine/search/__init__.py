@@ -1,0 +1,1 @@
+"""The search policy: which version each finder works on next."""

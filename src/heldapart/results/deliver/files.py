@@ -1,0 +1,91 @@
+"""Writing a result over the user's files, which no run does."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from heldapart.attestation.canonical import digest
+from heldapart.attestation.records import RESULT, check_signature
+from heldapart.core.errors import BadInput
+from heldapart.core.files import MB, is_inside, read_bytes, write_atomic
+from heldapart.ledger.store import Ledger, now
+from heldapart.sandbox.policy import is_foreign
+
+_LARGEST = 1024 * MB
+_PROGRAMS = (b"#!", b"\x7fELF")  # the ledger keeps no modes, so a program is known by its start
+
+
+@dataclass(frozen=True)
+class Applied:
+    kappa: str
+    folder: str
+    written: list[str]
+    backup: str | None
+    """The folder that holds what was overwritten."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
+    """Write a result's files where its artefact lies, or with what it built into the folder `to`.
+
+    Nothing is written unless every file there is the baseline's, or one that `apply` wrote for
+    the same harness folder. Another harness's gain in that file would be undone.
+    """
+    with Ledger(create=False) as ledger:
+        record = ledger.record(ledger.resolve(kappa))
+        if record.get("type") != RESULT:
+            raise BadInput(f"{kappa} is not a result, so it has no files.")
+        check_signature(record)
+        trace, elsewhere = record["trace"], f"Write it elsewhere: heldapart apply {kappa} -o DIR"
+        origin = ledger.recall("origin", trace["harness"])
+        if to is None and not origin:
+            raise BadInput("This result was made on someone else's files.", elsewhere)
+        folder = Path(to).absolute() if to is not None else Path(origin["root"])
+        files, baseline = (
+            ledger.get_files(trace["candidate"]),
+            ledger.get(trace["baseline"])["files"],
+        )
+        if to is not None and trace.get("product") and ledger.has(trace["product"]):
+            files = ledger.get_files(trace["product"]) | files
+        owner = origin["folder"] if origin else trace["harness"]
+        changes: dict[str, bytes | None] = {}
+        for name, data in files.items():
+            path = folder / name
+            if not is_inside(name):
+                raise BadInput(f"The result names a file outside its folder: {name[:200]!a}.")
+            if is_foreign(path):
+                whose = "the standard library or an installed package"
+                raise BadInput(f"{path} belongs to {whose}.", elsewhere)
+            current = read_bytes(path, _LARGEST) if os.path.exists(path) else None
+            if current == data or (
+                to is None and digest(data) == baseline.get(name) and current is None
+            ):
+                continue
+            known = {baseline.get(name), ledger.recall("applied", f"{owner}\n{path}")}
+            if to is not None and current is not None and digest(current) not in known:
+                raise BadInput(
+                    f"{path} is in the way; nothing was written.", "Name another folder."
+                )
+            if to is None and (current is None or digest(current) not in known):
+                raise BadInput(
+                    f"{path} has changed since the run; nothing was written.",
+                    f"To merge the two by hand: heldapart apply {kappa} -o DIR",
+                )
+            changes[name] = current
+        stamp = now().replace(":", "")
+        backup = ledger.folder / "backups" / f"{stamp}-{record['kappa'][7:19]}"
+        for name, current in changes.items():
+            if current is not None:
+                write_atomic(backup / name, current)
+        for name, current in changes.items():
+            write_atomic(folder / name, files[name])
+            if current is None and files[name].startswith(_PROGRAMS):
+                mode = (folder / name).stat().st_mode
+                (folder / name).chmod(mode | (mode & 0o444) >> 2)
+            ledger.remember("applied", f"{owner}\n{folder / name}", digest(files[name]))
+    return Applied(
+        record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
+    )

@@ -1,0 +1,143 @@
+"""What the exported page carries: the chain, the result's files, and its run up to the result."""
+
+import base64
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from heldapart.attestation.chain import is_kappa, is_metrics
+from heldapart.attestation.records import RESULT, Record
+from heldapart.core.candidate import Candidate
+from heldapart.core.errors import BadInput
+from heldapart.core.files import MB
+from heldapart.core.objective import Metrics, Objective, Verdict
+from heldapart.engine.state import SEALED
+from heldapart.ledger.store import Ledger
+from heldapart.results.verify.stores import HomeStore
+
+PAGE = "heldapart.page/1"
+MOST_FILES = 16 * MB
+MOST_PROPOSALS = 300
+MOST_DIFFS = 4 * MB
+
+_OF_AN_ATTEMPT = ("id", "verdict", "reason", "metrics", "shown", "result")
+# Any other verdict's reason may quote an example, which can be a row of a private file.
+_EXPLAINED = (Verdict.VALIDATED, Verdict.MIRAGE, Verdict.PROVISIONAL, Verdict.UNPROVEN)
+
+Data = dict[str, Any]
+Account = tuple[Metrics, list[Data]]
+"""The baseline's figures, and a row for each attempt."""
+
+
+def content_of(ledger: Ledger, kappa: str) -> Data:
+    chain = [ledger.record(kappa)]
+    while prior := chain[-1].get("prior"):
+        if not ledger.has(prior):
+            raise BadInput(
+                f"The chain of {kappa} leads to {prior}, which is not in this ledger.",
+                "Import a bundle that holds the whole chain.",
+            )
+        chain.append(ledger.record(prior))
+    content: Data = {"type": PAGE, "chain": chain, "attempts": []}
+    if chain[0].get("type") == RESULT:
+        content |= _files(ledger, chain[0]["trace"]) | _run(ledger, chain)
+    return content
+
+
+def _files(ledger: Ledger, trace: Mapping[str, Any]) -> Data:
+    """The baseline and the candidate, unless they are absent or too large for a page."""
+    sides = ("baseline", "candidate")
+    if not all(ledger.has(trace[side]) for side in sides):
+        return {}
+    trees = {side: ledger.get(trace[side]) for side in sides}
+    blobs, room = {}, MOST_FILES
+    for name in sorted({name for tree in trees.values() for name in tree["files"].values()}):
+        data = ledger.get_bytes(name)
+        if (room := room - len(data)) < 0:
+            return {}
+        blobs[name] = base64.b64encode(data).decode()
+    return {"trees": trees, "blobs": blobs}
+
+
+def _run(ledger: Ledger, chain: Sequence[Record]) -> Data:
+    """The run as it stood when the result was signed, since the chain vouches for no later win."""
+    signed, trace = {record["kappa"]: record for record in chain}, chain[0]["trace"]
+    baseline, rows = _own(ledger, chain[0]) or _imported(ledger, chain[0]) or _wins(chain)
+    rows = [row for row in rows if row["verdict"] != Verdict.VALIDATED or row["result"] in signed]
+    for row in rows:
+        if record := signed.get(row["result"]):
+            row |= {"metrics": record["trace"]["metrics"], "reason": record["witness"]["claim"]}
+    front = _front(Objective.of(trace["objective"]), rows)
+    return {
+        "run": {"objective": trace["objective"], "baseline": baseline, "frontier": front},
+        "attempts": [{key: row[key] for key in _OF_AN_ATTEMPT} for row in rows],
+        "proposals": _proposals(ledger, trace["run"], rows),
+    }
+
+
+def _own(ledger: Ledger, result: Record) -> Account | None:
+    baseline, rows = {}, []
+    for event in ledger.events(result["trace"]["run"], kinds=["opened", "verdict"]):
+        if event.kind == "opened":
+            baseline = event.data["metrics"]
+            continue
+        rows.append({key: event.data[key] for key in _OF_AN_ATTEMPT})
+        if event.data["verdict"] not in _EXPLAINED:
+            rows[-1]["reason"] = ""
+        if event.data["result"] == result["kappa"]:
+            return baseline, rows
+    return None
+
+
+def _imported(ledger: Ledger, result: Record) -> Account | None:
+    """From the log that came in a bundle, which has figures and no words."""
+    data = HomeStore(ledger).log_bytes(result["trace"]["run"], result["identity"]["did"])
+    if data is None:
+        return None
+    log, rows = json.loads(data), []
+    for told in log["proposals"]:
+        if told.get("verdict") in tuple(Verdict) and is_metrics(told.get("metrics")):
+            rows.append(told | {"id": str(told.get("id")), "reason": "", "shown": told["metrics"]})
+            if told["result"] == result["kappa"]:
+                return log["metrics"], rows
+    return None
+
+
+def _wins(chain: Sequence[Record]) -> Account:
+    """With no log of the run, only its signed results are known."""
+    run = chain[0]["trace"]["run"]
+    wins = [r for r in reversed(chain) if r.get("type") == RESULT and r["trace"]["run"] == run]
+    won = {"verdict": Verdict.VALIDATED.value, "shown": {}}
+    rows = [won | {"id": r["trace"]["proposal"], "result": r["kappa"]} for r in wins]
+    return wins[0]["trace"]["against"], rows
+
+
+def _front(objective: Objective, rows: Sequence[Data]) -> list[Data]:
+    front: list[Metrics] = []
+    for won in (row["metrics"] for row in rows if row["verdict"] == Verdict.VALIDATED):
+        if not any(objective.covers(old, won) for old in front):
+            front = [*(old for old in front if not objective.covers(won, old)), won]
+    return [{"metrics": metrics} for metrics in front]
+
+
+def _proposals(ledger: Ledger, run: str, rows: Sequence[Data]) -> Data:
+    """Reasoning and diffs while there is room: wins, then mirages, then the rest, newest first."""
+    found: Data = {}
+    room = MOST_DIFFS
+    turn = {Verdict.VALIDATED: 0, Verdict.MIRAGE: 1}
+    newest_first = rows[::-1]
+    for row in sorted(newest_first, key=lambda row: turn.get(row["verdict"], 2))[:MOST_PROPOSALS]:
+        name = row["id"].removesuffix(SEALED)
+        event = None if "finder" in row else ledger.event(run, "proposed", name)
+        if "finder" not in (made := event.data if event else row):
+            continue
+        sides, diff = [made.get("parent"), made.get("candidate")], None
+        if all(is_kappa(side) and ledger.has(str(side)) for side in sides):
+            before, after = (Candidate(ledger.get_files(str(side))) for side in sides)
+            diff = after.diff(before)
+        reasoning = event.data["reasoning"] if event else None
+        if (room := room - len(diff or "") - len(reasoning or "")) < 0:
+            break
+        found[name] = {key: str(made.get(key)) for key in ("finder", "mage")}
+        found[name] |= {"reasoning": reasoning, "diff": diff}
+    return found

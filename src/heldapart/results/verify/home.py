@@ -1,0 +1,132 @@
+"""`fsck`: checking a whole home. It mends nothing and writes nothing."""
+
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from heldapart.attestation import trust
+from heldapart.attestation.keys import Key, key_path
+from heldapart.core.errors import HeldapartError
+from heldapart.core.terminal import short
+from heldapart.engine.state import fold
+from heldapart.gap.accounts import Account
+from heldapart.gap.seeds import commitment
+from heldapart.ledger import fsck as structure
+from heldapart.ledger.store import Ledger
+from heldapart.results.verify import examine
+from heldapart.results.verify.steps import Inquiry
+from heldapart.results.verify.stores import HomeStore
+
+_MOST_PROBLEMS = 50  # of one kind
+_NAMED = ("harness", "baseline", "candidate", "result", "request", "reply", "retired")
+_OF_THE_LOOP = ("opened", "proposed", "verdict", "call")
+
+
+@dataclass(frozen=True)
+class Health:
+    problems: list[str]
+    events: int
+    objects: int
+    records: int
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, **asdict(self)}
+
+
+def fsck() -> Health:
+    """Check the event log, every object, every chain, each run's state, and the key."""
+    checks: list[Callable[[Ledger], Iterator[str]]] = [
+        *(structure.database, structure.events, structure.objects),
+        *(_runs, _chains, _identity),
+    ]
+    problems: list[str] = []
+    counts = [0, 0, 0]
+    try:
+        with Ledger(create=False) as ledger:
+            ledger.sql("BEGIN")  # one view, though a run may be writing
+            for check in checks:
+                problems += itertools.islice(_guarded(check(ledger)), _MOST_PROBLEMS)
+            counts = [
+                ledger.one(f"SELECT count(*) FROM {t}") for t in ("events", "objects", "records")
+            ]
+    except HeldapartError as error:
+        problems.append(str(error))
+    return Health(list(dict.fromkeys(problems)), *counts)
+
+
+def _guarded(problems: Iterator[str]) -> Iterator[str]:
+    """Damaged data can trip a check anywhere; that is a finding, and the other checks go on."""
+    try:
+        yield from problems
+    except HeldapartError as error:
+        yield error.message
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        yield f"Some stored data is not in its format ({type(error).__name__}: {error})."
+
+
+def _runs(ledger: Ledger) -> Iterator[str]:
+    for (run,) in ledger.sql("SELECT run FROM runs"):
+        yield from _guarded(_run(ledger, run))
+    lost = "SELECT run FROM events WHERE kind = 'attempt' EXCEPT SELECT run FROM runs"
+    for (run,) in ledger.sql(lost):
+        yield f"Run {run} was removed from the list of runs."
+
+
+def _run(ledger: Ledger, run: str) -> Iterator[str]:
+    ((secret, saved, folded),) = ledger.sql(
+        "SELECT secret, state, folded FROM runs WHERE run = ?", run
+    )
+    state: dict[str, Any] = {}
+    charged, compared = 0, not saved
+    for event in ledger.events(run):
+        fold(state, event)
+        if saved and event.id == folded:
+            compared = json.loads(json.dumps(state)) == json.loads(saved)
+        for name in filter(None, map(event.data.get, _NAMED)) if event.kind in _OF_THE_LOOP else ():
+            if not ledger.has(name):
+                yield f"Object {short(name)}, which event {event.id} names, was removed."
+        if event.kind == "attempt" and event.data["run"] == run:
+            charged = max(charged, event.data["number"])
+        result = event.data.get("result") if event.kind == "verdict" else None
+        if result and not ledger.one("SELECT 1 FROM records WHERE kappa = ?", result):
+            yield f"Result {short(result)} was removed from its chain."
+    if "commitment" not in state:
+        yield f"Run {run} has lost its opening event."
+        return
+    if not compared:
+        yield f"The saved state of run {run} is not what its events add up to."
+    if commitment(secret) != state["commitment"]:
+        yield f"The secret of run {run} is not the one that it committed to."
+    if charged > Account(ledger, state["account"], finite=True).balance().attempts:
+        yield f"The count of attempts on run {run}'s gate was set back."
+
+
+def _chains(ledger: Ledger) -> Iterator[str]:
+    """Newest first, so that one walk covers a whole chain."""
+    store, walked, reported = HomeStore(ledger), set[str](), set[str]()
+    for name, chain in ledger.sql("SELECT kappa, chain FROM records ORDER BY rowid DESC"):
+        if name in walked or chain in reported:
+            continue
+        try:
+            inquiry = Inquiry(ledger.record(name), store)
+            problems = examine(inquiry).problems
+            walked |= inquiry.chain.signers.keys()
+        except HeldapartError as error:
+            problems = [error.message]
+        if problems:
+            reported.add(chain)
+            yield f"Record {short(name)} does not verify. {problems[0]}"
+
+
+def _identity(ledger: Ledger) -> Iterator[str]:
+    if key_path().exists():
+        if key_path().stat().st_mode & 0o077:
+            yield f"Others can read {key_path()}. Run: chmod 600 {key_path()}"
+        Key.read(key_path())
+    trust.trusted()

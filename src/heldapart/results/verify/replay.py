@@ -1,0 +1,246 @@
+"""Steps 8 and 9: proving the head's candidate again, and measuring what its result states."""
+
+import contextlib
+import functools
+import math
+
+from heldapart.attestation.chain import Claim
+from heldapart.core.errors import BadInput, CandidateFault, HeldapartError, NotVerified, UnsoundGate
+from heldapart.core.objective import Metrics, Verdict
+from heldapart.core.terminal import clip, figure, figures
+from heldapart.engine.config.load import find_harness
+from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.examples import Built
+from heldapart.engine.evaluation.selftest import try_gate
+from heldapart.engine.evaluation.timing import Racing, WrongAnswer
+from heldapart.engine.evaluation.witnesses import Job, take_look
+from heldapart.gap.acceptance import ACCURACY, TIME, Look, accept
+from heldapart.gap.seeds import new_secret, stream
+from heldapart.gap.statistics import ALPHA, failure_bound
+from heldapart.results.verify import measures
+from heldapart.results.verify.opening import Place
+from heldapart.results.verify.replay_harness import Bench
+from heldapart.results.verify.report import PASSED, UNCHECKED
+from heldapart.results.verify.steps import Finding, Inquiry
+from heldapart.seats.swordsman import metrics as static
+
+_MORE_DRAWS = 10
+_MORE_RACES = 3
+_LEAST_LEVEL = 1e-6
+
+
+class Again:
+    def __init__(
+        self, inquiry: Inquiry, is_own: bool, harness: Place | None, stack: contextlib.ExitStack
+    ) -> None:
+        self._inquiry, self._is_own, self._stack = inquiry, is_own, stack
+        self._own = stack.enter_context(find_harness(harness))[0] if harness is not None else None
+
+    def prove(self, fresh: bool) -> Finding:
+        """A proof that was asked for and cannot be had is a failure, never a pass."""
+        if self._inquiry.head["kappa"] not in self._inquiry.chain.claims:
+            raise NotVerified("It is not a result, so there is no candidate to prove.")
+        try:
+            return self._prove(fresh)
+        except NotVerified:
+            raise
+        except UnsoundGate as error:
+            raise NotVerified(f"The gate is unsound. {error.message}") from None
+        except (HeldapartError, OSError) as error:
+            raise NotVerified(f"It could not be proved again. {error}") from None
+
+    @functools.cached_property
+    def _claim(self) -> Claim:
+        return self._inquiry.chain.claims[self._inquiry.head["kappa"]]
+
+    @functools.cached_property
+    def _bench(self) -> Bench:
+        return Bench(self._claim, self._inquiry.contents, self._own, self._is_own, self._stack)
+
+    @functools.cached_property
+    def _prover(self) -> Prover:
+        if (objective := self._bench.harness.config.objective) != self._claim.objective:
+            raise NotVerified(
+                f"The result is to {self._claim.objective}, and the harness is to {objective}."
+            )
+        return self._bench.prover()
+
+    def _prove(self, fresh: bool) -> Finding:
+        claim, bench = self._claim, self._bench
+        is_same_draw = bench.is_signers and not fresh
+        bench.calls.use_stored(is_same_draw)
+        candidate, prover = bench.candidate(claim.candidate), self._prover
+        if fresh and self._own is None:
+            try_gate(prover)
+        built = prover.screen(candidate)
+        if built.fault:
+            raise NotVerified(f"The candidate fails before any witness: {clip(built.fault, 400)}")
+        rival = self._rival()
+        seed = new_secret() if fresh else claim.seed
+        level = claim.level if is_same_draw and claim.level is not None else ALPHA
+        look = take_look(prover, Job(built, seed, level, rival if prover.compares else None))
+        if look.broke and fresh and (rare := self._fails_rarely(built, look)):
+            self._compare_counts(look, {}, is_same_draw)
+            self._compare(built, rival, Look(), is_same_draw)
+            return PASSED, f"{rare} Measured: {figures(built.metrics)}."
+        outcome = accept(look, prover.rules, level, built.metrics, rival.metrics)
+        # Too few witnesses refute nothing; a race that cannot be won again does.
+        is_thin = outcome.verdict == Verdict.UNPROVEN and not is_same_draw and not look.races
+        if outcome.verdict != Verdict.VALIDATED and not is_thin:
+            raise NotVerified(f"The verdict is {outcome.verdict}: {clip(outcome.reason, 400)}")
+        if bench.is_signers:
+            self._compare_counts(look, outcome.numbers, is_same_draw)
+        measured = self._compare(built, rival, look, is_same_draw)
+        found = f"{self._evidence(look, fresh)} Measured: {figures(measured)}.{self._limits(fresh)}"
+        if is_thin:
+            return UNCHECKED, f"{found} That is too little to prove it: {outcome.reason}."
+        return PASSED, found
+
+    def _rival(self) -> Built:
+        """The version that the result says it beats."""
+        claim = self._claim
+        if claim.beats and claim.beats not in self._inquiry.chain.claims:
+            raise BadInput("The result that it beats is not at hand.", "Ask for the bundle.")
+        name = self._inquiry.chain.claims[claim.beats].candidate if claim.beats else claim.baseline
+        rival = self._prover.screen(self._bench.candidate(name), strict=False)
+        if rival.fault:
+            raise NotVerified(f"The version that it beats does not work: {clip(rival.fault, 400)}")
+        return rival
+
+    def _fails_rarely(self, built: Built, look: Look) -> str | None:
+        """A result bounds its failure rate; it does not say "never". So one miss asks for more.
+
+        Only the signer's own generator can speak to that bound.
+        """
+        claim, prover = self._claim, self._prover
+        is_plain = (
+            not (prover.compares or prover.rules.ceiling) and prover.rules.source == "generator"
+        )
+        if not (
+            self._bench.is_signers and is_plain and look.drawn and claim.bound and prover.source
+        ):
+            return None
+        bound = min(claim.bound, failure_bound(0, prover.draw, _LEAST_LEVEL))
+        total, failures, seed = _MORE_DRAWS * prover.draw, 0, new_secret()
+        rng = stream(seed, "draw")
+        for _ in range(_MORE_DRAWS):
+            cases = prover.answered(prover.source.draw(rng, prover.draw), seed)
+            with contextlib.closing(prover.ask(prover.subject(built, seed), cases)) as answers:
+                try:
+                    for case, answer in zip(cases, answers, strict=True):
+                        failures += prover.miss(case, answer) is not None
+                        if failures > bound * total:
+                            return None
+                except CandidateFault:
+                    return None
+        return (
+            f"It is not always right: {clip(str(look.broke), 300)}. But it failed only "
+            f"{failures:,} of {total:,} more witnesses, within its bound of {claim.bound:.2%}."
+        )
+
+    def _compare_counts(self, look: Look, numbers: dict[str, float], is_same_draw: bool) -> None:
+        """The size of a draw and its source are the harness's, whatever the seed."""
+        claim = self._claim
+        counts: list[tuple[str, object, object]] = [
+            ("witnesses drawn", claim.drawn, look.drawn),
+            ("source of witnesses", claim.source, self._prover.rules.source),
+        ]
+        if is_same_draw:
+            counts.append(("witnesses counted", claim.counted, numbers.get("counted")))
+            counts.append(("failures", claim.failures, numbers.get("failures")))
+        for name, stated, found in counts:
+            if stated != found:
+                raise NotVerified(f"It states {stated} for its {name}; its harness gives {found}.")
+
+    def _compare(self, built: Built, rival: Built, look: Look, is_same_draw: bool) -> Metrics:
+        """Hold each stated figure against what was measured, and return the latter."""
+        claim, objective, noisy = self._claim, self._claim.objective, self._prover.noisy
+        new = static.measure(built.candidate, claim.metrics) | built.metrics | look.held
+        old = rival.metrics | look.rival
+        if TIME in look.held and TIME in claim.metrics:
+            is_ratio = not (claim.beats and TIME in look.rival)
+            new[TIME] = self._time(built, new[TIME] if is_ratio else math.inf)
+        for name, stated in claim.metrics.items():
+            if name not in new:
+                if self._bench.is_signers:
+                    raise NotVerified(f"It states {name}, which its gate does not measure.")
+                continue
+            if name in noisy:
+                agrees = self._noisy_agrees(name, new, old)
+            elif name in look.held and not is_same_draw:
+                agrees = self._sample_agrees(name, new[name], look)
+            else:
+                agrees = measures.is_equal(stated, new[name])
+            if not agrees:
+                raise NotVerified(
+                    f"It states {name} {figure(stated)}, and the candidate has {figure(new[name])}."
+                )
+        for name in objective.factors:
+            is_fixed = name not in noisy and (is_same_draw or name not in look.held)
+            if is_fixed and not measures.is_equal(claim.against[name], old[name]):
+                raise NotVerified(
+                    f"It states {name} {figure(claim.against[name])} for the version that it "
+                    f"beats, which has {figure(old[name])}."
+                )
+        if not set(noisy) & set(objective.factors) and not objective.improves(new, old):
+            raise NotVerified(f"It is no improvement: {figures(new)} against {figures(old)}.")
+        return new
+
+    def _time(self, built: Built, best: float) -> float:
+        """The ratio to the baseline's time, taken again if a busy machine may have spoilt it."""
+        prover = self._prover
+        for _ in range(_MORE_RACES):
+            if measures.ratio_agrees(self._claim.metrics[TIME], best):
+                break
+            look, baseline = Look(), prover.screen(prover.harness.baseline, strict=False)
+            try:
+                Racing(prover, new_secret()).run(built, baseline, measures.SURE, look)
+            except (WrongAnswer, CandidateFault):
+                raise NotVerified("It gave a wrong answer while it was being timed.") from None
+            best = min(best, look.held.get(TIME, 1.0))
+        return best
+
+    def _noisy_agrees(self, name: str, new: Metrics, old: Metrics) -> bool:
+        """Figures from another machine are compared as ratios to a rival's."""
+        claim = self._claim
+        if name == TIME:
+            return measures.ratio_agrees(claim.metrics[name], new[name])
+        if name not in claim.objective.factors:
+            return True  # its race has shown that it keeps to its bound
+        sides = (claim.metrics[name], claim.against[name], new[name], old[name])
+        lower_is_better = claim.objective.direction == "minimize"
+        if min(sides) <= 0:
+            return measures.sample_agrees(sides[0], sides[2], lower_is_better)
+        power = 1 if lower_is_better else -1
+        return measures.ratio_agrees((sides[0] / sides[1]) ** power, (sides[2] / sides[3]) ** power)
+
+    def _sample_agrees(self, name: str, measured: float, look: Look) -> bool:
+        claim = self._claim
+        if name == ACCURACY:
+            of = max(claim.counted or 0, look.counted if self._bench.is_signers else 1)
+            return measures.accuracy_agrees(claim.metrics[name], of, look.failures, look.counted)
+        if name not in claim.objective.factors:
+            return True
+        lower_is_better = claim.objective.direction == "minimize"
+        return measures.sample_agrees(claim.metrics[name], measured, lower_is_better)
+
+    def _evidence(self, look: Look, fresh: bool) -> str:
+        whose = "your" if self._own else "the signer's"
+        if not look.drawn:
+            return f"Checked whole by {whose} gate."
+        source = "generator" if self._prover.rules.source == "generator" else "cases"
+        how = "drawn by your own randomness" if fresh else "drawn by the recorded seed"
+        right = f"{look.counted - look.failures:,} of {look.counted:,}" if look.failures else ""
+        return f"Right on {right or f'all {look.drawn:,}'} witnesses from {whose} {source}, {how}."
+
+    def _limits(self, fresh: bool) -> str:
+        """What this proof still takes on trust."""
+        bench, said = self._bench, ""
+        if bench.calls.replayed:
+            said += " The solver's replies are the stored ones, and rest on the signer's word."
+        if self._own and self._own.baseline != bench.candidate(self._claim.baseline):
+            ours = self._prover.screen(self._own.baseline, strict=False).metrics
+            said += f" Your baseline ({figures(ours)}) is not the one that the signer began with."
+        if fresh and not self._own and not self._is_own:
+            said += " The gate is the signer's; --harness puts yours in its place."
+        return said

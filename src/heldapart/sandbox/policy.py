@@ -1,0 +1,175 @@
+"""What a candidate may read, and how much it may take."""
+
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
+
+from pydantic import Field
+
+from heldapart.core.files import home
+from heldapart.core.yamlfile import Settings
+
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
+    *("/etc/ld.so.*", "/etc/alternatives", "/etc/localtime", "/etc/mime.types"),
+    *("/etc/passwd", "/etc/group", "/etc/ssl/openssl.cnf", "/etc/java*", "/etc/python3*"),
+    "/sys/devices/system/cpu",
+    *("/System", "/Library/Developer", "/Library/Frameworks", "/opt/homebrew", "/private/var/db"),
+)
+_OTHER_PYTHONS = (
+    "/usr/lib*/python[23]*",
+    "/usr/local/lib*/python[23]*",
+    "/usr/lib*/python[23]*/*-packages",
+    "/usr/local/lib*/python[23]*/*-packages",
+)
+_OF_A_PREFIX = ("bin", "lib", "lib64", "include", "pyvenv.cfg")
+PACKAGE = Path(__file__).resolve().parents[1]
+
+
+class Limits(Settings):
+    """What one candidate may take."""
+
+    seconds: float = Field(10, gt=0, le=86_400)
+    """Time on one case."""
+    start: float = Field(10, gt=0, le=86_400)
+    """Seconds to import a Python candidate."""
+    total: float = Field(600, gt=0, le=604_800)
+    """Seconds for a build, or for one pass over the examples or the witnesses."""
+    memory: int = Field(2048, ge=32, le=1 << 24)
+    """Megabytes, for its whole process tree."""
+    processes: int = Field(128, ge=1)
+    """Processes and threads."""
+    output: int = Field(32, ge=1, le=1 << 14)
+    """Megabytes in one answer."""
+    disk: int = Field(512, ge=1, le=1 << 24)
+    """Megabytes of scratch files."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The nearest entry above a path decides whether it can be read. With none, it cannot."""
+
+    readable: tuple[Path, ...]
+    hidden: tuple[Path, ...]
+    links: tuple[tuple[Path, Path], ...] = ()
+    """Symbolic links that lead to readable places, as (link, target)."""
+
+    @classmethod
+    def hiding(cls, hidden: Iterable[Path], also_read: Iterable[Path] = ()) -> "Policy":
+        """The system, this Python and its packages, less `hidden`, the home and heldapart.
+
+        An environment inside a hidden folder stays readable; a source folder there does not.
+        """
+        also_read = list(also_read)
+        secret = {_real(path) for path in (*hidden, home(), PACKAGE)}
+        secret |= {
+            folder / ".git"
+            for path in secret
+            for folder in path.parents
+            if (folder / ".git").exists()
+        }
+        secret -= {_real(path) for path in also_read if _real(path) == PACKAGE}
+        named = [Path(found) for pattern in _SYSTEM for found in glob(pattern)]
+        named += [*_installation(), *also_read]
+        for folder in import_path():
+            if folder not in named and not any(_real(folder).is_relative_to(s) for s in secret):
+                named.append(folder)
+                secret |= {_real(folder) / dotted.name for dotted in folder.glob(".*")}
+        named = [path for path in named if path.exists()]
+        links = {path: _real(path) for path in (*named, *_links_to_python())}
+        return cls(
+            readable=tuple(sorted({_real(path) for path in named} - secret)),
+            hidden=tuple(sorted(secret)),
+            links=tuple((link, target) for link, target in links.items() if link != target),
+        )
+
+    def can_read(self, path: Path) -> bool:
+        for place in (path, *path.parents):
+            if place in self.hidden:
+                return False
+            if place in self.readable:
+                return True
+        return False
+
+    def changes(self) -> list[tuple[Path, bool]]:
+        """The places where the answer changes, outermost first, with whether they are readable."""
+        return [
+            (path, path in self.readable)
+            for path in sorted({*self.readable, *self.hidden})
+            if (path in self.readable) != (path != path.parent and self.can_read(path.parent))
+        ]
+
+    def allow_list(self) -> Iterator[tuple[Path, bool]]:
+        """The same without exceptions: (path, True) to read all of it, or False to list it only."""
+        changes = self.changes()
+        hidden = {str(path) for path, readable in changes if not readable}
+        split = {str(folder) for path in hidden for folder in Path(path).parents}
+        places = [str(path) for path, readable in changes if readable]
+        for place in places:
+            yield Path(place), place not in split
+            if place in split and os.access(place, os.R_OK):
+                with os.scandir(place) as entries:
+                    places += [e.path for e in entries if not (e.path in hidden or e.is_symlink())]
+
+
+def import_path() -> list[Path]:
+    """Where this Python finds packages, less the current folder and the running script's."""
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    own = {Path.cwd(), _real(Path(script)).parent if script else None}
+    installed = _installation()
+    found = [Path(entry).absolute() for entry in sys.path if entry]
+    return [p for p in dict.fromkeys(found) if p in installed or _real(p) not in own]
+
+
+def is_foreign(path: Path) -> bool:
+    return is_installed(path) or path.resolve().is_relative_to(PACKAGE)
+
+
+def is_installed(path: Path) -> bool:
+    """Whether a file belongs to a standard library or to an installed package."""
+    path = _real(path)
+    libraries = [sysconfig.get_path("stdlib"), *(p for g in _OTHER_PYTHONS for p in glob(g))]
+    return bool({"site-packages", "dist-packages"} & set(path.parts)) or any(
+        path.is_relative_to(_real(Path(library))) for library in libraries
+    )
+
+
+def originals(paths: Iterable[Path], names: Iterable[str]) -> list[Path]:
+    """The artefact's files, their twins wherever a Python would import them, and the bytecode."""
+    libraries = [*import_path(), *(Path(p) for g in _OTHER_PYTHONS for p in glob(g))]
+    libraries += Path(sys.base_prefix).glob("lib/python*/site-packages")
+    modules = {name.removeprefix("src/") for name in names if name.endswith(".py")}
+    twins = (library / module for library in libraries for module in modules)
+    found = [*paths, *(twin for twin in twins if os.path.exists(twin))]
+    for source in [path for path in found if path.suffix == ".py"]:
+        cache = source.parent / "__pycache__"
+        found += [*cache.glob(f"{source.stem}.*"), source.with_suffix(".pyc")]
+        found.append(cache / f"{source.stem}.{sys.implementation.cache_tag}.pyc")
+    return found
+
+
+def _installation() -> list[Path]:
+    prefixes = {Path(sys.prefix), Path(sys.base_prefix)}
+    paths = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    if site.ENABLE_USER_SITE:
+        paths.append(site.getusersitepackages())
+    paths += [entry for entry in sys.path if entry.endswith(("-packages", "lib-dynload"))]
+    parts = [prefix / part for prefix in prefixes for part in _OF_A_PREFIX]
+    return [*parts, *map(Path, paths), _real(Path(sys.executable))]
+
+
+def _links_to_python() -> Iterator[Path]:
+    path = Path(sys.executable)
+    while path.is_symlink():
+        yield path
+        path = Path(os.path.normpath(path.parent / path.readlink()))
+    yield path
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

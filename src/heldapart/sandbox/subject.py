@@ -1,0 +1,131 @@
+"""A candidate as a gate gets it: to read, and to run in the sandbox and nowhere else."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from heldapart.core.candidate import Candidate
+from heldapart.core.cases import Answer
+from heldapart.core.errors import CandidateFault
+from heldapart.core.files import is_inside
+from heldapart.sandbox.folders import collect, lay_out
+from heldapart.sandbox.policy import Limits
+from heldapart.sandbox.pool import Sandbox
+from heldapart.sandbox.process import Completed, execute
+from heldapart.sandbox.session import HOLD, Session, job_for
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A candidate under test. Each use starts a fresh process that sees only its folder."""
+
+    candidate: Candidate
+    _sandbox: Sandbox
+    context: Mapping[str, bytes] = field(default_factory=dict)
+    """The project's other files."""
+    product: Mapping[str, bytes] = field(default_factory=dict)
+    """What the gate's build step made."""
+    occasion: str = ""
+    """Names this pass over the cases, and is the same when it is resumed or replayed."""
+    held: bool = False
+    """Whether the inputs are witnesses."""
+    _hold: float = HOLD
+    _limits: Limits | None = None
+
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        """The artefact's files."""
+        return self.candidate.files
+
+    def text(self, name: str | None = None) -> str:
+        return self.candidate.text(name)
+
+    def with_files(self, files: Mapping[str, bytes]) -> "Subject":
+        """The same candidate with more files in its folder. It can read them."""
+        return replace(self, product={**self.product, **files})
+
+    def call(self, target: str, /, *args: Any, **kwargs: Any) -> Any:
+        """What `module:function` returns. If it does not, `CandidateFault` is raised."""
+        if args and kwargs:
+            raise TypeError("Pass the arguments by position or by keyword, not both ways.")
+        (answer,) = self.calls(target, [kwargs or list(args)])
+        if answer.fault or answer.raised:
+            raise CandidateFault(answer.fault or f"raised {answer.raised}: {answer.detail}")
+        return answer.value
+
+    def calls(self, target: str, inputs: Sequence[Any]) -> Iterator[Answer]:
+        """One answer for each input: a list of arguments, or a dict of keyword arguments.
+
+        An input that ends the process gets a fault; if more are read, a new process takes them.
+        """
+        done = 0
+        while done < len(inputs):
+            loaded = False
+            try:
+                with self.session(target) as session:
+                    loaded = True
+                    for answer in session.answers(inputs[done:], self._hold):
+                        done += 1
+                        yield answer
+            except CandidateFault as fault:
+                if not loaded:
+                    raise
+                done += 1
+                yield Answer(fault=fault.message)
+
+    @contextlib.contextmanager
+    def session(self, target: str, *, pin: bool = False) -> Iterator[Session]:
+        """One process for several exchanges. `pin` keeps it on the core that timings use."""
+        files = self._folder()
+        with self._sandbox.lease(files) as worker:
+            session = Session(
+                worker, self._limits or self._sandbox.limits, job_for(target, files), pin=pin
+            )
+            with contextlib.closing(session):
+                yield session
+
+    def run(
+        self,
+        command: str | Sequence[str],
+        stdin: str | bytes = b"",
+        *,
+        env: Mapping[str, str] | None = None,
+        writable: bool = False,
+        seconds: float | None = None,
+        pin: bool = False,
+    ) -> Completed:
+        """Run a shell line, or a list of words, in the candidate's folder.
+
+        With `writable` it runs in a copy that it may change, and `files` holds what it changed.
+        """
+        limits, files = self._sandbox.limits, self._folder()
+        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+        with self._sandbox.lease({} if writable else files) as worker:
+            folder = worker.scratch / "work" if writable else worker.workspace
+            if writable:
+                folder.mkdir()
+                lay_out(folder, files, {})
+            job = {"argv": argv, "env": dict(env or {}), "cwd": str(folder), "pin": pin}
+            data = stdin.encode() if isinstance(stdin, str) else stdin
+            done = execute(worker, limits, job, data, seconds or limits.seconds)
+            if writable and not done.fault:
+                done = replace(done, files=collect(folder, files, limits.disk << 20))
+        return done
+
+    def _folder(self) -> dict[str, bytes]:
+        files = {**self.context, **self.candidate.files, **self.product}
+        for name in self.product:
+            parts = name.split("/")
+            if not is_inside(name) or any(
+                "/".join(parts[:end]) in files for end in range(1, len(parts))
+            ):
+                raise CandidateFault(f"made a file that cannot be placed: {name[:200]!a}")
+        if self.product and any(
+            name[:end] in self.product
+            for name in files
+            for end in range(len(name))
+            if name[end] == "/"
+        ):
+            raise CandidateFault("made a file in the place of one of the project's folders")
+        return files
