@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
 # Browsers, a cluster and whole circuit runs: apart, so that `test` stays under five minutes.
 SLOW := tests/console/test_browser.py tests/console/test_export.py tests/myterms/test_bus.py \
-	tests/engine/test_cluster.py tests/pqc/test_harness.py
+	tests/engine/test_cluster.py tests/pqc/test_harness.py $(wildcard tests/*/test_*_slow.py)
 
 .PHONY: demo test test-slow lint schema bench test-live
 
