@@ -1,0 +1,194 @@
+"""The places in a Python source that either run or do not: statements and branches.
+
+A site is told by its syntax tree, so comments, docstrings, hints and layout are no part of it.
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+Place = Literal["before", "entry", "otherwise", "around"]
+"""Where a probe goes: before a statement, first in its body, in a new `else`, or at a value."""
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_INERT = (ast.Pass, ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
+
+
+@dataclass(frozen=True)
+class Site:
+    path: str
+    line: int
+    text: str
+    """Its code in a standard form. Of a compound statement, the header alone."""
+    scope: str
+    """The function or class that it belongs to, as `Class.method`. Empty for the module."""
+    guards: tuple[str, ...]
+    """The conditions and loops around it in that scope, outermost first."""
+    mark: str
+    """What a tracer records when it runs."""
+    required: bool
+    """False for a branch with no code of its own, such as the way past an `if`."""
+
+
+class Survey:
+    """All sites of one file, in the order of the source, and the nodes that they stand at."""
+
+    def __init__(self, tree: ast.Module, path: str) -> None:
+        self.sites: list[Site] = []
+        self.marks: dict[tuple[ast.AST, Place], str] = {}
+        self._path, self._scope = path, ""
+        self._block(tree.body, ())
+
+    def _add(
+        self,
+        node: ast.stmt | ast.expr | ast.excepthandler | ast.match_case,
+        place: Place,
+        text: str,
+        guards: tuple[str, ...],
+        required: bool = True,
+    ) -> None:
+        start = node.pattern if isinstance(node, ast.match_case) else node
+        mark = f"{self._path}:{start.lineno}:{start.col_offset}:{type(node).__name__}:{place}"
+        self.marks[node, place] = mark
+        self.sites.append(Site(self._path, start.lineno, text, self._scope, guards, mark, required))
+
+    def _block(self, body: Sequence[ast.stmt], guards: tuple[str, ...]) -> None:
+        for node in body:
+            if not _is_inert(node):
+                self._statement(node, guards)
+
+    def _statement(self, node: ast.stmt, guards: tuple[str, ...]) -> None:
+        if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+            self._definition(node, guards)
+        elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+            self._block(node.orelse, guards)
+        elif hasattr(node, "handlers"):
+            self._try(node, guards)  # type: ignore[arg-type]  # `try*` has the same fields
+        else:
+            text, values = _header(node)
+            self._add(node, "before", text, guards)
+            for value in values:
+                self._expression(value, guards)
+            self._block(getattr(node, "body", ()), (*guards, text))
+            self._block(getattr(node, "orelse", ()), (*guards, f"else of {text}"))
+            if isinstance(node, ast.If) and not node.orelse:
+                self._add(node, "otherwise", f"else of {text}", guards, required=False)
+            for case in getattr(node, "cases", ()):
+                condition = f" if {ast.unparse(case.guard)}" if case.guard else ""
+                label = f"case {ast.unparse(case.pattern)}{condition}:"
+                self._add(case, "entry", label, (*guards, text))
+                self._block(case.body, (*guards, text, label))
+
+    def _definition(
+        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, guards: tuple[str, ...]
+    ) -> None:
+        """A function's decorators and defaults count as run once it has been called."""
+        outer, self._scope = self._scope, f"{self._scope}.{node.name}".lstrip(".")
+        text = "".join(f"@{ast.unparse(decorator)} " for decorator in node.decorator_list)
+        if isinstance(node, ast.ClassDef):
+            bases = ", ".join(map(ast.unparse, [*node.bases, *node.keywords]))
+            self._add(node, "before", f"{text}class {node.name}({bases}):", guards)
+            for field in node.body:
+                if isinstance(field, ast.AnnAssign) and field.value is None:
+                    self._add(field, "before", ast.unparse(field.target), (), required=False)
+        else:
+            text += "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
+            text += f" {node.name}({_parameters(node.args)}):"
+            self._add(node, "entry", text, guards, required=not all(map(_is_inert, node.body)))
+            for default in filter(None, [*node.args.defaults, *node.args.kw_defaults]):
+                self._expression(default, ())
+        for decorator in node.decorator_list:
+            self._expression(decorator, ())
+        self._block(node.body, ())
+        self._scope = outer
+
+    def _try(self, node: ast.Try, guards: tuple[str, ...]) -> None:
+        self._block(node.body, (*guards, "try:"))
+        for handler in node.handlers:
+            text = f"except {ast.unparse(handler.type)}:" if handler.type else "except:"
+            only_imports = all(map(_is_inert, [*node.body, *handler.body]))
+            self._add(handler, "entry", text, guards, required=not only_imports)
+            self._block(handler.body, (*guards, text))
+        self._block(node.orelse, (*guards, "else of try:"))
+        self._block(node.finalbody, (*guards, "finally:"))
+
+    def _expression(self, root: ast.AST, outer: tuple[str, ...]) -> None:
+        pending = [(root, outer)]
+        while pending:
+            node, guards = pending.pop()
+            if isinstance(node, ast.JoinedStr):  # positions in it vary with Python's version
+                continue
+            inner: dict[ast.AST, tuple[str, ...]] = {}
+            for part, guard, required in _conditional_parts(node):
+                inner[part] = (*guards, guard)
+                if not isinstance(part, ast.Starred):
+                    self._add(part, "around", ast.unparse(part), inner[part], required)
+            children = [(child, inner.get(child, guards)) for child in ast.iter_child_nodes(node)]
+            pending += reversed(children)
+
+
+def _conditional_parts(node: ast.AST) -> Iterator[tuple[ast.expr, str, bool]]:
+    """The parts that may not run though the expression does: (part, its guard, `required`)."""
+    if isinstance(node, ast.IfExp):
+        test = f"if {ast.unparse(node.test)}:"
+        yield node.body, test, True
+        yield node.orelse, f"else of {test}", True
+    elif isinstance(node, ast.Lambda):
+        yield node.body, "lambda:", True
+    elif isinstance(node, ast.BoolOp):
+        for earlier, part in pairwise(node.values):
+            has_own_line = part.lineno > (earlier.end_lineno or 0)
+            yield part, f"after {ast.unparse(earlier)}", has_own_line
+    elif isinstance(node, _COMPREHENSIONS):
+        loop = node.generators[-1]
+        header = f"for {ast.unparse(loop.target)} in {ast.unparse(loop.iter)}:"
+        guard = f"if {ast.unparse(loop.ifs[-1])}:" if loop.ifs else header
+        yield node.key if isinstance(node, ast.DictComp) else node.elt, guard, True
+
+
+def _header(node: ast.stmt) -> tuple[str, Sequence[ast.AST]]:
+    """A statement's text without its body or hint, and the expressions in that text."""
+    if isinstance(node, ast.If | ast.While):
+        return f"{type(node).__name__.lower()} {ast.unparse(node.test)}:", [node.test]
+    if isinstance(node, ast.For | ast.AsyncFor):
+        word = "for" if isinstance(node, ast.For) else "async for"
+        return f"{word} {ast.unparse(node.target)} in {ast.unparse(node.iter)}:", [node.iter]
+    if isinstance(node, ast.With | ast.AsyncWith):
+        word = "with" if isinstance(node, ast.With) else "async with"
+        return f"{word} {', '.join(map(ast.unparse, node.items))}:", node.items
+    if isinstance(node, ast.Match):
+        return f"match {ast.unparse(node.subject)}:", [node.subject]
+    if isinstance(node, ast.AnnAssign) and node.value:
+        return f"{ast.unparse(node.target)} = {ast.unparse(node.value)}", [node.value]
+    if isinstance(node, ast.Assert):  # its message runs only when it fails
+        return ast.unparse(node), [node.test]
+    return ast.unparse(node), [node]
+
+
+def _parameters(given: ast.arguments) -> str:
+    def bare(parameters: Sequence[ast.arg]) -> list[ast.arg]:
+        return [ast.arg(parameter.arg, None) for parameter in parameters]
+
+    without_hints = ast.arguments(
+        posonlyargs=bare(given.posonlyargs),
+        args=bare(given.args),
+        vararg=given.vararg and ast.arg(given.vararg.arg, None),
+        kwonlyargs=bare(given.kwonlyargs),
+        kw_defaults=given.kw_defaults,
+        kwarg=given.kwarg and ast.arg(given.kwarg.arg, None),
+        defaults=given.defaults,
+    )
+    return ast.unparse(without_hints)
+
+
+def _is_inert(node: ast.stmt) -> bool:
+    """Whether a statement computes nothing: an import, a docstring, a hint, `pass`, `...`."""
+    return (
+        isinstance(node, _INERT)
+        or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+        or (isinstance(node, ast.AnnAssign) and node.value is None)
+        or type(node).__name__ == "TypeAlias"
+    )

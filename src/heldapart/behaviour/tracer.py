@@ -1,0 +1,121 @@
+"""Records which statements and branches of some files run.
+
+Probes are compiled into those files as they are imported. Unlike `sys.settrace`, that costs other
+code nothing, sees every thread, tells apart branches on one line, and leaves debuggers and
+coverage tools alone. Line numbers, frames and the module's names stay as they are.
+"""
+
+import ast
+import os
+from collections.abc import Mapping
+from importlib.machinery import SourceFileLoader
+from types import CodeType
+from typing import Any
+
+from .sites import Survey
+
+_PLACEHOLDER = "\0the tracer's recorder\0"
+_COMPILERS = ("jit", "vectorize", "stencil", "cfunc", "jitclass")  # these take no foreign objects
+
+
+class Recorder(set[str]):
+    """The marks that ran. Traced code holds it as a constant, and constants must be hashable."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
+class Tracer:
+    """`paths` gives, for each file to trace, the path that its marks name."""
+
+    def __init__(self, paths: Mapping[str, str], recorder: Recorder | None = None) -> None:
+        self._paths = {os.path.realpath(file): path for file, path in paths.items()}
+        self.ran = Recorder() if recorder is None else recorder
+
+    def install(self) -> None:
+        """Trace the files from their next import on. No traced bytecode is cached."""
+        usual = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            if os.path.realpath(loader.path) in self._paths:
+                return self.compile(loader.get_data(loader.path), loader.path)
+            return usual(loader, name)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def take(self) -> set[str]:
+        """The marks that ran since the last call."""
+        marks = set(self.ran)
+        self.ran.difference_update(marks)
+        return marks
+
+    def compile(self, source: str | bytes, filename: str) -> CodeType:
+        """The code of one of the files, with probes. Code too deep for them gets none."""
+        try:
+            tree = ast.parse(source, filename)
+            survey = Survey(tree, self._paths[os.path.realpath(filename)])
+            tree = ast.fix_missing_locations(self.probes(survey).visit(tree))
+            return self._bound(compile(tree, filename, "exec", dont_inherit=True))
+        except RecursionError:
+            return compile(source, filename, "exec", dont_inherit=True)
+
+    def probes(self, survey: Survey) -> "Probes":
+        """Override this to record more."""
+        return Probes(survey)
+
+    def _bound(self, code: CodeType) -> CodeType:
+        constants = list(code.co_consts)
+        for position, constant in enumerate(constants):
+            if isinstance(constant, CodeType):
+                constants[position] = self._bound(constant)
+            elif type(constant) is str and constant == _PLACEHOLDER:
+                constants[position] = self.ran
+        return code.replace(co_consts=tuple(constants))
+
+
+class Probes(ast.NodeTransformer):
+    """Adds a call to the recorder at each site."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._marks = survey.marks
+
+    def visit(self, node: ast.AST) -> Any:
+        if _is_compiled(node):
+            return node
+        changed = super().visit(node)
+        if mark := self._marks.get((node, "entry")):
+            is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+            has_docstring = is_function and ast.get_docstring(changed) is not None
+            position = 1 if has_docstring else 0
+            near = changed.body[min(position, len(changed.body) - 1)]
+            changed.body.insert(position, _statement(mark, near))
+        if mark := self._marks.get((node, "otherwise")):
+            changed.orelse = [_statement(mark, node)]
+        if mark := self._marks.get((node, "around")):
+            probe = recorder_call("add", ast.Constant(mark))
+            return _at(ast.BoolOp(ast.Or(), [probe, changed]), node)
+        if mark := self._marks.get((node, "before")):
+            return [_statement(mark, node), changed]
+        return changed
+
+
+def recorder_call(method: str, *arguments: ast.expr) -> ast.expr:
+    """An expression that calls a method of the tracer's recorder."""
+    return ast.Call(ast.Attribute(ast.Constant(_PLACEHOLDER), method, ast.Load()), [*arguments], [])
+
+
+def _statement(mark: str, near: ast.AST) -> ast.AST:
+    return _at(ast.Expr(recorder_call("add", ast.Constant(mark))), near)
+
+
+def _at(new: ast.AST, near: Any) -> ast.AST:
+    vars(new).update(lineno=near.lineno, end_lineno=near.lineno)
+    vars(new).update(col_offset=near.col_offset, end_col_offset=near.col_offset)
+    return new
+
+
+def _is_compiled(node: ast.AST) -> bool:
+    """Whether a decorator, such as Numba's, turns this definition into machine code."""
+    return any(
+        ast.unparse(getattr(decorator, "func", decorator)).endswith(_COMPILERS)
+        for decorator in getattr(node, "decorator_list", ())
+    )
