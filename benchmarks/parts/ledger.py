@@ -66,7 +66,7 @@ def _lengthen(journal):
     )
     seen, account = json.loads(seen), ledger.recall("account", journal.state["account"])
     for start in range(last + 1, ATTEMPTS + 1, _BATCH):
-        with journal.together():
+        with journal.transaction():
             for n in range(start, min(start + _BATCH, ATTEMPTS + 1)):
                 name = ledger.put_files({"solution.py": f"{CORRECT}#{n:.>70}\n".encode()})
                 ledger.remember("seen", memory.replace(candidate[7:39], name[7:39]), seen)

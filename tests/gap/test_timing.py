@@ -5,9 +5,9 @@ from support.harnesses import HONEST, Script, harness, run
 
 import heldapart
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.evaluator import Prover
-from heldapart.engine.evaluation.examples import Built
-from heldapart.engine.evaluation.witnesses import Job, take_look
+from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.examples import Screened
+from heldapart.engine.evaluation.witnesses import Job
 
 WORK = "import time\ndef work(n):\n    time.sleep(0.004)\n    return sum(map(int, str(n)))\n"
 SLOW = WORK + "solve = work\n"
@@ -56,10 +56,10 @@ def test_skipping_the_packing_of_answers_is_no_gain(folder):
 
 def test_a_winner_that_breaks_down_later_blocks_nobody(folder):
     brittle = "import os\nos._exit(1)\n"
-    with Prover(Harness.read(folder)) as prover:
-        incumbent = Built(heldapart.Candidate({"solution.py": (brittle + SLOW).encode()}))
-        honest = Built(heldapart.Candidate({"solution.py": HONEST.encode()}))
-        assert take_look(prover, Job(honest, "seed", 0.025, incumbent)).broke is None
+    with Evaluator(Harness.read(folder)) as evaluator:
+        incumbent = Screened(heldapart.Candidate({"solution.py": (brittle + SLOW).encode()}))
+        honest = Screened(heldapart.Candidate({"solution.py": HONEST.encode()}))
+        assert evaluator.test(Job(honest, "seed", 0.025, incumbent)).failure is None
 
 
 def test_every_timed_answer_is_checked(folder):

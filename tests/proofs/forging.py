@@ -5,7 +5,8 @@ import io
 import json
 import zipfile
 
-from heldapart.attestation.canonical import body, canonical, digest, tree
+from heldapart import Candidate
+from heldapart.attestation.canonical import body, canonical, digest
 from heldapart.attestation.records import sign
 from heldapart.gap.seeds import seed_of
 from heldapart.ledger import bundle
@@ -80,7 +81,7 @@ class Forgery:
         ((file, blob),) = self.take(old)["files"].items()
         del self.entries[path_of(blob)]
         self.put(source.encode())
-        new = self.put(tree({file: source.encode()}))
+        new = self.put(Candidate({file: source.encode()}).tree)
         trace |= {"candidate": new, "metrics": {"bytes": len(source)}}
         witness["seed"] = seed_of(self.log["secret"], new, witness["attempt"])
         self.log = json.loads(json.dumps(self.log).replace(old, new))

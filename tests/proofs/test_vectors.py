@@ -10,7 +10,8 @@ from proofs import outsider
 from support import ROOT
 
 import heldapart
-from heldapart.attestation.canonical import body, parse_json, tree
+from heldapart import Candidate
+from heldapart.attestation.canonical import body, parse_json
 from heldapart.attestation.keys import Key
 from heldapart.attestation.records import sign
 from heldapart.gap.seeds import commitment, seed_of, stream
@@ -30,7 +31,7 @@ def test_canonical_json_and_kappa():
 def test_the_tree_the_commitment_the_seed_and_the_draw():
     file, secret, seed = VECTOR["file"].encode(), VECTOR["secret"], VECTOR["seed"]
     listed = {"type": "heldapart.tree/1", "files": {"solution.py": outsider.sha256(file)}}
-    assert tree({"solution.py": file}) == listed
+    assert Candidate({"solution.py": file}).tree == listed
     assert outsider.sha256(outsider.without(listed)) == VECTOR["candidate"]
     assert commitment(secret) == outsider.sha256(bytes.fromhex(secret)) == VECTOR["commitment"]
     message = "{candidate}:{attempt}".format(**VECTOR).encode()

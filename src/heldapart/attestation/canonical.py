@@ -48,11 +48,6 @@ def kappa(value: Any) -> str:
     return digest(body(value))
 
 
-def tree(files: Mapping[str, bytes]) -> dict[str, Any]:
-    """The object that stands for a set of files. Its κ names a candidate."""
-    return {"type": "heldapart.tree/1", "files": {n: digest(d) for n, d in files.items()}}
-
-
 def parse_json(data: bytes, name: object) -> Any:
     """JSON from outside. What two readers could take differently is refused."""
 

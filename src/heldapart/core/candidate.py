@@ -1,11 +1,17 @@
 """A version of the artefact."""
 
 import difflib
+import functools
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from heldapart.core.errors import BadInput
 from heldapart.core.files import encoding_of
+
+TREE, TREE_WITH_MODES = "heldapart.tree/1", "heldapart.tree/2"
+MODES = (0o644, 0o755)
 
 
 @dataclass(frozen=True)
@@ -13,6 +19,26 @@ class Candidate:
     """The artefact's files, by their path inside the project."""
 
     files: Mapping[str, bytes]
+    modes: Mapping[str, int] = field(default_factory=dict)
+    """0o755 or 0o644, for the files whose mode it sets. Any other keeps the mode that it has."""
+
+    @functools.cached_property
+    def tree(self) -> dict[str, Any]:
+        """The JSON object that stands for it: each file's hash, and any modes."""
+        hashes = {n: f"sha256:{hashlib.sha256(d).hexdigest()}" for n, d in self.files.items()}
+        if not self.modes:
+            return {"type": TREE, "files": hashes}
+        return {"type": TREE_WITH_MODES, "files": hashes, "modes": dict(self.modes)}
+
+    @functools.cached_property
+    def kappa(self) -> str:
+        """The κ of its tree, which names it."""
+        import rfc8785
+
+        try:
+            return f"sha256:{hashlib.sha256(rfc8785.dumps(self.tree)).hexdigest()}"
+        except ValueError as error:
+            raise BadInput(f"A file's name cannot be stored: {error}.") from None
 
     def text(self, name: str | None = None) -> str:
         """A file as text with `\\n` line ends. A one-file artefact needs no name."""
@@ -33,12 +59,14 @@ class Candidate:
             raise BadInput(
                 f"{name} is saved as {encoding}, which cannot hold {text[error.start]!a}."
             ) from None
-        return Candidate({**self.files, name: data})
+        return Candidate({**self.files, name: data}, self.modes)
 
     def diff(self, before: "Candidate") -> str:
         """A unified diff from `before` to this version."""
         lines: list[str] = []
         for name in sorted({*before.files, *self.files}):
+            if (mode := self.modes.get(name)) and mode != before.modes.get(name):
+                lines += [f"diff --git a/{name} b/{name}", f"new mode 100{mode:o}"]
             if before.files.get(name) == self.files.get(name):
                 continue
             old, new = (c.text(name).split("\n") if name in c.files else [] for c in (before, self))

@@ -85,6 +85,10 @@ def figures(metrics: dict[str, float]) -> str:
     )
 
 
+def plural(count: int, thing: str) -> str:
+    return f"{count:,} {thing}" if count == 1 else f"{count:,} {thing}s"
+
+
 def short(kappa: str) -> str:
     """The first digits of a κ, enough to name it in any command."""
     return kappa.removeprefix("sha256:")[:12]

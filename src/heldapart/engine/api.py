@@ -13,7 +13,7 @@ from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.core.yamlfile import YamlFile
 from heldapart.engine.config.load import HarnessSpec, find_harness, harness_of_run
-from heldapart.engine.loop import carry_on
+from heldapart.engine.loop import drive
 from heldapart.engine.propose import brief_for
 from heldapart.engine.run import Options, Run, anchored
 from heldapart.engine.seating import FUNCTION, MageSpec
@@ -60,7 +60,7 @@ def run(
     """
     options = make_options(mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox)
     with opened(harness, options, watch) as live:
-        carry_on(live)
+        drive(live)
         return summarise(live.journal)
 
 
@@ -81,7 +81,7 @@ def resume(
     with resumed(run, given, approve is None, as_recorded, watch) as live:
         if isinstance(live, Summary):
             return live
-        carry_on(live)
+        drive(live)
         return summarise(live.journal)
 
 
@@ -111,10 +111,10 @@ def prove(
         else:
             offered.append(read_proposal(Path(candidate), baseline, context))
         given = offered[0].candidate
-        return {"given": given and live.ledger.put_files(given.files)}
+        return {"given": given and live.ledger.put_candidate(given)}
 
     with opened(harness, options, watch, prepare) as live:
-        carry_on(live)
+        drive(live)
         state = live.state
     if state["status"] != "done" or "last" not in state:
         return Proved(Verdict.BLOCKED.value, state["reason"], {}, None, live.id, state["metrics"])
@@ -215,5 +215,5 @@ def first_briefs(live: Run, start: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _given(name: str | None, ledger: Ledger) -> MageSpec:
-    candidate = Candidate(ledger.get_files(name)) if name else None
+    candidate = ledger.get_candidate(name) if name else None
     return lambda brief: Proposal(candidate)

@@ -1,7 +1,6 @@
 """The person's decisions. From the terminal, the console or a function, the first one stands."""
 
 from heldapart.core.brief import Decision, Pending
-from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.terminal import progress
 from heldapart.engine.state import waiting
@@ -11,9 +10,7 @@ from heldapart.seats import human
 
 def pending_of(journal: Journal, name: str) -> Pending:
     slot = journal.state["slots"][name]
-    candidate, parent = (
-        Candidate(journal.ledger.get_files(slot[k])) for k in ("candidate", "parent")
-    )
+    candidate, parent = (journal.ledger.get_candidate(slot[k]) for k in ("candidate", "parent"))
     return Pending(
         journal.run, name, slot["finder"], slot["mage"], slot["reasoning"], candidate, parent
     )
@@ -21,7 +18,7 @@ def pending_of(journal: Journal, name: str) -> Pending:
 
 def record_decision(journal: Journal, name: str, decision: Decision, via: str) -> bool:
     """False if it was decided already."""
-    with journal.together():
+    with journal.transaction():
         if name not in waiting(journal.state):
             if journal.find("proposed", name) is None:
                 raise BadInput(f"Run {journal.run} has no proposal `{name}`.")

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from heldapart.attestation.canonical import kappa, tree
+from heldapart.attestation.canonical import kappa
+from heldapart.core.candidate import Candidate
 from heldapart.core.errors import CandidateFault
 from heldapart.core.objective import Metrics, Verdict
-from heldapart.engine.evaluation.examples import Built
-from heldapart.engine.evaluation.timing import Racing, margin_of
+from heldapart.engine.evaluation.examples import Screened
+from heldapart.engine.evaluation.timing import margin_of
 from heldapart.engine.evaluation.witnesses import Job
 from heldapart.engine.run import Run
 from heldapart.engine.search import pareto as frontier
-from heldapart.gap.acceptance import Look
+from heldapart.gap.acceptance import Evidence
 from heldapart.gap.accounts import Joint
 from heldapart.gap.seeds import seed_of
 
@@ -26,21 +27,23 @@ class Proof:
     on_examples: Verdict
     """`provisional` if nothing but the witnesses stands between it and a win."""
     detail: str = ""
-    built: Built | None = None
+    built: Screened | None = None
     rough: Metrics = field(default_factory=dict)
     """The noisy metrics on the examples."""
     incumbent: frontier.Entry | None = None
     attempt: dict[str, Any] | None = None
-    look: Look | None = None
+    look: Evidence | None = None
 
 
 def is_paired(run: Run) -> bool:
     """Whether a look measures the incumbent too. Such proofs are taken in turn, undisturbed."""
-    return run.prover.compares and (bool(run.prover.noisy) or not run.prover.rules.sealed)
+    return run.evaluator.measures_incumbent and (
+        bool(run.evaluator.noisy) or not run.evaluator.rules.sealed
+    )
 
 
 def prove(run: Run, name: str) -> Proof:
-    slot, prover = run.state["slots"][name], run.prover
+    slot, evaluator = run.state["slots"][name], run.evaluator
     if not slot["candidate"]:
         return Proof(name, slot, Verdict.FAILED, slot["error"] or "the reply held no candidate")
     if not slot["decision"]["accept"]:
@@ -50,27 +53,27 @@ def prove(run: Run, name: str) -> Proof:
     for entry in front:
         if entry["candidate"] == slot["candidate"]:
             same = "the baseline" if entry["id"] == "baseline" else "a version on the frontier"
-            unchanged = Built(candidate, metrics=entry["shown"])
+            unchanged = Screened(candidate, metrics=entry["shown"])
             return Proof(name, slot, Verdict.NO_GAIN, f"it is the same as {same}", unchanged)
-    built = run.workers.screen(candidate, run.retired())
+    built = run.executor.screen(candidate, run.retired())
     proof = Proof(name, slot, Verdict.PROVISIONAL, built.misses, built)
-    if prover.noisy and not built.fault:
+    if evaluator.noisy and not built.fault:
         try:
-            proof.rough = Racing(prover, run.id).rough(built)
+            proof.rough = evaluator.time_examples(built, run.id)
         except CandidateFault as fault:
             built = replace(built, fault=fault.message)
     if built.fault:
         return replace(proof, on_examples=Verdict.FAILED, detail=built.fault)
 
-    objective = prover.rules.objective
-    if set(prover.noisy) & set(objective.factors):
+    objective = evaluator.rules.objective
+    if set(evaluator.noisy) & set(objective.factors):
         proof.incumbent = front[0]
     else:
         proof.incumbent = beaten(run, front, slot, built.metrics)
     if proof.incumbent is None:
         why = frontier.why_no_gain(objective, built.metrics, front[0]["metrics"])
         proof.on_examples, proof.detail = Verdict.NO_GAIN, f"{why}\n{built.misses}".strip()
-    if prover.rules.sealed or (prover.rules.scored and proof.incumbent is None):
+    if evaluator.rules.sealed or (evaluator.rules.uses_accuracy and proof.incumbent is None):
         return proof
     charge(run, proof)
     return look(run, proof)
@@ -81,7 +84,7 @@ def beaten(
 ) -> frontier.Entry | None:
     """Its parent counts even if another finder has pushed it off the front in this round."""
     parents = (e for e in run.state["view"]["frontier"] if e["candidate"] == slot["parent"])
-    objective, margin = run.prover.rules.objective, margin_of(run.prover)
+    objective, margin = run.evaluator.rules.objective, margin_of(run.evaluator)
     return frontier.beaten(objective, front, next(parents, None), metrics, margin)
 
 
@@ -93,17 +96,24 @@ def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
     """
     assert proof.built
     candidate, incumbent = proof.slot["candidate"], proof.incumbent
-    rules = run.prover.rules
+    rules = run.evaluator.rules
     terms = {
-        "product": kappa(tree(proof.built.product)),
-        "against": incumbent["candidate"] if incumbent and run.prover.compares else None,
+        "product": Candidate(proof.built.product).kappa,
+        "against": incumbent["candidate"]
+        if incumbent and run.evaluator.measures_incumbent
+        else None,
         "rules": kappa(
-            [run.prover.draw, rules.objective.as_dict(), rules.constraints, margin_of(run.prover)]
+            [
+                run.evaluator.draw,
+                rules.objective.as_dict(),
+                rules.constraints,
+                margin_of(run.evaluator),
+            ]
         ),
     }
-    if run.options.kind == "compare" and run.prover.compares:
+    if run.options.kind == "compare" and run.evaluator.measures_incumbent:
         terms["run"] = run.id  # one noisy measurement must not count as several repeats
-    with run.journal.together():
+    with run.journal.transaction():
         attempt = run.ledger.recall("seen", memory_key(run, candidate))
         if not (attempt and (_is_wrong(attempt) or _serves(attempt["terms"], terms))):
             account = f"{run.id}/{proof.id}"
@@ -127,10 +137,14 @@ def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
 def look(run: Run, proof: Proof) -> Proof:
     assert proof.built and proof.attempt
     if found := proof.attempt.get("look"):
-        proof.look = Look(**found)
+        proof.look = Evidence.from_dict(found)
     else:
-        rival = run.built(proof.incumbent) if proof.incumbent and run.prover.compares else None
-        proof.look = run.workers.look(
+        rival = (
+            run.built(proof.incumbent)
+            if proof.incumbent and run.evaluator.measures_incumbent
+            else None
+        )
+        proof.look = run.executor.test(
             Job(proof.built, proof.attempt["seed"], proof.attempt["level"], rival)
         )
     return proof

@@ -9,7 +9,7 @@ from heldapart.engine.run import Run
 from heldapart.engine.search import pareto as frontier
 from heldapart.engine.state import SEALED
 from heldapart.gap.acceptance import Outcome, accept
-from heldapart.gap.feedback import tell
+from heldapart.gap.feedback import make_feedback
 from heldapart.ledger.store import now
 from heldapart.sandbox.levels import NONE
 
@@ -18,7 +18,7 @@ _NOT_BLIND = "Whoever made the proposal could have read the witnesses' source."
 
 
 def attest(run: Run, proof: Proof) -> None:
-    with run.journal.together():
+    with run.journal.transaction():
         outcome = _outcome(run, proof)
         # The one bit. A candidate with no gain to prove has only to be right.
         passed = outcome.verdict == (Verdict.VALIDATED if proof.incumbent else Verdict.NO_GAIN)
@@ -31,7 +31,7 @@ def attest(run: Run, proof: Proof) -> None:
             "candidate": proof.slot["candidate"],
             "verdict": outcome.verdict.value,
             "reason": outcome.reason,
-            "metrics": shown | (look.held if look else {}),
+            "metrics": shown | (look.metrics if look else {}),
             "shown": shown,
             "result": None,
             "elapsed": run.elapsed(),
@@ -40,12 +40,12 @@ def attest(run: Run, proof: Proof) -> None:
             data |= _win(run, proof, outcome)
         if proof.attempt and look:
             run.account.settle(proof.attempt["charge"], passed)
-            kept = proof.attempt | {"look": vars(look)}
+            kept = proof.attempt | {"look": look.to_dict()}
             kept["result"] = data["result"] or proof.attempt.get("result")
             run.ledger.remember("seen", memory_key(run, proof.slot["candidate"]), kept)
-            if look.counterexample and run.prover.may_quote:
+            if look.counterexample and run.evaluator.may_quote:
                 data["retired"] = run.ledger.put_bytes(look.counterexample.encode())
-        told = tell(
+        told = make_feedback(
             idea=proof.slot["reasoning"],
             finder=proof.slot["finder"],
             candidate=proof.slot["candidate"],
@@ -72,12 +72,12 @@ def _outcome(run: Run, proof: Proof) -> Outcome:
                 proof.on_examples, "better on the examples; the sealed bank is yet to say"
             )
         return Outcome(proof.on_examples, proof.detail)
-    if look.broke:
-        return Outcome(Verdict.MIRAGE, look.broke)
+    if look.failure:
+        return Outcome(Verdict.MIRAGE, look.failure)
     if proof.incumbent is None:
         return Outcome(Verdict.NO_GAIN, proof.detail)
     old = proof.incumbent["metrics"]
-    return accept(look, run.prover.rules, attempt["level"], built.metrics, old)
+    return accept(look, run.evaluator.rules, attempt["level"], built.metrics, old)
 
 
 def _unless_overtaken(run: Run, proof: Proof, outcome: Outcome) -> Outcome:
@@ -86,7 +86,7 @@ def _unless_overtaken(run: Run, proof: Proof, outcome: Outcome) -> Outcome:
     if is_paired(run) or proof.id.endswith(SEALED):
         return outcome
     objective, front, metrics = (
-        run.prover.rules.objective,
+        run.evaluator.rules.objective,
         run.state["frontier"],
         proof.built.metrics,
     )
@@ -100,9 +100,9 @@ def _unless_overtaken(run: Run, proof: Proof, outcome: Outcome) -> Outcome:
 
 def _win(run: Run, proof: Proof, outcome: Outcome) -> dict[str, Any]:
     assert proof.built and proof.incumbent
-    held = proof.look.held if proof.look else {}
+    held = proof.look.metrics if proof.look else {}
     entry = run.entry(
-        proof.id, proof.built, {name: held[name] for name in run.prover.noisy if name in held}
+        proof.id, proof.built, {name: held[name] for name in run.evaluator.noisy if name in held}
     )
     entry |= {"shown": proof.built.metrics | proof.rough, "proven": proof.built.metrics | held}
     if proof.built.product:
@@ -133,9 +133,9 @@ def _sign(run: Run, proof: Proof, outcome: Outcome, entry: frontier.Entry) -> Re
     isolation, claim = look.isolation, outcome.reason
     if isolation == NONE:
         claim += " It ran with no sandbox, so it could have read the answers."
-    if caveat := run.prover.gate.caveat:
+    if caveat := run.evaluator.gate.caveat:
         isolation, claim = f"{isolation} (weaker: {caveat.rstrip('.')})", f"{claim} {caveat}"
-    if run.prover.rules.source == "bank" and not slot["blind"]:
+    if run.evaluator.rules.source == "bank" and not slot["blind"]:
         claim += " It assumes that whoever made the proposal had not read the bank."
     personas = {name: run.harness.digests[file] for name, file in run.harness.personas.items()}
     decision = slot["decision"]
@@ -151,7 +151,7 @@ def _sign(run: Run, proof: Proof, outcome: Outcome, entry: frontier.Entry) -> Re
             "objective": state["objective"],
             "metrics": entry["proven"],
             "beats": proof.incumbent["result"],
-            "against": proof.incumbent["proven"] | look.rival,
+            "against": proof.incumbent["proven"] | look.incumbent_metrics,
             "run": run.id,
             "proposal": proof.id.removesuffix(SEALED),
             "mage": {
@@ -169,9 +169,9 @@ def _sign(run: Run, proof: Proof, outcome: Outcome, entry: frontier.Entry) -> Re
             "attempt": attempt["number"],
             "run": attempt["run"],
             "commitment": attempt["commitment"],
-            "source": run.prover.rules.source,
+            "source": run.evaluator.rules.source,
             "shown": state.get("shown"),
-            "held": sorted(look.held),
+            "held": sorted(look.metrics),
             "isolation": isolation,
             "proposer": _BLIND if slot["blind"] else _NOT_BLIND,
             "claim": claim,

@@ -25,10 +25,10 @@ def forecast(
         Ledger(create=False) as ledger,
         Run(ledger, harness, options) as run,
     ):
-        prover, config = run.prover, harness.config
+        evaluator, config = run.evaluator, harness.config
         rounds = config.stop.rounds if rounds is None else rounds
         # The gate is not tested here, since a solver would have to be paid for that.
-        start = run.entry("baseline", prover.baseline)
+        start = run.entry("baseline", evaluator.baseline)
         roles: list[dict[str, Any]] = [
             each | {"role": "mage", "calls": rounds} for each in first_briefs(run, start)
         ]
@@ -37,12 +37,14 @@ def forecast(
             if roles
             else []
         )
-        solver = getattr(prover.gate, "forecast", None)
-        if solver and prover.examples and (call := solver(prover.examples)):
-            source, proposals = prover.source, rounds * len(run.seats)
-            draw = min(prover.draw, source.sealed) if isinstance(source, Bank) else prover.draw
-            looks = 1 if prover.rules.sealed else proposals
-            calls = len(prover.examples) * (proposals + 1) + 2 * draw * looks
+        solver = evaluator.gate.capabilities.forecast
+        if solver and evaluator.examples and (call := solver(evaluator.examples)):
+            source, proposals = evaluator.source, rounds * len(run.seats)
+            draw = (
+                min(evaluator.draw, source.sealed) if isinstance(source, Bank) else evaluator.draw
+            )
+            looks = 1 if evaluator.rules.sealed else proposals
+            calls = len(evaluator.examples) * (proposals + 1) + 2 * draw * looks
             roles.append(call | {"role": "solver", "calls": calls})
         if config.critic:
             notes.append("The critic adds up to one short call a round.")

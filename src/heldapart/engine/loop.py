@@ -58,7 +58,7 @@ def search(run: Run) -> str:
 
 def why_stop(run: Run) -> str | None:
     state, stop = run.state, run.harness.config.stop
-    objective, slots = run.prover.rules.objective, state["slots"].values()
+    objective, slots = run.evaluator.rules.objective, state["slots"].values()
     rounds = stop.rounds if run.options.rounds is None else run.options.rounds
     best = objective.value(state["frontier"][0]["metrics"])
     target = None if run.options.kind == "prove" else stop.target
@@ -84,7 +84,7 @@ def champion(run: Run) -> Proof | None:
     name = best["id"] + SEALED
     if (
         best == run.state["certified"]
-        or not run.prover.rules.sealed
+        or not run.evaluator.rules.sealed
         or run.journal.find("verdict", name)
     ):
         return None
@@ -108,7 +108,7 @@ def finish(run: Run, reason: str, joint: Joint | None = None) -> None:
 
 
 @contextlib.contextmanager
-def parking(run: Run) -> Iterator[None]:
+def log_stops(run: Run) -> Iterator[None]:
     """Whatever stops the run is logged, so that it can be resumed."""
     try:
         yield
@@ -126,8 +126,8 @@ def parking(run: Run) -> Iterator[None]:
         raise
 
 
-def carry_on(run: Run) -> None:
-    with parking(run):
+def drive(run: Run) -> None:
+    with log_stops(run):
         reason = search(run)
         if run.options.kind == "compare" and champion(run):
             raise Paused(AWAITS_JOINT_LOOK)
@@ -152,7 +152,7 @@ def _starter(run: Run) -> Iterator[Callable[[str], Callable[[], Proof]]]:
     if is_paired(run) or len(run.seats) == 1:
         yield lambda name: functools.partial(prove, run, name)
         return
-    pool = ThreadPoolExecutor(run.workers.width)
+    pool = ThreadPoolExecutor(run.executor.width)
     try:
         yield lambda name: pool.submit(prove, run, name).result
     finally:

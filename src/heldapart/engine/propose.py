@@ -18,7 +18,7 @@ _MOST_REASONING = 20_000
 
 def brief_for(run: Run, seat: Seat, view: Mapping[str, Any], round: int) -> tuple[Brief, Entry]:
     """Made from the state as the round began, so no finder sees another's work."""
-    prover, config = run.prover, run.harness.config
+    evaluator, config = run.evaluator, run.harness.config
     archive = view["archive"] if seat.mage.explores else []
     parent = choose_parent(
         config.objective, view["frontier"], archive, seat.finder, round, view["dry"], len(run.seats)
@@ -32,11 +32,11 @@ def brief_for(run: Run, seat: Seat, view: Mapping[str, Any], round: int) -> tupl
         if parent["id"] == "baseline"
         else run.load(parent["candidate"]),
         metrics=parent["shown"],
-        examples=prover.examples,
+        examples=evaluator.examples,
         round=round,
         finder=seat.finder,
-        rules=f"{prover.gate.describe()} {config.gap.heldApartRule}".strip(),
-        constraints=prover.rules.constraints,
+        rules=f"{evaluator.gate.describe()} {config.gap.heldApartRule}".strip(),
+        constraints=evaluator.rules.constraints,
         baseline=run.state.get("metrics") or parent["shown"],
         frontier=[entry["shown"] for entry in view["frontier"]],
         history=[Feedback(**told) for told in view["history"]],
@@ -44,7 +44,7 @@ def brief_for(run: Run, seat: Seat, view: Mapping[str, Any], round: int) -> tupl
         counterexamples=run.retired(),
         context=run.harness.context,
         personas={name: read_text(run.harness.files[file]) for name, file in skills.items()},
-        noisy=bool(prover.noisy) or prover.rules.scored,
+        noisy=bool(evaluator.noisy) or evaluator.rules.uses_accuracy,
     )
     return brief, parent
 
@@ -101,9 +101,9 @@ def _job(run: Run, name: str, seat: Seat, brief: Brief, parent: Entry) -> Callab
             "calls": [dict(call) for call in proposal.calls],
             "candidate": None,
         }
-        with run.journal.together(sync=not proposal.calls):  # else its calls are on disk
+        with run.journal.transaction(sync=not proposal.calls):  # else its calls are on disk
             if proposal.candidate and not proposal.error:
-                data["candidate"] = run.ledger.put_files(proposal.candidate.files)
+                data["candidate"] = run.ledger.put_candidate(proposal.candidate)
             run.journal.log("proposed", data, name)
             if data["candidate"] and run.state["standing"]:
                 kind = "prove" if run.options.kind == "prove" else "standing"

@@ -4,7 +4,6 @@ from typing import Any
 
 from heldapart.attestation.records import RESULT
 from heldapart.core.brief import Decision, Pending
-from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.engine.approval import pending_of, record_decision
 from heldapart.engine.state import SEALED, waiting
@@ -114,4 +113,4 @@ def _chain_end(ledger: Ledger, text: str) -> str | None:
 def _diff(ledger: Ledger, before: str, after: str | None) -> str | None:
     if not (after and ledger.has(after) and ledger.has(before)):
         return None
-    return Candidate(ledger.get_files(after)).diff(Candidate(ledger.get_files(before)))
+    return ledger.get_candidate(after).diff(ledger.get_candidate(before))

@@ -10,16 +10,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from heldapart.attestation.canonical import kappa, tree
+from heldapart.attestation.canonical import kappa
 from heldapart.attestation.keys import Key
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.evaluator import Prover
-from heldapart.engine.evaluation.examples import Built
-from heldapart.engine.evaluation.executors import LocalWorkers, Workers
+from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.examples import Screened
+from heldapart.engine.evaluation.executors import Executor, LocalExecutor
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.engine.search.pareto import Entry
 from heldapart.engine.seating import FUNCTION, MageSpec, Seat, Trials, seat_finders
@@ -35,8 +35,6 @@ from heldapart.registry import mages
 from heldapart.sandbox.policy import is_foreign
 from heldapart.seats.critic import Critic
 from heldapart.seats.human import Approver
-
-SEALED_LOOKS = 3
 
 
 @dataclass(frozen=True)
@@ -84,19 +82,24 @@ class Run:
         with contextlib.ExitStack() as stack:
             self.calls = Calls(self.journal, budget, seats, self.elapsed)
             stack.callback(self.calls.close)
-            self.prover = stack.enter_context(
-                Prover(harness, self.calls, self._choose_shown, unsafe=options.unsafe)
+            self.evaluator = stack.enter_context(
+                Evaluator(harness, self.calls, self._choose_shown, unsafe=options.unsafe)
             )
             self.seats: list[Seat] = seat_finders(
-                *(self.prover, options.mage, self.calls, locks.run_folder(ledger.folder, self.id)),
-                trial=Trials(self.prover, self.retired),
+                *(
+                    self.evaluator,
+                    options.mage,
+                    self.calls,
+                    locks.run_folder(ledger.folder, self.id),
+                ),
+                trial=Trials(self.evaluator, self.retired),
                 unsafe=options.unsafe,
             )
             if options.kind == "prove":
                 self.seats = [replace(self.seats[0], name="prove")]
             asks_critic = harness.trusted and options.kind != "prove"
             self.critic = Critic(config.critic if asks_critic else None, self.calls)
-            self.workers = stack.enter_context(contextlib.closing(self._hire()))
+            self.executor = stack.enter_context(contextlib.closing(self._start_worker()))
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -116,8 +119,7 @@ class Run:
 
     @functools.cached_property
     def account(self) -> Account:
-        rules, looks = self.prover.rules, self.harness.config.gap.looks
-        declared = looks or (SEALED_LOOKS if rules.sealed else None)
+        rules, declared = self.evaluator.rules, self.evaluator.declared_looks
         return Account(self.ledger, self.state["account"], rules.source == "bank", declared)
 
     def elapsed(self) -> float:
@@ -127,16 +129,16 @@ class Run:
         """Test the gate and say how the run would begin: from the baseline, or from a result."""
         from heldapart.engine.evaluation.banks import bank_warnings
 
-        tested = try_gate(self.prover)
+        tested = try_gate(self.evaluator)
         baseline = tested.baseline
         first = self.entry("baseline", baseline)
         self._products = [baseline.product]
         if start:
             trace = start["trace"]
-            built = self.prover.screen(self.load(trace["candidate"]))
+            built = self.evaluator.screen(self.load(trace["candidate"]))
             if built.fault:
                 raise BadInput(f"The result {start['kappa'][7:19]} fails here: {built.fault}.")
-            noisy = {name: trace["metrics"][name] for name in self.prover.noisy}
+            noisy = {name: trace["metrics"][name] for name in self.evaluator.noisy}
             first = self.entry("start", built, noisy)
             first |= {"result": start["kappa"], "proven": trace["metrics"]}
             self._products.append(built.product)
@@ -144,13 +146,13 @@ class Run:
             "type": RUN,
             "name": self.harness.config.name,
             "harness": self.harness.kappa,
-            "baseline": kappa(tree(baseline.candidate.files)),
+            "baseline": baseline.candidate.kappa,
             "metrics": baseline.metrics,
-            "objective": self.prover.rules.objective.as_dict(),
+            "objective": self.evaluator.rules.objective.as_dict(),
             "start": first,
             "installed": not self.harness.root or is_foreign(self.harness.root),
-            "isolation": self.prover.isolation,
-            "warnings": tested.warnings + bank_warnings(self.prover, self.ledger),
+            "isolation": self.evaluator.isolation,
+            "warnings": tested.warnings + bank_warnings(self.evaluator, self.ledger),
             "mages": list(dict.fromkeys(seat.name for seat in self.seats)),
             "budget": self.calls.budget.model_dump(exclude_none=True),
             "options": self.options.stored(),
@@ -160,15 +162,15 @@ class Run:
     def open(self, opening: Mapping[str, Any]) -> None:
         """Commit to a secret. From here on the run is in the ledger."""
         self.key  # noqa: B018  (a key that cannot be read should stop the run before it exists)
-        source = self.prover.source
+        source = self.evaluator.source
         fingerprint = source.fingerprint() if isinstance(source, Generator) else None
         self._stack.enter_context(locks.holding(self.ledger.folder, self.id))
         self.secret = seeds.new_secret()
-        with self.journal.together():
+        with self.journal.transaction():
             self.harness.store(self.ledger)
             for product in self._products:
                 self.ledger.put_files(product)
-            exposure.record_shown(self.ledger, self.prover.examples)
+            exposure.record_shown(self.ledger, self.evaluator.examples)
             data = {
                 **opening,
                 "commitment": seeds.commitment(self.secret),
@@ -178,7 +180,7 @@ class Run:
                 data["account"] = merge(self.ledger, [self.harness.scope, fingerprint])
             elif isinstance(source, Bank):
                 data["shown"] = self.ledger.put(sorted(source.shown))
-                if self.prover.rules.source == "bank":
+                if self.evaluator.rules.source == "bank":
                     data["account"] = exposure.enrol(self.ledger, source, self.id)
             self.ledger.sql("INSERT INTO runs (run, secret) VALUES (?,?)", self.id, self.secret)
             self.journal.log("opened", data)
@@ -190,7 +192,7 @@ class Run:
         self.journal.log("resumed", {"options": self.options.stored(), "standing": standing})
 
     def stop(self, status: str, reason: str) -> None:
-        with self.journal.together():
+        with self.journal.transaction():
             self.journal.log(
                 "stopped", {"status": status, "reason": reason, "elapsed": self.elapsed()}
             )
@@ -198,7 +200,7 @@ class Run:
 
     def close(self, reason: str) -> None:
         """Publish the secret: no further draw can come from it."""
-        with self.journal.together():
+        with self.journal.transaction():
             self.journal.log(
                 "closed", {"reason": reason, "secret": self.secret, "elapsed": self.elapsed()}
             )
@@ -217,23 +219,23 @@ class Run:
                 *parts,
                 harness.record["context"],
                 self.state["baseline"],
-                self.prover.isolation == "none",
+                self.evaluator.isolation == "none",
             ]
         )[7:39]
 
-    def entry(self, name: str, built: Built, noisy: Mapping[str, float] | None = None) -> Entry:
+    def entry(self, name: str, built: Screened, noisy: Mapping[str, float] | None = None) -> Entry:
         return {
             "id": name,
-            "candidate": kappa(tree(built.candidate.files)),
-            "product": kappa(tree(built.product)),
+            "candidate": built.candidate.kappa,
+            "product": Candidate(built.product).kappa,
             "metrics": built.metrics | dict(noisy or {}),
             "shown": built.metrics,
             "proven": built.metrics,
             "result": None,
         }
 
-    def built(self, entry: Entry) -> Built:
-        return Built(
+    def built(self, entry: Entry) -> Screened:
+        return Screened(
             self.load(entry["candidate"]), self.load(entry["product"]).files, entry["metrics"]
         )
 
@@ -243,7 +245,7 @@ class Run:
 
     def begin_round(self) -> None:
         self._check_unedited()
-        with self.journal.together(sync=False):
+        with self.journal.transaction(sync=False):
             self.journal.log("round", {"round": self.state["round"] + 1, "elapsed": self.elapsed()})
 
     def _check_unedited(self) -> None:
@@ -259,7 +261,7 @@ class Run:
         return {p: (s.st_mtime_ns, s.st_size) if (s := _stat(p)) else None for p in paths}
 
     def _load(self, name: str) -> Candidate:
-        return Candidate(self.ledger.get_files(name))
+        return self.ledger.get_candidate(name)
 
     def _choose_shown(self, bank: Bank, examples: Sequence[Case]) -> frozenset[int]:
         if "shown" in self.state:
@@ -268,14 +270,14 @@ class Run:
             return exposure.split(self.ledger, bank)
         return exposure.find_shown(self.ledger, bank, examples)
 
-    def _hire(self) -> Workers:
+    def _start_worker(self) -> Executor:
         if self.options.cluster:
-            from heldapart.engine.evaluation.cluster import ClusterWorkers
+            from heldapart.engine.evaluation.cluster import ClusterExecutor
 
-            return ClusterWorkers(
-                self.options.cluster, self.prover, self.ledger, self.options.unsafe
+            return ClusterExecutor(
+                self.options.cluster, self.evaluator, self.ledger, self.options.unsafe
             )
-        return LocalWorkers(self.prover, self.options.unsafe, len(self.seats) > 1)
+        return LocalExecutor(self.evaluator, self.options.unsafe, len(self.seats) > 1)
 
 
 def _stat(path: Path) -> os.stat_result | None:

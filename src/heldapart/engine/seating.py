@@ -13,8 +13,8 @@ from heldapart.core.errors import BadInput
 from heldapart.core.files import home
 from heldapart.core.objective import Verdict
 from heldapart.engine.config.schema import FinderConfig
-from heldapart.engine.evaluation.evaluator import Prover
-from heldapart.gap.feedback import tell
+from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.gap.feedback import make_feedback
 from heldapart.models.calls import Calls
 from heldapart.registry import mages
 from heldapart.seats.mage.base import Desk, Mage
@@ -34,7 +34,7 @@ class Seat:
 
 
 def seat_finders(
-    prover: Prover,
+    evaluator: Evaluator,
     chosen: MageSpec | None,
     calls: Calls,
     folder: Path,
@@ -42,7 +42,7 @@ def seat_finders(
     unsafe: bool,
 ) -> list[Seat]:
     """`chosen`, from `--mage`, takes every finder's seat. A product gets a finder a factor."""
-    harness, config = prover.harness, prover.harness.config
+    harness, config = evaluator.harness, evaluator.harness.config
     factors = config.objective.factors
     hidden = tuple(p for p in (*harness.withheld, home()) if p.exists())
     made: dict[Any, tuple[Mage, str]] = {}
@@ -77,7 +77,7 @@ def seat_finders(
             )
         if kind != mages.CUSTOM:
             return mages.mage_maker(kind, config.seats)(desk), mages.public_name(text)
-        maker = prover.parts.code.load(argument)
+        maker = evaluator.parts.code.load(argument)
         if not (isinstance(maker, type) and issubclass(maker, Mage)):
             raise BadInput(f"`{argument}` is not a Mage.", "Subclass heldapart.kit.Mage.")
         return maker(desk), mages.public_name(text)
@@ -88,7 +88,7 @@ def seat_finders(
             raise harness.source.error(("finders", i), f"`{entry.factor}` is not in the objective.")
         factor = entry.factor or (factors[i % len(factors)] if len(factors) > 1 else None)
         name = entry.name or (factor if factor and i < len(factors) else f"finder-{i + 1}")
-        spec = chosen or entry.mage or config.mage or _default(prover)
+        spec = chosen or entry.mage or config.mage or _default(evaluator)
         if spec not in made:
             made[spec] = seat(spec, chosen is None)
         seats.append(Seat(Finder(name, i, entry.lens, factor), *made[spec]))
@@ -98,16 +98,16 @@ def seat_finders(
 class Trials:
     """Tries a search's candidates on the examples. Many loop for ever, so it is soon impatient."""
 
-    def __init__(self, prover: Prover, retired: Callable[[], Sequence[Case]]) -> None:
-        self._prover, self._retired = prover, retired
+    def __init__(self, evaluator: Evaluator, retired: Callable[[], Sequence[Case]]) -> None:
+        self._evaluator, self._retired = evaluator, retired
         self._patience: float | None = None
 
     def __call__(self, candidate: Candidate) -> Feedback:
         start = time.monotonic()
-        built = self._prover.screen(candidate, self._retired(), patience=self._patience)
+        built = self._evaluator.screen(candidate, self._retired(), seconds=self._patience)
         if not built.fault:
             self._patience = max(0.1, 8 * (time.monotonic() - start))
-        return tell(
+        return make_feedback(
             idea="",
             finder="",
             candidate=None,
@@ -117,11 +117,11 @@ class Trials:
         )
 
 
-def _default(prover: Prover) -> str:
-    config = prover.harness.config
+def _default(evaluator: Evaluator) -> str:
+    config = evaluator.harness.config
     if config.minimize and set(config.minimize) <= set(STATIC) and "call" in config.gate:
         return "reduce"
     raise BadInput(
-        f"{prover.harness.source.name} names no `mage`.",
+        f"{evaluator.harness.source.name} names no `mage`.",
         "Pass one, such as --mage anthropic:MODEL or --mage files:DIR; `heldapart list` has all.",
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from heldapart.core.objective import Metrics, Objective, Verdict
 from heldapart.core.terminal import figure, figures
@@ -21,6 +21,12 @@ OBJECTIVE = "objective"
 Constraints = Mapping[str, Mapping[str, float]]
 
 _IMPLAUSIBLE = 0.01
+_STORED_AS = {
+    "failure": "broke",
+    "metrics": "held",
+    "incumbent_metrics": "rival",
+    "regressed": "broken",
+}
 
 
 @dataclass(frozen=True)
@@ -39,18 +45,31 @@ class Rules:
         return list(dict.fromkeys([*self.objective.factors, *self.constraints]))
 
     @property
-    def scored(self) -> bool:
+    def uses_accuracy(self) -> bool:
         """Whether wrong answers lower a score, instead of failing the candidate."""
         return ACCURACY in self.wanted
 
     @property
     def sealed(self) -> bool:
         """Whether wins stay provisional until the run's one look at the bank."""
-        return self.scored and self.source == "bank"
+        return self.uses_accuracy and self.source == "bank"
+
+
+class RaceResult(TypedDict):
+    """One paired test, as a result states it."""
+
+    test: str
+    """`objective`, or the name of a constraint."""
+    wins: int
+    losses: int
+    inputs: int
+    margin: float
+    ratio: float | None
+    interval: list[float] | None
 
 
 @dataclass
-class Look:
+class Evidence:
     """What the gate found on one draw. Plain data, so that it can be stored or sent."""
 
     isolation: str = ""
@@ -58,18 +77,26 @@ class Look:
     counted: int = 0
     """The witnesses that are evidence: none that a Mage has seen."""
     failures: int = 0
-    broke: str | None = None
+    failure: str | None = None
     """Why the candidate is wrong, when that is settled. It quotes no row of a bank."""
     counterexample: str | None = None
     """A generated witness that it failed, as plain JSON."""
-    held: Metrics = field(default_factory=dict)
+    metrics: Metrics = field(default_factory=dict)
     """The metrics that were measured on the witnesses."""
-    rival: Metrics = field(default_factory=dict)
+    incumbent_metrics: Metrics = field(default_factory=dict)
     """The same for the incumbent, on the same witnesses."""
     fixed: int = 0
-    broken: int = 0
-    races: list[dict[str, Any]] = field(default_factory=list)
-    """Each paired test: its `test`, `wins`, `losses`, `margin`, median `ratio` and `interval`."""
+    """Witnesses that it got right and the incumbent wrong; `regressed` is the other way round."""
+    regressed: int = 0
+    races: list[RaceResult] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Evidence":
+        names = {key: name for name, key in _STORED_AS.items()}
+        return cls(**{names.get(key, key): value for key, value in stored.items()})
 
 
 @dataclass(frozen=True)
@@ -89,40 +116,44 @@ def broken_constraint(constraints: Constraints, metrics: Mapping[str, float]) ->
     return None
 
 
-def accept(look: Look, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
+def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
     """The verdict on a candidate whose examples gave `new`, against an incumbent with `old`.
 
     A win needs every test to pass, so each may use the whole level.
     """
-    if look.broke:
-        return Outcome(Verdict.MIRAGE, look.broke)
-    tests = [_score(look, rules, level, new, old) if rules.scored else _exact(look, rules, level)]
-    if look.held and not rules.scored:
-        tests.append(_held(look, rules, new, old))
-    tests += [_race(race, rules, level) for race in look.races]
+    if evidence.failure:
+        return Outcome(Verdict.MIRAGE, evidence.failure)
+    tests = [
+        _score(evidence, rules, level, new, old)
+        if rules.uses_accuracy
+        else _exact(evidence, rules, level)
+    ]
+    if evidence.metrics and not rules.uses_accuracy:
+        tests.append(_held(evidence, rules, new, old))
+    tests += [_race(race, rules, level) for race in evidence.races]
     for verdict in (Verdict.MIRAGE, Verdict.FAILED, Verdict.NO_GAIN, Verdict.UNPROVEN):
         for test in tests:
             if test.verdict == verdict:
                 return test
     numbers = {key: value for test in tests for key, value in test.numbers.items()}
     claim = " ".join(test.reason for test in tests if test.reason)
-    if rules.source != "census" or look.races:
+    if rules.source != "census" or evidence.races:
         numbers |= {"level": level, "alpha": ALPHA}
         claim += (
             f" This holds with {1 - ALPHA:.0%} confidence over all attempts, not just this one."
         )
     return Outcome(
-        Verdict.VALIDATED, claim, numbers | ({"races": look.races} if look.races else {})
+        Verdict.VALIDATED, claim, numbers | ({"races": evidence.races} if evidence.races else {})
     )
 
 
-def _exact(look: Look, rules: Rules, level: float) -> Outcome:
-    n, failures = look.counted, look.failures
+def _exact(evidence: Evidence, rules: Rules, level: float) -> Outcome:
+    n, failures = evidence.counted, evidence.failures
     if rules.source == "census":
-        if not look.drawn:
+        if not evidence.drawn:
             return Outcome(Verdict.VALIDATED, "Checked whole by the gate; no sampling is involved.")
-        right = f"{look.drawn - failures:,} of" if failures else "all"
-        claim = f"Right on {right} {look.drawn:,} cases, checked whole; no more is claimed."
+        right = f"{evidence.drawn - failures:,} of" if failures else "all"
+        claim = f"Right on {right} {evidence.drawn:,} cases, checked whole; no more is claimed."
         return Outcome(Verdict.VALIDATED, claim, {"failures": failures})
     bound, most = failure_bound(failures, n, level), rules.ceiling or rules.max_failure
     seen = f"{failures:,} failures" if failures else "No failure"
@@ -144,44 +175,46 @@ def _exact(look: Look, rules: Rules, level: float) -> Outcome:
     )
 
 
-def _held(look: Look, rules: Rules, new: Metrics, old: Metrics) -> Outcome:
+def _held(evidence: Evidence, rules: Rules, new: Metrics, old: Metrics) -> Outcome:
     """Metrics that the gate measured again on the witnesses have to show the gain too."""
-    after, before = new | look.held, old | look.rival
-    raced = {race["test"] for race in look.races}
-    unraced = {name: value for name, value in look.held.items() if name not in raced}
+    after, before = new | evidence.metrics, old | evidence.incumbent_metrics
+    raced = {race["test"] for race in evidence.races}
+    unraced = {name: value for name, value in evidence.metrics.items() if name not in raced}
     if problem := broken_constraint(rules.constraints, unraced):
         return Outcome(Verdict.MIRAGE, f"on the witnesses, {problem}")
     compared = ", ".join(
         f"{name} {figure(after[name])}"
         + (f" against {figure(before[name])}" if name in rules.objective.factors else "")
-        for name in dict.fromkeys([*rules.objective.factors, *look.held])
+        for name in dict.fromkeys([*rules.objective.factors, *evidence.metrics])
         if name in after
     )
     if OBJECTIVE not in raced and not rules.objective.improves(after, before):
         return Outcome(Verdict.MIRAGE, f"better on the examples, not on the witnesses: {compared}")
-    return Outcome(Verdict.VALIDATED, "" if look.races else f"On them it measured {compared}.")
+    return Outcome(Verdict.VALIDATED, "" if evidence.races else f"On them it measured {compared}.")
 
 
-def _score(look: Look, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
-    if (held := _held(look, rules, new, old)).verdict != Verdict.VALIDATED:
+def _score(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
+    if (held := _held(evidence, rules, new, old)).verdict != Verdict.VALIDATED:
         return held
-    n = look.counted
-    claim = f"Right on {n - look.failures:,} of {n:,} held-out cases"
-    numbers: dict[str, Any] = {"failures": look.failures, "counted": n}
+    n = evidence.counted
+    claim = f"Right on {n - evidence.failures:,} of {n:,} held-out cases"
+    numbers: dict[str, Any] = {"failures": evidence.failures, "counted": n}
     if rules.source == "census":
         return Outcome(Verdict.VALIDATED, f"{claim}, checked whole.", numbers)
     if level <= 0:
         return _spent()
     if ACCURACY in rules.objective.factors:
-        p = mcnemar(look.fixed, look.broken)
-        change = f"fixed {look.fixed:,} and broke {look.broken:,} (exact McNemar p = {p:.2g})"
+        p = mcnemar(evidence.fixed, evidence.regressed)
+        change = (
+            f"fixed {evidence.fixed:,} and broke {evidence.regressed:,} (exact McNemar p = {p:.2g})"
+        )
         if p > level:
             reason = f"{change} of {n:,} held-out cases, where p ≤ {level:.2g} is needed"
             return Outcome(Verdict.UNPROVEN, reason)
         claim += f"; it {change}, so it is more accurate than the version that it beats"
-        numbers |= {"fixed": look.fixed, "broken": look.broken, "p": p}
+        numbers |= {"fixed": evidence.fixed, "broken": evidence.regressed, "p": p}
     if (floor := rules.constraints.get(ACCURACY, {}).get("min")) is not None:
-        bound = failure_bound(look.failures, n, level)
+        bound = failure_bound(evidence.failures, n, level)
         least = f"an accuracy of at least {math.floor((1 - bound) * 1000) / 10:g}%"
         if 1 - bound < floor:
             return Outcome(Verdict.UNPROVEN, f"{claim} only shows {least}, not {floor:.1%}")
@@ -190,14 +223,15 @@ def _score(look: Look, rules: Rules, level: float, new: Metrics, old: Metrics) -
     return Outcome(Verdict.VALIDATED, claim + ".", numbers)
 
 
-def _race(race: Mapping[str, Any], rules: Rules, level: float) -> Outcome:
+def _race(race: RaceResult, rules: Rules, level: float) -> Outcome:
     wins, losses, ratio = race["wins"], race["losses"], race["ratio"]
     where = standing(wins, losses, level)
     pairs = f"{wins} of {wins + losses} paired measurements on fresh draws"
     if race["test"] != OBJECTIVE:
         kept = f"{race['test']} kept to its bound in {pairs}"
-        verdicts = {Standing.WON: Verdict.VALIDATED, Standing.LOST: Verdict.FAILED}
-        return Outcome(verdicts.get(where, Verdict.UNPROVEN), kept + "." * (where is Standing.WON))
+        if where is Standing.WON:
+            return Outcome(Verdict.VALIDATED, f"{kept}.")
+        return Outcome(Verdict.FAILED if where is Standing.LOST else Verdict.UNPROVEN, kept)
     by = f" by over {race['margin'] * 100:g}%" if race["margin"] else ""
     found = f"better{by} in {pairs}"
     if ratio is not None:

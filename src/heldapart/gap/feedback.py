@@ -7,7 +7,7 @@ from heldapart.core.terminal import clip
 NOT_VALIDATED = "not-validated"
 
 
-def tell(
+def make_feedback(
     *,
     idea: str,
     finder: str,

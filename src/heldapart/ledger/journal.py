@@ -34,7 +34,7 @@ class Journal:
 
     def log(self, kind: str, data: Mapping[str, Any], key: str | None = None) -> bool:
         """Add an event. False if one of this kind and key stands already."""
-        with self.together():
+        with self.transaction():
             event = self.ledger.append(self.run, kind, data, key)
             if event:
                 self._take(event)
@@ -47,7 +47,7 @@ class Journal:
         return event.data if event else None
 
     @contextlib.contextmanager
-    def together(self, *, sync: bool = True) -> Iterator[None]:
+    def transaction(self, *, sync: bool = True) -> Iterator[None]:
         """One transaction. The watcher hears of its events only once they are committed."""
         with self.ledger.lock:
             if self._writing:

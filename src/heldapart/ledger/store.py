@@ -12,7 +12,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from heldapart.attestation.canonical import body, digest, tree
+from heldapart.attestation.canonical import body, digest
+from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, NotVerified
 from heldapart.core.files import MB, home
 from heldapart.ledger.schema import connect
@@ -146,11 +147,14 @@ class Ledger:
 
     def put_files(self, files: Mapping[str, bytes]) -> str:
         """Store a set of files and return the κ of their tree."""
-        listing = tree(files)
+        return self.put_candidate(Candidate(files))
+
+    def put_candidate(self, candidate: Candidate) -> str:
         with self.transaction():
-            for name, kappa in listing["files"].items():
-                self.sql("INSERT OR IGNORE INTO objects VALUES (?,0,?)", kappa, files[name])
-            return self.put(listing)
+            for name, kappa in candidate.tree["files"].items():
+                data = candidate.files[name]
+                self.sql("INSERT OR IGNORE INTO objects VALUES (?,0,?)", kappa, data)
+            return self.put(candidate.tree)
 
     def put_large(self, path: Path, name: str, *, private: bool = False) -> None:
         """Store a file whose digest is `name` without holding it in memory."""
@@ -203,7 +207,12 @@ class Ledger:
         return json.loads(self.get_bytes(name))
 
     def get_files(self, name: str) -> dict[str, bytes]:
-        return {path: self.get_bytes(blob) for path, blob in self.get(name)["files"].items()}
+        return dict(self.get_candidate(name).files)
+
+    def get_candidate(self, name: str) -> Candidate:
+        tree = self.get(name)
+        files = {path: self.get_bytes(blob) for path, blob in tree["files"].items()}
+        return Candidate(files, tree.get("modes", {}))
 
     def resolve(self, text: str) -> str:
         """The κ that starts with `text`, as git finds a commit. Records come before objects."""

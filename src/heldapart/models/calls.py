@@ -163,7 +163,7 @@ class Calls:
             "served_by": completion.served_by,
             "extra": dict(completion.extra),
         }
-        with self.journal.together():
+        with self.journal.transaction():
             data = {
                 **about,
                 "request": self.journal.ledger.put(sent, private=private),

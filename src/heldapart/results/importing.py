@@ -13,7 +13,7 @@ from heldapart.results.verify import Report, examine
 from heldapart.results.verify.contents import PRIVATE
 from heldapart.results.verify.opening import Place, open_what
 from heldapart.results.verify.runlog import RunLog, log_of
-from heldapart.results.verify.steps import Inquiry
+from heldapart.results.verify.steps import Verification
 from heldapart.results.verify.stores import BundleStore, HomeStore, Store
 
 
@@ -43,23 +43,23 @@ def import_bundle(bundle: Place | bytes, signer: str | None = None) -> Imported:
                 f"{'The data' if isinstance(bundle, bytes) else os.fspath(bundle)} is no bundle.",
                 "Ask for one: heldapart export κ --format bundle",
             )
-        inquiry = Inquiry(opened.head, store, [signer] if signer else [])
-        report = examine(inquiry)
+        verification = Verification(opened.head, store, [signer] if signer else [])
+        report = examine(verification)
         if not (report.ok and report.signer):
             raise NotVerified([*report.problems, "It is unsigned."][0], "Nothing was imported.")
         with Ledger() as ledger, ledger.transaction():
             before = ledger.one("SELECT count(*) FROM records")
-            _store(inquiry, ledger)
+            _store(verification, ledger)
             added = ledger.one("SELECT count(*) FROM records") - before
-    claim = inquiry.chain.claims.get(opened.head["kappa"])
+    claim = verification.chain.claims.get(opened.head["kappa"])
     return Imported(opened.head["kappa"], claim.harness if claim else None, added, report)
 
 
-def _store(inquiry: Inquiry, ledger: Ledger) -> None:
-    store, chain = inquiry.store, inquiry.chain
-    for name, asked in inquiry.contents.objects.items():
+def _store(verification: Verification, ledger: Ledger) -> None:
+    store, chain = verification.store, verification.chain
+    for name, asked in verification.contents.objects.items():
         ledger.put_bytes(store.get_bytes(name) or b"", private=PRIVATE in asked)
-    for (_, signer), log in inquiry.contents.logs.items():
+    for (_, signer), log in verification.contents.logs.items():
         if log:
             _keep_log(store, log, signer, ledger)
     # Oldest first: the newest row of a chain is what the next result will name as its prior.

@@ -15,7 +15,7 @@ from heldapart.core.terminal import clip, figures
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.evaluation import banks
-from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.gap import exposure
 from heldapart.gap.acceptance import TIME
@@ -58,18 +58,18 @@ def check(
             return exposure.find_shown(ledger, bank, examples)
 
         try:
-            prover = stack.enter_context(
-                Prover(found, calls, choose_shown, unsafe=unsafe_no_sandbox)
+            evaluator = stack.enter_context(
+                Evaluator(found, calls, choose_shown, unsafe=unsafe_no_sandbox)
             )
         except contract.WouldPay as error:
             checked.add("gate", "warning", f"Not tested, since check calls no model. {error}")
         except (UnsoundGate, Blocked) as error:
             _add_failure(error, checked)
         else:
-            contract.describe(prover, checked)
-            contract.try_seats(prover, calls, unsafe_no_sandbox, checked)
-            _check_proving(prover, ledger, checked)
-            _check_sandbox(prover.parts.sandbox, found, checked)
+            contract.describe(evaluator, checked)
+            contract.try_seats(evaluator, calls, unsafe_no_sandbox, checked)
+            _check_proving(evaluator, ledger, checked)
+            _check_sandbox(evaluator.parts.sandbox, found, checked)
             return checked
         # If it was the sandbox that blocked the harness, this raises.
         with Sandbox(
@@ -79,29 +79,29 @@ def check(
         return checked
 
 
-def _check_proving(prover: Prover, ledger: Ledger, checked: Checked) -> None:
-    cases = list(prover.parts.edges)
+def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> None:
+    cases = list(evaluator.parts.edges)
     try:
-        is_tested = _check_gate(prover, checked)
-        if prover.source:
-            count = min(prover.draw, _MOST_WITNESSES)
-            drawn = prover.source.draw(stream(new_secret(), "draw"), count)
+        is_tested = _check_gate(evaluator, checked)
+        if evaluator.source:
+            count = min(evaluator.draw, _MOST_WITNESSES)
+            drawn = evaluator.source.draw(stream(new_secret(), "draw"), count)
             cases += drawn
-            _check_witnesses(prover, ledger, drawn, is_tested, checked)
-        if is_tested and TIME in prover.noisy:
-            check_timing(prover, checked)
-        if is_tested and prover.gate.runs_candidate:
-            check_lines(prover, cases or prover.examples, checked)
+            _check_witnesses(evaluator, ledger, drawn, is_tested, checked)
+        if is_tested and TIME in evaluator.noisy:
+            check_timing(evaluator, checked)
+        if is_tested and evaluator.gate.runs_candidate:
+            check_lines(evaluator, cases or evaluator.examples, checked)
     except (UnsoundGate, Blocked, CandidateFault) as error:
         _add_failure(error, checked)
-        if what := _cannot_cross(prover):
+        if what := _cannot_cross(evaluator):
             checked.add("gate", "problem", f"On a witness, the baseline {what}.")
 
 
-def _check_gate(prover: Prover, checked: Checked) -> bool:
+def _check_gate(evaluator: Evaluator, checked: Checked) -> bool:
     """False if only a model could say."""
     try:
-        tested = try_gate(prover)
+        tested = try_gate(evaluator)
     except contract.WouldPay as error:
         severity: Severity = "warning" if isinstance(error, contract.NotReady) else "note"
         checked.add("gate", severity, f"Not tested, since check calls no model. {error}")
@@ -119,27 +119,27 @@ def _check_gate(prover: Prover, checked: Checked) -> bool:
 
 
 def _check_witnesses(
-    prover: Prover, ledger: Ledger, drawn: list[Case], is_tested: bool, checked: Checked
+    evaluator: Evaluator, ledger: Ledger, drawn: list[Case], is_tested: bool, checked: Checked
 ) -> None:
-    if prover.rules.source == "census":
+    if evaluator.rules.source == "census":
         checked.add("witnesses", "ok", "They are checked whole, and support no bound.")
         return
-    warnings: list[str | None] = [*banks.bank_warnings(prover, ledger)]
+    warnings: list[str | None] = [*banks.bank_warnings(evaluator, ledger)]
     if is_tested:
-        answered = prover.answered(drawn[:_FOR_VARIETY], new_secret())
-        warnings.append(banks.alike_answers(prover, answered))
-    if not isinstance(prover.source, Bank):
-        warnings += [_repeats(prover, drawn), _ignores_seed(prover)]
+        answered = evaluator.answered(drawn[:_FOR_VARIETY], new_secret())
+        warnings.append(banks.alike_answers(evaluator, answered))
+    if not isinstance(evaluator.source, Bank):
+        warnings += [_repeats(evaluator, drawn), _ignores_seed(evaluator)]
     # The same warning may come of two samples, with other figures after its colon.
     distinct = {warning.partition(":")[0]: warning for warning in warnings if warning}
     checked.add("witnesses", "warning", *distinct.values())
     if not distinct:
-        checked.add("witnesses", "ok", banks.reach(prover, ledger))
+        checked.add("witnesses", "ok", banks.reach(evaluator, ledger))
 
 
-def _repeats(prover: Prover, drawn: list[Case]) -> str | None:
+def _repeats(evaluator: Evaluator, drawn: list[Case]) -> str | None:
     inputs = [identify(case)[0] for case in drawn]
-    shown = {identify(case)[0] for case in prover.examples}
+    shown = {identify(case)[0] for case in evaluator.examples}
     distinct, seen = len(set(inputs)), sum(each in shown for each in inputs)
     if distinct >= len(inputs) / 4 and seen <= len(inputs) / 4:
         return None
@@ -149,10 +149,10 @@ def _repeats(prover: Prover, drawn: list[Case]) -> str | None:
     )
 
 
-def _ignores_seed(prover: Prover) -> str | None:
-    assert prover.source
+def _ignores_seed(evaluator: Evaluator) -> str | None:
+    assert evaluator.source
     first, second = (
-        [identify(case) for case in prover.source.draw(stream("", "again"), _TO_REPEAT)]
+        [identify(case) for case in evaluator.source.draw(stream("", "again"), _TO_REPEAT)]
         for _ in range(2)
     )
     if first == second:
@@ -163,14 +163,16 @@ def _ignores_seed(prover: Prover) -> str | None:
     )
 
 
-def _cannot_cross(prover: Prover) -> str | None:
+def _cannot_cross(evaluator: Evaluator) -> str | None:
     """A run says nothing of what went wrong on a bank's row. The name of a type is safe to say."""
-    if prover.may_quote or not prover.source or not prover.gate.runs_candidate:
+    if evaluator.may_quote or not evaluator.source or not evaluator.gate.runs_candidate:
         return None
     with contextlib.suppress(BadInput, Blocked, CandidateFault):
-        cases = prover.source.draw(stream(new_secret(), "draw"), min(prover.draw, _MOST_WITNESSES))
-        subject = prover.subject(prover.baseline, "check")
-        with contextlib.closing(prover.ask(subject, cases)) as answers:
+        cases = evaluator.source.draw(
+            stream(new_secret(), "draw"), min(evaluator.draw, _MOST_WITNESSES)
+        )
+        subject = evaluator.subject(evaluator.baseline, "check")
+        with contextlib.closing(evaluator.ask(subject, cases)) as answers:
             fault = next((answer.fault for answer in answers if answer.fault), "")
         return fault if fault.endswith("cannot cross as plain data") else None
     return None

@@ -10,7 +10,7 @@ from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.objective import Verdict
 from heldapart.core.terminal import clip
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.seating import seat_finders
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank
@@ -55,8 +55,8 @@ def name_left_out(harness: Harness, checked: Checked) -> None:
         )
 
 
-def describe(prover: Prover, checked: Checked) -> None:
-    harness, source = prover.harness, prover.source
+def describe(evaluator: Evaluator, checked: Checked) -> None:
+    harness, source = evaluator.harness, evaluator.source
     beside = f", and candidates can read {len(harness.context):,} more" * bool(harness.context)
     if isinstance(source, Bank):
         held = source.sealed if source.is_split else source.size
@@ -64,40 +64,40 @@ def describe(prover: Prover, checked: Checked) -> None:
         witnesses = f"{held:,} witnesses are in {source.name}"
         witnesses += f" ({repeats:,} repeated rows count once)" * bool(repeats)
     elif source:
-        witnesses = f"each draw is {prover.draw:,} new witnesses from {source.name}"
+        witnesses = f"each draw is {evaluator.draw:,} new witnesses from {source.name}"
     else:
         witnesses = "the gate checks the whole problem"
-    count = len(prover.examples)
+    count = len(evaluator.examples)
     checked.add(
         "contract",
         "ok",
         f"The Mage may change {clip(', '.join(harness.baseline.files), 200)}{beside}.",
         f"It sees {count:,} example{'s' * (count != 1)}; {witnesses}.",
     )
-    if isinstance(source, Bank) and _states_no_answer(prover, source):
+    if isinstance(source, Bank) and _states_no_answer(evaluator, source):
         checked.add(
             "contract",
             "note",
             f"{source.name} states no answers, so the baseline's are the right ones. If it has "
             "them under another name, give that as `gap.columns.expected`.",
         )
-    if prover.gate.caveat:
-        checked.add("contract", "note", prover.gate.caveat)
+    if evaluator.gate.caveat:
+        checked.add("contract", "note", evaluator.gate.caveat)
 
 
-def _states_no_answer(prover: Prover, bank: Bank) -> bool:
+def _states_no_answer(evaluator: Evaluator, bank: Bank) -> bool:
     some = bank.draw(stream("", "answers"), 100)
-    return prover.gate.uses_baseline and not any(case.is_answered for case in some)
+    return evaluator.gate.uses_baseline and not any(case.is_answered for case in some)
 
 
-def try_seats(prover: Prover, calls: Calls, unsafe: bool, checked: Checked) -> None:
+def try_seats(evaluator: Evaluator, calls: Calls, unsafe: bool, checked: Checked) -> None:
     """A seat that is wrong in the config raises; one that only lacks its key is a warning."""
-    harness, config = prover.harness, prover.harness.config
+    harness, config = evaluator.harness, evaluator.harness.config
     if not harness.trusted:
         return
     folder = TemporaryFolder()
     try:
-        names = _seated(prover, calls, folder.path, unsafe)
+        names = _seated(evaluator, calls, folder.path, unsafe)
         if config.critic:
             calls.model(config.critic)
     except NotReady as error:
@@ -116,7 +116,7 @@ def try_seats(prover: Prover, calls: Calls, unsafe: bool, checked: Checked) -> N
         folder.close()
 
 
-def _seated(prover: Prover, calls: Calls, folder: Path, unsafe: bool) -> list[str]:
+def _seated(evaluator: Evaluator, calls: Calls, folder: Path, unsafe: bool) -> list[str]:
     untried = Feedback("", Verdict.FAILED, "check tries no candidate of a Mage")
-    seats = seat_finders(prover, None, calls, folder, lambda candidate: untried, unsafe)
+    seats = seat_finders(evaluator, None, calls, folder, lambda candidate: untried, unsafe)
     return list(dict.fromkeys(seat.name for seat in seats))

@@ -2,21 +2,20 @@
 
 from pathlib import Path
 
-from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.sandbox.session import job_for
 from heldapart.sandbox.subject import Subject
-from heldapart.seats.swordsman.base import Gate
 
 _MODULE = "_heldapart_observer"
 TRACED, TIMED, GIVEN_TO = (f"{_MODULE}:{name}" for name in ("traced", "timed", "given_to"))
 
 
-def observed(prover: Prover, trace: bool) -> Subject | None:
+def observed(evaluator: Evaluator, trace: bool) -> Subject | None:
     """The baseline with `observer.py` beside it. None unless the gate calls a Python function."""
-    target = getattr(prover.gate.options, "call", None)
-    if not target or type(prover.gate).ask is not Gate.ask:
+    target = evaluator.gate.capabilities.target
+    if not target:
         return None
-    return observe(prover.subject(prover.baseline, "check"), target, trace)
+    return observe(evaluator.subject(evaluator.baseline, "check"), target, trace)
 
 
 def observe(subject: Subject, target: str, trace: bool = False) -> Subject:

@@ -9,7 +9,7 @@ from heldapart.authoring.check.findings import Checked
 from heldapart.authoring.check.helpers import TRACED, observed
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault
-from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.seats.swordsman.functions import as_arguments
 from heldapart.seats.swordsman.metrics import parse
@@ -19,8 +19,8 @@ _PATIENCE = 20  # seconds
 _MOST_RANGES = 30
 
 
-def check_lines(prover: Prover, cases: Sequence[Case], checked: Checked) -> None:
-    if not (subject := observed(prover, trace=True)):
+def check_lines(evaluator: Evaluator, cases: Sequence[Case], checked: Checked) -> None:
+    if not (subject := observed(evaluator, trace=True)):
         checked.add("lines", "note", "Not traced: only a Python function that the gate calls is.")
         return
     reached: set[tuple[str, int]] = set()
@@ -37,7 +37,7 @@ def check_lines(prover: Prover, cases: Sequence[Case], checked: Checked) -> None
         checked.add("lines", "note", "Not traced: under the tracer, the baseline passes a limit.")
         return
     checked.unreached, places = {}, []
-    for name, statements in _in_question(prover):
+    for name, statements in _in_question(evaluator):
         missed = {
             node.lineno: not any((name, line) in reached for line in _own_lines(node))
             for node in sorted(statements, key=lambda node: (node.lineno, -node.col_offset))
@@ -56,9 +56,9 @@ def check_lines(prover: Prover, cases: Sequence[Case], checked: Checked) -> None
         checked.add("lines", "ok", f"{traced:,} witnesses reach every line that may change.")
 
 
-def _in_question(prover: Prover) -> Iterator[tuple[str, list[ast.stmt]]]:
+def _in_question(evaluator: Evaluator) -> Iterator[tuple[str, list[ast.stmt]]]:
     """The statements that a candidate may change, by file."""
-    options, files = prover.gate.options, prover.harness.baseline.files
+    options, files = evaluator.gate.options, evaluator.harness.baseline.files
     for name, data in files.items():
         if not name.endswith(".py"):
             continue
@@ -69,7 +69,7 @@ def _in_question(prover: Prover) -> Iterator[tuple[str, list[ast.stmt]]]:
         if getattr(options, "only_function", False) and name == module_file(options.call, files):
             function = split_target(options.call)[1].partition(".")[0]
             body = [node for node in body if getattr(node, "name", None) == function]
-        free = _between_markers(prover.harness.baseline.text(name))
+        free = _between_markers(evaluator.harness.baseline.text(name))
         statements = (s for node in body for s in _statements(node))
         yield name, [node for node in statements if free is None or node.lineno in free]
 

@@ -5,8 +5,8 @@ from statistics import median
 
 from heldapart.authoring.check.findings import Checked
 from heldapart.authoring.check.helpers import TIMED, observed
-from heldapart.engine.evaluation.evaluator import Prover
-from heldapart.engine.evaluation.timing import Racing, margin_of
+from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.timing import Race, margin_of
 from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret
 from heldapart.sandbox.subject import Subject
@@ -17,14 +17,14 @@ _REPEATS = 5
 _IDLE = {"python": "-c pass", "node": "-e 0", "ruby": "-e 0", "perl": "-e 0"}
 
 
-def check_timing(prover: Prover, checked: Checked) -> None:
-    racing = Racing(prover, new_secret())
-    count, options = racing.batch_size(prover.baseline), prover.gate.options
+def check_timing(evaluator: Evaluator, checked: Checked) -> None:
+    racing = Race(evaluator, new_secret())
+    count, options = racing.batch_size(evaluator.baseline), evaluator.gate.options
     command = next(
         filter(None, (getattr(options, key, None) for key in ("command", "benchmark", "suite"))),
         None,
     )
-    if subject := observed(prover, trace=False):
+    if subject := observed(evaluator, trace=False):
         pairs = [_of_function(subject, racing, count, i) for i in range(_REPEATS)]
         what = "passing inputs and answers"
         advice = (
@@ -39,7 +39,7 @@ def check_timing(prover: Prover, checked: Checked) -> None:
         return
     seconds = median(whole for whole, _ in pairs)
     share = min(0.99, max(0, median(idle / whole for whole, idle in pairs)))
-    margin = margin_of(prover)
+    margin = margin_of(evaluator)
     found = f"A measurement takes {seconds * 1000:,.3g} ms, and {share:.0%} of that is {what}."
     if share <= _DROWNED:
         checked.add("timing", "ok", found)
@@ -54,7 +54,7 @@ def check_timing(prover: Prover, checked: Checked) -> None:
     )
 
 
-def _of_function(subject: Subject, racing: Racing, count: int, turn: int) -> tuple[float, float]:
+def _of_function(subject: Subject, racing: Race, count: int, turn: int) -> tuple[float, float]:
     """The gate's clock, and how much of it the baseline's own clock does not account for."""
     cases, warm_up = racing.inputs(f"check {turn}", count)
     with subject.session(TIMED, pin=True) as session:
@@ -64,12 +64,12 @@ def _of_function(subject: Subject, racing: Racing, count: int, turn: int) -> tup
     return whole, whole - work.value
 
 
-def _of_command(command: str, racing: Racing, count: int, turn: int) -> tuple[float, float]:
+def _of_command(command: str, racing: Race, count: int, turn: int) -> tuple[float, float]:
     """The gate's clock, and what as many starts of a program that does nothing take."""
-    prover = racing.prover
+    evaluator = racing.grader
     cases, warm_up = racing.inputs(f"check {turn}", count)
-    whole = racing.sample(prover.baseline, cases, warm_up, turn)[0][TIME]
+    whole = racing.sample(evaluator.baseline, cases, warm_up, turn)[0][TIME]
     known = re.match(rf"\s*(?:\S*/)?({'|'.join(_IDLE)})[\d.]*(?=\s)", command)
     idle = f"{known[0]} {_IDLE[known[1]]}" if known else "env true"
-    start = prover.subject(prover.baseline).run(idle, pin=True).seconds
+    start = evaluator.subject(evaluator.baseline).run(idle, pin=True).seconds
     return whole, start * max(1, len(cases))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from heldapart.attestation.canonical import canonical, kappa, tree
+from heldapart.attestation.canonical import canonical, kappa
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, is_inside
@@ -70,7 +70,7 @@ class Harness:
             "private": {n: d for n, d in self.digests.items() if n in self.private},
             "personas": self.personas,
             "project": self.project,
-            "context": kappa(tree(self.context)),
+            "context": Candidate(self.context).kappa,
         }
 
     @functools.cached_property
@@ -125,11 +125,25 @@ class Harness:
                 return value.replace(path, self.name_of(path), 1)
         return value
 
+    def may_add_or_delete(self, name: str) -> bool:
+        """Whether a path from the project's root lies under a glob or folder of `artefact`."""
+        import pathspec
+
+        patterns = [self._in_project(self.name_of(entry)) for entry in self.config.artefact]
+        if name in (*patterns, *map(self._in_project, [*self.digests, FILE])):
+            return False
+        is_hidden = any(part.startswith(".") for part in name.split("/"))
+        globs = pathspec.GitIgnoreSpec.from_lines(f"/{p}" if p != "." else "*" for p in patterns)
+        return not is_hidden and globs.match_file(name)
+
+    def _in_project(self, name: str) -> str:
+        """A path from the harness folder as a path from the project's root."""
+        base = "/_" * 64  # any folder that is deep enough for the names' `..`
+        return os.path.relpath(f"{base}/{name}", f"{base}/{self.project}")
+
     def held(self) -> dict[str, Path]:
         """The private files that lie in the artefact's project, by their path from its root."""
-        base = "/_" * 64  # any folder that is deep enough for the names' `..`
-        root = os.path.normpath(f"{base}/{self.project}")
-        names = {n: os.path.relpath(f"{base}/{n}", root) for n in self.private if n in self.files}
+        names = {n: self._in_project(n) for n in self.private if n in self.files}
         return {
             inner: self.files[name] for name, inner in sorted(names.items()) if is_inside(inner)
         }
@@ -140,7 +154,7 @@ class Harness:
                 ledger.put_large(path, self.digests[name], private=name in self.private)
             ledger.put_files(self.context)
             ledger.put(self.record)
-            baseline = ledger.put_files(self.baseline.files)
+            baseline = ledger.put_candidate(self.baseline)
             if self.root:
                 origin = {
                     "folder": str(self.folder),
@@ -163,7 +177,7 @@ class Harness:
             advice = f"Rename {near[0]}." if near else "`heldapart new DIR` writes a harness."
             raise BadInput(f"{path} has no {FILE}.", advice)
         if file.suffix.lower() not in ("", ".yaml", ".yml", ".json"):
-            start = f" --from {path}:FUNCTION" * (file.suffix == ".py")
+            start = f" --from {path}:FUNCTION" if file.suffix == ".py" else ""
             raise BadInput(
                 f"{path} is not a harness.",
                 f"Name a folder with a {FILE}; `heldapart new DIR{start}` writes one.",
@@ -200,7 +214,10 @@ class Harness:
             for p in sorted({*needed, *public, *private, *skills.values()})
         }
         return cls(
-            *(source, config, folder, files),
+            source,
+            config,
+            folder,
+            files,
             digests={name: _digest(path) for name, path in files.items()},
             private=frozenset(_name(path, folder, artefact.root) for path in private),
             personas={name: _name(path, folder, artefact.root) for name, path in skills.items()},
@@ -224,7 +241,7 @@ class Harness:
             raise BadInput(f"{name} is not a harness that this heldapart can read.")
         source = YamlFile(f"harness {name[7:19]}", record["config"])
         config, digests = source.check(Config), record["files"] | record["private"]
-        start, context = Candidate(ledger.get_files(baseline)), ledger.get_files(record["context"])
+        start, context = ledger.get_candidate(baseline), ledger.get_files(record["context"])
         if not all(map(is_inside, [*start.files, *context])):
             raise BadInput(f"{name} names a file outside its own folder.")
         temporary = TemporaryFolder()
@@ -253,8 +270,15 @@ class Harness:
                 *originals([Path(origin["root"], f) for f in start.files], []),
             ]
         return cls(
-            *(source, config, folder, files, digests, frozenset(record["private"])),
-            *(record["personas"], start, context),
+            source,
+            config,
+            folder,
+            files,
+            digests,
+            private=frozenset(record["private"]),
+            personas=record["personas"],
+            baseline=start,
+            context=context,
             project=str(record["project"]),
             trusted=bool(ledger.recall("own", f"{name}/{baseline}")),  # the gate may import either
             hidden=[*withheld, *hidden],

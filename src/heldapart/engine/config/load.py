@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from heldapart.attestation.canonical import kappa, tree
+from heldapart.attestation.canonical import kappa
 from heldapart.attestation.records import RESULT, Record
 from heldapart.core.errors import BadInput
 from heldapart.engine.config.harness import Harness
@@ -57,7 +57,7 @@ def harness_of_run(ledger: Ledger, state: State, as_recorded: bool) -> Harness:
     # The project around the artefact may move on; the run keeps the copy that it began with.
     harness.context = ledger.get_files(recorded["context"])
     then = recorded["files"] | recorded["private"] | ledger.get(state["baseline"])["files"]
-    now = harness.digests | tree(harness.baseline.files)["files"]
+    now = harness.digests | harness.baseline.tree["files"]
     changed = [name for name in sorted({*then, *now}) if then.get(name) != now.get(name)]
     if kappa(recorded["config"]) != kappa(harness.record["config"]):
         changed.insert(0, Path(origin).name)

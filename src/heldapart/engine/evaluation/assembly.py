@@ -125,7 +125,7 @@ def assemble(
 def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:
     """A gate with metrics of its own is asked for them later."""
     known = [*STATIC, TIME, ACCURACY, *gate.noisy]
-    has_own = type(gate).measure is not Gate.measure or type(gate).score is not Gate.score
+    has_own = gate.capabilities.metrics or gate.capabilities.scores
     for name in wanted:
         is_factor = name in harness.config.objective.factors
         place = (harness.config.objective.direction,) if is_factor else ("constraints", name)
@@ -146,13 +146,13 @@ def _load(
     """The gate, and the generator if there is one."""
     witnesses = harness.config.gap.witnesses
     if not harness.trusted:
-        from heldapart.engine.evaluation.foreign import load_foreign
+        from heldapart.engine.evaluation.foreign.loading import load_foreign
 
         return load_foreign(harness, wanted, calls, stack)
     gate = make_gate(harness, code, wanted, calls)
     if witnesses and is_generator(witnesses):
         return gate, Generator(code.load(witnesses), witnesses)
-    if not (witnesses or harness.config.gap.cases) and type(gate).witness is not Gate.witness:
+    if not (witnesses or harness.config.gap.cases) and gate.capabilities.makes_witnesses:
         return gate, Generator(gate.witness, f"{type(gate).__name__}.witness")
     return gate, None
 

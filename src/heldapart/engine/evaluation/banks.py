@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from heldapart.core.cases import Case
-from heldapart.engine.evaluation.evaluator import Prover
-from heldapart.engine.run import SEALED_LOOKS
+from heldapart.core.terminal import plural
+from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.gap.acceptance import ACCURACY, rounded_up
 from heldapart.gap.accounts import Balance, combined
 from heldapart.gap.exposure import accounts_of
@@ -15,7 +15,6 @@ from heldapart.gap.sources import Bank
 from heldapart.gap.statistics import ALPHA, detectable_gain, failure_bound, witnesses_needed
 from heldapart.ledger.store import Ledger
 from heldapart.registry.gates import CUSTOM
-from heldapart.seats.swordsman.base import Gate
 
 _USUAL_GAIN = 0.1  # in accuracy, where `gap.margin` names none
 _LOOKS_AHEAD = 5
@@ -24,25 +23,25 @@ _ENOUGH_TO_VARY = 10
 _MOSTLY = 0.9
 
 
-def bank_warnings(prover: Prover, ledger: Ledger) -> list[str]:
+def bank_warnings(evaluator: Evaluator, ledger: Ledger) -> list[str]:
     """Too few witnesses for the α that is left, rows that the Mage has seen, alike answers."""
-    source = prover.source
-    if source is None or prover.rules.source == "census":
+    source = evaluator.source
+    if source is None or evaluator.rules.source == "census":
         return []
-    found = [_too_few(prover, ledger)]
+    found = [_too_few(evaluator, ledger)]
     if isinstance(source, Bank):
         if source.shown and not source.is_split:
             found.append(
                 f"{len(source.shown):,} of the {source.size:,} rows of {source.name} are examples, "
                 "or were in an earlier run, so they are no evidence. Replace them with new rows."
             )
-        found.append(alike_answers(prover, source.draw(stream("", "variety"), _SAMPLE)))
+        found.append(alike_answers(evaluator, source.draw(stream("", "variety"), _SAMPLE)))
     return [warning for warning in found if warning]
 
 
-def alike_answers(prover: Prover, cases: Sequence[Case]) -> str | None:
+def alike_answers(evaluator: Evaluator, cases: Sequence[Case]) -> str | None:
     """It gives the share and not the answer, which is a witness's."""
-    if prover.harness.gate_kind == CUSTOM and type(prover.gate).ask is not Gate.ask:
+    if evaluator.harness.gate_kind == CUSTOM and not evaluator.gate.capabilities.target:
         return None  # such a gate's answer may be a verdict, the same on every case
     answers = Counter((case.raises, repr(case.expected)) for case in cases if case.is_answered)
     if (total := answers.total()) < _ENOUGH_TO_VARY or total < len(cases):
@@ -57,36 +56,36 @@ def alike_answers(prover: Prover, cases: Sequence[Case]) -> str | None:
     )
 
 
-def evidence(prover: Prover) -> int:
+def evidence(evaluator: Evaluator) -> int:
     """How many witnesses of one draw count."""
-    source = prover.source
+    source = evaluator.source
     if not isinstance(source, Bank):
-        return prover.draw
+        return evaluator.draw
     if source.is_split:
-        return min(prover.draw, source.sealed)
-    return min(prover.draw, source.size) * source.sealed // source.size
+        return min(evaluator.draw, source.sealed)
+    return min(evaluator.draw, source.size) * source.sealed // source.size
 
 
-def reach(prover: Prover, ledger: Ledger) -> str:
+def reach(evaluator: Evaluator, ledger: Ledger) -> str:
     """What the next look can show."""
-    n, level = evidence(prover), _levels(prover, ledger)[0]
-    if ACCURACY in prover.rules.objective.factors:
+    n, level = evidence(evaluator), _levels(evaluator, ledger)[0]
+    if ACCURACY in evaluator.rules.objective.factors:
         shows = f"finds a gain in accuracy of about {_points(detectable_gain(n, level))} or more"
     else:
         shows = f"can bound the failure rate below {rounded_up(failure_bound(0, n, level))}"
     return f"The next look, at {n:,} witnesses with α = {level:.2g}, {shows}."
 
 
-def _too_few(prover: Prover, ledger: Ledger) -> str | None:
-    rules, n, levels = prover.rules, evidence(prover), _levels(prover, ledger)
+def _too_few(evaluator: Evaluator, ledger: Ledger) -> str | None:
+    rules, n, levels = evaluator.rules, evidence(evaluator), _levels(evaluator, ledger)
     if levels[0] <= 0:
         return "The declared looks at these witnesses are used up: a win needs new ones."
-    spent = _balance(prover, ledger)
+    spent = _balance(evaluator, ledger)
     at = f"{n:,} witnesses" + (
         f", with {spent.left * 100:.2g}% of α left after earlier runs," if spent.left < 1 else ""
     )
     if ACCURACY in rules.objective.factors:
-        sought = prover.harness.config.gap.margin or _USUAL_GAIN
+        sought = evaluator.harness.config.gap.margin or _USUAL_GAIN
         if (gain := detectable_gain(n, levels[0])) > sought:
             needed = next(
                 (k for k in _sizes(n) if detectable_gain(k, levels[0]) <= sought), 1_000_000
@@ -94,10 +93,10 @@ def _too_few(prover: Prover, ledger: Ledger) -> str | None:
             finds = f"only a gain of about {_points(gain)} or more" if gain < 1 else "no gain"
             return (
                 f"{at} can show {finds} in accuracy. A gain of {_points(sought)} takes about "
-                f"{needed:,}: {_remedy(prover, needed)}."
+                f"{needed:,}: {_remedy(evaluator, needed)}."
             )
     most = rules.ceiling or rules.max_failure
-    if rules.scored:
+    if rules.uses_accuracy:
         most = 1 - rules.constraints.get(ACCURACY, {}).get("min", 0)
         if most <= 0:
             return "No sample can show an accuracy of 100%. Lower the floor, or set `gap.census`."
@@ -107,39 +106,38 @@ def _too_few(prover: Prover, ledger: Ledger) -> str | None:
     needed = witnesses_needed(most, min(level for level in levels if level > 0))
     sought_bound = f"bound the failure rate below {most * 100:.3g}%"
     verdict = (
-        f"can {sought_bound} for only {able} more attempt{'s' * (able > 1)}"
+        f"can {sought_bound} for only {plural(able, 'more attempt')}"
         if able
         else f"cannot {sought_bound}, so every win would be unproven"
     )
-    return f"{at} {verdict}. It takes {needed:,} or more: {_remedy(prover, needed)}."
+    return f"{at} {verdict}. It takes {needed:,} or more: {_remedy(evaluator, needed)}."
 
 
-def _balance(prover: Prover, ledger: Ledger) -> Balance:
-    source = prover.source
-    names = accounts_of(ledger, source) if isinstance(source, Bank) else [prover.harness.scope]
+def _balance(evaluator: Evaluator, ledger: Ledger) -> Balance:
+    source = evaluator.source
+    names = accounts_of(ledger, source) if isinstance(source, Bank) else [evaluator.harness.scope]
     return combined(ledger, names)
 
 
-def _levels(prover: Prover, ledger: Ledger) -> list[float]:
+def _levels(evaluator: Evaluator, ledger: Ledger) -> list[float]:
     """The α of the next few looks, if each of them fails. A sealed bank gets one a run."""
-    balance, sealed = _balance(prover, ledger), prover.rules.sealed
-    declared = prover.harness.config.gap.looks or (SEALED_LOOKS if sealed else None)
+    balance, sealed = _balance(evaluator, ledger), evaluator.rules.sealed
     levels = []
     for _ in range(1 if sealed else _LOOKS_AHEAD):
-        share = balance.next_stake(declared)
+        share = balance.next_stake(evaluator.declared_looks)
         levels.append(ALPHA * balance.left * share)
         balance = replace(balance, fails=balance.fails + 1, wealth=balance.wealth * (1 - share))
     return levels
 
 
-def _remedy(prover: Prover, needed: int) -> str:
-    source = prover.source
+def _remedy(evaluator: Evaluator, needed: int) -> str:
+    source = evaluator.source
     steps = (
         [f"add rows to {source.name}"]
         if isinstance(source, Bank) and source.sealed < needed
         else []
     )
-    if prover.draw < needed or not steps:
+    if evaluator.draw < needed or not steps:
         steps.append("raise `gap.draw`")
     return " and ".join(steps)
 

@@ -17,16 +17,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from heldapart.attestation.canonical import body, digest, tree
+from heldapart.attestation.canonical import body, digest
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, MissingExtra
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.evaluator import Prover
-from heldapart.engine.evaluation.examples import Built
-from heldapart.engine.evaluation.witnesses import Job, take_look
-from heldapart.gap.acceptance import Look
+from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.examples import Screened
+from heldapart.engine.evaluation.witnesses import Job
+from heldapart.gap.acceptance import Evidence
 from heldapart.gap.sources import Bank
 from heldapart.ledger.store import Ledger
 from heldapart.sandbox.folders import TemporaryFolder
@@ -41,17 +41,17 @@ _KEPT_HARNESSES = 4
 Blobs = dict[str, bytes]
 
 
-class ClusterWorkers:
+class ClusterExecutor:
     """The engine's side."""
 
     width = 64
 
-    def __init__(self, address: str, prover: Prover, ledger: Ledger, unsafe: bool) -> None:
+    def __init__(self, address: str, evaluator: Evaluator, ledger: Ledger, unsafe: bool) -> None:
         try:
             import distributed
         except ImportError:
             raise MissingExtra.of("dask", "--cluster") from None
-        if not prover.gate.runs_candidate:
+        if not evaluator.gate.runs_candidate:
             raise BadInput("This gate runs no candidate, so --cluster has nothing to do.")
         self._address, self._ledger = address, ledger
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
@@ -63,11 +63,11 @@ class ClusterWorkers:
             raise BadInput(f"--cluster {address}: {error}", "See docs/cluster.md.") from None
         except (OSError, RuntimeError) as error:
             raise Blocked(f"No Dask scheduler answers at {address}: {error}") from None
-        harness, source = prover.harness, prover.source
+        harness, source = evaluator.harness, evaluator.source
         setting = {
             "protocol": PROTOCOL,
             "harness": harness.kappa,
-            "baseline": digest(body(tree(harness.baseline.files))),
+            "baseline": harness.baseline.kappa,
             "shown": sorted(source.shown) if isinstance(source, Bank) else [],
             "hidden": [str(path) for path in (*harness.hidden, ledger.folder)],
             "trusted": harness.trusted,
@@ -75,18 +75,18 @@ class ClusterWorkers:
         }
         self._setting = body(setting)
 
-    def screen(self, candidate: Candidate, retired: Sequence[Case]) -> Built:
+    def screen(self, candidate: Candidate, retired: Sequence[Case]) -> Screened:
         blobs: Blobs = {}
         cases = [plain.dumps(case.as_dict()) for case in retired]
-        task = {"step": "screen", "built": _pack(Built(candidate), blobs), "retired": cases}
-        return Built(candidate, **self._do(task, blobs, sent=blobs))
+        task = {"step": "screen", "built": _pack(Screened(candidate), blobs), "retired": cases}
+        return Screened(candidate, **self._do(task, blobs, sent=blobs))
 
-    def look(self, job: Job) -> Look:
+    def test(self, job: Job) -> Evidence:
         blobs: Blobs = {}
         task: dict[str, Any] = {"step": "look", "seed": job.seed, "level": job.level}
-        task["built"] = _pack(job.built, blobs)
+        task["built"] = _pack(job.screened, blobs)
         task["incumbent"] = job.incumbent and _pack(job.incumbent, blobs)
-        return Look(**self._do(task, blobs, sent={}))
+        return Evidence.from_dict(self._do(task, blobs, sent={}))
 
     def close(self) -> None:
         with contextlib.suppress(Exception):
@@ -131,11 +131,11 @@ class ClusterWorkers:
             ) from None
 
 
-def _pack(built: Built, blobs: Blobs) -> dict[str, Any]:
-    for data in (*built.candidate.files.values(), *built.product.values()):
+def _pack(screened: Screened, blobs: Blobs) -> dict[str, Any]:
+    for data in (*screened.candidate.files.values(), *screened.product.values()):
         blobs[digest(data)] = data
-    files, product = tree(built.candidate.files)["files"], tree(built.product)["files"]
-    return {"files": files, "product": product, "metrics": built.metrics}
+    files, product = screened.candidate.tree["files"], Candidate(screened.product).tree["files"]
+    return {"files": files, "product": product, "metrics": screened.metrics}
 
 
 # The worker's side
@@ -172,7 +172,7 @@ class _Site:
         self.folder = TemporaryFolder()
         self.store = Ledger(self.folder.path)
         self.store.sql("PRAGMA synchronous = OFF")  # a cache, which nothing depends on
-        self.provers: OrderedDict[str, Prover] = OrderedDict()
+        self.evaluators: OrderedDict[str, Evaluator] = OrderedDict()
         # Proofs take turns: one could be a timing, and each spreads over the idle cores anyway.
         self.turn = threading.Lock()
         atexit.register(self.folder.close)
@@ -184,27 +184,28 @@ class _Site:
             packed = [task["built"], *filter(None, [task.get("incumbent")])]
             names = [n for p in packed for key in ("files", "product") for n in p[key].values()]
             self.need([task["setting"], *names])
-            prover = self.prover(task["setting"])
-            built, *rival = map(self.unpack, packed)
+            evaluator = self.evaluator(task["setting"])
+            screened, *rival = map(self.unpack, packed)
             if task["step"] == "look":
-                return vars(take_look(prover, Job(built, task["seed"], task["level"], *rival)))
+                job = Job(screened, task["seed"], task["level"], next(iter(rival), None))
+                return evaluator.test(job).to_dict()
             retired = [Case.of(plain.loads(text)) for text in task["retired"]]
-            screened = vars(prover.screen(built.candidate, retired))
-            return {key: value for key, value in screened.items() if key != "candidate"}
+            found = vars(evaluator.screen(screened.candidate, retired))
+            return {key: value for key, value in found.items() if key != "candidate"}
 
     def need(self, names: Iterable[str]) -> None:
         if missing := sorted({name for name in names if not self.store.has(name)}):
             raise _Missing(missing)
 
-    def unpack(self, packed: Mapping[str, Any]) -> Built:
+    def unpack(self, packed: Mapping[str, Any]) -> Screened:
         files, product = (
             {name: self.store.get_bytes(blob) for name, blob in packed[key].items()}
             for key in ("files", "product")
         )
-        return Built(Candidate(files), product, packed["metrics"])
+        return Screened(Candidate(files), product, packed["metrics"])
 
-    def prover(self, name: str) -> Prover:
-        if name not in self.provers:
+    def evaluator(self, name: str) -> Evaluator:
+        if name not in self.evaluators:
             setting = self.store.get(name)
             if setting["protocol"] != PROTOCOL:
                 raise Blocked("It runs another version of heldapart.")
@@ -217,13 +218,15 @@ class _Site:
             harness.trusted = setting["trusted"]
             harness.hidden += [self.folder.path, *map(Path, setting["hidden"])]
             shown = frozenset(setting["shown"])
-            self.provers[name] = Prover(harness, None, lambda *_: shown, unsafe=setting["unsafe"])
-            if len(self.provers) > _KEPT_HARNESSES:
-                _, oldest = self.provers.popitem(last=False)
+            self.evaluators[name] = Evaluator(
+                harness, None, lambda *_: shown, unsafe=setting["unsafe"]
+            )
+            if len(self.evaluators) > _KEPT_HARNESSES:
+                _, oldest = self.evaluators.popitem(last=False)
                 oldest.close()
                 oldest.harness.close()
-        self.provers.move_to_end(name)
-        return self.provers[name]
+        self.evaluators.move_to_end(name)
+        return self.evaluators[name]
 
 
 _starting = threading.Lock()

@@ -17,7 +17,7 @@ _FAULTS = ("took more than", "ran out of memory", "sent an answer of", "printed 
 
 
 @dataclass(frozen=True)
-class Built:
+class Screened:
     """A candidate after the examples. Nothing here depends on a witness."""
 
     candidate: Candidate
@@ -58,7 +58,7 @@ class Miss:
 
 
 @dataclass
-class Marks:
+class Grades:
     """How a candidate did on some cases."""
 
     right: list[bool] = field(default_factory=list)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault, UnsoundGate
-from heldapart.engine.evaluation.evaluator import Prover, baseline_fails
-from heldapart.engine.evaluation.examples import Built, charged_to_candidate
-from heldapart.engine.evaluation.timing import Racing
-from heldapart.engine.evaluation.witnesses import Job, take_look
+from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.examples import Screened, charged_to_candidate
+from heldapart.engine.evaluation.grading import baseline_fails
+from heldapart.engine.evaluation.witnesses import Job
 from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret, stream
 from heldapart.seats.swordsman.functions import changes_arguments
@@ -18,7 +18,7 @@ _SAMPLE = 50
 
 @dataclass(frozen=True)
 class Tested:
-    baseline: Built
+    baseline: Screened
     """With all its metrics."""
     canary: str
     refused: dict[str, str]
@@ -26,28 +26,28 @@ class Tested:
     warnings: list[str]
 
 
-def try_gate(prover: Prover) -> Tested:
+def try_gate(evaluator: Evaluator) -> Tested:
     """Raises `UnsoundGate` unless the gate tells good from bad. No Mage learns of these looks."""
-    harness, gate = prover.harness, prover.gate
+    harness, gate = evaluator.harness, evaluator.gate
     try:
         with charged_to_candidate():
             canary = gate.canary()
-        baseline = prover.screen(harness.baseline, strict=canary == harness.baseline)
+        baseline = evaluator.screen(harness.baseline, strict=canary == harness.baseline)
         if baseline.fault:
             raise baseline_fails(harness, baseline.fault)
         if canary == harness.baseline:
-            if problem := _fails_witnesses(prover, baseline):
+            if problem := _fails_witnesses(evaluator, baseline):
                 raise baseline_fails(harness, problem)
-        elif canary and (problem := _fails(prover, canary)):
+        elif canary and (problem := _fails(evaluator, canary)):
             raise UnsoundGate(f"{harness.source.name}: the gate's canary does not pass: {problem}.")
-        if prover.noisy:
-            rough = Racing(prover, new_secret()).rough(baseline)
-            noisy = {name: 1.0 if name == TIME else rough[name] for name in prover.noisy}
+        if evaluator.noisy:
+            sampled = evaluator.time_examples(baseline, new_secret())
+            noisy = {name: 1.0 if name == TIME else sampled[name] for name in evaluator.noisy}
             baseline = replace(baseline, metrics=baseline.metrics | noisy)
-        cases = list(prover.examples)
-        if prover.source and not prover.rules.scored:
+        cases = list(evaluator.examples)
+        if evaluator.source and not evaluator.rules.uses_accuracy:
             seed = new_secret()
-            cases += prover.answered(prover.source.draw(stream(seed, "draw"), _SAMPLE), seed)
+            cases += evaluator.answered(evaluator.source.draw(stream(seed, "draw"), _SAMPLE), seed)
         with charged_to_candidate():
             known_bad = dict(gate.known_bad(cases))
     except CandidateFault as fault:
@@ -56,7 +56,7 @@ def try_gate(prover: Prover) -> Tested:
     for name, bad in known_bad.items():
         if bad == harness.baseline:
             continue
-        if not (problem := _fails(prover, bad)):
+        if not (problem := _fails(evaluator, bad)):
             raise UnsoundGate(
                 f"{harness.source.name}: the gate passes a known-bad candidate, {name}.",
                 "It cannot tell right from wrong: give it cases whose answers vary.",
@@ -67,14 +67,16 @@ def try_gate(prover: Prover) -> Tested:
         baseline,
         "the baseline passes" if canary == harness.baseline else said,
         refused,
-        _warnings(prover, baseline, cases),
+        _warnings(evaluator, baseline, cases),
     )
 
 
-def _warnings(prover: Prover, baseline: Built, cases: list[Case]) -> list[str]:
-    target = prover.harness.config.gate.get("call") if prover.harness.gate_kind == "call" else None
-    few = cases[:: -max(1, len(cases) // (20 if prover.pace < 0.01 else 2))]
-    if target and changes_arguments(prover.subject(baseline), target, few):
+def _warnings(evaluator: Evaluator, baseline: Screened, cases: list[Case]) -> list[str]:
+    target = (
+        evaluator.harness.config.gate.get("call") if evaluator.harness.gate_kind == "call" else None
+    )
+    few = cases[:: -max(1, len(cases) // (20 if evaluator.pace < 0.01 else 2))]
+    if target and changes_arguments(evaluator.subject(baseline), target, few):
         return [
             f"{target} changes its arguments, and only what it returns is compared. If callers "
             "rely on the change, call a wrapper that returns the arguments too."
@@ -82,13 +84,17 @@ def _warnings(prover: Prover, baseline: Built, cases: list[Case]) -> list[str]:
     return []
 
 
-def _fails(prover: Prover, candidate: Candidate) -> str | None:
-    built = prover.screen(candidate)
-    if prover.rules.scored and not built.fault:
-        return built.misses or None
-    return built.fault or _fails_witnesses(prover, built)
+def _fails(evaluator: Evaluator, candidate: Candidate) -> str | None:
+    screened = evaluator.screen(candidate)
+    if evaluator.rules.uses_accuracy and not screened.fault:
+        return screened.misses or None
+    return screened.fault or _fails_witnesses(evaluator, screened)
 
 
-def _fails_witnesses(prover: Prover, built: Built) -> str | None:
+def _fails_witnesses(evaluator: Evaluator, screened: Screened) -> str | None:
     """A score is not a pass or a fail, and a sealed bank gets its one look later."""
-    return None if prover.rules.scored else take_look(prover, Job(built, new_secret())).broke
+    return (
+        None
+        if evaluator.rules.uses_accuracy
+        else evaluator.test(Job(screened, new_secret())).failure
+    )

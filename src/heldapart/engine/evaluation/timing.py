@@ -9,15 +9,14 @@ import math
 import timeit
 from collections.abc import Callable, Sequence
 from statistics import median
-from typing import Any
 
 from heldapart.core import plain
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, CandidateFault
 from heldapart.core.objective import Metrics
-from heldapart.engine.evaluation.evaluator import Prover
-from heldapart.engine.evaluation.examples import Built, Miss, charged_to_candidate, checked
-from heldapart.gap.acceptance import OBJECTIVE, TIME, Look, broken_constraint
+from heldapart.engine.evaluation.examples import Miss, Screened, charged_to_candidate, checked
+from heldapart.engine.evaluation.grading import Grader
+from heldapart.gap.acceptance import OBJECTIVE, TIME, Evidence, RaceResult, broken_constraint
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import identify
 from heldapart.gap.statistics import Standing, median_interval, standing
@@ -36,23 +35,28 @@ class WrongAnswer(Exception):
         self.miss, self.may_retire = miss, may_retire
 
 
-def margin_of(prover: Prover) -> float:
-    margin = prover.harness.config.gap.margin
+def margin_of(grader: Grader) -> float:
+    margin = grader.harness.config.gap.margin
     if margin is None:
-        return TIME_MARGIN if TIME in prover.rules.objective.factors else 0
+        return TIME_MARGIN if TIME in grader.rules.objective.factors else 0
     return margin
 
 
-class Racing:
-    def __init__(self, prover: Prover, seed: str) -> None:
-        self.prover, self.seed = prover, seed
+class Race:
+    def __init__(self, grader: Grader, seed: str) -> None:
+        self.grader, self.seed = grader, seed
 
-    def run(self, built: Built, incumbent: Built, level: float, look: Look) -> None:
+    def run(
+        self, screened: Screened, incumbent: Screened, level: float, evidence: Evidence
+    ) -> None:
         """The objective against the incumbent, then each noisy constraint against the baseline."""
-        rules, margin = self.prover.rules, margin_of(self.prover)
-        own, theirs = built.metrics | look.held, incumbent.metrics | look.rival
-        tests: list[tuple[str, Built, Wins]] = []
-        if set(self.prover.noisy) & set(rules.objective.factors):
+        rules, margin = self.grader.rules, margin_of(self.grader)
+        own, theirs = (
+            screened.metrics | evidence.metrics,
+            incumbent.metrics | evidence.incumbent_metrics,
+        )
+        tests: list[tuple[str, Screened, Wins]] = []
+        if set(self.grader.noisy) & set(rules.objective.factors):
             tests.append(
                 (
                     OBJECTIVE,
@@ -60,10 +64,10 @@ class Racing:
                     lambda a, b: rules.objective.improves(own | a, theirs | b, margin),
                 )
             )
-        for name in set(self.prover.noisy) & set(rules.constraints):
-            tests.append((name, self.prover.baseline, self._keeps_to(name)))
+        for name in set(self.grader.noisy) & set(rules.constraints):
+            tests.append((name, self.grader.baseline, self._keeps_to(name)))
         for test, rival, wins in tests:
-            race, pairs = self._race(test, built, rival, wins, level)
+            race, pairs = self._race(test, screened, rival, wins, level)
             values = (
                 [[rules.objective.value(m) for m in (own | a, theirs | b)] for a, b in pairs]
                 if test == OBJECTIVE
@@ -72,33 +76,33 @@ class Racing:
             ratios = [new / old for new, old in values if new > 0 and old > 0]
             if ratios and len(ratios) == len(pairs):
                 interval = median_interval(ratios)
-                race |= {"ratio": median(ratios), "interval": interval and list(interval)}
-            look.races.append(race | {"margin": margin if test == OBJECTIVE else 0})
+                race["ratio"], race["interval"] = median(ratios), list(interval or ()) or None
+            evidence.races.append(race)
             if standing(race["wins"], race["losses"], level) is not Standing.WON:
                 return
-            self._record(look, pairs, rival, test)
+            self._record(evidence, pairs, rival, test)
 
-    def rough(self, built: Built) -> Metrics:
+    def time_examples(self, screened: Screened) -> Metrics:
         """The noisy metrics on the examples alone, for the Mage. Time is against the baseline's."""
-        most = max(1, min(20, int(0.05 / (self.prover.pace or 0.001))))
-        cases = self.prover.examples[:most] if self.prover.gate.samples_cases else []
-        if not cases and self.prover.gate.samples_cases:
+        most = max(1, min(20, int(0.05 / (self.grader.pace or 0.001))))
+        cases = self.grader.examples[:most] if self.grader.gate.samples_cases else []
+        if not cases and self.grader.gate.samples_cases:
             return {}
-        if TIME not in self.prover.noisy:
-            return self.sample(built, cases, [], 0, held=False)[0]
+        if TIME not in self.grader.noisy:
+            return self.sample(screened, cases, [], 0, held=False)[0]
         pairs = [
             [
                 self.sample(side, cases, [], seed, held=False)[0]
-                for side in (built, self.prover.baseline)
+                for side in (screened, self.grader.baseline)
             ]
             for seed in range(3)
         ]
         return pairs[0][0] | {TIME: round(median(new[TIME] / old[TIME] for new, old in pairs), 3)}
 
-    def batch_size(self, rival: Built) -> int:
+    def batch_size(self, rival: Screened) -> int:
         """How many inputs keep the rival busy for long enough to time."""
         count = 1
-        while self.prover.gate.samples_cases and TIME in self.prover.noisy and count < _MOST_INPUTS:
+        while self.grader.gate.samples_cases and TIME in self.grader.noisy and count < _MOST_INPUTS:
             cases, warm_up = self.inputs(f"size {count}", count)
             seconds = min(
                 self._rival(rival, cases, warm_up, 0)[0].get(TIME, _SPAN) for _ in range(2)
@@ -110,12 +114,12 @@ class Racing:
 
     def inputs(self, purpose: str, count: int) -> tuple[list[Case], list[Case]]:
         """New cases to time, and a few to warm up on. None repeats, so no cache can answer it."""
-        source, prover = self.prover.source, self.prover
-        if not prover.gate.samples_cases:
+        source, grader = self.grader.source, self.grader
+        if not grader.gate.samples_cases:
             return [], []
         spare = 1 + count // 8
         drawn = (
-            source.draw(stream(self.seed, purpose), count + spare) if source else prover.examples
+            source.draw(stream(self.seed, purpose), count + spare) if source else grader.examples
         )
         cases = list({identify(case)[0]: case for case in drawn}.values())
         spare = min(spare, len(cases) // 2)
@@ -123,18 +127,18 @@ class Racing:
 
     def sample(
         self,
-        built: Built,
+        screened: Screened,
         cases: Sequence[Case],
         warm_up: Sequence[Case],
         seed: int,
         held: bool = True,
     ) -> tuple[Metrics, Sequence[Answer]]:
-        subject = self.prover.subject(built, f"{self.seed}:{seed}" if held else None)
+        subject = self.grader.subject(screened, f"{self.seed}:{seed}" if held else None)
         with charged_to_candidate():
-            found, answers = self.prover.gate.sample(
+            found, answers = self.grader.gate.sample(
                 subject, [case.input for case in cases], [case.input for case in warm_up], seed
             )
-            metrics = checked({name: found.get(name) for name in self.prover.noisy})
+            metrics = checked({name: found.get(name) for name in self.grader.noisy})
         if len(answers) != len(cases):
             raise CandidateFault("gave too few answers")
         if metrics.get(TIME, 1) <= 0:
@@ -142,7 +146,7 @@ class Racing:
         return metrics, answers
 
     def _keeps_to(self, name: str) -> Wins:
-        bounds = {name: self.prover.rules.constraints[name]}
+        bounds = {name: self.grader.rules.constraints[name]}
         return lambda new, old: (
             not broken_constraint(
                 bounds, {name: new[name] / old[name] if name == TIME else new[name]}
@@ -150,8 +154,8 @@ class Racing:
         )
 
     def _race(
-        self, test: str, built: Built, rival: Built, wins: Wins, level: float
-    ) -> tuple[dict[str, Any], list[tuple[Metrics, Metrics]]]:
+        self, test: str, screened: Screened, rival: Screened, wins: Wins, level: float
+    ) -> tuple[RaceResult, list[tuple[Metrics, Metrics]]]:
         count, won, lost = self.batch_size(rival), 0, 0
         pairs: list[tuple[Metrics, Metrics]] = []
         while standing(won, lost, level) is Standing.OPEN:
@@ -160,25 +164,28 @@ class Racing:
             rng = stream(self.seed, f"{purpose} order")
             seed, goes_first = rng.getrandbits(31), rng.getrandbits(1)
             if goes_first:
-                new, answers = self.sample(built, cases, warm_up, seed)
+                new, answers = self.sample(screened, cases, warm_up, seed)
             old, theirs = self._rival(rival, cases, warm_up, seed)
             if not goes_first:
-                new, answers = self.sample(built, cases, warm_up, seed)
+                new, answers = self.sample(screened, cases, warm_up, seed)
             self._check(cases, answers, theirs)
             is_won = bool(old) and wins(
-                new, self._less_packing(old, theirs) if test == OBJECTIVE else old
+                new, self._subtract_encoding_time(old, theirs) if test == OBJECTIVE else old
             )
-            pairs += [(new, old)] * bool(old)
+            if old:
+                pairs.append((new, old))
             won, lost = won + is_won, lost + (not is_won)
-        race = {"test": test, "wins": won, "losses": lost, "inputs": count}
-        return race | {"ratio": None, "interval": None}, pairs
+        margin = margin_of(self.grader) if test == OBJECTIVE else 0
+        return RaceResult(
+            test=test, wins=won, losses=lost, inputs=count, ratio=None, interval=None, margin=margin
+        ), pairs
 
-    def _less_packing(self, metrics: Metrics, answers: Sequence[Answer]) -> Metrics:
+    def _subtract_encoding_time(self, metrics: Metrics, answers: Sequence[Answer]) -> Metrics:
         """Answers are made plain inside the candidate's process, where it could cut that short.
 
         So the rival is let off the time that this takes, as measured here.
         """
-        if TIME not in metrics or not getattr(self.prover.gate.options, "call", None):
+        if TIME not in metrics or not self.grader.gate.capabilities.target:
             return metrics
         values = [answer.value for answer in answers]
         try:
@@ -188,47 +195,50 @@ class Racing:
         return metrics | {TIME: max(0, metrics[TIME] - packing)}
 
     def _rival(
-        self, rival: Built, cases: Sequence[Case], warm_up: Sequence[Case], seed: int
+        self, rival: Screened, cases: Sequence[Case], warm_up: Sequence[Case], seed: int
     ) -> tuple[Metrics, Sequence[Answer]]:
         """No metrics if an earlier winner breaks down here. That pair then shows no gain."""
         try:
             return self.sample(rival, cases, warm_up, seed)
         except CandidateFault as fault:
-            if rival.candidate != self.prover.baseline.candidate:
+            if rival.candidate != self.grader.baseline.candidate:
                 return {}, [Answer(fault=fault.message)] * len(cases)
-            why = f": it {fault.message}" if self.prover.may_quote else ""
+            why = f": it {fault.message}" if self.grader.may_quote else ""
             raise Blocked(f"The baseline could not be measured{why}.") from None
 
     def _check(
         self, cases: list[Case], answers: Sequence[Answer], theirs: Sequence[Answer]
     ) -> None:
         """Every timed answer is judged. The baseline is asked where the two sides disagree."""
-        prover, misses = self.prover, []
+        grader, misses = self.grader, []
         for case, answer, other in zip(cases, answers, theirs, strict=True):
             is_open = (
                 not case.is_answered
-                and prover.gate.uses_baseline
+                and grader.gate.uses_baseline
                 and not (other.fault or other.from_outside)
             )
-            if is_open and not prover.miss(Case.answered_by(case.input, other), answer):
+            if is_open and not grader.miss(Case.answered_by(case.input, other), answer):
                 continue
-            if miss := prover.miss(prover.answered([case], self.seed)[0], answer):
+            if miss := grader.miss(grader.answered([case], self.seed)[0], answer):
                 misses.append(miss)
-                if len(misses) > prover.rules.ceiling * len(cases) and not prover.rules.scored:
+                if (
+                    len(misses) > grader.rules.ceiling * len(cases)
+                    and not grader.rules.uses_accuracy
+                ):
                     raise WrongAnswer(miss)
 
     def _record(
-        self, look: Look, pairs: list[tuple[Metrics, Metrics]], rival: Built, test: str
+        self, evidence: Evidence, pairs: list[tuple[Metrics, Metrics]], rival: Screened, test: str
     ) -> None:
         """Time is kept as a ratio to the baseline's; other metrics as their medians."""
-        for name in self.prover.noisy:
-            if name in look.held and test != OBJECTIVE:
+        for name in self.grader.noisy:
+            if name in evidence.metrics and test != OBJECTIVE:
                 continue
             if name == TIME:
                 before = rival.metrics.get(TIME, 1.0)
                 after = before * median(new[name] / old[name] for new, old in pairs)
             else:
                 after, before = (median(pair[side][name] for pair in pairs) for side in (0, 1))
-            look.held[name] = after
+            evidence.metrics[name] = after
             if test == OBJECTIVE:
-                look.rival[name] = before
+                evidence.incumbent_metrics[name] = before

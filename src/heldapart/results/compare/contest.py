@@ -14,7 +14,7 @@ from heldapart.core.errors import BadInput
 from heldapart.core.objective import Objective, Verdict
 from heldapart.engine.api import Watch, make_options, opened, resumed
 from heldapart.engine.config.load import HarnessSpec, find_harness
-from heldapart.engine.loop import AWAITS_JOINT_LOOK, carry_on, finish, parking, why_stop
+from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops, why_stop
 from heldapart.engine.run import Options, Run, anchored
 from heldapart.engine.seating import FUNCTION, MageSpec
 from heldapart.engine.summary import Summary, find_run, summarise
@@ -134,20 +134,20 @@ class _Contest:
             self.journal.log("member", {"run": live.id}, key)
             if self.watch and (event := live.ledger.event(self.journal.run, "member", key)):
                 self.watch(event)
-            carry_on(live)
+            drive(live)
             return summarise(live.journal)
 
     def _seal(self, run: str, seat: int, champions: int) -> Summary:
         """Every champion is fixed by now, and they share one of the bank's declared looks."""
         with resumed(run, self.options[seat], True, False, self.watch) as live:
             assert isinstance(live, Run)
-            with live.journal.together():
+            with live.journal.transaction():
                 reserved = live.ledger.event(self.journal.run, "joint", "look")
                 share, level = (
                     reserved.data["each"] if reserved else live.account.reserve(champions)
                 )
                 live.ledger.append(self.journal.run, "joint", {"each": [share, level]}, "look")
-            with parking(live):
+            with log_stops(live):
                 finish(live, why_stop(live) or "its budget is spent", (share, level))
             return summarise(live.journal)
 
@@ -179,7 +179,7 @@ class _Contest:
         content |= {"type": COMPARISON, "created": now(), "repeats": repeats, "seats": seats}
         content |= {"rounds": self.options[0].rounds, "pairs": pairs}
         content["conclusion"] = figures.conclusion(pairs, repeats)
-        with self.journal.together():
+        with self.journal.transaction():
             if not (closed := self.journal.find("closed", "record")):
                 record = sign(content | {"prior": ledger.tip(COMPARISON)}, Key.load())
                 ledger.add_record(record, COMPARISON)

@@ -13,7 +13,7 @@ from heldapart.ledger.store import Ledger, now
 from heldapart.sandbox.policy import is_foreign
 
 _LARGEST = 1024 * MB
-_PROGRAMS = (b"#!", b"\x7fELF")  # the ledger keeps no modes, so a program is known by its start
+_PROGRAMS = (b"#!", b"\x7fELF")  # a new file whose mode is not stated is known by its start
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,11 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
         if to is None and not origin:
             raise BadInput("This result was made on someone else's files.", elsewhere)
         folder = Path(to).absolute() if to is not None else Path(origin["root"])
-        files, baseline = (
-            ledger.get_files(trace["candidate"]),
-            ledger.get(trace["baseline"])["files"],
-        )
+        candidate = ledger.get_candidate(trace["candidate"])
+        baseline = ledger.get(trace["baseline"])["files"]
+        files: dict[str, bytes | None] = dict.fromkeys(baseline) | dict(candidate.files)
         if to is not None and trace.get("product") and ledger.has(trace["product"]):
-            files = ledger.get_files(trace["product"]) | files
+            files = {**files, **ledger.get_files(trace["product"]), **candidate.files}
         owner = origin["folder"] if origin else trace["harness"]
         changes: dict[str, bytes | None] = {}
         for name, data in files.items():
@@ -60,16 +59,17 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
                 whose = "the standard library or an installed package"
                 raise BadInput(f"{path} belongs to {whose}.", elsewhere)
             current = read_bytes(path, _LARGEST) if os.path.exists(path) else None
-            if current == data or (
-                to is None and digest(data) == baseline.get(name) and current is None
-            ):
+            is_unchanged = data is not None and digest(data) == baseline.get(name)
+            if current == data or (to is None and is_unchanged and current is None):
                 continue
             known = {baseline.get(name), ledger.recall("applied", f"{owner}\n{path}")}
             if to is not None and current is not None and digest(current) not in known:
                 raise BadInput(
                     f"{path} is in the way; nothing was written.", "Name another folder."
                 )
-            if to is None and (current is None or digest(current) not in known):
+            if to is None and (
+                name in baseline if current is None else digest(current) not in known
+            ):
                 raise BadInput(
                     f"{path} has changed since the run; nothing was written.",
                     f"To merge the two by hand: heldapart apply {kappa} -o DIR",
@@ -81,11 +81,20 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
             if current is not None:
                 write_atomic(backup / name, current)
         for name, current in changes.items():
-            write_atomic(folder / name, files[name])
-            if current is None and files[name].startswith(_PROGRAMS):
-                mode = (folder / name).stat().st_mode
-                (folder / name).chmod(mode | (mode & 0o444) >> 2)
-            ledger.remember("applied", f"{owner}\n{folder / name}", digest(files[name]))
+            if (data := files[name]) is None:
+                (folder / name).unlink()
+                continue
+            write_atomic(folder / name, data)
+            if current is None and data.startswith(_PROGRAMS):
+                _set_executable(folder / name, True)
+            ledger.remember("applied", f"{owner}\n{folder / name}", digest(data))
+        for name in candidate.modes.keys() & candidate.files.keys():
+            _set_executable(folder / name, candidate.modes[name] == 0o755)
     return Applied(
         record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
     )
+
+
+def _set_executable(path: Path, wanted: bool) -> None:
+    mode = path.stat().st_mode
+    path.chmod(mode | (mode & 0o444) >> 2 if wanted else mode & ~0o111)

@@ -13,7 +13,7 @@ from heldapart.ledger.store import Ledger
 from heldapart.results.verify import examine
 from heldapart.results.verify.contents import PRIVATE, TRANSCRIPTS, Contents
 from heldapart.results.verify.runlog import log_of
-from heldapart.results.verify.steps import Inquiry
+from heldapart.results.verify.steps import Verification
 from heldapart.results.verify.stores import HomeStore, log_path, object_path
 
 
@@ -36,16 +36,16 @@ def _entries(ledger: Ledger, name: str, extras: frozenset[str]) -> Iterator[tupl
     with ledger.lock:
         ledger.sql("BEGIN")  # one view of a run that may still be going
         try:
-            inquiry = Inquiry(ledger.record(name), store)
-            if problems := examine(inquiry).problems:
+            verification = Verification(ledger.record(name), store)
+            if problems := examine(verification).problems:
                 raise NotVerified(problems[0], "Nothing was exported. Run `heldapart fsck`.")
-            contents = inquiry.contents if inquiry.claims else Contents(store)
+            contents = verification.contents if verification.claims else Contents(store)
             yield from _logs(store, contents, extras)
             for item, asked in contents.objects.items():
                 held = {PRIVATE} if asked and ledger.is_private(item) else set()
                 if asked | held <= extras:
                     yield object_path(item), ledger.get_bytes(item)
-            for item in reversed(inquiry.chain.signers):
+            for item in reversed(verification.chain.signers):
                 yield object_path(item), ledger.get_bytes(item)
         finally:
             ledger.sql("ROLLBACK")

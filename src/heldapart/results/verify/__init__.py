@@ -22,7 +22,7 @@ from heldapart.attestation.keys import public_key
 from heldapart.core.errors import BadInput, NotVerified
 from heldapart.results.verify.opening import Place, Verifiable, open_what
 from heldapart.results.verify.report import FAILED, Report, Step
-from heldapart.results.verify.steps import Finding, Inquiry
+from heldapart.results.verify.steps import Finding, Verification
 from heldapart.results.verify.stores import BundleStore
 
 __all__ = ["Report", "examine", "verify"]
@@ -57,38 +57,40 @@ def verify(
             opened = open_what(what, source, stack)
         except NotVerified as error:
             return Report(None, None, "none", 0, (Step(1, "κ", FAILED, error.message),))
-        inquiry = Inquiry(opened.head, opened.store, expected)
+        verification = Verification(opened.head, opened.store, expected)
         more: list[Check] = []
         if replay or fresh:
-            from heldapart.results.verify.replay import Again
+            from heldapart.results.verify.replay import Replay
 
-            again = Again(inquiry, opened.is_own, harness, stack)
+            again = Replay(verification, opened.is_own, harness, stack)
             more += [(8, "replay", functools.partial(again.prove, fresh=False))] * replay
             more += [(9, "fresh", functools.partial(again.prove, fresh=True))] * fresh
-        return examine(inquiry, more)
+        return examine(verification, more)
 
 
-def examine(inquiry: Inquiry, more: Sequence[Check] = ()) -> Report:
+def examine(verification: Verification, more: Sequence[Check] = ()) -> Report:
     steps = []
-    for number, name, check in _checks(inquiry, more):
+    for number, name, check in _checks(verification, more):
         try:
             steps.append(Step(number, name, *check()))
         except NotVerified as error:
             steps.append(Step(number, name, FAILED, str(error)))
             break
-    stated = inquiry.head.get("kappa")
+    stated = verification.head.get("kappa")
     kappa = stated if is_kappa(stated) else None
-    return Report(kappa, inquiry.signer, inquiry.trust, inquiry.chain.length, tuple(steps))
+    return Report(
+        kappa, verification.signer, verification.trust, verification.chain.length, tuple(steps)
+    )
 
 
-def _checks(inquiry: Inquiry, more: Sequence[Check]) -> Iterator[Check]:
-    yield 1, "κ", inquiry.kappa
-    yield 2, "signature", inquiry.signature
-    yield 3, "chain", inquiry.links
-    if inquiry.claims or isinstance(inquiry.store, BundleStore):
-        yield 4, "objects", inquiry.objects
-    if inquiry.claims:
-        yield 5, "seed", inquiry.seeds
-        yield 6, "attempts", inquiry.attempts
-        yield 7, "improvement", inquiry.improvement
+def _checks(verification: Verification, more: Sequence[Check]) -> Iterator[Check]:
+    yield 1, "κ", verification.kappa
+    yield 2, "signature", verification.signature
+    yield 3, "chain", verification.links
+    if verification.claims or isinstance(verification.store, BundleStore):
+        yield 4, "objects", verification.objects
+    if verification.claims:
+        yield 5, "seed", verification.seeds
+        yield 6, "attempts", verification.attempts
+        yield 7, "improvement", verification.improvement
     yield from more

@@ -6,13 +6,14 @@ from typing import Any
 
 from heldapart.attestation.chain import Claim, is_kappa, refuse_newer
 from heldapart.attestation.records import Record
+from heldapart.core.candidate import MODES, TREE, TREE_WITH_MODES
 from heldapart.core.errors import NotVerified
 from heldapart.core.files import is_inside
 from heldapart.core.terminal import short
 from heldapart.results.verify.runlog import RunLog
 from heldapart.results.verify.stores import Store
 
-_HARNESS, _TREE = "heldapart.harness/1", "heldapart.tree/1"
+_HARNESS = "heldapart.harness/1"
 
 PRIVATE, TRANSCRIPTS = "private", "transcripts"
 
@@ -46,7 +47,10 @@ class Contents:
         return contents
 
     def _tree(self, name: str, what: str) -> None:
-        if (tree := self._open(name, _TREE, what)) is not None:
+        if (tree := self._open(name, what, TREE, TREE_WITH_MODES)) is not None:
+            modes = tree.get("modes", {})
+            if not isinstance(modes, dict) or any(mode not in MODES for mode in modes.values()):
+                raise NotVerified(f"In {what}, a file has a mode other than 644 and 755.")
             for file, blob in _listing(tree.get("files"), name).items():
                 if not is_inside(file):
                     raise NotVerified(f"In {what}, {file[:100]!r} points outside its folder.")
@@ -54,7 +58,7 @@ class Contents:
 
     def _harness(self, claim: Claim) -> None:
         name = claim.harness
-        if (harness := self._open(name, _HARNESS, "the harness")) is None:
+        if (harness := self._open(name, "the harness", _HARNESS)) is None:
             return
         files, private = (_listing(harness.get(key), name) for key in ("files", "private"))
         kinds = {"config": dict, "personas": dict, "project": str}
@@ -86,8 +90,9 @@ class Contents:
                 for name in (call["request"], call["reply"]):
                     self._take(name, *asked)
 
-    def _open(self, name: str, kind: str, what: str) -> Record | None:
-        """A JSON object, the first time that it is asked for."""
+    def _open(self, name: str, what: str, *versions: str) -> Record | None:
+        """A JSON object in one of a format's versions, the first time that it is asked for."""
+        kind = versions[-1]
         if (name, kind) in self._opened:
             return None
         self._opened.add((name, kind))
@@ -95,8 +100,8 @@ class Contents:
             self.missing[name] = what
             return None
         refuse_newer(found.get("type"), kind, f"Object {short(name)}")
-        if found.get("type") != kind:
-            raise NotVerified(f"Object {short(name)}, named as {what}, is not a {kind}.")
+        if found.get("type") not in versions:
+            raise NotVerified(f"Object {short(name)}, named as {what}, is not a {versions[0]}.")
         self.objects[name] = frozenset()
         return found
 

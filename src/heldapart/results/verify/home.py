@@ -16,7 +16,7 @@ from heldapart.gap.seeds import commitment
 from heldapart.ledger import fsck as structure
 from heldapart.ledger.store import Ledger
 from heldapart.results.verify import examine
-from heldapart.results.verify.steps import Inquiry
+from heldapart.results.verify.steps import Verification
 from heldapart.results.verify.stores import HomeStore
 
 _MOST_PROBLEMS = 50  # of one kind
@@ -114,9 +114,9 @@ def _chains(ledger: Ledger) -> Iterator[str]:
         if name in walked or chain in reported:
             continue
         try:
-            inquiry = Inquiry(ledger.record(name), store)
-            problems = examine(inquiry).problems
-            walked |= inquiry.chain.signers.keys()
+            verification = Verification(ledger.record(name), store)
+            problems = examine(verification).problems
+            walked |= verification.chain.signers.keys()
         except HeldapartError as error:
             problems = [error.message]
         if problems:

@@ -9,19 +9,19 @@ from heldapart.core.errors import BadInput, CandidateFault, HeldapartError, NotV
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.core.terminal import clip, figure, figures
 from heldapart.engine.config.load import find_harness
-from heldapart.engine.evaluation.evaluator import Prover
-from heldapart.engine.evaluation.examples import Built
+from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.examples import Screened
 from heldapart.engine.evaluation.selftest import try_gate
-from heldapart.engine.evaluation.timing import Racing, WrongAnswer
-from heldapart.engine.evaluation.witnesses import Job, take_look
-from heldapart.gap.acceptance import ACCURACY, TIME, Look, accept
-from heldapart.gap.seeds import new_secret, stream
+from heldapart.engine.evaluation.timing import Race, WrongAnswer
+from heldapart.engine.evaluation.witnesses import Job
+from heldapart.gap.acceptance import ACCURACY, TIME, Evidence, accept
+from heldapart.gap.seeds import new_secret
 from heldapart.gap.statistics import ALPHA, failure_bound
 from heldapart.results.verify import measures
 from heldapart.results.verify.opening import Place
-from heldapart.results.verify.replay_harness import Bench
+from heldapart.results.verify.replay_harness import ReplayHarness
 from heldapart.results.verify.report import PASSED, UNCHECKED
-from heldapart.results.verify.steps import Finding, Inquiry
+from heldapart.results.verify.steps import Finding, Verification
 from heldapart.seats.swordsman import metrics as static
 
 _MORE_DRAWS = 10
@@ -29,16 +29,20 @@ _MORE_RACES = 3
 _LEAST_LEVEL = 1e-6
 
 
-class Again:
+class Replay:
     def __init__(
-        self, inquiry: Inquiry, is_own: bool, harness: Place | None, stack: contextlib.ExitStack
+        self,
+        verification: Verification,
+        is_own: bool,
+        harness: Place | None,
+        stack: contextlib.ExitStack,
     ) -> None:
-        self._inquiry, self._is_own, self._stack = inquiry, is_own, stack
+        self._verification, self._is_own, self._stack = verification, is_own, stack
         self._own = stack.enter_context(find_harness(harness))[0] if harness is not None else None
 
     def prove(self, fresh: bool) -> Finding:
         """A proof that was asked for and cannot be had is a failure, never a pass."""
-        if self._inquiry.head["kappa"] not in self._inquiry.chain.claims:
+        if self._verification.head["kappa"] not in self._verification.chain.claims:
             raise NotVerified("It is not a result, so there is no candidate to prove.")
         try:
             return self._prove(fresh)
@@ -51,99 +55,110 @@ class Again:
 
     @functools.cached_property
     def _claim(self) -> Claim:
-        return self._inquiry.chain.claims[self._inquiry.head["kappa"]]
+        return self._verification.chain.claims[self._verification.head["kappa"]]
 
     @functools.cached_property
-    def _bench(self) -> Bench:
-        return Bench(self._claim, self._inquiry.contents, self._own, self._is_own, self._stack)
+    def _replayed(self) -> ReplayHarness:
+        return ReplayHarness(
+            self._claim, self._verification.contents, self._own, self._is_own, self._stack
+        )
 
     @functools.cached_property
-    def _prover(self) -> Prover:
-        if (objective := self._bench.harness.config.objective) != self._claim.objective:
+    def _evaluator(self) -> Evaluator:
+        if (objective := self._replayed.harness.config.objective) != self._claim.objective:
             raise NotVerified(
                 f"The result is to {self._claim.objective}, and the harness is to {objective}."
             )
-        return self._bench.prover()
+        return self._replayed.evaluator()
 
     def _prove(self, fresh: bool) -> Finding:
-        claim, bench = self._claim, self._bench
-        is_same_draw = bench.is_signers and not fresh
-        bench.calls.use_stored(is_same_draw)
-        candidate, prover = bench.candidate(claim.candidate), self._prover
+        claim, replayed = self._claim, self._replayed
+        is_same_draw = replayed.is_signers and not fresh
+        replayed.calls.use_stored(is_same_draw)
+        candidate, evaluator = replayed.candidate(claim.candidate), self._evaluator
         if fresh and self._own is None:
-            try_gate(prover)
-        built = prover.screen(candidate)
-        if built.fault:
-            raise NotVerified(f"The candidate fails before any witness: {clip(built.fault, 400)}")
+            try_gate(evaluator)
+        screened = evaluator.screen(candidate)
+        if screened.fault:
+            raise NotVerified(
+                f"The candidate fails before any witness: {clip(screened.fault, 400)}"
+            )
         rival = self._rival()
         seed = new_secret() if fresh else claim.seed
         level = claim.level if is_same_draw and claim.level is not None else ALPHA
-        look = take_look(prover, Job(built, seed, level, rival if prover.compares else None))
-        if look.broke and fresh and (rare := self._fails_rarely(built, look)):
-            self._compare_counts(look, {}, is_same_draw)
-            self._compare(built, rival, Look(), is_same_draw)
-            return PASSED, f"{rare} Measured: {figures(built.metrics)}."
-        outcome = accept(look, prover.rules, level, built.metrics, rival.metrics)
+        evidence = evaluator.test(
+            Job(screened, seed, level, rival if evaluator.measures_incumbent else None)
+        )
+        if evidence.failure and fresh and (rare := self._fails_rarely(screened, evidence)):
+            self._compare_counts(evidence, {}, is_same_draw)
+            self._compare(screened, rival, Evidence(), is_same_draw)
+            return PASSED, f"{rare} Measured: {figures(screened.metrics)}."
+        outcome = accept(evidence, evaluator.rules, level, screened.metrics, rival.metrics)
         # Too few witnesses refute nothing; a race that cannot be won again does.
-        is_thin = outcome.verdict == Verdict.UNPROVEN and not is_same_draw and not look.races
+        is_thin = outcome.verdict == Verdict.UNPROVEN and not is_same_draw and not evidence.races
         if outcome.verdict != Verdict.VALIDATED and not is_thin:
             raise NotVerified(f"The verdict is {outcome.verdict}: {clip(outcome.reason, 400)}")
-        if bench.is_signers:
-            self._compare_counts(look, outcome.numbers, is_same_draw)
-        measured = self._compare(built, rival, look, is_same_draw)
-        found = f"{self._evidence(look, fresh)} Measured: {figures(measured)}.{self._limits(fresh)}"
+        if replayed.is_signers:
+            self._compare_counts(evidence, outcome.numbers, is_same_draw)
+        measured = self._compare(screened, rival, evidence, is_same_draw)
+        found = (
+            f"{self._evidence(evidence, fresh)} Measured: {figures(measured)}.{self._limits(fresh)}"
+        )
         if is_thin:
             return UNCHECKED, f"{found} That is too little to prove it: {outcome.reason}."
         return PASSED, found
 
-    def _rival(self) -> Built:
+    def _rival(self) -> Screened:
         """The version that the result says it beats."""
         claim = self._claim
-        if claim.beats and claim.beats not in self._inquiry.chain.claims:
+        if claim.beats and claim.beats not in self._verification.chain.claims:
             raise BadInput("The result that it beats is not at hand.", "Ask for the bundle.")
-        name = self._inquiry.chain.claims[claim.beats].candidate if claim.beats else claim.baseline
-        rival = self._prover.screen(self._bench.candidate(name), strict=False)
+        name = (
+            self._verification.chain.claims[claim.beats].candidate
+            if claim.beats
+            else claim.baseline
+        )
+        rival = self._evaluator.screen(self._replayed.candidate(name), strict=False)
         if rival.fault:
             raise NotVerified(f"The version that it beats does not work: {clip(rival.fault, 400)}")
         return rival
 
-    def _fails_rarely(self, built: Built, look: Look) -> str | None:
+    def _fails_rarely(self, screened: Screened, evidence: Evidence) -> str | None:
         """A result bounds its failure rate; it does not say "never". So one miss asks for more.
 
         Only the signer's own generator can speak to that bound.
         """
-        claim, prover = self._claim, self._prover
+        claim, evaluator = self._claim, self._evaluator
         is_plain = (
-            not (prover.compares or prover.rules.ceiling) and prover.rules.source == "generator"
+            not (evaluator.measures_incumbent or evaluator.rules.ceiling)
+            and evaluator.rules.source == "generator"
         )
         if not (
-            self._bench.is_signers and is_plain and look.drawn and claim.bound and prover.source
+            self._replayed.is_signers
+            and is_plain
+            and evidence.drawn
+            and claim.bound
+            and evaluator.source
         ):
             return None
-        bound = min(claim.bound, failure_bound(0, prover.draw, _LEAST_LEVEL))
-        total, failures, seed = _MORE_DRAWS * prover.draw, 0, new_secret()
-        rng = stream(seed, "draw")
-        for _ in range(_MORE_DRAWS):
-            cases = prover.answered(prover.source.draw(rng, prover.draw), seed)
-            with contextlib.closing(prover.ask(prover.subject(built, seed), cases)) as answers:
-                try:
-                    for case, answer in zip(cases, answers, strict=True):
-                        failures += prover.miss(case, answer) is not None
-                        if failures > bound * total:
-                            return None
-                except CandidateFault:
-                    return None
+        bound = min(claim.bound, failure_bound(0, evaluator.draw, _LEAST_LEVEL))
+        total = _MORE_DRAWS * evaluator.draw
+        more = evaluator.test(Job(screened, new_secret(), draw=total, ceiling=bound))
+        if more.failure:
+            return None
         return (
-            f"It is not always right: {clip(str(look.broke), 300)}. But it failed only "
-            f"{failures:,} of {total:,} more witnesses, within its bound of {claim.bound:.2%}."
+            f"It is not always right: {clip(str(evidence.failure), 300)}. But it failed only "
+            f"{more.failures:,} of {total:,} more witnesses, within its bound of {claim.bound:.2%}."
         )
 
-    def _compare_counts(self, look: Look, numbers: dict[str, float], is_same_draw: bool) -> None:
+    def _compare_counts(
+        self, evidence: Evidence, numbers: dict[str, float], is_same_draw: bool
+    ) -> None:
         """The size of a draw and its source are the harness's, whatever the seed."""
         claim = self._claim
         counts: list[tuple[str, object, object]] = [
-            ("witnesses drawn", claim.drawn, look.drawn),
-            ("source of witnesses", claim.source, self._prover.rules.source),
+            ("witnesses drawn", claim.drawn, evidence.drawn),
+            ("source of witnesses", claim.source, self._evaluator.rules.source),
         ]
         if is_same_draw:
             counts.append(("witnesses counted", claim.counted, numbers.get("counted")))
@@ -152,23 +167,27 @@ class Again:
             if stated != found:
                 raise NotVerified(f"It states {stated} for its {name}; its harness gives {found}.")
 
-    def _compare(self, built: Built, rival: Built, look: Look, is_same_draw: bool) -> Metrics:
+    def _compare(
+        self, screened: Screened, rival: Screened, evidence: Evidence, is_same_draw: bool
+    ) -> Metrics:
         """Hold each stated figure against what was measured, and return the latter."""
-        claim, objective, noisy = self._claim, self._claim.objective, self._prover.noisy
-        new = static.measure(built.candidate, claim.metrics) | built.metrics | look.held
-        old = rival.metrics | look.rival
-        if TIME in look.held and TIME in claim.metrics:
-            is_ratio = not (claim.beats and TIME in look.rival)
-            new[TIME] = self._time(built, new[TIME] if is_ratio else math.inf)
+        claim, objective, noisy = self._claim, self._claim.objective, self._evaluator.noisy
+        new = (
+            static.measure(screened.candidate, claim.metrics) | screened.metrics | evidence.metrics
+        )
+        old = rival.metrics | evidence.incumbent_metrics
+        if TIME in evidence.metrics and TIME in claim.metrics:
+            is_ratio = not (claim.beats and TIME in evidence.incumbent_metrics)
+            new[TIME] = self._time(screened, new[TIME] if is_ratio else math.inf)
         for name, stated in claim.metrics.items():
             if name not in new:
-                if self._bench.is_signers:
+                if self._replayed.is_signers:
                     raise NotVerified(f"It states {name}, which its gate does not measure.")
                 continue
             if name in noisy:
                 agrees = self._noisy_agrees(name, new, old)
-            elif name in look.held and not is_same_draw:
-                agrees = self._sample_agrees(name, new[name], look)
+            elif name in evidence.metrics and not is_same_draw:
+                agrees = self._sample_agrees(name, new[name], evidence)
             else:
                 agrees = measures.is_equal(stated, new[name])
             if not agrees:
@@ -176,7 +195,7 @@ class Again:
                     f"It states {name} {figure(stated)}, and the candidate has {figure(new[name])}."
                 )
         for name in objective.factors:
-            is_fixed = name not in noisy and (is_same_draw or name not in look.held)
+            is_fixed = name not in noisy and (is_same_draw or name not in evidence.metrics)
             if is_fixed and not measures.is_equal(claim.against[name], old[name]):
                 raise NotVerified(
                     f"It states {name} {figure(claim.against[name])} for the version that it "
@@ -186,18 +205,21 @@ class Again:
             raise NotVerified(f"It is no improvement: {figures(new)} against {figures(old)}.")
         return new
 
-    def _time(self, built: Built, best: float) -> float:
+    def _time(self, screened: Screened, best: float) -> float:
         """The ratio to the baseline's time, taken again if a busy machine may have spoilt it."""
-        prover = self._prover
+        evaluator = self._evaluator
         for _ in range(_MORE_RACES):
             if measures.ratio_agrees(self._claim.metrics[TIME], best):
                 break
-            look, baseline = Look(), prover.screen(prover.harness.baseline, strict=False)
+            evidence, baseline = (
+                Evidence(),
+                evaluator.screen(evaluator.harness.baseline, strict=False),
+            )
             try:
-                Racing(prover, new_secret()).run(built, baseline, measures.SURE, look)
+                Race(evaluator, new_secret()).run(screened, baseline, measures.SURE, evidence)
             except (WrongAnswer, CandidateFault):
                 raise NotVerified("It gave a wrong answer while it was being timed.") from None
-            best = min(best, look.held.get(TIME, 1.0))
+            best = min(best, evidence.metrics.get(TIME, 1.0))
         return best
 
     def _noisy_agrees(self, name: str, new: Metrics, old: Metrics) -> bool:
@@ -214,32 +236,40 @@ class Again:
         power = 1 if lower_is_better else -1
         return measures.ratio_agrees((sides[0] / sides[1]) ** power, (sides[2] / sides[3]) ** power)
 
-    def _sample_agrees(self, name: str, measured: float, look: Look) -> bool:
+    def _sample_agrees(self, name: str, measured: float, evidence: Evidence) -> bool:
         claim = self._claim
         if name == ACCURACY:
-            of = max(claim.counted or 0, look.counted if self._bench.is_signers else 1)
-            return measures.accuracy_agrees(claim.metrics[name], of, look.failures, look.counted)
+            of = max(claim.counted or 0, evidence.counted if self._replayed.is_signers else 1)
+            return measures.accuracy_agrees(
+                claim.metrics[name], of, evidence.failures, evidence.counted
+            )
         if name not in claim.objective.factors:
             return True
         lower_is_better = claim.objective.direction == "minimize"
         return measures.sample_agrees(claim.metrics[name], measured, lower_is_better)
 
-    def _evidence(self, look: Look, fresh: bool) -> str:
+    def _evidence(self, evidence: Evidence, fresh: bool) -> str:
         whose = "your" if self._own else "the signer's"
-        if not look.drawn:
+        if not evidence.drawn:
             return f"Checked whole by {whose} gate."
-        source = "generator" if self._prover.rules.source == "generator" else "cases"
+        source = "generator" if self._evaluator.rules.source == "generator" else "cases"
         how = "drawn by your own randomness" if fresh else "drawn by the recorded seed"
-        right = f"{look.counted - look.failures:,} of {look.counted:,}" if look.failures else ""
-        return f"Right on {right or f'all {look.drawn:,}'} witnesses from {whose} {source}, {how}."
+        right = (
+            f"{evidence.counted - evidence.failures:,} of {evidence.counted:,}"
+            if evidence.failures
+            else ""
+        )
+        return (
+            f"Right on {right or f'all {evidence.drawn:,}'} witnesses from {whose} {source}, {how}."
+        )
 
     def _limits(self, fresh: bool) -> str:
         """What this proof still takes on trust."""
-        bench, said = self._bench, ""
-        if bench.calls.replayed:
+        replayed, said = self._replayed, ""
+        if replayed.calls.replayed:
             said += " The solver's replies are the stored ones, and rest on the signer's word."
-        if self._own and self._own.baseline != bench.candidate(self._claim.baseline):
-            ours = self._prover.screen(self._own.baseline, strict=False).metrics
+        if self._own and self._own.baseline != replayed.candidate(self._claim.baseline):
+            ours = self._evaluator.screen(self._own.baseline, strict=False).metrics
             said += f" Your baseline ({figures(ours)}) is not the one that the signer began with."
         if fresh and not self._own and not self._is_own:
             said += " The gate is the signer's; --harness puts yours in its place."

@@ -10,7 +10,7 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.core.terminal import short
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.evaluator import Prover
+from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.gap import exposure
 from heldapart.gap.sources import Bank
 from heldapart.ledger.journal import Journal
@@ -23,7 +23,7 @@ from heldapart.results.verify.stores import HomeStore, read_json
 from heldapart.sandbox.folders import TemporaryFolder
 
 
-class Bench:
+class ReplayHarness:
     """All that it writes goes to a scratch ledger, so the home's accounts are left as they are."""
 
     def __init__(
@@ -45,12 +45,13 @@ class Bench:
         self.calls = _Solver(Journal(self._scratch, "verify", fold), self)
         stack.callback(self.calls.close)
 
-    def prover(self) -> Prover:
-        return self._stack.enter_context(Prover(self.harness, self.calls, self._choose_shown))
+    def evaluator(self) -> Evaluator:
+        return self._stack.enter_context(Evaluator(self.harness, self.calls, self._choose_shown))
 
     def candidate(self, name: str) -> Candidate:
-        files = self._json(name)["files"]
-        return Candidate({file: self._bytes(blob) for file, blob in files.items()})
+        tree = self._json(name)
+        files = {file: self._bytes(blob) for file, blob in tree["files"].items()}
+        return Candidate(files, tree.get("modes", {}))
 
     def _signers(self, is_own_result: bool) -> Harness:
         claim, store = self.claim, self.contents.store
@@ -70,7 +71,7 @@ class Bench:
                 scratch.put_bytes(self._bytes(name), private=True)
             for name in (record["context"], claim.baseline):
                 scratch.put_bytes(self._bytes(name))
-                scratch.put_files(self.candidate(name).files)
+                scratch.put_candidate(self.candidate(name))
         return Harness.provision(scratch, claim.harness, claim.baseline)
 
     def _choose_shown(self, bank: Bank, examples: Sequence[Case]) -> frozenset[int]:
@@ -99,29 +100,29 @@ class Bench:
 class _Solver(Calls):
     """A replay scores the stored replies. Only a harness of the verifier's own calls a model."""
 
-    def __init__(self, journal: Journal, bench: Bench) -> None:
-        config, self._bench = bench.harness.config, bench
+    def __init__(self, journal: Journal, replayed: ReplayHarness) -> None:
+        config, self._replayed = replayed.harness.config, replayed
         seats = {name: seat.model_dump(exclude_unset=True) for name, seat in config.seats.items()}
-        super().__init__(journal, config.budget, seats if bench.harness.trusted else {})
+        super().__init__(journal, config.budget, seats if replayed.harness.trusted else {})
         self._replies: dict[str, str] = {}
         self.replayed = 0
         """How many stored replies were used."""
 
     def use_stored(self, wanted: bool) -> None:
-        claim, contents = self._bench.claim, self._bench.contents
+        claim, contents = self._replayed.claim, self._replayed.contents
         logs = [contents.logs[run, claim.signer] for run in (claim.run, claim.drawn_in) if wanted]
         calls = [call for log in logs if log for call in contents.store.calls(log) or ()]
         self._replies, self.replayed = {call["key"]: call["reply"] for call in calls}, 0
 
     def stored(self, key: str) -> Reply | None:
         name = self._replies.get(key)
-        if (reply := self._bench.contents.store.get(name) if name else None) is None:
+        if (reply := self._replayed.contents.store.get(name) if name else None) is None:
             return super().stored(key)
         self.replayed += 1
         return Reply(str(reply.get("text")), reply["ending"], "", Usage(0, 0), None, 0, {}, {})
 
     def model(self, spec: str, settings: Mapping[str, Any] | SeatSettings | None = None) -> Model:
-        if not self._bench.harness.trusted:
+        if not self._replayed.harness.trusted:
             raise Blocked(
                 "The gate needs a solver model, and none is called for someone else's harness.",
                 "For --replay, ask for a bundle made with --include private --include "

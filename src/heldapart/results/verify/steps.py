@@ -26,7 +26,7 @@ _ASK = "Ask for the bundle."
 
 
 @dataclass
-class Inquiry:
+class Verification:
     """One record under examination. Each step may use what those before it found."""
 
     head: Record

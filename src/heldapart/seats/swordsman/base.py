@@ -1,11 +1,12 @@
 """What a gate is. Every method has a default; SEAT_CONTRACT.md says when each is called."""
 
+import functools
 import random
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -56,6 +57,26 @@ class Setup:
     """The private files that lie in the artefact's project, by their path from its root."""
 
 
+@dataclass(frozen=True)
+class Capabilities:
+    """What a gate can do. The engine decides by this alone, never by looking at its methods."""
+
+    target: str | None = None
+    """The Python function that answers a case. None if the gate asks in a way of its own."""
+    timing: Literal["calls", "custom"] = "custom"
+    """`calls` if a measurement times calls of `target` in a process that has already started."""
+    divisible: bool = False
+    """Whether `ask` may be given parts of a slow draw at once, one a core."""
+    makes_witnesses: bool = False
+    """Whether `witness` is a generator."""
+    metrics: bool = False
+    """Whether `measure` gives metrics of the gate's own."""
+    scores: bool = False
+    """Whether `score` gives metrics that depend on the cases."""
+    forecast: Callable[[Sequence[Case]], dict[str, Any] | None] | None = None
+    """For a gate that calls a model: what one call would cost, given the examples."""
+
+
 class Gate:
     """Deterministic code that proves a candidate. It may be called from several threads.
 
@@ -84,6 +105,24 @@ class Gate:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.options = setup, setup.options
 
+    @functools.cached_property
+    def capabilities(self) -> Capabilities:
+        """Assign your own to declare them. This shim derives them from the overridden methods."""
+
+        def overrides(method: str) -> bool:
+            return getattr(getattr(self, method), "__func__", None) is not getattr(Gate, method)
+
+        target = None if overrides("ask") else self._target
+        return Capabilities(
+            target=target,
+            timing="calls" if target and not overrides("sample") else "custom",
+            divisible=self.divisible or bool(target),
+            makes_witnesses=overrides("witness"),
+            metrics=overrides("measure"),
+            scores=overrides("score"),
+            forecast=getattr(self, "forecast", None),
+        )
+
     @classmethod
     def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
         """Paths or globs of files that this gate reads: (public ones, ones that hold witnesses)."""
@@ -92,6 +131,10 @@ class Gate:
     def reads(self) -> Sequence[Path]:
         """Folders outside the system's that candidates need, such as a compiler's."""
         return ()
+
+    def may_change(self, path: str) -> bool:
+        """Whether a candidate may add or delete this file, besides those that `artefact` allows."""
+        return False
 
     def describe(self) -> str:
         """For the Mage: how the artefact is used."""
@@ -140,15 +183,11 @@ class Gate:
         self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
     ) -> tuple[Metrics, Sequence[Answer]]:
         """One measurement of the noisy metrics in a fresh process, and the answers to `inputs`."""
-        if self._target and type(self).ask is Gate.ask:
-            with candidate.session(self._target, pin=True) as session:
-                list(session.answers(functions.as_arguments(warm_up)))
-                seconds, answers = session.timed(functions.as_arguments(inputs))
-        else:
-            start = time.perf_counter()
-            answers = list(self.ask(candidate, inputs))
-            seconds = time.perf_counter() - start
-        return {"time": seconds}, answers
+        if target := self.capabilities.target:
+            return functions.time_calls(candidate, target, inputs, warm_up)
+        start = time.perf_counter()
+        answers = list(self.ask(candidate, inputs))
+        return {"time": time.perf_counter() - start}, answers
 
     def canary(self) -> Candidate | None:
         """A candidate that must pass. None if there is none, as when the baseline is the bug."""

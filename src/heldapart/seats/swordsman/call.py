@@ -9,7 +9,7 @@ from heldapart.core.errors import BadInput, CandidateFault
 from heldapart.core.yamlfile import Settings
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.sandbox.subject import Subject
-from heldapart.seats.swordsman.base import Gate, Setup
+from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.metrics import parse
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -40,6 +40,7 @@ class CallGate(Gate):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self.capabilities = Capabilities(self.options.call, "calls", divisible=True)
         self._function = split_target(self.options.call)[1].partition(".")[0]
         self._file = module_file(self.options.call, setup.baseline.files)
         if self.options.only_function and self._file is None:

@@ -17,7 +17,7 @@ from heldapart.core.objective import Metrics
 from heldapart.core.yamlfile import Settings
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.subject import Subject
-from heldapart.seats.swordsman.base import Gate, Setup
+from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.equality import same
 from heldapart.seats.swordsman.programs import built, ending, in_order, last_words
 
@@ -55,11 +55,11 @@ class CommandGate(Gate):
 
     Options = CommandOptions
     text_cases = True
-    divisible = True
     options: CommandOptions
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self.capabilities = Capabilities(divisible=True)
         # However a draw is divided, a program that shared its core would meet its limit early.
         self._core = threading.Semaphore(os.cpu_count() or 1)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
-from heldapart.core.cases import Case
+from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault
 from heldapart.sandbox.session import job_for, module_file, split_target
 from heldapart.sandbox.subject import Subject
@@ -34,6 +34,16 @@ def as_arguments(inputs: Sequence[Any]) -> list[Any]:
         i if (kind := type(i)) is list or kind is dict else list(i) if kind is tuple else [i]
         for i in inputs
     ]
+
+
+def time_calls(
+    candidate: Subject, target: str, inputs: Sequence[Any], warm_up: Sequence[Any]
+) -> tuple[dict[str, float], Sequence[Answer]]:
+    """The time for the calls alone: the process has started and warmed up before the clock does."""
+    with candidate.session(target, pin=True) as session:
+        list(session.answers(as_arguments(warm_up)))
+        seconds, answers = session.timed(as_arguments(inputs))
+    return {"time": seconds}, answers
 
 
 def constants(baseline: Candidate, target: str, cases: Sequence[Case]) -> dict[str, Candidate]:

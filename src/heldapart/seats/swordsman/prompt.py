@@ -20,7 +20,7 @@ from heldapart.models.messages import Reply, Request
 from heldapart.models.retry import PromptTooLong
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import scorers
-from heldapart.seats.swordsman.base import Gate, Setup
+from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.programs import in_order
 
 _LONGEST_REPLY = 4096  # tokens, where the solver's seat sets no `max_tokens`
@@ -92,6 +92,7 @@ class PromptGate(Gate):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self.capabilities = Capabilities(forecast=self.forecast)
         if TIME in setup.metrics:
             raise BadInput("The prompt gate cannot measure `time`.", "Use `words` for its cost.")
         options = self.options

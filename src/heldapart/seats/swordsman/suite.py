@@ -17,7 +17,7 @@ from heldapart.gap.acceptance import ACCURACY, TIME
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import reports
-from heldapart.seats.swordsman.base import Gate, Setup
+from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.metrics import STATIC
 from heldapart.seats.swordsman.programs import built, ending, last_words
 from heldapart.seats.swordsman.reports import FAILED, PASSED, SKIPPED, Result
@@ -84,6 +84,7 @@ class SuiteGate(Gate):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self.capabilities = Capabilities()
         if test := next(filter(_IS_A_TEST.search, setup.baseline.files), None):
             raise BadInput(
                 f"The artefact includes {test}, so the Mage could rewrite its own tests.",

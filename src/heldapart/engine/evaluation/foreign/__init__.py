@@ -6,14 +6,3 @@ host      the other end, inside the sandbox, where the harness's code is loaded
 hosting   the same for a gate, which needs the rest of heldapart
 wire      what both ends agree on
 """
-
-from typing import TYPE_CHECKING
-
-from heldapart.core.lazy import exports as _exports
-
-if TYPE_CHECKING:  # lazily, so that a sandbox with only a generator in it starts quickly
-    from heldapart.engine.evaluation.foreign.loading import load_foreign
-
-    __all__ = ["load_foreign"]
-else:
-    __getattr__ = _exports(globals())

@@ -20,15 +20,10 @@ from heldapart.engine.evaluation.foreign.wire import BATCH, pack_answer, unpack_
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.session import HOLD
 from heldapart.sandbox.subject import Subject
-from heldapart.seats.swordsman.base import Gate
 
 FLAGS = ("text_cases", "uses_baseline", "census", "samples_cases", "runs_candidate")
 WITNESS = "the gate's witness"
 
-_METHODS = (
-    *("witness", "cases", "check_case", "build", "ask", "judge"),
-    *("measure", "score", "sample", "canary", "known_bad"),
-)
 _GATHER = 0.1  # seconds for which answers are held back, to be sent together
 
 
@@ -103,7 +98,9 @@ class HostedGate:
     def __init__(self, host: Host, plan: Mapping[str, Any]) -> None:
         source = YamlFile(plan["name"], plan["config"])
         harness = Harness(
-            *(source, source.check(Config), Path(plan["folder"])),
+            source,
+            source.check(Config),
+            Path(plan["folder"]),
             files={name: Path(path) for name, path in plan["files"].items()},
             digests=plan["digests"],
             private=frozenset(plan["private"]),
@@ -123,17 +120,11 @@ class HostedGate:
     def facts(self) -> dict[str, Any]:
         gate = self._gate
         return {
-            "own": [
-                name
-                for name in _METHODS
-                if getattr(getattr(gate, name), "__func__", None) is not getattr(Gate, name)
-            ],
+            "capabilities": vars(gate.capabilities) | {"forecast": None},
             "flags": {name: bool(getattr(gate, name)) for name in FLAGS},
             "noisy": list(gate.noisy),
             "caveat": gate.caveat,
             "description": gate.describe(),
-            "call": getattr(gate.options, "call", None),
-            "tolerance": getattr(gate.options, "tolerance", 0),
         }
 
     def cases(self, subject: Any) -> Any:
@@ -142,6 +133,9 @@ class HostedGate:
 
     def check_case(self, case: Any) -> None:
         self._gate.check_case(Case.of(case))
+
+    def may_change(self, path: str) -> bool:
+        return bool(self._gate.may_change(path))
 
     def build(self, subject: Any) -> Any:
         return dict(self._gate.build(self._subject(subject)))
@@ -197,7 +191,11 @@ class HostedGate:
         return _Relayed(
             Candidate(dict(_Files(lent["files"]))),
             None,  # type: ignore[arg-type]
-            *(self._context, _Files(lent["product"]), lent["occasion"], lent["held"], lent["hold"]),
+            self._context,
+            _Files(lent["product"]),
+            lent["occasion"],
+            lent["held"],
+            lent["hold"],
             _host=self._host,
             _number=lent["number"],
         )

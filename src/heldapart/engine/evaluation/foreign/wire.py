@@ -6,7 +6,7 @@ has the candidate run with [DO, …] of its own, which the engine answers in the
 
 from typing import Any
 
-from heldapart.core.cases import Answer
+from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError
 
 DO, DONE, ERROR = "do", "done", "error"
@@ -49,3 +49,10 @@ def unpack_files(packed: Any) -> dict[str, bytes]:
     if not all(type(name) is str and type(data) is bytes for name, data in packed.items()):
         raise TypeError("files are bytes, by name")
     return dict(packed)
+
+
+def unpack_case(row: Any) -> Case:
+    case = Case.of(row)
+    if not isinstance(case.raises, str | None):
+        raise TypeError("`raises` is the name of an exception")
+    return case

@@ -7,7 +7,6 @@ from typing import Any
 
 from heldapart.attestation.chain import is_kappa, is_metrics
 from heldapart.attestation.records import RESULT, Record
-from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB
 from heldapart.core.objective import Metrics, Objective, Verdict
@@ -133,7 +132,7 @@ def _proposals(ledger: Ledger, run: str, rows: Sequence[Data]) -> Data:
             continue
         sides, diff = [made.get("parent"), made.get("candidate")], None
         if all(is_kappa(side) and ledger.has(str(side)) for side in sides):
-            before, after = (Candidate(ledger.get_files(str(side))) for side in sides)
+            before, after = (ledger.get_candidate(str(side)) for side in sides)
             diff = after.diff(before)
         reasoning = event.data["reasoning"] if event else None
         if (room := room - len(diff or "") - len(reasoning or "")) < 0:

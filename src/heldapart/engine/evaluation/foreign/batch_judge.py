@@ -14,7 +14,7 @@ from heldapart.engine.evaluation.foreign.wire import pack_answer
 _MOST_KEPT = 200_000
 
 
-class Ahead(threading.local):
+class BatchJudge(threading.local):
     """A look draws, asks and judges on one thread. Objects are kept, and known by identity."""
 
     def __init__(self, link: Link) -> None:

@@ -1,0 +1,137 @@
+"""The stand-in for someone else's gate. The real one does the work, in its sandbox."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from heldapart.core.candidate import Candidate
+from heldapart.core.cases import Answer, Case
+from heldapart.core.errors import Blocked, HeldapartError
+from heldapart.core.objective import Metrics
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.foreign.batch_judge import BatchJudge
+from heldapart.engine.evaluation.foreign.hosting import FLAGS
+from heldapart.engine.evaluation.foreign.link import Link
+from heldapart.engine.evaluation.foreign.wire import (
+    pack_answer,
+    unpack_answer,
+    unpack_case,
+    unpack_files,
+)
+from heldapart.sandbox.subject import Subject
+from heldapart.seats.swordsman.base import Capabilities, Gate, OpenOptions, Setup
+
+
+@contextlib.contextmanager
+def blamed_on_harness() -> Iterator[None]:
+    """Where no candidate is under test, whatever goes wrong is the harness's doing."""
+    try:
+        yield
+    except HeldapartError:
+        raise
+    except Exception as error:
+        raise Blocked(f"The harness's code failed: {type(error).__name__}: {error}") from None
+
+
+class ForeignGate(Gate):
+    """`reads` is not passed on. Plain calls of a Python function are made from here."""
+
+    def __init__(
+        self, link: Link, judge: BatchJudge, harness: Harness, wanted: Sequence[str]
+    ) -> None:
+        facts = link.do(
+            "gate",
+            {
+                "name": harness.source.name,
+                "config": harness.source.data,
+                "folder": str(harness.folder),
+                "files": {name: str(path) for name, path in harness.files.items()},
+                "digests": harness.digests,
+                "private": sorted(harness.private),
+                "baseline": dict(harness.baseline.files),
+                "context": link.lay_out("context", harness.context),
+                "project": harness.project,
+                "wanted": list(wanted),
+            },
+        )
+        self.link, self._batch_judge = link, judge
+        stated = Capabilities(**facts["capabilities"])
+        self.capabilities = replace(stated, divisible=bool(stated.target), forecast=None)
+        options, limits = (
+            OpenOptions(call=self.capabilities.target, tolerance=0),
+            harness.config.limits,
+        )
+        super().__init__(Setup(options, harness.baseline, harness.folder, {}, wanted, limits))
+        vars(self).update({name: bool(facts["flags"][name]) for name in FLAGS})
+        self.noisy, self.caveat = list(map(str, facts["noisy"])), str(facts["caveat"])
+        self._description = str(facts["description"])
+
+    def describe(self) -> str:
+        return self._description
+
+    def may_change(self, path: str) -> bool:
+        return self.link.do("may_change", path) is True
+
+    def cases(self, baseline: Subject) -> tuple[Sequence[Case], Sequence[Case]] | None:
+        with blamed_on_harness(), self.link.lend(baseline) as lent:
+            if found := self.link.do("cases", lent):
+                examples, bank = found
+                return list(map(unpack_case, examples)), list(map(unpack_case, bank))
+        return None
+
+    def check_case(self, case: Case) -> None:
+        with blamed_on_harness():
+            self.link.do("check_case", case.as_dict())
+
+    def build(self, candidate: Subject) -> Mapping[str, bytes]:
+        with self.link.lend(candidate) as lent:
+            return unpack_files(self.link.do("build", lent))
+
+    def ask(self, candidate: Subject, inputs: Sequence[Any]) -> Iterable[Answer]:
+        if self.capabilities.target:
+            yield from super().ask(candidate, inputs)
+            return
+        with self.link.lend(candidate) as lent:
+            self.link.do("ask", lent, list(inputs))
+            try:
+                given = iter(inputs)
+                while answers := list(map(unpack_answer, self.link.do("more", lent["number"]))):
+                    self._batch_judge.judge(answers, given)
+                    yield from answers
+            finally:
+                with contextlib.suppress(Exception):
+                    self.link.do("enough", lent["number"])
+
+    def judge(self, case: Case, answer: Answer) -> bool:
+        if self._batch_judge.passed(case, answer):
+            return True
+        return self.link.do("judge", case.as_dict(), pack_answer(answer)) is True
+
+    def measure(self, candidate: Subject) -> Metrics:
+        with self.link.lend(candidate) as lent:
+            return dict(self.link.do("measure", lent))
+
+    def score(
+        self, candidate: Subject, cases: Sequence[Case], answers: Sequence[Answer]
+    ) -> Metrics:
+        with self.link.lend(candidate) as lent:
+            rows = [case.as_dict() for case in cases]
+            return dict(self.link.do("score", lent, rows, list(map(pack_answer, answers))))
+
+    def sample(
+        self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
+    ) -> tuple[Metrics, Sequence[Answer]]:
+        if self.capabilities.timing == "calls":
+            return super().sample(candidate, inputs, warm_up, seed)
+        with self.link.lend(candidate) as lent:
+            metrics, answers = self.link.do("sample", lent, list(inputs), list(warm_up), seed)
+        return dict(metrics), list(map(unpack_answer, answers))
+
+    def canary(self) -> Candidate | None:
+        files = self.link.do("canary")
+        return None if files is None else Candidate(unpack_files(files))
+
+    def known_bad(self, cases: Sequence[Case]) -> Mapping[str, Candidate]:
+        found = self.link.do("known_bad", [case.as_dict() for case in cases])
+        return {str(name): Candidate(unpack_files(files)) for name, files in found.items()}

@@ -1,0 +1,203 @@
+"""Asking a candidate and judging its answers: what examples, witnesses and timings share."""
+
+import contextlib
+import functools
+import math
+import time
+from collections.abc import Generator, Sequence
+from typing import Any, Self
+
+from heldapart.core.candidate import Candidate
+from heldapart.core.cases import Answer, Case
+from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
+from heldapart.core.objective import Metrics
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.assembly import ChooseShown, assemble
+from heldapart.engine.evaluation.examples import (
+    Grades,
+    Miss,
+    Screened,
+    charged_to_candidate,
+    checked,
+)
+from heldapart.engine.evaluation.spreading import Spreader
+from heldapart.gap.acceptance import ACCURACY, TIME
+from heldapart.models.calls import Calls
+from heldapart.sandbox.session import HOLD
+from heldapart.sandbox.subject import Subject
+
+_SEALED_LOOKS = 3
+
+
+class Grader:
+    """A harness made ready. It may be used from several threads."""
+
+    def __init__(
+        self,
+        harness: Harness,
+        calls: Calls | None = None,
+        choose_shown: ChooseShown = lambda bank, examples: frozenset(),
+        *,
+        unsafe: bool = False,
+    ) -> None:
+        self.harness, self._gap = harness, harness.config.gap
+        self._spreader = Spreader()
+        with contextlib.ExitStack() as stack:
+            self.parts = parts = assemble(harness, stack, calls, choose_shown, unsafe)
+            self.gate, self.source, self.rules = parts.gate, parts.source, parts.rules
+            self.draw = self._gap.draw or (2000 if self.rules.uses_accuracy else 500)
+            self.declared_looks = self._gap.looks or (_SEALED_LOOKS if self.rules.sealed else None)
+            self.noisy = [m for m in self.rules.wanted if m == TIME or m in self.gate.noisy]
+            self.has_case_metrics = self.rules.uses_accuracy or self.gate.capabilities.scores
+            """Whether some metric depends on the cases."""
+            self.measures_incumbent = self.has_case_metrics or bool(self.noisy)
+            """Whether a look measures the incumbent too."""
+            try:
+                with charged_to_candidate():
+                    self.baseline = Screened(harness.baseline, self._build(harness.baseline))
+                self.examples = self.answered(parts.examples, None)
+            except CandidateFault as fault:
+                raise baseline_fails(harness, fault.message) from None
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    @property
+    def isolation(self) -> str:
+        return self.parts.sandbox.isolation
+
+    @property
+    def pace(self) -> float:
+        """Seconds a witness, as last seen; 0 if that is not known."""
+        return self._spreader.pace
+
+    @property
+    def may_quote(self) -> bool:
+        """Whether a witness may be shown: only one from a generator, which never runs out."""
+        return self.rules.source == "generator" and self._gap.retire
+
+    def subject(self, screened: Screened, seed: str | None = None, hold: float = 0) -> Subject:
+        """`seed` is that of the draw which it is about to meet; None for the examples."""
+        occasion = f"{seed or 'examples'}:{screened.candidate.kappa}"
+        sandbox, context = self.parts.sandbox, self.harness.context
+        return Subject(
+            screened.candidate, sandbox, context, screened.product, occasion, bool(seed), hold
+        )
+
+    def answered(self, cases: Sequence[Case], seed: str | None) -> list[Case]:
+        """The cases, with the baseline's answer wherever none is stated."""
+        open_cases = [case for case in cases if not case.is_answered]
+        if not open_cases or not self.gate.uses_baseline:
+            return list(cases)
+        subject = self.subject(self.baseline, seed, HOLD)
+        filled = []
+        try:
+            with contextlib.closing(self.ask(subject, open_cases)) as answers:
+                for case, answer in zip(open_cases, answers, strict=True):
+                    if answer.fault:
+                        raise CandidateFault(answer.fault)
+                    if answer.from_outside:
+                        raise self._misses_something(answer, seed)
+                    filled.append(Case.answered_by(case.input, answer))
+        except CandidateFault as fault:
+            if seed is None:
+                raise
+            why = fault.message if self.may_quote else "crashed or passed a limit"
+            raise Blocked(
+                f"The baseline gave no answer to a witness: it {why}.",
+                "Keep the witnesses to what it can answer, or raise `limits`.",
+            ) from None
+        if len(filled) == len(cases):
+            return filled
+        replacements = iter(filled)
+        return [case if case.is_answered else next(replacements) for case in cases]
+
+    def _misses_something(self, answer: Answer, seed: str | None) -> HeldapartError:
+        """An error that the sandbox caused must not be taken for the right answer."""
+        detail = f": {answer.detail}" if seed is None or self.may_quote else " on a witness"
+        return (Blocked if seed else UnsoundGate)(
+            f"In the sandbox, the baseline raised {answer.raised}{detail}.",
+            "Give it the files that it needs with `context`, `project` or `readable`; or, if that "
+            "is the right answer, state `raises` in the case.",
+        )
+
+    def ask(self, subject: Subject, cases: Sequence[Case]) -> Generator[Answer, None, None]:
+        """Exactly one answer for each case."""
+        if subject.held and self.gate.capabilities.divisible:
+            return self._spreader.answers(functools.partial(self._ask, subject), cases)
+        return self._ask(subject, cases)
+
+    def _ask(self, subject: Subject, cases: Sequence[Case]) -> Generator[Answer, None, None]:
+        total = self.harness.config.limits.total
+        count, most = 0, len(cases)
+        due = time.monotonic() + total if self.gate.runs_candidate else math.inf
+        with charged_to_candidate():
+            answers = iter(self.gate.ask(subject, [case.input for case in cases]) if cases else ())
+            try:
+                for answer in answers:
+                    if (count := count + 1) > most:
+                        raise CandidateFault("gave too many answers")
+                    if time.monotonic() > due:
+                        raise CandidateFault(f"took more than {total:g} s in all")
+                    yield answer if type(answer) is Answer else Answer(answer)
+            finally:
+                getattr(answers, "close", lambda: None)()
+        if count < most:
+            raise CandidateFault("gave too few answers")
+
+    def miss(self, case: Case, answer: Answer) -> Miss | None:
+        if answer.fault:
+            return Miss(case, answer)
+        try:
+            right: Any = self.gate.judge(case, answer)
+        except Blocked:
+            raise
+        except CandidateFault as fault:
+            return Miss(case, answer, fault.message)
+        except (Exception, SystemExit) as error:
+            return Miss(case, answer, f"judging it raised {type(error).__name__}: {error}"[:400])
+        if right is True or (type(right).__name__ in ("bool", "bool_") and right):
+            return None
+        return Miss(case, answer)
+
+    def _build(self, candidate: Candidate) -> dict[str, bytes]:
+        return dict(self.gate.build(self.subject(Screened(candidate))))
+
+    def grade(self, subject: Subject, cases: Sequence[Case], allowed: float = math.inf) -> Grades:
+        """Ask and judge, until more than `allowed` are wrong. Answers may be huge: few are kept."""
+        grades = Grades()
+        with contextlib.closing(self.ask(subject, cases)) as answers:
+            for case, answer in zip(cases, answers, strict=True):
+                if self.gate.capabilities.scores:
+                    grades.answers.append(answer)
+                grades.right.append(not (miss := self.miss(case, answer)))
+                if miss:
+                    grades.wrong += 1
+                    grades.misses = [*grades.misses, miss][:3]
+                    if grades.wrong > allowed:
+                        break
+        return grades
+
+    def score(self, subject: Subject, cases: Sequence[Case], grades: Grades) -> Metrics:
+        """The metrics that depend on the cases. `grades` may go on past them."""
+        with charged_to_candidate():
+            metrics = checked(self.gate.score(subject, cases, grades.answers[: len(cases)]))
+        if self.rules.uses_accuracy:
+            if not cases:
+                raise BadInput("`accuracy` needs examples and witnesses, and one of them is empty.")
+            metrics[ACCURACY] = sum(grades.right[: len(cases)]) / len(cases)
+        return metrics
+
+
+def baseline_fails(harness: Harness, why: str) -> UnsoundGate:
+    return UnsoundGate(
+        f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.",
+        "Mend the artefact, the cases or the config; no run was started.",
+    )
