@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from heldapart.attestation.canonical import canonical, digest, kappa, parse_json
     from heldapart.attestation.keys import Key
     from heldapart.attestation.records import check_kappa, check_signature, sign
-    from heldapart.core.brief import Brief, Feedback, Proposal
+    from heldapart.core.brief import Brief, Feedback, Finder, Proposal
     from heldapart.core.candidate import Candidate
     from heldapart.core.cases import Answer, Case
     from heldapart.core.errors import (
@@ -38,9 +38,12 @@ if TYPE_CHECKING:
     from heldapart.gap.statistics import rate_interval
     from heldapart.ledger.store import Ledger, now
     from heldapart.models.budget import Budget
+    from heldapart.models.calls import Calls
     from heldapart.models.messages import Reply, Request
     from heldapart.prompts.packer import Section, pack
     from heldapart.registry.plugins import plugins, unknown
+    from heldapart.sandbox.policy import Limits
+    from heldapart.sandbox.process import Completed
     from heldapart.sandbox.subject import Subject
     from heldapart.seats.mage.base import Desk, Mage
     from heldapart.seats.swordsman.base import Gate, Setup

@@ -111,7 +111,8 @@ class YamlFile:
         return line + 1
 
     def error(self, place: Place, message: str, advice: str = "") -> BadInput:
-        return BadInput(f"{self.name}, line {self.line(place)}: {message}", advice)
+        line = f", line {self.line(place)}" if self.root or self.data is None else ""
+        return BadInput(f"{self.name}{line}: {message}", advice)
 
     def check(self, model: type[M], data: Any = None, at: Place = ()) -> M:
         """The file as a `model`; or `data`, which stands at the place `at` in it."""

@@ -46,6 +46,7 @@ def run(
     approve: str | human.Approver | None = None,
     rounds: int | None = None,
     *,
+    job: str | None = None,
     budget: Mapping[str, float] | None = None,
     settings: Mapping[str, Any] | None = None,
     cluster: str | None = None,
@@ -57,9 +58,23 @@ def run(
     `mage` is a seat's spec or a function of a `Brief`. `approve` is "ask", "all", "pause" or a
     function of a `Pending`. `settings` replace values of `harness.yaml`, as in {"gap.draw": 900}.
     `watch` hears each event once it is logged. A run that cannot start raises, and leaves nothing.
+    `job` is any key of yours: if the last run under it has not finished, it is resumed instead.
     """
+    if job is not None and (parked := _parked(job)):
+        return resume(
+            parked,
+            mage,
+            approve,
+            rounds,
+            budget=budget,
+            cluster=cluster,
+            unsafe_no_sandbox=unsafe_no_sandbox,
+            watch=watch,
+        )
     options = make_options(mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox)
     with opened(harness, options, watch) as live:
+        if job is not None:
+            live.ledger.remember("job", job, live.id)
         carry_on(live)
         return summarise(live.journal)
 
@@ -163,7 +178,7 @@ def opened(
     ):
         opening = live.opening(start)
         first_briefs(live, opening["start"])
-        origin = str(harness.watched[0]) if harness.root else None
+        origin = str(harness.watched[0]) if harness.watched else None
         live.open(opening | prepare(live) | {"origin": origin})
         yield live
 
@@ -212,6 +227,12 @@ def first_briefs(live: Run, start: Mapping[str, Any]) -> list[dict[str, Any]]:
         for seat in live.seats
         if (forecast := getattr(seat.mage, "forecast", None))
     ]
+
+
+def _parked(job: str) -> str | None:
+    with Ledger(create=False) as ledger:
+        name: str | None = ledger.recall("job", job)
+        return name if name and find_run(ledger, name).state["status"] != "done" else None
 
 
 def _given(name: str | None, ledger: Ledger) -> MageSpec:

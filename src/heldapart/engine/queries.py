@@ -1,11 +1,13 @@
 """The verbs that read the ledger, and the person's decisions from outside a run."""
 
+import contextlib
+from dataclasses import dataclass
 from typing import Any
 
 from heldapart.attestation.records import RESULT
 from heldapart.core.brief import Decision, Pending
 from heldapart.core.candidate import Candidate
-from heldapart.core.errors import BadInput
+from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.engine.approval import pending_of, record_decision
 from heldapart.engine.state import SEALED, waiting
 from heldapart.engine.summary import Summary, all_runs, find_run, summarise
@@ -53,6 +55,59 @@ def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dic
             | {"against": e.data.get("against"), "event": e.id, "at": e.at}
             for e in events
         ]
+
+
+def proposals(run: str) -> list[dict[str, Any]]:
+    """A run's proposals in order, as {"id", "mage", "candidate", "calls"}.
+
+    `calls` are the model calls that the Mage says it made, each with `request` and `reply`.
+    """
+    with Ledger(create=False) as ledger:
+        events = ledger.events(find_run(ledger, run).run, kinds=["proposed"])
+        return [{key: e.data[key] for key in ("id", "mage", "candidate", "calls")} for e in events]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One attempt to call a model."""
+
+    key: str
+    """What the call was for. Failed attempts share it with the one that was answered."""
+    role: str
+    model: str
+    request: str | None
+    """The κ of the stored request; like `reply`, None if the attempt failed."""
+    reply: str | None
+    text: str | None
+    """What the model said. None if the attempt failed, or if the reply holds witnesses."""
+
+
+def calls(run: str) -> list[Call]:
+    """A run's calls to models in order, failed attempts included."""
+    found = []
+    with Ledger(create=False) as ledger:
+        for event in ledger.events(find_run(ledger, run).run, kinds=["call", "call-failed"]):
+            data, reply, text = event.data, event.data.get("reply"), None
+            if reply and not ledger.is_private(reply):
+                with contextlib.suppress(HeldapartError):  # lost or altered, which fsck reports
+                    text = ledger.get(reply)["text"]
+            key = event.key or data["key"]
+            found.append(Call(key, data["role"], data["model"], data.get("request"), reply, text))
+    return found
+
+
+def files(kappa: str) -> dict[str, bytes]:
+    """The files of a result, or of a candidate or a baseline, by their relative paths."""
+    with Ledger(create=False) as ledger:
+        name, found = ledger.resolve(kappa), None
+        with contextlib.suppress(ValueError):
+            found = ledger.get(name)
+        kind = str(found.get("type")) if isinstance(found, dict) else ""
+        if found and kind == RESULT:
+            return ledger.get_files(found["trace"]["candidate"])
+        if not kind.startswith("heldapart.tree/"):
+            raise BadInput(f"{kappa} is neither a result nor a candidate, so it has no files.")
+        return ledger.get_files(name)
 
 
 def proposal(run: str, id: str) -> dict[str, Any]:

@@ -148,7 +148,7 @@ class Run:
             "metrics": baseline.metrics,
             "objective": self.prover.rules.objective.as_dict(),
             "start": first,
-            "installed": not self.harness.root or is_foreign(self.harness.root),
+            "installed": bool(self.harness.temporary) or is_foreign(self.harness.root or Path()),
             "isolation": self.prover.isolation,
             "warnings": tested.warnings + bank_warnings(self.prover, self.ledger),
             "mages": list(dict.fromkeys(seat.name for seat in self.seats)),

@@ -1,5 +1,6 @@
 """A harness: read from its folder, named by κ, and provisioned again from the ledger."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -8,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from heldapart.attestation.canonical import canonical, kappa, tree
+from heldapart.attestation.canonical import canonical, kappa, parse_json, tree
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
-from heldapart.core.files import MB, is_inside
+from heldapart.core.files import MB, is_inside, write_atomic
 from heldapart.core.yamlfile import Settings, YamlFile
 from heldapart.engine.config import artefact as artefacts
 from heldapart.engine.config import copies, declared
@@ -27,6 +28,7 @@ from heldapart.seats.swordsman.regions import check_markers
 
 HARNESS = "heldapart.harness/1"
 MOST_FILE = 900 * MB  # SQLite's own limit on one value is 1 GB
+_NO_FILE = ".harness-given-as-a-dict"
 
 
 @dataclass(eq=False)
@@ -168,7 +170,36 @@ class Harness:
                 f"{path} is not a harness.",
                 f"Name a folder with a {FILE}; `heldapart new DIR{start}` writes one.",
             )
-        source = with_settings(YamlFile.read(file), settings or {}, file.parent)
+        harness = cls._load(YamlFile.read(file), file, settings)
+        harness.watched = [harness.folder / file.name]
+        return harness
+
+    @classmethod
+    def from_dict(
+        cls, config: Mapping[str, Any], settings: Mapping[str, Any] | None = None
+    ) -> "Harness":
+        """As if `config` were saved in the current folder.
+
+        If its `artefact` is a `Candidate`, a temporary folder with just those files is used.
+        """
+        config, folder, temporary = dict(config), Path.cwd(), None
+        with contextlib.ExitStack() as on_error:
+            if isinstance(artefact := config.get("artefact"), Candidate):
+                temporary = on_error.enter_context(contextlib.closing(TemporaryFolder()))
+                folder, config["artefact"] = temporary.path, sorted(artefact.files)
+                for name, data in artefact.files.items():
+                    if not is_inside(name):
+                        raise BadInput(f"{name[:200]!a} is not a plain relative path.")
+                    write_atomic(folder / name, data)
+            source = YamlFile("the harness", parse_json(canonical(config), "the harness"))
+            harness = cls._load(source, folder / _NO_FILE, settings)
+            on_error.pop_all()
+        harness.temporary = temporary
+        return harness
+
+    @classmethod
+    def _load(cls, source: YamlFile, file: Path, settings: Mapping[str, Any] | None) -> "Harness":
+        source = with_settings(source, settings or {}, file.parent)
         config, folder = source.check(Config), file.parent.resolve()
         try:
             canonical(source.data)
@@ -213,7 +244,6 @@ class Harness:
             hidden=[folder, *hidden, *originals(sources, baseline.files)],
             withheld=sorted(withheld - sources),
             left_out=context.left_out,
-            watched=[folder / file.name],
         )
 
     @classmethod

@@ -1,4 +1,4 @@
-"""What HARNESS means: a folder, the name of an installed harness, or a κ."""
+"""What HARNESS means: a folder, the name of an installed harness, a κ, or a dict."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ from heldapart.ledger.store import Ledger
 from heldapart.registry.harnesses import harness_folder
 from heldapart.registry.plugins import plugins
 
-HarnessSpec = str | os.PathLike[str]
+HarnessSpec = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @contextlib.contextmanager
@@ -24,6 +24,10 @@ def find_harness(
     spec: HarnessSpec, settings: Mapping[str, Any] | None = None
 ) -> Iterator[tuple[Harness, Record | None]]:
     """The harness and, if `spec` is the κ of a result, that result to go on from."""
+    if isinstance(spec, Mapping):
+        with contextlib.closing(Harness.from_dict(spec, settings)) as harness:
+            yield harness, None
+        return
     text, start = os.fspath(spec), None
     path = Path(text).expanduser()
     is_harness = os.path.isfile(path) or os.path.isfile(path / "harness.yaml")
