@@ -16,8 +16,8 @@ from heldapart.ledger.store import Ledger
 
 SAMPLES = sorted(Path(__file__).parent.glob("samples/[0-9]*"))
 FORMAT = re.compile(rb"heldapart\.([a-z.-]+)/\d+")
-NEVER_READ_BACK = {b"page", b"agent-audit", b"coverage"}
-NOT_STORED_BY_US = {b"myterms-answer", b"myterms-key", b"pqc.draw"}
+RELEASES = sorted((ROOT / "tests/release").glob("[0-9]*"))
+ONLY_LABELS = {b"myterms-key", b"pqc.draw"}
 
 
 @pytest.fixture(params=SAMPLES, ids=lambda path: path.name)
@@ -45,9 +45,9 @@ def formats_in(paths):
 
 def test_every_format_has_a_sample_and_a_row_in_the_docs():
     used = formats_in((ROOT / "src").rglob("*.py"))
-    kept = formats_in(path for folder in SAMPLES for path in folder.rglob("*"))
+    kept = formats_in(path for folder in SAMPLES + RELEASES for path in folder.rglob("*"))
     lacking = {used[name] for name in used.keys() - kept.keys()}
-    assert lacking <= NEVER_READ_BACK | NOT_STORED_BY_US, "run make_samples.py"
+    assert lacking <= ONLY_LABELS, "run make_samples.py"
     assert used.keys() <= formats_in([ROOT / "docs/formats.md"]).keys()
     versions = [(folder / "home/ledger.db").read_bytes()[60:64] for folder in SAMPLES]
     assert schema.VERSION in map(int.from_bytes, versions)
