@@ -13,7 +13,7 @@ from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.core.yamlfile import YamlFile
 from heldapart.engine.config.load import HarnessSpec, find_harness, harness_of_run
-from heldapart.engine.loop import carry_on
+from heldapart.engine.loop import drive
 from heldapart.engine.propose import brief_for
 from heldapart.engine.run import Options, Run, anchored
 from heldapart.engine.seating import FUNCTION, MageSpec
@@ -46,6 +46,7 @@ def run(
     approve: str | human.Approver | None = None,
     rounds: int | None = None,
     *,
+    job: str | None = None,
     budget: Mapping[str, float] | None = None,
     settings: Mapping[str, Any] | None = None,
     cluster: str | None = None,
@@ -57,10 +58,24 @@ def run(
     `mage` is a seat's spec or a function of a `Brief`. `approve` is "ask", "all", "pause" or a
     function of a `Pending`. `settings` replace values of `harness.yaml`, as in {"gap.draw": 900}.
     `watch` hears each event once it is logged. A run that cannot start raises, and leaves nothing.
+    `job` is any key of yours: if the last run under it has not finished, it is resumed instead.
     """
+    if job is not None and (parked := _parked(job)):
+        return resume(
+            parked,
+            mage,
+            approve,
+            rounds,
+            budget=budget,
+            cluster=cluster,
+            unsafe_no_sandbox=unsafe_no_sandbox,
+            watch=watch,
+        )
     options = make_options(mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox)
     with opened(harness, options, watch) as live:
-        carry_on(live)
+        if job is not None:
+            live.ledger.remember("job", job, live.id)
+        drive(live)
         return summarise(live.journal)
 
 
@@ -81,7 +96,7 @@ def resume(
     with resumed(run, given, approve is None, as_recorded, watch) as live:
         if isinstance(live, Summary):
             return live
-        carry_on(live)
+        drive(live)
         return summarise(live.journal)
 
 
@@ -111,10 +126,10 @@ def prove(
         else:
             offered.append(read_proposal(Path(candidate), baseline, context))
         given = offered[0].candidate
-        return {"given": given and live.ledger.put_files(given.files)}
+        return {"given": given and live.ledger.put_candidate(given)}
 
     with opened(harness, options, watch, prepare) as live:
-        carry_on(live)
+        drive(live)
         state = live.state
     if state["status"] != "done" or "last" not in state:
         return Proved(Verdict.BLOCKED.value, state["reason"], {}, None, live.id, state["metrics"])
@@ -163,7 +178,7 @@ def opened(
     ):
         opening = live.opening(start)
         first_briefs(live, opening["start"])
-        origin = str(harness.watched[0]) if harness.root else None
+        origin = str(harness.watched[0]) if harness.watched else None
         live.open(opening | prepare(live) | {"origin": origin})
         yield live
 
@@ -214,6 +229,12 @@ def first_briefs(live: Run, start: Mapping[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
+def _parked(job: str) -> str | None:
+    with Ledger(create=False) as ledger:
+        name: str | None = ledger.recall("job", job)
+        return name if name and find_run(ledger, name).state["status"] != "done" else None
+
+
 def _given(name: str | None, ledger: Ledger) -> MageSpec:
-    candidate = Candidate(ledger.get_files(name)) if name else None
+    candidate = ledger.get_candidate(name) if name else None
     return lambda brief: Proposal(candidate)

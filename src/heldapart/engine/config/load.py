@@ -1,4 +1,4 @@
-"""What HARNESS means: a folder, the name of an installed harness, or a κ."""
+"""What HARNESS means: a folder, the name of an installed harness, a κ, or a dict."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from heldapart.attestation.canonical import kappa, tree
+from heldapart.attestation.canonical import kappa
 from heldapart.attestation.records import RESULT, Record
 from heldapart.core.errors import BadInput
 from heldapart.engine.config.harness import Harness
@@ -16,7 +16,7 @@ from heldapart.ledger.store import Ledger
 from heldapart.registry.harnesses import harness_folder
 from heldapart.registry.plugins import plugins
 
-HarnessSpec = str | os.PathLike[str]
+HarnessSpec = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @contextlib.contextmanager
@@ -24,6 +24,10 @@ def find_harness(
     spec: HarnessSpec, settings: Mapping[str, Any] | None = None
 ) -> Iterator[tuple[Harness, Record | None]]:
     """The harness and, if `spec` is the κ of a result, that result to go on from."""
+    if isinstance(spec, Mapping):
+        with contextlib.closing(Harness.from_dict(spec, settings)) as harness:
+            yield harness, None
+        return
     text, start = os.fspath(spec), None
     path = Path(text).expanduser()
     is_harness = os.path.isfile(path) or os.path.isfile(path / "harness.yaml")
@@ -57,7 +61,7 @@ def harness_of_run(ledger: Ledger, state: State, as_recorded: bool) -> Harness:
     # The project around the artefact may move on; the run keeps the copy that it began with.
     harness.context = ledger.get_files(recorded["context"])
     then = recorded["files"] | recorded["private"] | ledger.get(state["baseline"])["files"]
-    now = harness.digests | tree(harness.baseline.files)["files"]
+    now = harness.digests | harness.baseline.tree["files"]
     changed = [name for name in sorted({*then, *now}) if then.get(name) != now.get(name)]
     if kappa(recorded["config"]) != kappa(harness.record["config"]):
         changed.insert(0, Path(origin).name)
