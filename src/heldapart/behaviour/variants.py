@@ -146,6 +146,11 @@ def propose(
     return Edit(path, kind, rng.getrandbits(30))
 
 
+def may_follow(edits: Sequence[Edit], edit: Edit) -> bool:
+    """A None that an edit put there does not go on to become a value of an unrelated type."""
+    return edit.kind != "retype" or all(earlier.kind not in ("none", "retype") for earlier in edits)
+
+
 def at(value: Any, path: Path) -> Any:
     for position in path:
         items = parts(value)
@@ -195,7 +200,7 @@ def variants(
         made = value
         try:
             for _ in range(rng.choice((1, 1, 1, 2, 2, 3))):
-                if edit := propose(made, rng, kinds, under):
+                if (edit := propose(made, rng, kinds, under)) and may_follow(edits, edit):
                     made = apply(made, [edit], hints)
                     edits.append(edit)
         except Misfit:
