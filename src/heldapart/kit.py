@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from heldapart.core.brief import Brief, Feedback, Finder, Proposal
     from heldapart.core.candidate import Candidate
     from heldapart.core.cases import Answer, Case
+    from heldapart.core.diff import Matcher
     from heldapart.core.errors import (
         BadInput,
         Blocked,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
         write_atomic,
     )
     from heldapart.core.objective import Metrics, Objective
+    from heldapart.core.steps import Step, step, stepping
     from heldapart.core.terminal import Line, Output, clip, progress, short, table
     from heldapart.core.yamlfile import Settings, YamlFile
     from heldapart.engine.sitting import Sitting

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError
+from heldapart.core.steps import report_to
 from heldapart.core.terminal import Output, progress, show
 
 COMMANDS = {
@@ -52,7 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        output = _dispatch(words)
+        with report_to(sys.stderr):
+            output = _dispatch(words)
         if as_json:
             print(json.dumps(output.data, indent=2), flush=True)
         else:

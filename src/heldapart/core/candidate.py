@@ -1,12 +1,12 @@
 """A version of the artefact."""
 
-import difflib
 import functools
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from heldapart.core.diff import Matcher, unified
 from heldapart.core.errors import BadInput
 from heldapart.core.files import encoding_of
 
@@ -72,7 +72,7 @@ class Candidate:
             old, new = (c.text(name).split("\n") if name in c.files else [] for c in (before, self))
             if old[-1:] in ([], [""]) and new[-1:] in ([], [""]):
                 old, new = old[:-1], new[:-1]
-            hunks = list(difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", lineterm=""))
+            hunks = list(unified(old, new, f"a/{name}", f"b/{name}"))
             lines += hunks or [f"--- a/{name}", f"+++ b/{name}", "(no line of text differs)"]
         return "".join(line + "\n" for line in lines)
 
@@ -105,6 +105,6 @@ def _with_line_ends_of(old: str, new: str) -> str:
     *lines, rest = new.split("\n")
     ended = [line + ("\r" if 2 * windows > every else "") for line in lines]
     bare = [line.removesuffix("\r") for line in had]
-    for i, j, size in difflib.SequenceMatcher(None, bare, lines).get_matching_blocks():
+    for i, j, size in Matcher(bare, lines).get_matching_blocks():
         ended[j : j + size] = had[i : i + size]
     return "\n".join([*ended, rest])

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ STYLES = {"bold": "1", "dim": "2", "bad": "31", "good": "32", "warn": "33", "not
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+
+_writing = threading.RLock()
+_status_on: list[TextIO] = []
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,29 @@ def show(lines: str | Iterable[Line], stream: TextIO | None = None) -> None:
     """Print lines safely, in colour on a terminal."""
     stream = stream or sys.stdout
     colour = stream.isatty() and not os.environ.get("NO_COLOR")
-    for line in [lines] if isinstance(lines, str) else lines:
-        style, text = ("", line) if isinstance(line, str) else line
-        text = clean(text)
-        stream.write(f"\x1b[{STYLES[style]}m{text}\x1b[0m\n" if colour and style else text + "\n")
-    stream.flush()
+    with _writing:
+        set_status(None)
+        for line in [lines] if isinstance(lines, str) else lines:
+            style, text = ("", line) if isinstance(line, str) else line
+            text = clean(text)
+            stream.write(
+                f"\x1b[{STYLES[style]}m{text}\x1b[0m\n" if colour and style else f"{text}\n"
+            )
+        stream.flush()
+
+
+def set_status(stream: TextIO | None, text: str = "") -> None:
+    """Replace a terminal's last line, which `show` erases before it prints. None erases it."""
+    with _writing:
+        while _status_on:
+            print("\r\x1b[K", end="", file=_status_on.pop(), flush=True)
+        if stream and text:
+            room = (os.get_terminal_size(stream.fileno()).columns or 80) - 2
+            text = clean(text)
+            while _width(text) > room > 1:  # the innermost step, at the end, says most
+                text = "…" + text[2:]
+            print(text, end="\r", file=stream, flush=True)
+            _status_on.append(stream)
 
 
 def progress(*lines: Line) -> None:

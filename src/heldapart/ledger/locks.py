@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from heldapart.core import steps
 from heldapart.core.errors import BadInput
 
 
@@ -25,7 +26,8 @@ def holding(home: Path, run: str) -> Iterator[None]:
             time.sleep(0.01)
         else:
             raise BadInput(f"Run {run} is running already, in another process.", "Wait for it.")
-        yield
+        with steps.publishing(folder / "steps.json"):
+            yield
 
 
 def is_live(home: Path, run: str) -> bool:
@@ -37,3 +39,8 @@ def is_live(home: Path, run: str) -> bool:
     except OSError:
         pass
     return False
+
+
+def doing(home: Path, run: str) -> list[str]:
+    """The long steps that a live run is in."""
+    return steps.published(run_folder(home, run) / "steps.json") if is_live(home, run) else []

@@ -4,7 +4,9 @@ import argparse
 
 import heldapart
 from heldapart.cli import report
+from heldapart.core.files import home
 from heldapart.core.terminal import Output, short, table
+from heldapart.ledger.locks import doing
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,9 +16,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> Output:
     runs = heldapart.status(args.run, most=args.n)
-    data = {"runs": [run.as_dict() for run in runs]}
+    steps = {run.run: doing(home(), run.run) for run in runs if run.status == "running"}
+    data = {"runs": [run.as_dict() | {"doing": steps.get(run.run, [])} for run in runs]}
+    now = [f"Run {run} is {line}" for run, lines in steps.items() for line in lines]
     if args.run:
-        return Output(data, report.summary(runs[0]))
+        return Output(data, [*report.summary(runs[0]), *now])
     if not runs:
         return Output(data, "No runs yet. Try: heldapart run shrink --approve all")
     rows = [
@@ -31,6 +35,5 @@ def main(args: argparse.Namespace) -> Output:
         )
         for run in runs
     ]
-    return Output(
-        data, table(("run", "started (UTC)", "harness", "status", "tried", "best", ""), rows)
-    )
+    header = ("run", "started (UTC)", "harness", "status", "tried", "best", "")
+    return Output(data, [*table(header, rows), *now])

@@ -10,9 +10,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
 from heldapart.harnesses.audit.reading.documents import Document, uncommented, without_code
+from heldapart.kit import Matcher
 
 HANDFUL = 5
 NEARBY = 5
@@ -86,11 +86,11 @@ def _changes(
     """For each changed stretch: the words lost from each line, and how many were added."""
     numbers = [n for n, line in enumerate(old, 1) if line]
     before, after = [old[n - 1] for n in numbers], [line for line in new if line]
-    for tag, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes():
+    for tag, a, b, c, d in Matcher(before, after).get_opcodes():
         if tag in ("replace", "delete"):
             was = [(n, word) for n in numbers[a:b] for word in old[n - 1]]
             now = [word for line in after[c:d] for word in line]
-            blocks = SequenceMatcher(None, [word for _, word in was], now).get_matching_blocks()
+            blocks = Matcher([word for _, word in was], now).get_matching_blocks()
             kept = {i for start, _, size in blocks for i in range(start, start + size)}
             lost: dict[int, list[str]] = {}
             for i, (n, word) in enumerate(was):
