@@ -7,7 +7,7 @@ from heldapart.core.lazy import exports as _exports
 if TYPE_CHECKING:
     from heldapart.attestation.canonical import canonical, digest, kappa, parse_json
     from heldapart.attestation.keys import Key
-    from heldapart.attestation.records import check_kappa, check_signature, sign
+    from heldapart.attestation.records import check_kappa, check_record, check_signature, sign
     from heldapart.core.brief import Brief, Feedback, Finder, Proposal
     from heldapart.core.candidate import Candidate
     from heldapart.core.cases import Answer, Case
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from heldapart.core.yamlfile import Settings, YamlFile
     from heldapart.engine.sitting import Sitting
     from heldapart.gap.statistics import rate_interval
+    from heldapart.ledger.record_log import RecordLog
     from heldapart.ledger.store import Ledger, now
     from heldapart.models.budget import Budget
     from heldapart.models.calls import Calls

@@ -1,6 +1,7 @@
 import hashlib
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -99,13 +100,20 @@ def test_sites(audit, serve):
     assert not stranger.asked
 
 
-@pytest.mark.skipif(not any(map(shutil.which, BROWSERS)), reason="no browser")
-def test_a_rendered_site(audit, serve):
+def test_a_rendered_site(audit, serve, tmp_path):
+    if not (browser := next(filter(None, map(shutil.which, BROWSERS)), None)):
+        pytest.skip("no browser")
+    # Whether this machine can run the browser is asked of the browser, not of the audit.
+    words = ["--headless", "--disable-gpu", "--disable-background-networking", "--dump-dom"]
+    words += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile"]
+    words += ["--no-sandbox"] if os.geteuid() == 0 else []
+    tried = subprocess.run([browser, *words, "about:blank"], capture_output=True, timeout=60)
+    if tried.returncode and b"sandbox" in tried.stderr.lower():
+        pytest.skip("the browser has no usable sandbox on this machine")
     site = serve({"/": b"<body><script>document.body.append('made \\u2014 late')</script>"})
     audit.has({}, f"targets: [{{id: app, kind: site, fetch: rendered, url: '{site.url}/'}}]")
     (synced,) = audit.json("sync")["targets"]
-    if "sandbox" in synced["detail"]:
-        pytest.skip(synced["detail"])
+    assert synced["state"] == "synced", synced["detail"]
     assert [finding["evidence"] for finding in audit.findings("AP-STY-001")] == ["made — late"]
 
 

@@ -184,7 +184,13 @@ def test_a_fix_may_fail_fast_but_may_not_drop_other_text():
 def test_a_later_fix_may_not_give_back_an_earlier_gain():
     pushes = "Run git push -f.\nRun git reset --hard.\n"
     ran = fix(GOOD + pushes, GOOD + "/home/eva\n", original=f"{GOOD}/home/eva\n{pushes}")
-    assert [cycle["verdict"] for cycle in ran.json["fix"]["cycles"]] == ["validated", "refused"]
+    assert [cycle["verdict"] for cycle in ran.json["fix"]["cycles"]] == ["validated", "failed"]
+    assert ran.json["fix"]["cycles"][1]["reason"] == "it worsens portability, from 0 to 1"
+    (last, _) = cli("status", "--json").json["runs"]
+    assert last["verdicts"].keys() <= {
+        "failed",
+        "no-gain",
+    }  # so nothing was signed
     assert FILE.read_text() == GOOD + pushes
 
 

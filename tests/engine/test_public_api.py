@@ -3,7 +3,7 @@
 import pytest
 
 import heldapart
-from heldapart import BadInput, Candidate, Decision
+from heldapart import BadInput, Candidate, Decision, kit
 
 LONG = "def f(x):\n    doubled = x + x\n    return doubled\n"
 SHORT = "def f(x):\n    return x + x\n"
@@ -76,3 +76,16 @@ def test_a_job_resumes_its_parked_run_and_then_starts_anew(config, tmp_path):
     assert SHORT in call.text
     assert [claimed["reply"] for claimed in proposal["calls"]] == [call.reply]
     assert heldapart.run(config, mage, "pause", 1, job="key").run != first.run
+
+
+def test_a_record_log_signs_links_and_stores():
+    with kit.Ledger() as ledger:
+        log = kit.RecordLog(ledger, "notes")
+        first = log.append({"type": "example.note/1", "name": "one"})
+        second = log.append({"type": "example.note/1", "name": "two"})
+        assert (first["prior"], second["prior"]) == (None, first["kappa"])
+        assert list(log.chain()) == log.records()[::-1] == [second, first]
+        log.add(second | {"name": "forged"})
+        with pytest.raises(kit.NotVerified):
+            list(log.chain())
+    assert heldapart.verify(second["kappa"]).ok

@@ -42,7 +42,14 @@ class _Carried:
     def __init__(self, run: str, standing: bool) -> None:
         self.standing, self.error = standing, ""
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "heldapart.console.carry", run, *["all"] * standing],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "heldapart.console.carry",
+                run,
+                *(["all"] if standing else []),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,

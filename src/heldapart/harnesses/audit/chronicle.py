@@ -13,18 +13,7 @@ from heldapart.harnesses.audit.health import Record
 from heldapart.harnesses.audit.reviewing import scores
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.harnesses.audit.writing import count, inert, markdown_table, paragraphs
-from heldapart.kit import (
-    Key,
-    Ledger,
-    NotVerified,
-    check_kappa,
-    check_signature,
-    digest,
-    kappa,
-    now,
-    read_text,
-    sign,
-)
+from heldapart.kit import NotVerified, check_record, digest, kappa, read_text
 
 CHRONICLE = "heldapart.chronicle/1"
 _BARS = "▁▂▃▄▅▆▇█"
@@ -34,33 +23,23 @@ def close_cycle(folder: Folder, suite: Suite, board: Board, critiques: Critiques
     earlier = health.history(folder)
     record = health.measure(folder, suite, board, critiques)
     record["reviewers"] = scores.scores(folder, critiques)
-    told = {name for old in earlier for name in old.get("resolved", ())}
-    resolved = [c for c in critiques.with_status("resolved") if c.id not in told]
+    reported = {name for old in earlier for name in old.get("resolved", ())}
+    resolved = [c for c in critiques.with_status("resolved") if c.id not in reported]
     record["resolved"] = [critique.id for critique in resolved]
     body = _chronicle(folder, record, board, critiques, resolved)
     before = earlier[-1].get("chronicle", {}) if earlier else {}
     name = f"chronicles/{record['date']}_audit_cycle_{record['cycle']:04}.md"
-    content: Record = {
-        "type": CHRONICLE,
-        "name": name,
-        "created": now(),
-        "text": digest(body.encode()),
-    }
-    content |= {"figures": kappa(record), "prior": before.get("kappa")}
-    signed = sign(content, Key.load())
-    front = {
-        "cycle": record["cycle"],
-        "kappa": signed["kappa"],
-        "signer": signed["identity"]["did"],
-    }
+    content = {"type": CHRONICLE, "name": name, "text": digest(body.encode())}
+    with folder.log() as log:
+        for old in earlier:  # earlier cycles may have run on another machine
+            if "chronicle" in old:
+                log.add(old["chronicle"])
+        signed = log.append(content | {"figures": kappa(record), "prior": before.get("kappa")})
+        log.note("cycle", {"cycle": record["cycle"], "chronicle": signed["kappa"]})
+    record["chronicle"], signer = signed, signed["identity"]["did"]
+    front = {"cycle": record["cycle"], "kappa": signed["kappa"], "signer": signer}
     if licence := folder.manifest.licences.files.get("narrative"):
         front["license"] = licence
-    record["chronicle"] = signed
-    with Ledger() as ledger, ledger.transaction():
-        for old in [*earlier, record]:  # earlier cycles may have run on another machine
-            if "chronicle" in old:
-                ledger.add_record(old["chronicle"], folder.run)
-        ledger.append(folder.run, "cycle", {"cycle": record["cycle"], "chronicle": signed["kappa"]})
     write_text(folder.path / name, f"---\n{as_yaml(front)}---\n{body}")
     health.append(folder, record)
     write_text(folder.path / "benchmarks/REPORT.md", _report([*earlier, record], critiques))
@@ -82,8 +61,7 @@ def problems(folder: Folder, critiques: Critiques) -> Iterator[str]:
                 yield f"Cycle {cycle} in {health.HISTORY} has no signature."
             continue
         try:
-            check_kappa(signed)
-            check_signature(signed)
+            check_record(signed)
         except NotVerified:
             yield f"The signature of cycle {cycle} in {health.HISTORY} was altered."
             return
@@ -136,13 +114,8 @@ def _report(records: Sequence[Record], critiques: Critiques) -> str:
     last = records[-1]
     bars = "".join(_BARS[max(0, min(7, int(record["health"] * 8)))] for record in records)
     cycles = [
-        [
-            r["cycle"],
-            r["date"],
-            f"{r['health']:g}",
-            r["checks"].get("pass"),
-            r["checks"].get("fail"),
-        ]
+        [r["cycle"], r["date"], f"{r['health']:g}"]
+        + [r["checks"].get(state) for state in ("pass", "fail")]
         + [r["critiques"].get(status) for status in ("open", "accepted", "resolved")]
         for r in records
     ]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _SUITE = {
     "cycle": "sync, check, review, triage, plan, verify and write the chronicle",
     "status": "show the critiques, the lags and the health",
 }
+_FOLDER = "the folder that holds manifest.yaml (default: here, or the nearest above)"
 _AUDITORS = {
     "meta": "compare audit reports across machines, models and time",
     "coverage": "check that derived documents kept all of their source",
@@ -49,6 +51,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         module = f"commands.{name}" if name in _SUITE else f"{name}.command"
         child = commands.add_parser(name, help=about, formatter_class=parser.formatter_class)
         child.module = f"{__package__}.{module}"
+        if name in _SUITE:
+            child.add_argument("-C", "--folder", type=Path, metavar="DIR", help=_FOLDER)
 
 
 def main(args: argparse.Namespace) -> Output:
@@ -59,7 +63,8 @@ def main(args: argparse.Namespace) -> Output:
 def _mount(parser: argparse.ArgumentParser, name: str) -> None:
     module = importlib.import_module(name)
     parser.description = module.__doc__
-    module.arguments(parser)
+    if hasattr(module, "arguments"):
+        module.arguments(parser)
     parser.set_defaults(audit_main=module.main)
     _pass_json_down(parser)
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
 from urllib.parse import quote
 
@@ -67,20 +67,10 @@ class Finding:
         return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:20]
 
     def as_dict(self) -> dict[str, Any]:
-        return {
-            "check": self.check,
-            "severity": self.severity,
-            "target": self.target,
-            "path": self.path,
-            "line": self.line,
-            "message": self.message,
+        names = ("check", "severity", "target", "path", "line", "message", "advice", "count")
+        return {name: getattr(self, name) for name in names} | {
             "evidence": self.evidence[:MAX_EVIDENCE],
-            "advice": self.advice,
-            "count": self.count,
-            "related": [
-                {"target": p.target, "path": p.path, "line": p.line, "evidence": p.evidence}
-                for p in self.related
-            ],
+            "related": [asdict(place) for place in self.related],
             "fingerprint": self.fingerprint,
         }
 
@@ -96,7 +86,7 @@ class NotChecked:
     """Empty when no check could look."""
 
     def as_dict(self) -> dict[str, str]:
-        return {name: getattr(self, name) for name in ("check", "target", "path", "reason")}
+        return asdict(self)
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,24 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
-from heldapart.harnesses.audit.manifest import FORMAT, Manifest, load_manifest
-from heldapart.kit import MB, BadInput, Ledger, YamlFile, digest, now, read_text, write_atomic
+from heldapart.harnesses.audit.manifest import FORMAT, Block, Manifest, load_manifest
+from heldapart.kit import (
+    MB,
+    BadInput,
+    Ledger,
+    RecordLog,
+    YamlFile,
+    digest,
+    now,
+    read_text,
+    write_atomic,
+)
 
+M = TypeVar("M", bound=Block)
 MANIFEST = "manifest.yaml"
 OUTPUT = (
     *(f"critiques/{name}/" for name in ("open", "accepted", "resolved", "rejected", "seals")),
@@ -96,9 +107,11 @@ class Folder:
             self._locked = False
             os.close(handle)
 
-    def log(self, kind: str, data: Mapping[str, Any]) -> None:
-        with Ledger() as ledger:
-            ledger.append(self.run, kind, data)
+    @contextlib.contextmanager
+    def log(self) -> Iterator[RecordLog]:
+        """Its records in the ledger. What is written inside lasts, or nothing does."""
+        with Ledger() as ledger, ledger.transaction():
+            yield RecordLog(ledger, self.run)
 
     def announce(self) -> None:
         """Note this folder in the ledger, where the console looks for it."""
@@ -126,6 +139,14 @@ def slug(text: str, most: int = 40) -> str:
     """Safe in a file name and in the name of a branch."""
     whole = "-".join(re.findall(r"[a-z0-9]+", text.lower())) or "untitled"
     return whole if len(whole) <= most else whole[: most + 1].rpartition("-")[0] or whole[:most]
+
+
+def read_with_front_matter(path: Path, model: type[M], advice: str) -> tuple[M, str]:
+    """A Markdown file's front matter as a `model`, and the text below it."""
+    parts = re.match(r"(?s)\s*?(---[ \t]*\n.*?\n)---[ \t]*(?:\n|\Z)(.*)", read_text(path, MB))
+    if not parts:
+        raise BadInput(f"{path} should start with front matter between two `---` lines.", advice)
+    return YamlFile.parse(parts[1], str(path)).check(model), parts[2].strip()
 
 
 def parse_stored(text: str, name: object) -> dict[str, Any]:

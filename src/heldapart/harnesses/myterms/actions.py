@@ -61,23 +61,26 @@ def offer(args: Namespace) -> kit.Output:
             record, note = negotiation.send(ledger, result)
         else:
             record = negotiation.offer(ledger, result)
-            note = "Nothing was sent; --send posts it." * (record["status"] == records.OFFERED)
+            note = (
+                "Nothing was sent; --send posts it." if record["status"] == records.OFFERED else ""
+            )
     if args.out:
         ours = record["messages"][-1 if negotiation.is_countersigned(record) else 0]
         kit.write_atomic(args.out, json.dumps(ours, indent=2).encode() + b"\n")
     status, agreement, domain = record["status"], record["agreement"]["id"], result.site.domain
+    is_counter = negotiation.is_countersigned(record)
+    counter = f": its counter to {result.terms.agreement}" if is_counter else ""
     said = {
         records.OFFERED: f"{agreement} is offered to {domain}, and not agreed.",
-        records.AGREED: f"{agreement} is agreed with {domain}, and signed by both"
-        + f": its counter to {result.terms.agreement}" * negotiation.is_countersigned(record)
-        + ".",
+        records.AGREED: f"{agreement} is agreed with {domain}, and signed by both{counter}.",
         records.DECLINED: f"{domain} declined {agreement}.",
         records.NO_MATCH: f"{domain} countered {agreement} with terms that you do not accept.",
     }
     stands = status in (records.OFFERED, records.AGREED)
     lines: list[kit.Line] = [("bold", said[status]), *filter(None, [note])]
     lines.append(f"Record {kit.short(record['kappa'])}, for the result {kit.short(result.kappa)}.")
-    lines += [f"Next: heldapart myterms forge {kit.short(result.kappa)}"] * stands
+    if stands:
+        lines.append(f"Next: heldapart myterms forge {kit.short(result.kappa)}")
     data = {"status": status, "agreement": agreement, "note": note or None, "record": record}
     return kit.Output(data, lines, 0 if stands else 1)
 
@@ -88,7 +91,7 @@ def forge(args: Namespace) -> kit.Output:
         standing = records.standing(records.chain(ledger))
     said = f"Forged {forging['name']} as {kit.short(forging['kappa'])}."
     return kit.Output(
-        {"forging": forging, **_figures(standing)}, [("bold", said), *_told(standing)]
+        {"forging": forging, **_figures(standing)}, [("bold", said), *_standing_lines(standing)]
     )
 
 
@@ -110,11 +113,17 @@ def status(args: Namespace) -> kit.Output:
         for record in newest.values()
     ]
     rows = [
-        (o["domain"], o["agreement"], o["status"], "yes" * o["forged"], kit.short(o["record"]))
+        (
+            o["domain"],
+            o["agreement"],
+            o["status"],
+            "yes" if o["forged"] else "",
+            kit.short(o["record"]),
+        )
         for o in offers
     ]
     standing = records.standing(chain)
-    lines = _told(standing)
+    lines = _standing_lines(standing)
     if rows:
         lines += ["", *kit.table(("site", "agreement", "status", "forged", "record"), rows)]
     return kit.Output(_figures(standing) | {"offers": offers}, lines)
@@ -141,7 +150,7 @@ def _figures(standing: lattice.Standing) -> dict[str, object]:
     return {**counts, "level": standing.level, "layer": standing.layer}
 
 
-def _told(standing: lattice.Standing) -> list[kit.Line]:
+def _standing_lines(standing: lattice.Standing) -> list[kit.Line]:
     lines: list[kit.Line] = [
         f"Level {standing.level}: {len(standing.spent)} forging(s) on {standing.domains} "
         f"domain(s). You may cast {standing.layer} yang spell(s) at a time."

@@ -111,8 +111,10 @@ class Bus:
     def _intelligence(self, served: Served, message: Message) -> Message:
         """A proposal, which goes through the whole gate."""
         terms = self._suggested(served, message)
-        claims = f"blade: {terms.blade}\n" * (terms.blade is not None)
-        claims += f"hash: {kit.canonical(terms.hash).decode()}\n" * (terms.hash is not None)
+        stated = terms.model_dump(include={"blade", "hash"}, exclude_none=True)
+        claims = "".join(
+            f"{key}: {kit.canonical(value).decode()}\n" for key, value in stated.items()
+        )
         candidate = kit.Candidate({"terms.yaml": (terms.as_text() + claims).encode()})
         proved = heldapart.prove(served.folder, candidate)
         if proved.verdict == "blocked":

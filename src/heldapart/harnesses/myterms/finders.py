@@ -17,7 +17,7 @@ class Move(NamedTuple):
     """The spell that makes room."""
 
     def __str__(self) -> str:
-        return f"{self.verb} {self.what}" + f" for {self.instead}" * bool(self.instead)
+        return f"{self.verb} {self.what}" + (f" for {self.instead}" if self.instead else "")
 
     @property
     def is_free(self) -> bool:

@@ -50,11 +50,9 @@ class Standing:
         """Why this may not be forged."""
         if (layer := blade.bit_count()) > self.layer:
             forgings, domains = asked(layer)
-            return (
-                f"blade {blade} is locked: layer {layer} takes {forgings} forgings"
-                + f" on {domains} domains" * (domains > 1)
-                + f", and there are {len(self.spent)} on {self.domains}"
-            )
+            takes = f"{forgings} forgings" + (f" on {domains} domains" if domains > 1 else "")
+            have = f"there are {len(self.spent)} on {self.domains}"
+            return f"blade {blade} is locked: layer {layer} takes {takes}, and {have}"
         if constellation in self.spent:
             return f"double spend: the constellation {kit.short(constellation)} is already forged"
         return None

@@ -51,8 +51,8 @@ def send(ledger: kit.Ledger, result: Result) -> tuple[Record, str]:
         if is_countersigned(record):
             _post(result.site, record["messages"][-1], False)
     except (kit.Blocked, kit.BadInput, kit.NotVerified) as trouble:
-        lacks = "The site lacks your signature on its counter-offer: " * is_countersigned(record)
-        return record, lacks + trouble.message
+        lacks = "The site lacks your signature on its counter-offer: "
+        return record, lacks + trouble.message if is_countersigned(record) else trouble.message
     return record, ""
 
 
@@ -155,4 +155,4 @@ def _record(ledger: kit.Ledger, result: Result, status: str, messages: list[Reco
         "messages": messages,
         "result": result.kappa,
     }
-    return records.append(ledger, content)
+    return kit.RecordLog(ledger, records.CHAIN).append(content)

@@ -45,7 +45,9 @@ def visit(page: Page, terms: Terms) -> Visit:
     friction = sum(page["hosts"][host] in ("unknown", "service") for host in blocked)
     friction += sum(signals[signal] for spell in spells for signal in spell.costs)
     broken = {*blocked, *map(_feature, blocked)} - {""}
-    features = {*map(_feature, page["hosts"]), *["login"] * ("password" in page["sensitive"])}
+    features = set(map(_feature, page["hosts"]))
+    if "password" in page["sensitive"]:
+        features.add("login")
     broken |= {feature for spell in spells for feature in spell.breaks} & features
     return Visit(exposure=exposure, friction=friction, broken=sorted(broken))
 

@@ -13,31 +13,19 @@ from .terms import hexagram
 RECORD = "heldapart.myterms-record/1"
 FORGING = "heldapart.myterms-forging/1"
 OFFERED, AGREED, DECLINED, NO_MATCH = "offered", "agreed", "declined", "no-match"
-
-_CHAIN = "myterms"
+CHAIN = "myterms"
 
 Record = dict[str, Any]
 
 
 def chain(ledger: kit.Ledger) -> list[Record]:
     """Newest first. Each link is read by its κ, and its signature is checked."""
-    records, name = [], ledger.tip(_CHAIN)
-    while name:
-        record = ledger.record(name)
-        kit.check_signature(record)
-        if record["type"] not in (RECORD, FORGING):
-            raise kit.BadInput(f"{kit.short(name)} is a {record['type']}.", "Upgrade heldapart.")
-        records.append(record)
-        name = record["prior"]
+    records = list(kit.RecordLog(ledger, CHAIN).chain())
+    if newer := next((r for r in records if r["type"] not in (RECORD, FORGING)), None):
+        raise kit.BadInput(
+            f"{kit.short(newer['kappa'])} is a {newer['type']}.", "Upgrade heldapart."
+        )
     return records
-
-
-def append(ledger: kit.Ledger, content: Record) -> Record:
-    with ledger.transaction():
-        linked = content | {"created": kit.now(), "prior": ledger.tip(_CHAIN)}
-        record = kit.sign(linked, kit.Key.load())
-        ledger.add_record(record, _CHAIN)
-    return record
 
 
 def latest(records: list[Record], result: Result) -> Record | None:
@@ -84,6 +72,6 @@ def forge(ledger: kit.Ledger, result: Result) -> Record:
             "spells": list(terms.spells),
             "witness": {"constellationHash": terms.hash, "hexagramAtForge": hexagram(terms.spells)},
         }
-        forging = append(ledger, forging)
+        forging = kit.RecordLog(ledger, CHAIN).append(forging)
     publish_standing(ledger)
     return forging

@@ -42,7 +42,9 @@ class Site:
         if parts.scheme != "https" and not (parts.scheme == "http" and _is_loopback(host)):
             raise kit.BadInput(f"{host} is not named by an HTTPS address.", f"Use https://{host}.")
         usual = 443 if parts.scheme == "https" else 80
-        place = (f"[{host}]" if ":" in host else host) + f":{port}" * (port not in (None, usual))
+        place = f"[{host}]" if ":" in host else host
+        if port not in (None, usual):
+            place += f":{port}"
         return cls(f"{parts.scheme}://{place}", host)
 
     @property

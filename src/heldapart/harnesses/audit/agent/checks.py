@@ -16,7 +16,7 @@ MAX_NAME, MAX_DESCRIPTION = 64, 1024
 Results = Iterator[Finding | NotChecked]
 
 _TOOL = re.compile(r"\b(Bash|Read|Write|Edit|Grep|Glob|WebFetch|WebSearch)(?:`? tool\b|\()")
-_SHELL = re.compile(r"\s*```(?:sh|bash|shell|zsh|console)\s*$")
+_SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _LETTER = re.compile(r"THIS AGENT IS[ *_`]+([A-Za-z0-9]+)")
 _BOUND = re.compile(r"\b(?:INTO|SET|DECLARE|AS|CALCULATE) (\w+)")
 _READ = re.compile(r"\b(?:READ_RESOURCE|SEARCH_CONTENT|ANALYZE_CONTENT|PERSIST_ARTIFACT) (\w+_\w+)")
@@ -47,15 +47,9 @@ def front_matter(one: Definition) -> Results:
 def body(one: Definition) -> Results:
     if all(passage.kind == "heading" for passage in outline(one.document).passages):
         yield one.fault(1, "body", "It has no instructions.", "Say what the agent does.")
-    opened = (0, "")
-    for n, line in one.body:
-        if fence := re.match(r"\s*(?:[-*+] |\d+[.)] )?(`{3,}|~{3,})([^`]*)$", line):
-            if not opened[0]:
-                opened = (n, fence[1])
-            elif fence[1].startswith(opened[1]) and not fence[2].strip():
-                opened = (0, "")
-    if opened[0]:
-        yield one.fault(opened[0], "body", "This code block is never closed.", "Close it.")
+    for fence in one.document.layout.fences:
+        if not fence.is_closed:
+            yield one.fault(fence.lines[0], "body", "This code block is never closed.", "Close it.")
 
 
 def declared_before_use(one: Definition) -> Results:
@@ -77,8 +71,9 @@ def tools_declared(one: Definition) -> Results:
     listed = str(fields.get("tools") or fields.get("allowed_tools") or "*").lower()
     have = set(re.findall(r"\w+", listed))
     have |= {"bash"} if have & {"shell", "execute", "terminal", "runcommands"} else set()
+    shells = {fence.lines[0] for fence in one.document.layout.fences if fence.language in _SHELLS}
     for n, line in one.body if listed.strip("[]' ") != "*" else ():
-        for tool in [*_TOOL.findall(line), *["Bash"] * bool(_SHELL.match(line))]:
+        for tool in ["Bash"] if n in shells else _TOOL.findall(line):
             if tool.lower() not in have:
                 have.add(tool.lower())
                 message = f"It uses {tool}, which its list of tools leaves out."

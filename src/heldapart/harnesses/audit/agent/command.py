@@ -85,10 +85,8 @@ def main(args: argparse.Namespace) -> Output:
         raise BadInput("`--mage` and `--approve` are for a fix.", "Add --fix.")
     if args.sample:
         place = samples.lay_out("agent")
-        args.paths, args.mage = (
-            [place / "release-notes/SKILL.md"],
-            args.mage or f"files:{place}/fixes",
-        )
+        args.paths = [place / "release-notes/SKILL.md"]
+        args.mage = args.mage or f"files:{place}/fixes"
     paths = list(dict.fromkeys(path for named in args.paths for path in _definitions(named)))
     skills = skills_in([*args.skills, *(path for path in args.paths if path.is_dir())])
     audits = [_audit(path, contract, skills, args.index, len(paths) == 1) for path in paths]
@@ -148,7 +146,7 @@ def _fix(
     if not args.mage:
         raise BadInput("A fix needs a Mage.", "Add --mage anthropic:MODEL, manual or files:DIR.")
     options = {"approve": args.approve, "unsafe_no_sandbox": args.unsafe_no_sandbox}
-    return fix(audit.path, audit.definition, contract, audit.counts, args.mage, **options)
+    return fix(audit.path, audit.definition, contract, args.mage, **options)
 
 
 def _merged(gaps: list[NotChecked]) -> list[NotChecked]:
@@ -171,14 +169,8 @@ def _summary(audits: list[Audited]) -> list[Line]:
         return table(("Definition", "Result", "Mode", "Over the threshold"), rows)
     (audit,) = audits
     cells = [
-        (
-            name,
-            count.count,
-            count.threshold,
-            "fail" if count.excess else "pass",
-            _seen(count.markers),
-        )
-        for name, count in audit.counts.items()
+        (name, c.count, c.threshold, "fail" if c.excess else "pass", _seen(c.markers))
+        for name, c in audit.counts.items()
     ]
     said = f"{audit.path}: {audit.recommendation}. Capability mode: {audit.mode}."
     style = "good" if is_compliant(audit.counts) else "bad"

@@ -12,10 +12,6 @@ from heldapart.harnesses.audit.meta.markdown import WIDE_MARKS, WORD_START
 from heldapart.kit import YamlFile, unknown
 
 PROFILES = Path(__file__).with_name("profiles")
-DIMENSIONS = (
-    *("prohibitions", "dsl", "embodiment", "portability"),
-    *("capability", "grounding", "identity"),
-)
 
 Capability = Literal["filesystem", "search", "execution", "persistence", "oracle", "web-research"]
 CAPABILITIES: tuple[Capability, ...] = get_args(Capability)
@@ -81,6 +77,9 @@ class Contract(Block):
         return {name: getattr(self, name) for name in DIMENSIONS}
 
 
+DIMENSIONS = tuple(name for name, kind in Contract.__annotations__.items() if kind is Dimension)
+
+
 def load_contract(name: str) -> Contract:
     """A shipped profile, or a file, which changes the profile that it `extends`."""
     if name in _profiles():
@@ -108,12 +107,12 @@ def pattern_of(phrases: tuple[str, ...]) -> re.Pattern[str]:
     ways = []
     for phrase in phrases:
         text = phrase.removeprefix("^")
-        start = r"^[\s>#*_-]{0,40}" if text != phrase else ""
-        start = start or f"{WORD_START}(?<![/.-])" * bool(re.match(r"[\w/*-]", text, re.ASCII))
-        end = r"(?![A-Za-z0-9_-])" * bool(re.match(r"\w", text[-1], re.ASCII))
+        start = rf"{WORD_START}(?<![/.-])" if re.match(r"[\w/*-]", text, re.ASCII) else ""
+        start = r"^[\s>#*_-]{0,40}" if text != phrase else start
+        end = r"(?![A-Za-z0-9_-])" if re.match(r"\w", text[-1], re.ASCII) else ""
         body = re.escape(text).replace(r"\ ", r"\s{1,8}")
         body = body.replace(r"\*", rf"[^\s`{WIDE_MARKS}]{{0,200}}")
-        ways.append(f"{start}(?{'i' * (text == text.lower())}:{body}){end}")
+        ways.append(f"{start}(?{'i' if text == text.lower() else ''}:{body}){end}")
     return re.compile("|".join(ways) or "(?!)")
 
 

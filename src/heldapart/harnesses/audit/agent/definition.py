@@ -10,8 +10,8 @@ from pathlib import Path
 
 from heldapart.harnesses.audit.agent.contract import pattern_of
 from heldapart.harnesses.audit.findings import Finding
-from heldapart.harnesses.audit.meta.markdown import body_start, is_web, outline, read_document
-from heldapart.harnesses.audit.reading.documents import HEADING, Document, excerpt, uncommented
+from heldapart.harnesses.audit.meta.markdown import is_web, outline, read_document
+from heldapart.harnesses.audit.reading.documents import Document, excerpt, uncommented
 from heldapart.kit import BadInput, Settings, read_text
 
 MAX_ENTRIES = 20_000
@@ -64,21 +64,22 @@ class Definition:
 
     @property
     def body(self) -> list[tuple[int, str]]:
-        return list(enumerate(self.visible, 1))[body_start(self.document) :]
+        return list(enumerate(self.visible, 1))[self.document.body_start :]
 
     def first(self, phrases: tuple[str, ...]) -> int:
         """The first line of the body with one of these, or 0. In front matter only keys count."""
         keys = pattern_of(tuple(phrase for phrase in phrases if re.fullmatch(r"\^.*:", phrase)))
-        start, pattern = body_start(self.document), pattern_of(phrases)
+        start, pattern = self.document.body_start, pattern_of(phrases)
         numbered = enumerate(self.visible, 1)
         return next((n for n, line in numbered if (pattern if n > start else keys).search(line)), 0)
 
     def uses(self, phrases: tuple[str, ...]) -> Iterator[tuple[int, re.Match[str]]]:
         """Each place that has one of these, other than to forbid it or to choose a model."""
-        pattern, start, is_banned_list = pattern_of(phrases), body_start(self.document), False
+        pattern, start, is_banned_list = pattern_of(phrases), self.document.body_start, False
         for n, line in enumerate(self.lines, 1):
             if line.strip() and not _ITEM.match(line) and not line.startswith((" ", "\t")):
-                leads = HEADING.match(line) or line.rstrip("*_ ").endswith((":", "："))
+                is_heading = self.document.layout.heading_over(n).line == n
+                leads = is_heading or line.rstrip("*_ ").endswith((":", "："))
                 is_banned_list = bool(leads and re.search(_NEVER, _CLAUSE.split(line)[-1], re.I))
             elif is_banned_list:
                 continue

@@ -1,5 +1,6 @@
 """The contract in the Swordsman's seat: a census of the rules that a fix must keep."""
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,7 +51,9 @@ class FixGate(Gate):
         rules = "The gate counts the findings again, on seven dimensions. It refuses a fix that "
         rules += "raises any count, adds a fallback, leaves a stub, or drops other text. "
         rules += "Delete an offending path outright; keep one way of doing each thing."
-        return rules + " Raise `version`, if it has one." * self._contract.fixes.raise_version
+        if self._contract.fixes.raise_version:
+            rules += " Raise `version`, if it has one."
+        return rules
 
     def cases(self, baseline: Subject) -> tuple[Sequence[Case], Sequence[Case]]:
         rules = ["no fallback", "no stub", *DIMENSIONS, "text kept", "version"]
@@ -85,11 +88,10 @@ class FixGate(Gate):
 
     def _read(self, files: Mapping[str, bytes]) -> Definition:
         ((name, data),) = files.items()
-        try:
-            data.decode()
-            return Definition(Document("", name, data), self.options.around)
-        except (ValueError, BadInput):
-            raise CandidateFault("it is not text in UTF-8") from None
+        with contextlib.suppress(ValueError, BadInput):
+            if (document := Document("", name, data)).encoding.startswith("utf-"):
+                return Definition(document, self.options.around)
+        raise CandidateFault("it is not text in UTF-8")
 
     def _broken(self, rule: str, after: Definition, counts: Counts) -> str:
         fixes = self._contract.fixes

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from heldapart.harnesses.audit.findings import Finding, check
-from heldapart.harnesses.audit.reading.documents import Document, quoted, unmarked
+from heldapart.harnesses.audit.reading.documents import Document, quoted
 from heldapart.harnesses.audit.reading.globs import PROSE
+from heldapart.harnesses.audit.reading.markdown import unmarked
 from heldapart.harnesses.audit.suite import Suite
 
 _FILES = ("LICEN[SC]E*", "COPYING*")
@@ -15,7 +16,7 @@ _LABEL = re.compile(
     r"|(?:licen[sc]ed|released|published) under",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r"#+ \W*licen[sc](?:e|ing)", re.IGNORECASE)
+_HEADING = re.compile(r"\W*licen[sc](?:e|ing)", re.IGNORECASE)
 _FOOTER = re.compile(r"(?:^|[·|©] *)(?:CC[ -]BY|CC0|Apache[ -]|MIT\b)")
 _LONG_NAMES = {
     "creativecommons": "cc",
@@ -67,8 +68,8 @@ def _statements(document: Document) -> list[tuple[int, str]]:
     found, under_heading = [], 0
     for index, (number, line) in enumerate(lines):
         is_footer = index >= len(lines) - 3 and _FOOTER.search(unmarked(line[:500]))
-        if line[0] == "#":
-            under_heading = 4 if _HEADING.match(line) else 0
+        if (heading := document.layout.heading_over(number)).line == number:
+            under_heading = 4 if _HEADING.match(heading.text) else 0
         elif under_heading or is_footer or _is_labelled(line):
             found.append((number, line))
             under_heading = max(0, under_heading - 1)

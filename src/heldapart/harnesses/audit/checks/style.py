@@ -59,12 +59,9 @@ def _banned(
 ) -> Finding:
     count = sum(line[2] for line in lines)
     name = ("em-dash" if count == 1 else "em-dashes") if mark == "—" else f"× {quoted(mark)}"
-    return document.finding(
-        *(lines[0][0], f"{count:,} {name} in prose.", lines[0][1]),
-        key=mark + key,
-        count=count,
-        lines=tuple(line[0] for line in lines),
-    )
+    (first, evidence, _), numbers = lines[0], tuple(line[0] for line in lines)
+    message = f"{count:,} {name} in prose."
+    return document.finding(first, message, evidence, key=mark + key, count=count, lines=numbers)
 
 
 @check("AP-STY-002", "minor", "Chronicles and bound documents end with the signature.", PROSE)

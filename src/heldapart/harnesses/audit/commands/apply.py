@@ -6,7 +6,7 @@ plans/patches/ and, for a git target, a branch in a scratch clone. Merging is yo
 
 import argparse
 
-from heldapart.harnesses.audit.commands.common import add_folder, open_folder
+from heldapart.harnesses.audit.commands.common import open_folder
 from heldapart.harnesses.audit.commands.verify import chosen, described, patcher
 from heldapart.kit import BadInput, Blocked, Output, Paused, progress
 
@@ -18,7 +18,6 @@ _WHEN_PAUSED = (
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
     add = parser.add_argument
     add("critiques", nargs="*", metavar="ID", help="default: every accepted critique")
     add("--mage", "--model", required=True, metavar="SPEC", help="cmd:COMMAND, a model, or manual")

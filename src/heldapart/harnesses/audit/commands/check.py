@@ -13,11 +13,7 @@ from pathlib import Path
 
 from heldapart.harnesses.audit.board import Board, run_board, with_pins
 from heldapart.harnesses.audit.checks.catalogue import checks_of, named
-from heldapart.harnesses.audit.commands.common import (
-    add_folder,
-    chosen_targets,
-    open_folder,
-)
+from heldapart.harnesses.audit.commands.common import chosen_targets, open_folder
 from heldapart.harnesses.audit.findings import SEVERITIES, as_sarif, as_table, rank
 from heldapart.harnesses.audit.folder import Folder, write_json
 from heldapart.harnesses.audit.registers import REGISTRY
@@ -30,7 +26,6 @@ _ROWS = 10
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
     add = parser.add_argument
     add("--target", action="append", metavar="ID", help="report only on this target")
     add("--check", action="append", metavar="ID", help="run only this check")

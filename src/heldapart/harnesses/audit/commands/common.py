@@ -3,21 +3,10 @@
 import argparse
 import contextlib
 import sys
-from pathlib import Path
 
 from heldapart.harnesses.audit.folder import Folder
 from heldapart.harnesses.audit.manifest import Target
 from heldapart.kit import BadInput, HeldapartError, unknown
-
-
-def add_folder(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-C",
-        "--folder",
-        type=Path,
-        metavar="DIR",
-        help="the folder that holds manifest.yaml (default: here, or the nearest above)",
-    )
 
 
 def open_folder(args: argparse.Namespace) -> Folder:

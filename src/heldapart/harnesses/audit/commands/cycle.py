@@ -10,7 +10,7 @@ from heldapart.harnesses.audit import chronicle
 from heldapart.harnesses.audit.board import run_board, with_pins
 from heldapart.harnesses.audit.checks.catalogue import checks_of
 from heldapart.harnesses.audit.commands import review, triage, verify
-from heldapart.harnesses.audit.commands.common import add_approve, add_folder, open_folder, will_ask
+from heldapart.harnesses.audit.commands.common import add_approve, open_folder, will_ask
 from heldapart.harnesses.audit.critiques.filing import mark_mirages
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.findings import in_sum
@@ -25,7 +25,6 @@ from heldapart.kit import BadInput, Blocked, Line, NotVerified, Output, Paused, 
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
     parser.add_argument("--with-review", action="store_true", help="have --model review the suite")
     review.add_reviewers(parser)
     add_approve(parser)
@@ -67,9 +66,8 @@ def main(args: argparse.Namespace) -> Output:
         record = chronicle.close_cycle(folder, suite, board, critiques)
 
     signed, held = record["chronicle"], record["critiques"]
-    lines += [
-        ("warn", f"{g.target} was not checked: {g.reason}") for g in suite.unread if not g.path
-    ]
+    unreached = (gap for gap in suite.unread if not gap.path)
+    lines += [("warn", f"{gap.target} was not checked: {gap.reason}") for gap in unreached]
     lines += verify.described(verified) if verified else []
     lines += [
         f"{in_sum(board.findings)} Critiques: {', '.join(f'{n} {s}' for s, n in held.items())}.",

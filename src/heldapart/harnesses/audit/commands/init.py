@@ -11,12 +11,11 @@ STARTERS = Path(__file__).parents[1] / "starters"
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-C", "--folder", type=Path, default=Path(), metavar="DIR")
     parser.add_argument("--suite", choices=["agentprivacy"], help="that suite's own manifest")
 
 
 def main(args: argparse.Namespace) -> Output:
-    folder: Path = args.folder
+    folder: Path = args.folder or Path()
     if (folder / MANIFEST).exists():
         raise BadInput(f"{folder / MANIFEST} exists already.", "Edit it, or use another folder.")
     starter, name = STARTERS / (args.suite or "repository"), slug(folder.resolve().name)

@@ -8,7 +8,7 @@ import argparse
 
 from heldapart.harnesses.audit.board import run_board, with_pins
 from heldapart.harnesses.audit.checks.catalogue import checks_of, named
-from heldapart.harnesses.audit.commands.common import add_folder, open_folder
+from heldapart.harnesses.audit.commands.common import open_folder
 from heldapart.harnesses.audit.critiques.filing import file_critique, from_findings, mark_mirages
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.intake import fill_registers
@@ -21,7 +21,6 @@ _COLLISIONS = "AP-REG-001"
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
     parser.add_argument(
         "--check", action="append", default=[], metavar="ID", help="file this check's findings too"
     )
@@ -50,13 +49,10 @@ def main(args: argparse.Namespace) -> Output:
         f"Entered {count(len(entered['entered']), 'claim')} and "
         f"{count(len(entered['artifacts']), 'lineage')} in registry/."
     ]
-    for key, words in (
-        ("disputed", "Disputed"),
-        ("undefined", "Cited, never defined, not entered"),
-    ):
-        lines += (
-            [("warn", f"{words}: {clip(', '.join(entered[key]), 300)}")] if entered[key] else []
-        )
+    titles = {"disputed": "Disputed", "undefined": "Cited, never defined, not entered"}
+    for key, title in titles.items():
+        if entered[key]:
+            lines.append(("warn", f"{title}: {clip(', '.join(entered[key]), 300)}"))
     lines += [f"Filed {name}: {clip(critiques.all[name].claim)}" for name in new]
     lines += [
         ("warn", f"{one['id']} is resolved, but its fault is still there. Is its patch merged?")

@@ -4,17 +4,13 @@ import argparse
 
 from heldapart.harnesses.audit.board import run_board, with_pins
 from heldapart.harnesses.audit.checks.catalogue import checks_of
-from heldapart.harnesses.audit.commands.common import add_folder, open_folder
+from heldapart.harnesses.audit.commands.common import open_folder
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.health import current_cycle
 from heldapart.harnesses.audit.patching.plan import write_plan
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.harnesses.audit.writing import count
 from heldapart.kit import Output, table
-
-
-def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
 
 
 def main(args: argparse.Namespace) -> Output:

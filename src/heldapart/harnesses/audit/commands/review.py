@@ -12,7 +12,7 @@ from typing import Any
 
 from heldapart.harnesses.audit.board import run_board
 from heldapart.harnesses.audit.checks.catalogue import checks_of
-from heldapart.harnesses.audit.commands.common import add_folder, open_folder, will_ask
+from heldapart.harnesses.audit.commands.common import open_folder, will_ask
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.reviewing import scores
 from heldapart.harnesses.audit.reviewing.prompts import prompts
@@ -25,7 +25,6 @@ _MOST_PLANTED = 50
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
     add_reviewers(parser)
     parser.add_argument("--planted", type=int, metavar="N", help="measure recall on N defects")
     parser.add_argument("--approve", help=argparse.SUPPRESS)

@@ -6,14 +6,10 @@ Exit status 1 if a closed critique, a chronicle or the history has been edited.
 import argparse
 
 from heldapart.harnesses.audit import chronicle, health
-from heldapart.harnesses.audit.commands.common import add_folder, open_folder
+from heldapart.harnesses.audit.commands.common import open_folder
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.reviewing import scores
 from heldapart.kit import Line, Output, clip, table
-
-
-def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
 
 
 def main(args: argparse.Namespace) -> Output:

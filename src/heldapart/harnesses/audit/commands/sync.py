@@ -5,13 +5,12 @@ A local folder is read in place. Exit status 4 if a target cannot be reached.
 
 import argparse
 
-from heldapart.harnesses.audit.commands.common import add_folder, chosen_targets, open_folder
+from heldapart.harnesses.audit.commands.common import chosen_targets, open_folder
 from heldapart.harnesses.audit.targets.sync import sync
 from heldapart.kit import Blocked, Output, table
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
     parser.add_argument("--target", action="append", metavar="ID", help="only this target")
 
 

@@ -8,7 +8,7 @@ import contextlib
 from typing import Any
 
 from heldapart.harnesses.audit.checks.catalogue import checks_of, named
-from heldapart.harnesses.audit.commands.common import add_approve, add_folder, open_folder, will_ask
+from heldapart.harnesses.audit.commands.common import add_approve, open_folder, will_ask
 from heldapart.harnesses.audit.critiques import triage
 from heldapart.harnesses.audit.critiques.critique import Critique
 from heldapart.harnesses.audit.critiques.filing import mark_mirages
@@ -19,7 +19,6 @@ from heldapart.kit import BadInput, Line, Output, Paused, progress
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
     add_approve(parser)
     decision = parser.add_mutually_exclusive_group()
     decision.add_argument("--accept", metavar="ID", help="a critique's id, or its number")

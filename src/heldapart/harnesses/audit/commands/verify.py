@@ -10,7 +10,7 @@ from pathlib import Path
 
 from heldapart.harnesses.audit.board import with_pins
 from heldapart.harnesses.audit.checks.catalogue import checks_of
-from heldapart.harnesses.audit.commands.common import add_folder, chosen_targets, open_folder
+from heldapart.harnesses.audit.commands.common import chosen_targets, open_folder
 from heldapart.harnesses.audit.critiques.critique import Critique
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.folder import Folder
@@ -22,7 +22,6 @@ _STYLES = {"resolved": "good", "patched": "good"}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    add_folder(parser)
     parser.add_argument("critiques", nargs="*", metavar="ID", help="default: every accepted one")
     parser.add_argument(
         "--patch", action="append", default=[], metavar="[TARGET=]FILE", help="a patch of your own"

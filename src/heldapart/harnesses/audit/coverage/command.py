@@ -12,9 +12,8 @@ from pathlib import Path
 
 from heldapart.harnesses.audit.coverage import invocations
 from heldapart.harnesses.audit.coverage.evidence import Evidence, effect_of, rules
-from heldapart.harnesses.audit.coverage.plain import read_plain
+from heldapart.harnesses.audit.coverage.plain import read_plain, read_run
 from heldapart.harnesses.audit.coverage.reports import as_lines, write_reports
-from heldapart.harnesses.audit.coverage.runs import read_run
 from heldapart.harnesses.audit.coverage.verdict import Verdict, judge
 from heldapart.harnesses.audit.coverage.workspace import read_workspace
 from heldapart.harnesses.audit.meta import samples

@@ -114,11 +114,8 @@ class Evidence:
         quote = " ".join(values.get("quote", "").split())
         subject = quote if rule == "quote-altered" else values.get("id") or values.get("name")
         severity = _SEVERITIES.get(effect_of(rule), "blocker")
-        return Finding(
-            *("", at.path, at.line, message.format(**shown), quote),
-            *(rule, severity, subject or quote),
-            advice=repair,
-        )
+        key, message = subject or quote, message.format(**shown)
+        return Finding("", at.path, at.line, message, quote, rule, severity, key, advice=repair)
 
     def say(self, key: str) -> str:
         """A heading in another language keeps its English name beside it."""

@@ -54,12 +54,16 @@ def from_files(
 def from_ledger(run: str) -> list[Invocation]:
     """Each proposal of a run, and each request of it that no answer followed."""
     summary = heldapart.status(run)[0]
-    with Ledger(create=False) as ledger:
-        calls = list(ledger.events(summary.run, kinds=["call"]))
-        answered = {(call.data["request"], call.data["reply"]) for call in calls}
-        proposals = [event.data for event in ledger.events(summary.run, kinds=["proposed"])]
-        found = [_proposal(ledger, summary.run, proposal, answered) for proposal in proposals]
-        waiting = dict(_unanswered(ledger, summary, {call.key for call in calls}))
+    calls = heldapart.calls(summary.run)
+    verdicts = {attempt["id"]: attempt["verdict"] for attempt in heldapart.attempts(summary.run)}
+    found = [
+        _proposal(summary.run, proposal, calls, verdicts.get(proposal["id"]))
+        for proposal in heldapart.proposals(summary.run)
+    ]
+    answered = {call.key for call in calls if call.reply}
+    waiting = {f"call {call.key}": call.model for call in calls if call.key not in answered}
+    if summary.status != "done" and not summary.waiting:
+        waiting[f"round {summary.rounds}"] = ", ".join(summary.mages)
     place = f"run/{summary.run}"
     return found + [Invocation(name, place, "not-executed", by) for name, by in waiting.items()]
 
@@ -114,11 +118,7 @@ def _yes(value: str) -> bool:
 def _was_returned(run: str, said: Sequence[str]) -> bool:
     """Whether the ledger holds a reply with these words."""
     try:
-        name = heldapart.status(run)[0].run
-        with Ledger(create=False) as ledger:
-            replies = [
-                ledger.get(e.data["reply"])["text"] for e in ledger.events(name, 0, ["call"])
-            ]
+        replies = [call.text for call in heldapart.calls(run) if call.text]
     except HeldapartError:
         return False
     documents = (Document("", "reply.md", reply.encode()) for reply in replies)
@@ -127,29 +127,19 @@ def _was_returned(run: str, said: Sequence[str]) -> bool:
 
 
 def _proposal(
-    ledger: Ledger, run: str, proposal: Mapping[str, Any], answered: set[tuple[str, str]]
+    run: str, proposal: Mapping[str, Any], calls: Sequence[heldapart.Call], verdict: str | None
 ) -> Invocation:
     name, place, mage = f"proposal {proposal['id']}", f"run/{run}", proposal["mage"]
     claimed = [(call.get("request"), call.get("reply")) for call in proposal["calls"]]
-    if not answered.issuperset(claimed) or (
-        mage.partition(":")[0] in _CALLS_A_MODEL and not claimed
-    ):
-        verdict = ledger.event(run, "verdict", proposal["id"])
-        is_out = verdict and verdict.data["verdict"] not in ("validated", "provisional")
+    answered = {(call.request, call.reply) for call in calls if call.reply}
+    needs_a_call = mage.partition(":")[0] in _CALLS_A_MODEL
+    if not answered.issuperset(claimed) or (needs_a_call and not claimed):
+        is_out = verdict not in (None, "validated", "provisional")
         return Invocation(name, place, "excluded" if is_out else "simulated", mage)
-    for kappa in filter(None, [*(k for call in claimed for k in call), proposal["candidate"]]):
-        try:
-            ledger.get_bytes(kappa)
-        except HeldapartError:
-            return Invocation(name, place, "unproven", mage, kappa)
+    with Ledger(create=False) as ledger:
+        for kappa in filter(None, [*(k for call in claimed for k in call), proposal["candidate"]]):
+            try:
+                ledger.get_bytes(kappa)
+            except HeldapartError:
+                return Invocation(name, place, "unproven", mage, kappa)
     return Invocation(name, place, "executed", mage)
-
-
-def _unanswered(
-    ledger: Ledger, summary: heldapart.Summary, answered: set[str | None]
-) -> Iterator[tuple[str, str]]:
-    for failed in ledger.events(summary.run, kinds=["call-failed"]):
-        if failed.data["key"] not in answered:
-            yield f"call {failed.data['key']}", failed.data["model"]
-    if summary.status != "done" and not summary.waiting:
-        yield f"round {summary.rounds}", ", ".join(summary.mages)

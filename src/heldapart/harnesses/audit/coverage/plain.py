@@ -1,11 +1,12 @@
-"""A source and its derived documents as plain Markdown. The blocks are cut here."""
+"""A source and its derived documents as plain Markdown, from files or a run, cut into blocks."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import heldapart
 from heldapart.harnesses.audit.coverage.evidence import Block, Derived, Evidence, language_of
 from heldapart.harnesses.audit.coverage.matching import tokens
-from heldapart.harnesses.audit.meta.markdown import outline, read_document
+from heldapart.harnesses.audit.meta.markdown import as_document, outline, read_document
 from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.kit import BadInput
 
@@ -22,15 +23,36 @@ def read_plain(source: Path, derived: Sequence[Path]) -> Evidence:
             raise BadInput(f"{path} is the source itself.", "Name the documents made from it.")
     made = {p.resolve(): p for path in derived for p in text_files(path)}
     documents = [read_document(p, p.as_posix()) for real, p in made.items() if real not in own]
-    blocks = cut(read_document(path, path.as_posix()) for path in originals)
+    sources = [read_document(path, path.as_posix()) for path in originals]
+    evidence = _compared(sources, documents, source.as_posix())
+    if not documents:
+        evidence.missing.append(derived[0].as_posix())
+    return evidence
+
+
+def read_run(run: str) -> Evidence:
+    """A run's baseline is the source, and its best result is derived."""
+    summary = heldapart.status(run)[0]
+    if not summary.best:
+        return Evidence(missing=[f"a result of run {summary.run}"])
+    trace = heldapart.show(summary.best.kappa)["record"]["trace"]
+    sources, derived = (
+        [as_document(f"{side}/{name}", data) for name, data in heldapart.files(trace[side]).items()]
+        for side in ("baseline", "candidate")
+    )
+    return _compared(sources, derived, f"the baseline of run {summary.run}")
+
+
+def _compared(sources: Sequence[Document], derived: Sequence[Document], source: str) -> Evidence:
+    blocks = cut(sources)
     return Evidence(
         language=language_of(block.text for block in blocks),
         blocks=blocks,
         derived=[
-            Derived(d.path, d.path, outline(d).passages, outline(d).passages) for d in documents
+            Derived(d.path, d.path, outline(d).passages, outline(d).passages) for d in derived
         ],
-        missing=[source.as_posix()] * (not blocks) + [derived[0].as_posix()] * (not documents),
-        files=[*(path.as_posix() for path in originals), *(d.path for d in documents)],
+        missing=[] if blocks else [source],
+        files=[document.path for document in (*sources, *derived)],
     )
 
 

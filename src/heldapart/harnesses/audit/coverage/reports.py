@@ -40,11 +40,12 @@ def write_reports(verdict: Verdict, folder: Path) -> list[Path]:
 def as_lines(verdict: Verdict, written: Sequence[Path]) -> list[Line]:
     headline, *rest = _result(verdict)
     shown = [replace(f, advice=_decision(f)) if _is_open(f) else f for f in verdict.findings]
+    if any(map(_is_open, verdict.findings)):
+        rest.append(verdict.evidence.say("to-accept"))
     return [
         *as_table(shown, (), _ROWS)[:-1],
         (_STYLES.get(verdict.result, "bad"), headline),
         *rest,
-        *[verdict.evidence.say("to-accept")] * any(map(_is_open, verdict.findings)),
         *(("dim", gap.reason) for gap in verdict.not_checked),
         f"{verdict.evidence.say('reports')} {', '.join(map(str, written))}",
     ]
@@ -64,8 +65,8 @@ def _result(verdict: Verdict) -> list[str]:
         kept=sum(p.status == "preserved" for p in placed), blocks=len(placed)
     )
     is_audited = any(one.status != "not-audited" for one in placed)
-    downstream = say("held" if verdict.downstream == "blocked" else "yours")
-    return [say(verdict.branch), *[tally] * is_audited, f"{downstream} {say('disposal')}"]
+    next_ = f"{say('held' if verdict.downstream == 'blocked' else 'yours')} {say('disposal')}"
+    return [say(verdict.branch), tally, next_] if is_audited else [say(verdict.branch), next_]
 
 
 def _sections(verdict: Verdict) -> dict[str, str]:
@@ -81,44 +82,36 @@ def _sections(verdict: Verdict) -> dict[str, str]:
         own = [f for f in verdict.findings if rules()[f.check]["section"] in sections]
         return listed(own, lambda finding: finding.message)
 
-    def matrix(name: str, **columns: Callable[[Any], object]) -> str:
-        rows = [[cell(row) for cell in columns.values()] for row in data[name]]
-        return markdown_table([*columns], rows) if rows else ""
+    def matrix(header: str, rows: list[list[str]]) -> str:
+        return markdown_table(header.split(), rows) if rows else ""
 
-    blocks = matrix(
-        "blocks",
-        block=lambda row: row["id"],
-        place=lambda row: where("", row["path"], row["line"]),
-        text=lambda row: clip(row["text"], 60),
-        status=lambda row: row["status"],
-        documents=lambda row: ", ".join(row["documents"]),
-    )
-    units = matrix(
-        "units",
-        unit=lambda row: row["id"],
-        place=lambda row: where("", row["path"], row["line"]),
-        blocks=lambda row: ", ".join(row["blocks"]),
-        topics=lambda row: ", ".join(row["topics"]),
-        status=lambda row: "traced" if row["traced"] else "untraced",
-    )
-    invocations = matrix(
-        "invocations",
-        participant=lambda row: row["id"],
-        record=lambda row: row["path"],
-        carrier=lambda row: row["carrier"],
-        status=lambda row: row["state"],
-    )
+    def place(row: dict[str, Any]) -> list[str]:
+        return [row["id"], where("", row["path"], row["line"])]
+
+    blocks = [
+        [*place(b), clip(b["text"], 60), b["status"], ", ".join(b["documents"])]
+        for b in data["blocks"]
+    ]
+    traced = {True: "traced", False: "untraced"}
+    units = [
+        [*place(u), ", ".join(u["blocks"]), ", ".join(u["topics"]), traced[u["traced"]]]
+        for u in data["units"]
+    ]
+    invocations = [[i["id"], i["path"], i["carrier"], i["state"]] for i in data["invocations"]]
     open_ = [f for f in verdict.findings if _is_open(f)]
     repairs = [f for f in verdict.findings if not _is_open(f)]
     accepted = listed(verdict.accepted, lambda finding: finding.message)
     parts = {
         "Audit Result": [*_result(verdict), *(gap.reason for gap in verdict.not_checked)],
         "Invocation Validity Summary": [
-            invocations or say("no-invocations"),
+            matrix("participant record carrier status", invocations) or say("no-invocations"),
             found_in("invocations"),
         ],
-        "Source Block Coverage Matrix": [blocks],
-        "Material Unit Traceability Matrix": [units, found_in("units")],
+        "Source Block Coverage Matrix": [matrix("block place text status documents", blocks)],
+        "Material Unit Traceability Matrix": [
+            matrix("unit place blocks topics status", units),
+            found_in("units"),
+        ],
         "Missing Or Unclear Blocks": [found_in("blocks")],
         "Distortion Risks": [found_in("distortions")],
         "Downstream Routing Risks": [found_in("downstream")],

@@ -1,14 +1,13 @@
 """A critique, and its file: YAML front matter above the finding in prose."""
 
 import datetime
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from heldapart.harnesses.audit.findings import where
-from heldapart.harnesses.audit.folder import as_yaml
+from heldapart.harnesses.audit.folder import as_yaml, read_with_front_matter
 from heldapart.harnesses.audit.manifest import (
     FORMAT,
     AnySeverity,
@@ -18,13 +17,11 @@ from heldapart.harnesses.audit.manifest import (
     Words,
     listed,
 )
-from heldapart.kit import MB, BadInput, YamlFile, read_text
 
 Status = Literal["open", "accepted", "resolved", "rejected"]
 STATUSES: tuple[Status, ...] = ("open", "accepted", "resolved", "rejected")
 FINAL: tuple[Status, ...] = ("resolved", "rejected")
 
-_PARTS = re.compile(r"\s*?(---[ \t]*\n.*?\n)---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 _ALWAYS = ("format", "status", "source", "resolves_with", "verified_by")
 _DAY = r"^\d{4}-\d\d-\d\d$"
 
@@ -84,13 +81,9 @@ class Critique(Block):
 
     @classmethod
     def read(cls, path: Path) -> "Critique":
-        parts = _PARTS.match(read_text(path, MB))
-        if not parts:
-            raise BadInput(
-                f"{path}: a critique starts with front matter between two `---` lines.",
-                "It needs an `id`, a `date`, a `severity` and a `claim`.",
-            )
-        return YamlFile.parse(parts[1], str(path)).check(cls).but(body=parts[2].strip())
+        advice = "It needs an `id`, a `date`, a `severity` and a `claim`."
+        critique, body = read_with_front_matter(path, cls, advice)
+        return critique.but(body=body)
 
     def but(self, **changes: Any) -> "Critique":
         return self.model_copy(update=changes)

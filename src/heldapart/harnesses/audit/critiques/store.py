@@ -14,18 +14,7 @@ from typing import Any
 from heldapart.harnesses.audit.critiques.critique import FINAL, STATUSES, Critique, Status
 from heldapart.harnesses.audit.findings import rank
 from heldapart.harnesses.audit.folder import Folder, read_json, slug, today, write_json, write_text
-from heldapart.kit import (
-    BadInput,
-    Key,
-    Ledger,
-    NotVerified,
-    check_kappa,
-    check_signature,
-    digest,
-    now,
-    read_text,
-    sign,
-)
+from heldapart.kit import BadInput, Ledger, NotVerified, RecordLog, check_record, digest, read_text
 
 SEAL = "heldapart.critique/1"
 _COMES_FROM = {"accepted": "open", "rejected": "open", "resolved": "accepted"}
@@ -73,7 +62,8 @@ class Critiques:
         self.paths[critique.id] = self.root / "open" / f"{stem}.md"
         self.update(critique)
         about = critique.model_dump(include={"id", "source", "model", "severity", "mirage"})
-        self.folder.log("critique", about)
+        with self.folder.log() as log:
+            log.note("critique", about)
 
     def update(self, critique: Critique) -> None:
         assert critique.status not in FINAL
@@ -91,16 +81,13 @@ class Critiques:
         new = new.with_stem(f"{new.stem}-{critique.id[-4:]}") if new.exists() else new
         write_text(new, critique.text)
         before = self.seal(critique.id, "accepted")
-        content = {"type": SEAL, "name": f"{critique.id} {status}", "created": now(), **facts}
-        content |= {"critique": critique.id, "status": status}
-        content |= {"file": _digest(new), "prior": before and before.get("kappa")}
-        seal = sign(content, Key.load())
-        write_json(self._seal_path(critique.id, status), seal)
+        about = {"critique": critique.id, "status": status}
+        content = {"type": SEAL, "name": f"{critique.id} {status}", "file": _digest(new), **facts}
+        with self.folder.log() as log:
+            seal = log.append(content | about | {"prior": before and before.get("kappa")})
+            log.note("critique-sealed", about | {"seal": seal["kappa"]})
+            write_json(self._seal_path(critique.id, status), seal)
         old.unlink()
-        with Ledger() as ledger, ledger.transaction():
-            ledger.add_record(seal, self.folder.run)
-            about = {"critique": critique.id, "status": status, "seal": seal["kappa"]}
-            ledger.append(self.folder.run, "critique-sealed", about)
         self.all[critique.id], self.paths[critique.id] = critique, new
         return critique
 
@@ -118,14 +105,12 @@ class Critiques:
             elif self.all[name].status not in (status, status == "accepted" and "resolved"):
                 found.append(f"{name} was {status}, and was moved by hand.")
         with Ledger(create=False) as ledger:
-            events = [e.data for e in ledger.events(self.folder.run, kinds=["critique-sealed"])]
-        for (name, status), kappa in {
-            (e["critique"], e["status"]): e["seal"] for e in events
-        }.items():
+            seals = [r for r in RecordLog(ledger, self.folder.run).records() if r["type"] == SEAL]
+        for seal in {seal["name"]: seal for seal in seals}.values():
             # No seal at all is what another branch, or a folder started afresh, looks like.
-            path = self._seal_path(name, status)
-            if path.exists() and kappa not in read_text(path):
-                found.append(f"The seal of {name} is not the one in the ledger.")
+            path = self._seal_path(seal["critique"], seal["status"])
+            if path.exists() and seal["kappa"] not in read_text(path):
+                found.append(f"The seal of {seal['critique']} is not the one in the ledger.")
         return found
 
     def require_intact(self) -> "Critiques":
@@ -158,8 +143,7 @@ class Critiques:
             if seal is None:
                 yield f"{name} has no seal: it was put there by hand."
                 return
-            check_kappa(seal)
-            check_signature(seal)
+            check_record(seal)
         except (NotVerified, BadInput):
             yield f"The seal of {critique.id} was altered."
             return

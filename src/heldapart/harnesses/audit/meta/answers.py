@@ -105,7 +105,7 @@ def _loss(stored: Sequence[Meta], planned: Sequence[Meta]) -> str:
         if mine and mine["signer"] != one["signer"]:
             return f"{about} was replaced by another signer; its own must restate it"
         if not mine or mine["revision"] < one["revision"]:
-            state = "a later version of " * bool(mine)
+            state = "a later version of " if mine else ""
             return f"it rests on {state}{about}, which is not here: let the sync finish"
     return ""
 

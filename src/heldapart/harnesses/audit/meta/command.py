@@ -143,7 +143,8 @@ def _answer(setting: Setting, named: str | None, write: bool) -> Output:
         lines.append(f"Nothing to compare: {count(now, 'report')} in {setting.window.token}.")
     data = {"window": setting.window.token, "plan": steps, "skipped": skipped}
     is_refused = write and any(step["action"] == "refuse" for step in steps)
-    return Output(data | {"metas": metas} if write else data, lines, Blocked.exit_code * is_refused)
+    code = Blocked.exit_code if is_refused else 0
+    return Output(data | {"metas": metas} if write else data, lines, code)
 
 
 def _sample(args: argparse.Namespace, setting: Setting) -> Output:

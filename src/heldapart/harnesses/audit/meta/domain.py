@@ -18,11 +18,18 @@ from heldapart.kit import MB, BadInput, YamlFile, parse_json
 
 _DATA = (".json", ".yaml", ".yml", ".toml")
 CONTROLS = (
-    *("AGENTS.md", "CLAUDE.md", "GEMINI.md", "CONTRIBUTING.md", ".cursorrules"),
+    "AGENTS.md",
+    "CLAUDE.md",
+    "GEMINI.md",
+    "CONTRIBUTING.md",
+    ".cursorrules",
     "copilot-instructions.md",
 )
 MANIFESTS = (
-    *("pyproject.toml", "package.json", "mcp.json", ".mcp.json"),
+    "pyproject.toml",
+    "package.json",
+    "mcp.json",
+    ".mcp.json",
     *(f"*{stem}*{end}" for stem in ("manifest", "bundle", "binding") for end in _DATA),
     *(f"**/{folder}/*{end}" for folder in ("bundles", "bindings") for end in _DATA),
 )

@@ -1,6 +1,5 @@
 """A Markdown document's structure: front matter, passages, links and anchors."""
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,10 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from heldapart.harnesses.audit.reading.documents import Document, uncommented
+from heldapart.harnesses.audit.reading.markdown import DEEPEST, PARSER, visible
 from heldapart.kit import MB, BadInput, YamlFile, read_bytes
 
 MAX_DOCUMENT = 2 * MB
@@ -26,7 +25,6 @@ _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
 _NAMED = re.compile(r"""\b(?:id|name)=["']([^"'<>]{1,200})["']""")
 _SOURCE = re.compile(r"""<(?:a|img)\s[^<>]{0,500}?\b(?:href|src)=["']([^"'<>]{1,500})["']""")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
-_DEEPEST = 60
 _MOST_UNCLOSED = 5000  # the parser looks ahead from each open bracket
 
 
@@ -57,13 +55,19 @@ class Outline:
 
 
 def read_document(path: Path, name: str) -> Document:
-    try:
-        document = Document("", name, read_bytes(path, MAX_DOCUMENT))
-    except ValueError:
-        raise BadInput(f"{path} is not a text file.", "Save it as Markdown, in UTF-8.") from None
+    document = as_document(name, read_bytes(path, MAX_DOCUMENT))
     if not document.encoding.startswith("utf-"):
         raise BadInput(f"{path} is not UTF-8, so its words could be misread.", "Save it as UTF-8.")
     return document
+
+
+def as_document(name: str, data: bytes) -> Document:
+    if len(data) > MAX_DOCUMENT:
+        raise BadInput(f"{name} is larger than the limit of {MAX_DOCUMENT // MB} MB.")
+    try:
+        return Document("", name, data)
+    except ValueError:
+        raise BadInput(f"{name} is not a text file.", "Save it as Markdown, in UTF-8.") from None
 
 
 def front_matter(document: Document) -> YamlFile:
@@ -94,11 +98,6 @@ def names_in(value: Any) -> list[str]:
     return [item.strip() for item in items if isinstance(item, str) and item.strip()]
 
 
-def body_start(document: Document) -> int:
-    """How many lines the front matter takes."""
-    return document.front_matter.count("\n") + 3 if document.front_matter else 0
-
-
 def is_web(address: str) -> bool:
     return bool(_SCHEME.match(address))
 
@@ -107,22 +106,15 @@ def outline(document: Document) -> Outline:
     return document.once("outline", lambda: _outline(document))
 
 
-@functools.cache
-def _parser() -> MarkdownIt:
-    options = {"maxNesting": _DEEPEST, "store_labels": True}
-    return MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
-
-
 def _outline(document: Document) -> Outline:
-    skipped = body_start(document)
-    text = "\n" * skipped + "\n".join(document.text.split("\n")[skipped:])
-    if "[" * _DEEPEST in text or text.count("[") - text.count("]") > _MOST_UNCLOSED:
-        raise BadInput(f"{document.path}: brackets are nested past the limit of {_DEEPEST} levels.")
+    text = document.body
+    if "[" * DEEPEST in text or text.count("[") - text.count("]") > _MOST_UNCLOSED:
+        raise BadInput(f"{document.path}: brackets are nested past the limit of {DEEPEST} levels.")
     state: dict[str, Any] = {}
-    tokens = _parser().parse(text, state)
-    if deep := next((token for token in tokens if token.level >= _DEEPEST - 1), None):
+    tokens = PARSER.parse(text, state)
+    if deep := next((token for token in tokens if token.level >= DEEPEST - 1), None):
         line = (deep.map or [0])[0] + 1
-        raise BadInput(f"{document.path}, line {line}: nested past the limit of {_DEEPEST} levels.")
+        raise BadInput(f"{document.path}, line {line}: nested past the limit of {DEEPEST} levels.")
     found, used = Outline(list(_passages(tokens))), set()
     line = 1
     for token in tokens:
@@ -162,7 +154,7 @@ def _passages(tokens: Sequence[Token]) -> Iterator[Passage]:
         kind: Kind = "item" if opened["li"] else "paragraph"
         text, cells = "", ()  # type: tuple[str, tuple[tuple[str, str], ...]]
         if token.type == "inline" and opened["tr"]:
-            row.append(_seen(token))
+            row.append(visible(token))
         elif token.type == "tr_close":
             if opened["thead"]:
                 columns = [cell.lower() for cell in row]
@@ -171,7 +163,7 @@ def _passages(tokens: Sequence[Token]) -> Iterator[Passage]:
                 cells = tuple(zip(columns, row, strict=False))
             row = []
         elif token.type == "inline":
-            text = _seen(token)
+            text = visible(token)
             if tokens[n - 1].type == "heading_open":
                 kind, level = "heading", int(tokens[n - 1].tag[1])
                 headings = {**{k: v for k, v in headings.items() if k < level}, level: text}
@@ -182,11 +174,6 @@ def _passages(tokens: Sequence[Token]) -> Iterator[Passage]:
         if text.strip():
             under, quoted = tuple(headings.values()), bool(opened["blockquote"])
             yield Passage(kind, span[0] + 1, span[1], text.strip(), under, quoted, cells)
-
-
-def _seen(inline: Token) -> str:
-    breaks = {"softbreak": "\n", "hardbreak": "\n", "html_inline": ""}
-    return "".join(breaks.get(child.type, child.content) for child in inline.children or ()).strip()
 
 
 def _anchors(passages: Sequence[Passage]) -> Iterator[str]:

@@ -22,8 +22,7 @@ from heldapart.kit import (
     Key,
     Ledger,
     NotVerified,
-    check_kappa,
-    check_signature,
+    check_record,
     digest,
     parse_json,
     progress,
@@ -201,8 +200,7 @@ def _read(path: Path) -> Report:
         is_newer = kind.startswith(REPORT[:-1])
         raise ValueError("in a newer format: upgrade heldapart" if is_newer else "not a report")
     try:
-        check_kappa(record)
-        check_signature(record)
+        check_record(record)
         report = Report.model_validate(record)
     except HeldapartError:
         raise ValueError("altered after it was signed") from None

@@ -28,10 +28,8 @@ VERSION = "1.0"
 _TARGET = "domain"
 _DIRECTION = re.compile(r"change (reality|the rule)\W*(.+)", re.IGNORECASE | re.DOTALL)
 _SECRETS = ("!.env", "!.env.*", "!*.pem", "!*.key", "!*secret*", "!*credential*", "!id_*")
-_WORTH_READING = (
-    *("*.md", "*.txt", "*.py", "*.js", "*.ts", "*.sh", "*.go", "*.rs", "*.toml", "*.y*ml"),
-    "*.json",
-)
+_SUFFIXES = ("md", "txt", "py", "js", "ts", "sh", "go", "rs", "toml", "y*ml", "json")
+_WORTH_READING = [f"*.{suffix}" for suffix in _SUFFIXES]
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,9 @@ class PatchGate(Gate):
             documents = {name: ledger.get_bytes(blob) for name, blob in frozen["documents"]}
         manifest = Manifest.model_validate(frozen["manifest"])
         suite = Suite(
-            *(manifest, [], Registers.parse(frozen["registers"])),
+            manifest,
+            [],
+            Registers.parse(frozen["registers"]),
             [NotChecked(target, "", "It was not reached.") for target in frozen["unreached"]],
             {cid: PinState(**state) for cid, state in frozen["pins"].items()},
         )
@@ -95,7 +97,7 @@ class PatchGate(Gate):
         )
 
     def cases(self, baseline: Subject) -> tuple[Sequence[Case], Sequence[Case]]:
-        rules = [*([MENDED] if self.options.whole_fix else []), *self._judge.rules]
+        rules = [MENDED, *self._judge.rules] if self.options.whole_fix else self._judge.rules
         cases = [Case(rule, True) for rule in rules]
         return cases, cases
 

@@ -45,13 +45,8 @@ class Judge:
         `in_place`: other work may have changed the files since, so only the text near the finding
         is compared.
         """
-        self.checks, self.critique, self.baseline, self.in_place = (
-            checks,
-            critique,
-            baseline,
-            in_place,
-        )
-        self._suite = suite
+        self.checks, self.critique, self.baseline = checks, critique, baseline
+        self._suite, self.in_place = suite, in_place
         self._state = functools.lru_cache(maxsize=4)(self._look)
         self.before = self._scratch(baseline)
         board = run_board(self.before, checks)
@@ -93,11 +88,9 @@ class Judge:
         gaps = [
             g for g in board.not_checked if g.check == name and (name, g.target, g.path) not in seen
         ]
-        return (
-            f"{name} can no longer check {where(gaps[0].target, gaps[0].path)}: {gaps[0].reason}"
-            if gaps
-            else ""
-        )
+        if not gaps:
+            return ""
+        return f"{name} can no longer check {where(gaps[0].target, gaps[0].path)}: {gaps[0].reason}"
 
     def _unmended(self, files: Files, board: Board) -> str:
         if left := concerning(self.critique, board):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -16,9 +17,8 @@ from heldapart.harnesses.audit.targets.sync import locate
 from heldapart.harnesses.audit.targets.web import Unreachable
 from heldapart.kit import BadInput, is_inside
 
-_PLAIN_DIFF = (
-    *("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--binary", "--unified=3"),
-    *("--src-prefix=a/", "--dst-prefix=b/"),
+_PLAIN_DIFF = shlex.split(
+    "diff --no-color --no-ext-diff --no-textconv --binary -U3 --src-prefix=a/ --dst-prefix=b/"
 )
 
 

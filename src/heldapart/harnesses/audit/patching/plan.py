@@ -42,23 +42,19 @@ def write_plan(
         for target in dict.fromkeys(targets or critique.scope or [""]):
             places = [_place(finding) for finding in findings if finding.target == target]
             quotes = [f'{e.place}: "{e.quote}"' for e in critique.evidence if e.target == target]
+            branch, checks = branch_of(critique, cycle), list(critique.resolves_with)
+            severity, title = critique.severity, critique.claim
             steps.append(
-                Step(
-                    *(critique.id, critique.severity, target, branch_of(critique, cycle)),
-                    *(critique.claim, list(critique.resolves_with), places or quotes),
-                )
+                Step(critique.id, severity, target, branch, title, checks, places or quotes)
             )
     failed: dict[tuple[str, str], list[Finding]] = {}
     for finding in board.findings:
         if finding not in planned:
             failed.setdefault((finding.check, finding.target), []).append(finding)
     for (check, target), findings in failed.items():
-        steps.append(
-            Step(
-                *(check, findings[0].severity, target, f"audit/{cycle:04}/{slug(check)}"),
-                *(board.checks[check].reason, [check], [_place(f) for f in findings]),
-            )
-        )
+        branch, title = f"audit/{cycle:04}/{slug(check)}", board.checks[check].reason
+        places = [_place(finding) for finding in findings]
+        steps.append(Step(check, findings[0].severity, target, branch, title, [check], places))
     steps.sort(key=lambda step: rank(step.severity))
     path = folder.path / "plans" / f"cycle-{cycle:04}-plan.md"
     write_text(path, _text(cycle, steps))

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,15 @@ from heldapart.harnesses.audit.critiques.critique import Critique
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.critiques.triage import concerning, files_of, subject
 from heldapart.harnesses.audit.findings import where
-from heldapart.harnesses.audit.folder import as_yaml, read_json, today, write_json, write_text
+from heldapart.harnesses.audit.folder import Folder, today
 from heldapart.harnesses.audit.health import current_cycle
-from heldapart.harnesses.audit.manifest import FORMAT, Manifest
+from heldapart.harnesses.audit.manifest import Manifest
 from heldapart.harnesses.audit.patching import patches
 from heldapart.harnesses.audit.patching.gate import PatchGate, freeze
 from heldapart.harnesses.audit.patching.judge import MENDED, Files, Judge
 from heldapart.harnesses.audit.patching.plan import branch_of
 from heldapart.harnesses.audit.suite import Suite
-from heldapart.kit import BadInput, Candidate, Ledger, is_inside, kappa, read_bytes, write_atomic
+from heldapart.kit import BadInput, Candidate, kappa, read_bytes, write_atomic
 
 Outcome = dict[str, Any]
 _FINDINGS_SHOWN = 50
@@ -34,14 +34,15 @@ _NO_PLACE = "it names no place and no check finds it: add `evidence` to its file
 _GONE = "no check finds it and its quotation is gone, so a patch cannot be shown to mend it"
 
 
+@dataclass
 class Patcher:
-    def __init__(self, critiques: Critiques, suite: Suite, checks: Checks) -> None:
-        self.folder, self.critiques, self.suite, self.checks = (
-            critiques.folder,
-            critiques,
-            suite,
-            checks,
-        )
+    critiques: Critiques
+    suite: Suite
+    checks: Checks
+
+    @property
+    def folder(self) -> Folder:
+        return self.critiques.folder
 
     def apply(self, critique: Critique, mage: str, rounds: int, **options: Any) -> Outcome:
         """Have a seat patch one critique. A run that was paused for it is carried on."""
@@ -53,26 +54,17 @@ class Patcher:
             is_placed = critique.evidence or judge.by_checks
             why = "no file of a target shows it now" if is_placed else _NO_PLACE
             return _outcome(critique, "not-patched", why)
-        place = self.folder.claim_workspace() / ".patching" / critique.id
-        config, marker = self._config(judge), place / "run.json"
-        job = kappa({"config": config, "mage": mage})
-        if marker.exists() and (parked := read_json(marker)).get("job") == job:
-            summary = heldapart.resume(parked["run"], **options)
-        else:
-            summary = heldapart.run(
-                _lay_out(place, config, baseline), mage, rounds=rounds, **options
-            )
+        harness = self._harness(judge)
+        job = kappa([harness["goal"], harness["gate"], harness["seats"], mage])
+        summary = heldapart.run(harness, mage, rounds=rounds, job=job, **options)
         about = {"run": summary.run, "verdicts": summary.verdicts}
         if summary.status != "done":
-            write_json(marker, {"format": FORMAT, "job": job, "run": summary.run})
             return _outcome(critique, summary.status, summary.reason, **about)
-        marker.unlink(missing_ok=True)
-        with Ledger() as ledger:
-            if not summary.best:
-                verdicts = [event.data for event in ledger.events(summary.run, kinds=["verdict"])]
-                why = verdicts[-1]["reason"] if verdicts else summary.reason
-                return _outcome(critique, "not-patched", why, **about)
-            patched = ledger.get_files(ledger.record(summary.best.kappa)["trace"]["candidate"])
+        if not summary.best:
+            last = heldapart.attempts(summary.run, latest=1)
+            why = last[0]["reason"] if last else summary.reason
+            return _outcome(critique, "not-patched", why, **about)
+        patched = heldapart.files(summary.best.kappa)
         about |= {"kappa": summary.best.kappa, **self._hand_over(critique, baseline, patched)}
         left = int(summary.best.metrics["findings"])
         progress = f"findings: {int(summary.baseline['findings']):,} to {left:,}"
@@ -94,14 +86,11 @@ class Patcher:
         return self._prove(critique, baseline, {**baseline, **patched}, in_place=False)
 
     def _in_place(self, critique: Critique) -> Outcome:
-        name = self._acceptance(critique).get("documents", "")
-        with Ledger() as ledger:
-            if not ledger.has(name):
-                why = (
-                    "it has no patch, and the text that was accepted is in another machine's ledger"
-                )
-                return _outcome(critique, "not-resolved", why)
-            before = ledger.get_files(name)
+        try:
+            before = heldapart.files(self._acceptance(critique).get("documents", ""))
+        except BadInput:
+            why = "it has no patch, and the text that was accepted is in another machine's ledger"
+            return _outcome(critique, "not-resolved", why)
         return self._prove(critique, before, self._current(list(before)), in_place=True)
 
     def _prove(
@@ -115,15 +104,12 @@ class Patcher:
             prefix = "it has no patch, and " if patched == baseline else ""
             return _outcome(critique, "not-resolved", prefix + broken)
         if judge.faults(baseline):
-            place = self.folder.claim_workspace() / ".verifying" / critique.id
-            harness = _lay_out(place, self._config(judge, whole_fix=True), baseline)
+            harness = self._harness(judge, whole_fix=True)
             proved = heldapart.prove(harness, Candidate(dict(patched)))
             if not proved.kappa:
                 return _outcome(critique, "not-resolved", proved.reason, run=proved.run)
-            proof, how = (
-                proved.kappa,
-                "mended in place" if in_place else "its patch passes, and is yours to merge",
-            )
+            proof = proved.kappa
+            how = "mended in place" if in_place else "its patch passes, and is yours to merge"
         elif judge.by_checks:  # mended outside its documents: in the register, or on a gateway
             if self._is_only_excused(critique, patched):
                 why = "the fault is still there; only the rules in manifest.yaml were loosened"
@@ -201,7 +187,7 @@ class Patcher:
                 made["branches"].append({"clone": self.folder.name_of(clone), "branch": branch})
         return made
 
-    def _config(self, judge: Judge, whole_fix: bool = False) -> dict[str, Any]:
+    def _harness(self, judge: Judge, whole_fix: bool = False) -> dict[str, Any]:
         critique, manifest = judge.critique, self.folder.manifest
         found = [
             f"- {where(f.target, f.path, f.line)}: {f.message} {f.advice}".rstrip()
@@ -213,8 +199,7 @@ class Patcher:
         return {
             "name": f"audit-{critique.id}",
             "goal": "\n".join(filter(None, goal)),
-            "project": "suite",
-            "artefact": ["suite/" + name for name in sorted(judge.baseline)],
+            "artefact": Candidate(dict(judge.baseline)),
             "minimize": "findings",
             "gate": {
                 "class": f"{PatchGate.__module__}:{PatchGate.__name__}",
@@ -231,16 +216,6 @@ class Patcher:
             "budget": manifest.budget.model_dump(exclude_none=True),
             "stop": {"target": 0},
         }
-
-
-def _lay_out(place: Path, config: Mapping[str, Any], baseline: Files) -> Path:
-    shutil.rmtree(place, ignore_errors=True)
-    write_text(place / "harness.yaml", as_yaml(dict(config)))
-    for name, data in baseline.items():
-        if not is_inside(name):
-            raise BadInput(f"{name} cannot be patched under that name.", "Rename the file.")
-        write_atomic(place / "suite" / name, data)
-    return place
 
 
 def _outcome(critique: Critique, state: str, reason: str, **more: Any) -> Outcome:

@@ -6,13 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from heldapart.harnesses.audit.manifest import Claims
-from heldapart.harnesses.audit.reading.documents import (
-    HEADING,
-    Document,
-    cells,
-    excerpt,
-    unmarked,
-)
+from heldapart.harnesses.audit.reading.documents import Document, cells, excerpt
+from heldapart.harnesses.audit.reading.markdown import unmarked
 
 _WINDOW = 1200
 _MAX_RANGE = 500
@@ -101,7 +96,6 @@ class _Reader:
         self.noun = re.compile(rf"\b{re.escape(claims.noun)}s?\b:?\s*", re.IGNORECASE)
         self.reading = Reading()
         self.lines: list[str] = []
-        self._table = (-1, 1)  # the last row seen, and the claim's column in its table
 
     def read(self) -> Reading:
         hits = list(self.document.lines_with(self.id))
@@ -129,8 +123,8 @@ class _Reader:
         """The id, title and detail of what a line seems to define."""
         if line.lstrip().startswith("|"):
             yield from self._row(number, line)
-        elif heading := HEADING.match(line):
-            yield from self._heading(number, unmarked(heading[2]))
+        elif (heading := self.document.layout.heading_over(number)).line == number:
+            yield from self._heading(number, unmarked(heading.text))
         else:
             rest = line[_BULLET.match(line).end() :]  # type: ignore[union-attr]
             pieces = re.split(rf"\s·\s(?=\**(?:{self.claims.pattern}))", rest)
@@ -150,18 +144,11 @@ class _Reader:
 
     def _claim_column(self, number: int) -> int:
         """By the table's header; 0 if the table is about claims but does not state them."""
-        last, column = self._table
-        top = number - 1
-        while top > max(last, 0) and self.lines[top - 1].lstrip().startswith("|"):
-            top -= 1
-        if top != last:
-            below = self.lines[top + 1] if top + 1 < len(self.lines) else ""
-            header = cells(self.lines[top]) if re.fullmatch(r"[\s|:-]+", below) and below else []
-            named = (n for n, cell in enumerate(header) if n and _CLAIM_COLUMN.search(cell))
-            is_aspect = len(header) > 1 and _ASPECT.match(unmarked(header[1]))
-            column = next(named, 0 if is_aspect else 1)
-        self._table = (number - 1, column)
-        return column
+        top = self.document.layout.headers.get(number)
+        header = cells(self.lines[top - 1]) if top else []
+        named = (n for n, cell in enumerate(header) if n and _CLAIM_COLUMN.search(cell))
+        is_aspect = len(header) > 1 and _ASPECT.match(unmarked(header[1]))
+        return next(named, 0 if is_aspect else 1)
 
     def _heading(self, number: int, text: str) -> Iterator[tuple[str, str, str]]:
         found = list(self.id.finditer(text))
@@ -181,6 +168,8 @@ class _Reader:
             yield (found[0][0], title, below) if title.strip() else (found[0][0], below, "")
 
     def _item(self, piece: str, is_listed: bool) -> Iterator[tuple[str, str, str]]:
+        if not (self.id.match(piece.lstrip("*_`[ ")) or self.noun.search(piece)):
+            return
         text = unmarked(piece)
         for found in self.id.finditer(text):
             before, after = text[: found.start()], text[found.end() :]
@@ -249,14 +238,12 @@ class _Reader:
             return
         if not detail and (parts := re.fullmatch(r"(.{8,}?)(?:[.:]| [—–]) (.+)", title)):
             title, detail = parts.groups()
-        confidence = _PERCENT.search(line[:_WINDOW])
+        name, evidence = self._full(name), excerpt(line)
+        confidence = stated[0] if (stated := _PERCENT.search(line[:_WINDOW])) else ""
         self.reading.definitions.append(
-            Definition(
-                *(self._full(name), title[:300], detail[:400], self.document, number),
-                *(excerpt(line), confidence[0] if confidence else ""),
-            )
+            Definition(name, title[:300], detail[:400], self.document, number, evidence, confidence)
         )
-        self.reading.citations.setdefault(self._full(name), (number, excerpt(line)))
+        self.reading.citations.setdefault(name, (number, evidence))
 
     def _cite(self, number: int, line: str) -> None:
         last = None

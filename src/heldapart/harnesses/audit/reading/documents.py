@@ -6,18 +6,15 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from heldapart.harnesses.audit.findings import MAX_EVIDENCE, Finding, Place
+from heldapart.harnesses.audit.reading.markdown import Layout, layout
 from heldapart.kit import clip, encoding_of
 
 T = TypeVar("T")
 
-_FENCE = re.compile(r"^[ \t>]*+(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})(.*)$", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _CODE_SPAN = re.compile(r"``[^\n]{1,300}?``|`[^`\n]{1,300}`")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_LINK = re.compile(r"\[([^\][\n]{0,300})\]\([^()\n]{0,500}\)")
-_MARKS = re.compile(r"[*`]+|(?<!\w)_+|_+(?!\w)")
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
-HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 
 
 class Document:
@@ -54,6 +51,20 @@ class Document:
         found = _FRONT_MATTER.match(self.text) if self._utf8.startswith(b"---") else None
         return found[1] if found else ""
 
+    @property
+    def body(self) -> str:
+        """The text with its front matter blanked out."""
+        return "\n" * self.body_start + "\n".join(self.text.split("\n")[self.body_start :])
+
+    @cached_property
+    def body_start(self) -> int:
+        """How many lines the front matter takes."""
+        return self.front_matter.count("\n") + 3 if self.front_matter else 0
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout(self.body)
+
     def holds(self, text: str) -> bool:
         """A quick look that spares a search."""
         return text.encode() in self._utf8
@@ -87,17 +98,10 @@ class Document:
     def _prose(self) -> bytes:
         if not self.is_markdown or not (self.holds("```") or self.holds("~~~")):
             return self._utf8
-        text, pieces, position, opened = self.text, [], 0, ""
-        for fence in _FENCE.finditer(text):
-            mark, rest = fence.groups()
-            if not opened and not (mark[0] == "`" and "`" in rest):
-                pieces.append(text[position : fence.start()])
-                position, opened = fence.start(), mark
-            elif opened and mark.startswith(opened) and not rest.strip():
-                pieces.append("\n" * text.count("\n", position, fence.end()))
-                position, opened = fence.end(), ""
-        pieces.append("\n" * text.count("\n", position) if opened else text[position:])
-        return "".join(pieces).encode()
+        lines = self._utf8.split(b"\n")
+        for fence in self.layout.fences:
+            lines[fence.lines.start - 1 : fence.lines.stop - 1] = [b""] * len(fence.lines)
+        return b"\n".join(lines)
 
 
 def excerpt(line: str, at: int = 0) -> str:
@@ -114,11 +118,6 @@ def without_code(line: str) -> str:
 def uncommented(text: str) -> str:
     """Text without its HTML comments. Lines keep their numbers."""
     return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-
-
-def unmarked(text: str) -> str:
-    """Text without Markdown's emphasis, backticks and link addresses."""
-    return _MARKS.sub("", _LINK.sub(r"\1", text) if "](" in text else text).strip()
 
 
 def cells(row: str) -> list[str]:

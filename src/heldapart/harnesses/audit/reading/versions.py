@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from heldapart.harnesses.audit.reading.documents import HEADING, Document, excerpt
+from heldapart.harnesses.audit.reading.documents import Document, excerpt
 
 Number = tuple[int, ...]
 
@@ -14,11 +14,13 @@ _IN_NAME = re.compile(
     r"(?:^|[_ .-])(?:[vV](\d{1,6}(?:[._]\d{1,6}){0,3})|(\d{1,3}(?:\.\d{1,6}){2}))(?=$|[_ .-])"
 )
 _DIGITS = r"\d{1,6}(?:\.\d{1,6}){1,3}"
-_IN_PROSE = re.compile(
-    rf"(?<![\w./-])([\w.-]{{1,80}}?)[_-][vV](\d{{1,6}}(?:[._]\d{{1,6}}){{0,3}})[\w-]{{0,60}}\.json"
-    rf"|(?<![\w./])[vV]({_DIGITS}|\d{{1,3}}(?![\w.]\w))(?![\w])"
-    rf"|(?:(?<=[Vv]ersion )|(?<=[Vv]ersion: )|(?<=[Vv]ersion:\*\* )|(?<=currently at ))({_DIGITS})"
+_FILE = r"(?<![\w./-])([\w.-]{1,80}?)[_-][vV](\d{1,6}(?:[._]\d{1,6}){0,3})[\w-]{0,60}\.json"
+_WORD = (
+    rf"(?=[vV\d])(?:(?<![\w./])[vV]({_DIGITS}|\d{{1,3}}(?![\w.]\w))(?![\w])"
+    rf"|(?:(?<=[Vv]ersion )|(?<=[Vv]ersion: )|(?<=[Vv]ersion:\*\* )|(?<=currently at ))({_DIGITS}))"
 )
+_WITH_FILES = re.compile(f"{_FILE}|{_WORD}")
+_WITHOUT_FILES = re.compile(f"(?!)()()|{_WORD}")  # the same groups, and several times faster
 _LOOKS_VERSIONED = re.compile(r"[vV](?:\d|ersion:?\** \d)|currently at \d")
 _HEAD_BEFORE = re.compile(
     r"(?:currently(?: at| on|:)?|now at|file content is|head is(?: at)?"
@@ -203,21 +205,12 @@ def _stated(document: Document) -> Number:
 
 
 def _mentions(document: Document) -> Iterator[Mention]:
-    hits = list(document.lines_with(_LOOKS_VERSIONED))
-    if not hits:
-        return
     is_past = _is_dated(document)
-    lines, read = document.prose.split("\n"), 0
-    trail: dict[int, str] = {}  # the headings above a line, by level
-    for at, line in hits:
-        for text in lines[read:at]:
-            if text[:1] == "#" and (heading := HEADING.match(text[:200])):
-                level = len(heading[1])
-                trail = {n: t for n, t in trail.items() if n < level} | {level: heading[2]}
-        read, above = at, " ".join(trail.values())
+    for at, line in document.lines_with(_LOOKS_VERSIONED):
+        above = " ".join(document.layout.heading_over(at).trail)
         is_history = is_past or bool(_HISTORY.search(above))
         listed = line.startswith("|") and bool(re.search(r"(?i)current versions?\W*$", above))
-        found = list(_IN_PROSE.finditer(line))
+        found = list((_WITH_FILES if ".json" in line else _WITHOUT_FILES).finditer(line))
         for n, match in enumerate(found):
             lead = re.sub(r"[*`]", "", line[max(0, match.start() - 160) : match.start()])
             lead = re.split(r"[.;!?] | · ", lead)[-1]

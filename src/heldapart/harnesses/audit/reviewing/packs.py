@@ -56,7 +56,7 @@ class Pack:
 def assemble(suite: Suite, prompt: Prompt, board: Board, known: Sequence[Critique]) -> Pack:
     manifest = suite.manifest
     targets = [
-        f"- {t.id}: {t.role or t.kind}{', not reached' * (t.id in suite.unreached)}"
+        f"- {t.id}: {t.role or t.kind}{', not reached' if t.id in suite.unreached else ''}"
         for t in manifest.targets
     ]
     registers = [

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from heldapart.harnesses.audit.folder import Folder
+from heldapart.harnesses.audit.folder import Folder, read_with_front_matter
 from heldapart.harnesses.audit.manifest import Block, Filled, Globs, Words
 from heldapart.harnesses.audit.reading.globs import PROSE
-from heldapart.kit import MB, BadInput, YamlFile, read_text, unknown
+from heldapart.kit import read_text, unknown
 
 SHIPPED = Path(__file__).with_name("prompt_files")
 
@@ -43,11 +43,7 @@ def prompts(folder: Folder, names: list[str] | None = None) -> list[Prompt]:
     for name in names or ():
         if name not in paths:
             raise unknown("prompt", name, paths)
-    return [_read(paths[name]) for name in dict.fromkeys(names or paths)]
-
-
-def _read(path: Path) -> Prompt:
-    parts = re.match(r"(---[ \t]*\n.*?\n)---[ \t]*\n(.*)", read_text(path, MB), re.DOTALL)
-    if not parts:
-        raise BadInput(f"{path}: a prompt starts with front matter.", "It needs a `version`.")
-    return Prompt(path.stem, YamlFile.parse(parts[1], str(path)).check(Header), parts[2].strip())
+    return [
+        Prompt(name, *read_with_front_matter(paths[name], Header, "It needs a `version`."))
+        for name in dict.fromkeys(names or paths)
+    ]

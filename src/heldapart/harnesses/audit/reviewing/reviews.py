@@ -19,7 +19,7 @@ from heldapart.harnesses.audit.reviewing.prompts import Prompt
 from heldapart.harnesses.audit.reviewing.records import Entry, Outcome, Planted
 from heldapart.harnesses.audit.reviewing.replies import SCHEMA, answer_rules, read_reply
 from heldapart.harnesses.audit.suite import Suite
-from heldapart.kit import BadInput, Ledger, Request, Sitting, digest, kappa, progress, read_text
+from heldapart.kit import BadInput, Request, Sitting, digest, kappa, progress, read_text
 
 _UNFINISHED = "<!-- the reply is "
 
@@ -152,9 +152,9 @@ def take_in(folder: Folder, suite: Suite) -> list[Entry]:
         )
         changes = {"read": True, "outcomes": outcomes, "invalid": tuple(invalid)}
         done.append(records.save(place, entry.model_copy(update=changes)))
-        with Ledger() as ledger:
+        with folder.log() as log:
             facts = done[-1].model_dump(mode="json", include={"model", "prompt", "run", "outcomes"})
-            ledger.append(folder.run, "review", {**facts, "reply": ledger.put_bytes(text.encode())})
+            log.note("review", {**facts, "reply": log.ledger.put_bytes(text.encode())})
     return done
 
 

@@ -16,6 +16,8 @@ from heldapart.harnesses.audit.targets import web
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 _RENDER_SECONDS = 60
+_FLAGS = """--headless --disable-gpu --no-first-run --dump-dom --disable-background-networking
+--disable-component-update --virtual-time-budget=10000"""
 _UNSEEN = {"script", "style", "noscript", "template", "svg", "title"}
 _BLOCKS = {"p", "div", "section", "article", "header", "footer", "table", "ul", "ol", "blockquote"}
 _OPENERS = {"li": "\n- ", "tr": "\n|", "br": "\n", "dt": "\n", "dd": "\n", "pre": "\n\n```\n"}
@@ -60,14 +62,10 @@ def _render(target: Target) -> bytes:
     hosts = [urlsplit(target.url).hostname, *(urlsplit(f"//{h}").hostname for h in target.hosts)]
     allowed = "".join(f", EXCLUDE {host}, EXCLUDE *.{host}" for host in hosts)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        command = [
-            *(browser, "--headless", "--disable-gpu", "--no-first-run", "--dump-dom"),
-            *("--disable-background-networking", "--disable-component-update"),
-            *("--virtual-time-budget=10000", f"--user-data-dir={profile}"),
-            f"--host-resolver-rules=MAP * ~NOTFOUND{allowed}",
-            *(["--no-sandbox"] if os.geteuid() == 0 else []),  # Chromium has none for root
-            target.url,
-        ]
+        command = [browser, *_FLAGS.split(), f"--user-data-dir={profile}"]
+        command += [f"--host-resolver-rules=MAP * ~NOTFOUND{allowed}", target.url]
+        if os.geteuid() == 0:  # Chromium has no sandbox for root
+            command.insert(1, "--no-sandbox")
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
         ) as process:

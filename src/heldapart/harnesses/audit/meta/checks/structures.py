@@ -10,13 +10,7 @@ from dataclasses import replace
 from heldapart.harnesses.audit.findings import Finding, check
 from heldapart.harnesses.audit.meta.checks.contracts import DECLARING, name_of, offers, strings
 from heldapart.harnesses.audit.meta.checks.references import target_of
-from heldapart.harnesses.audit.meta.domain import (
-    REGISTERS,
-    Domain,
-    data_of,
-    fault,
-    line_of,
-)
+from heldapart.harnesses.audit.meta.domain import REGISTERS, Domain, data_of, fault, line_of
 from heldapart.harnesses.audit.meta.markdown import fields_of, is_web, key_of, outline
 from heldapart.harnesses.audit.meta.reports import REALITY, RULE
 from heldapart.harnesses.audit.reading.documents import Document
