@@ -10,6 +10,7 @@ from typing import Any
 from heldapart.models.messages import Usage
 from heldapart.models.settings import Price
 
+_TABLE = "model_prices_and_context_window_backup.json"
 _CACHE_WRITE = 1.25  # Anthropic's surcharge for its five-minute cache
 _COLUMNS = {
     "input_cost_per_token": "input",
@@ -66,16 +67,12 @@ def _entry(kind: str, name: str) -> dict[str, Any]:
         spec = importlib.util.find_spec("litellm")
         if spec is None or spec.origin is None:
             return {}
-        data = (
-            Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
+        table: dict[str, dict[str, Any]] = json.loads(
+            Path(spec.origin).with_name(_TABLE).read_bytes()
         )
-        for key in (f"{provider}/{bare}", bare):
-            # Parsing one entry instead of thousands keeps a run's start quick and small.
-            if (start := data.find(b"\n    %b: {" % json.dumps(key).encode())) >= 0:
-                text = data[data.index(b": {", start) + 2 : start + 65_536].decode(errors="replace")
-                entry: dict[str, Any] = json.JSONDecoder().raw_decode(text)[0]
-                if key != bare or provider in ("", entry.get("litellm_provider")):
-                    return entry
     except (OSError, ValueError):
-        pass
-    return {}
+        return {}
+    if f"{provider}/{bare}" in table:
+        return table[f"{provider}/{bare}"]
+    entry = table.get(bare, {})
+    return entry if provider in ("", entry.get("litellm_provider")) else {}
