@@ -1,7 +1,7 @@
 import shutil
 import threading
 
-import httpx
+import httpx2
 import pytest
 from support import cli, write
 from support.harnesses import BASELINE, HONEST, MEMORISED, harness
@@ -71,7 +71,7 @@ def tab(console, page):
 def client(console):
     base, _, token = console.url.partition("?token=")
     headers = {"Authorization": f"Bearer {token}"}
-    with httpx.Client(base_url=base, headers=headers, trust_env=False, verify=False) as made:
+    with httpx2.Client(base_url=base, headers=headers, trust_env=False, verify=False) as made:
         yield made
 
 

@@ -9,7 +9,7 @@ import sys
 import time
 import zipfile
 
-import httpx
+import httpx2
 import pytest
 from support import cli
 from support.harnesses import bank_numbers
@@ -134,9 +134,9 @@ def test_the_command_prints_its_address_and_leaves_a_resumed_run_parked(park):
     command = [sys.executable, "-m", "heldapart", "console", "--port", "0", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
-            url = httpx.URL(json.loads(process.stdout.readline())["url"])
+            url = httpx2.URL(json.loads(process.stdout.readline())["url"])
             assert url.host == "127.0.0.1"
-            with httpx.Client(trust_env=False, verify=False) as client:
+            with httpx2.Client(trust_env=False, verify=False) as client:
                 assert "<title>heldapart" in client.get(url).text
                 heldapart.decide(run, "1.1", heldapart.Decision(False))
                 client.post(url.copy_with(path="/api/resume"), json={"run": run})

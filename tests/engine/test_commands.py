@@ -190,4 +190,6 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
     assert "cannot be loaded" not in said
-    assert not {"pydantic", "yaml", "cryptography", "numpy", "sqlite3", "httpx"} & set(said.split())
+    assert not {"pydantic", "yaml", "cryptography", "numpy", "sqlite3", "httpx2"} & set(
+        said.split()
+    )

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import httpx
+import httpx2
 
 from heldapart import kit
 
@@ -27,14 +27,14 @@ def request(
     sent = {"User-Agent": "heldapart", "Accept-Encoding": "identity", **(headers or {})}
     method = "GET" if body is None else "POST"
     try:
-        with httpx.stream(method, url, content=body, headers=sent, timeout=SECONDS) as response:
+        with httpx2.stream(method, url, content=body, headers=sent, timeout=SECONDS) as response:
             for chunk in response.iter_bytes():
                 data += chunk
                 if len(data) > most:
                     raise kit.BadInput(f"{url} is larger than the limit of {most >> 10:,} KB.")
                 if time.monotonic() > due:
-                    raise httpx.ReadTimeout(f"it took more than {SECONDS} s")
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+                    raise httpx2.ReadTimeout(f"it took more than {SECONDS} s")
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise kit.Blocked(f"{url} gave no answer: {error or type(error).__name__}.") from None
     onward = response.next_request
     return Response(response.status_code, bytes(data), str(onward.url) if onward else None)

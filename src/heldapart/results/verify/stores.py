@@ -176,20 +176,20 @@ class WebStore(Store):
     """A folder on a web server. Nothing is asked of any other address."""
 
     def __init__(self, url: str, stack: contextlib.ExitStack) -> None:
-        import httpx
+        import httpx2
 
         try:
-            self._url = httpx.URL(url.rstrip("/") + "/")
-        except httpx.InvalidURL as error:
+            self._url = httpx2.URL(url.rstrip("/") + "/")
+        except httpx2.InvalidURL as error:
             raise BadInput(f"--from is not a usable URL: {error}.") from None
         self.name = str(self._url.copy_with(userinfo=b""))
         # A compressed answer could unpack to any size before its length is seen.
         self._client = stack.enter_context(
-            httpx.Client(timeout=_PATIENCE, headers={"Accept-Encoding": "identity"})
+            httpx2.Client(timeout=_PATIENCE, headers={"Accept-Encoding": "identity"})
         )
 
     def chunks(self, path: str) -> Iterable[bytes] | None:
-        import httpx
+        import httpx2
 
         def read() -> Iterator[bytes]:
             with self._reaching(), contextlib.closing(answer):
@@ -198,7 +198,7 @@ class WebStore(Store):
         with self._reaching():
             request = self._client.build_request("GET", self._url.join(path))
             answer = self._client.send(request, stream=True)
-        if answer.status_code == httpx.codes.OK:
+        if answer.status_code == httpx2.codes.OK:
             return read()
         answer.close()
         if answer.status_code in (403, 404, 410):  # an object store says 403 for a missing key
@@ -212,9 +212,9 @@ class WebStore(Store):
 
     @contextlib.contextmanager
     def _reaching(self) -> Iterator[None]:
-        import httpx
+        import httpx2
 
         try:
             yield
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise Blocked(f"{self.name} could not be read: {error}.") from None

@@ -32,12 +32,12 @@ def get(
     url: str, headers: Mapping[str, str] | None = None, hosts: Sequence[str] = ()
 ) -> tuple[bytes, str | None]:
     """The body, and the character set that the server named."""
-    import httpx
+    import httpx2
 
     home, deadline = urlsplit(url), time.monotonic() + 3 * SECONDS
     host = home.netloc.rpartition("@")[2]
     try:
-        with httpx.Client(timeout=SECONDS, headers=headers, verify=_trust()) as client:
+        with httpx2.Client(timeout=SECONDS, headers=headers, verify=_trust()) as client:
             for _ in range(_MAX_REDIRECTS):
                 with client.stream("GET", url) as response:
                     if response.next_request:
@@ -53,7 +53,7 @@ def get(
                             limits = f"{MAX_BYTES // MB} MB or {3 * SECONDS} s"
                             raise Unreachable(f"{host} went past the limit of {limits}.")
                     return bytes(body), response.charset_encoding
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise Unreachable(f"{host} cannot be reached: {error or 'timed out'}.") from None
     raise Unreachable(f"{host} redirects more than {_MAX_REDIRECTS} times.")
 
@@ -66,6 +66,6 @@ def _stay(url: str, host: str, others: Sequence[str]) -> None:
 
 @functools.cache
 def _trust() -> "ssl.SSLContext":
-    import httpx
+    import httpx2
 
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()
