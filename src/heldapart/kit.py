@@ -1,51 +1,6 @@
 """The public API for authors of harnesses, gates, seats and commands. See SEAT_CONTRACT.md."""
 
-from typing import TYPE_CHECKING
+import lazy_loader as _lazy
 
-from heldapart.core.lazy import exports as _exports
-
-if TYPE_CHECKING:
-    from heldapart.attestation.canonical import canonical, digest, kappa, parse_json
-    from heldapart.attestation.keys import Key
-    from heldapart.attestation.records import check_kappa, check_signature, sign
-    from heldapart.core.brief import Brief, Feedback, Finder, Proposal
-    from heldapart.core.candidate import Candidate
-    from heldapart.core.cases import Answer, Case
-    from heldapart.core.errors import (
-        BadInput,
-        Blocked,
-        CandidateFault,
-        HeldapartError,
-        MissingExtra,
-        NotVerified,
-        OverBudget,
-        Paused,
-    )
-    from heldapart.core.files import (
-        MB,
-        decode,
-        encoding_of,
-        home,
-        is_inside,
-        read_bytes,
-        read_text,
-        write_atomic,
-    )
-    from heldapart.core.objective import Metrics, Objective
-    from heldapart.core.terminal import Line, Output, clip, progress, short, table
-    from heldapart.core.yamlfile import Settings, YamlFile
-    from heldapart.engine.sitting import Sitting
-    from heldapart.gap.statistics import rate_interval
-    from heldapart.ledger.store import Ledger, now
-    from heldapart.models.budget import Budget
-    from heldapart.models.calls import Calls
-    from heldapart.models.messages import Reply, Request
-    from heldapart.prompts.packer import Section, pack
-    from heldapart.registry.plugins import plugins, unknown
-    from heldapart.sandbox.policy import Limits
-    from heldapart.sandbox.process import Completed
-    from heldapart.sandbox.subject import Subject
-    from heldapart.seats.mage.base import Desk, Mage
-    from heldapart.seats.swordsman.base import Gate, Setup
-else:
-    __getattr__ = _exports(globals())
+# The names are listed in kit.pyi. Each is imported on first use, so commands start quickly.
+__getattr__, __dir__, __all__ = _lazy.attach_stub("heldapart", __file__)
