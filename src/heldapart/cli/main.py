@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError
 from heldapart.core.terminal import Output, progress, show
@@ -41,6 +41,10 @@ INTERRUPTED = 130
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise BadInput(f"{message}.", f"See `{self.prog} --help`.")
+
+    def parse_known_args(self, *words: Any, **named: Any) -> Any:
+        _add_json(self)  # only now, since a command may add its sub-commands as late as this
+        return super().parse_known_args(*words, **named)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -93,19 +97,20 @@ def _dispatch(words: list[str]) -> Output:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     module.arguments(parser)
-    _add_json(parser, default=False)
+    parser.set_defaults(json=False)
     output: Output = module.main(parser.parse_args(words))
     return output
 
 
-def _add_json(parser: argparse.ArgumentParser, default: object) -> None:
-    parser.add_argument(
-        "--json", action="store_true", default=default, help="print one JSON object"
-    )
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    """Let a command, and its sub-commands at any depth, take `--json`."""
+    if "--json" not in parser._option_string_actions:
+        about = "print one JSON object"
+        parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=about)
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
-            for child in set(action.choices.values()):
-                _add_json(child, argparse.SUPPRESS)
+            for child in action.choices.values():
+                _add_json(child)
 
 
 def _load(name: str) -> ModuleType:

@@ -61,18 +61,3 @@ def _mount(parser: argparse.ArgumentParser, name: str) -> None:
     parser.description = module.__doc__
     module.arguments(parser)
     parser.set_defaults(audit_main=module.main)
-    _pass_json_down(parser)
-
-
-def _pass_json_down(parser: argparse.ArgumentParser) -> None:
-    """Sub-commands of a late import were not there when `--json` was handed out."""
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for child in set(action.choices.values()):
-                child.add_argument(
-                    "--json",
-                    action="store_true",
-                    default=argparse.SUPPRESS,
-                    help="print one JSON object",
-                )
-                _pass_json_down(child)
