@@ -1,6 +1,6 @@
 from .attestation.canonical import kappa as kappa
-from .authoring.check import check as check
-from .authoring.new import new as new
+from .authoring.check.checks import check as check
+from .authoring.new.writing import new as new
 from .core.brief import Brief as Brief
 from .core.brief import Decision as Decision
 from .core.brief import Finder as Finder

@@ -7,7 +7,7 @@ warnings; 1 the gate cannot tell good from bad; 2 a broken config; 4 no sandbox.
 import argparse
 import textwrap
 
-from heldapart.authoring.check import check
+from heldapart.authoring.check.checks import check
 from heldapart.cli import flags
 from heldapart.core.terminal import Line, Output
 

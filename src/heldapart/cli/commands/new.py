@@ -35,7 +35,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Output:
-    from heldapart.authoring.new import new
+    from heldapart.authoring.new.writing import new
 
     made = new(
         args.folder,
