@@ -43,7 +43,7 @@ class _Parser(argparse.ArgumentParser):
         raise BadInput(f"{message}.", f"See `{self.prog} --help`.")
 
     def parse_known_args(self, *words: Any, **named: Any) -> Any:
-        _add_json(self)  # only now, since a command may add its sub-commands as late as this
+        _add_json(self)  # again, since a command may add its sub-commands as late as this
         return super().parse_known_args(*words, **named)
 
 
@@ -97,6 +97,7 @@ def _dispatch(words: list[str]) -> Output:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     module.arguments(parser)
+    _add_json(parser)
     parser.set_defaults(json=False)
     output: Output = module.main(parser.parse_args(words))
     return output
