@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from heldapart.registry.plugins import plugins, unknown
     from heldapart.sandbox.policy import Limits
     from heldapart.sandbox.process import Completed
+    from heldapart.sandbox.python import Python, find_python
     from heldapart.sandbox.subject import Subject
     from heldapart.seats.mage.base import Desk, Mage
     from heldapart.seats.swordsman.base import Gate, Setup

@@ -19,7 +19,17 @@ def add_harness(parser: argparse.ArgumentParser) -> None:
 
 def add_proving(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cluster", metavar="ADDRESS", help="prove on this Dask scheduler")
+    add_python(parser)
     add_unsafe(parser)
+
+
+def add_python(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--python",
+        metavar="PATH",
+        help="the Python that candidates run under (default: the active environment's, else the "
+        "project's .venv or venv, else heldapart's own)",
+    )
 
 
 def add_unsafe(parser: argparse.ArgumentParser) -> None:
@@ -66,5 +76,6 @@ def loop_arguments(args: argparse.Namespace) -> dict[str, Any]:
         "rounds": args.rounds,
         "budget": pairs(args.budget, "--budget"),
         "cluster": args.cluster,
+        "python": args.python,
         "unsafe_no_sandbox": args.unsafe_no_sandbox,
     }

@@ -125,7 +125,9 @@ def forecast(
 ) -> Output:
     from heldapart.engine.forecast import forecast as work_out
 
-    found = work_out(args.harness, mage, args.rounds, budget, settings, args.unsafe_no_sandbox)
+    found = work_out(
+        args.harness, mage, args.rounds, budget, settings, args.unsafe_no_sandbox, args.python
+    )
     unpriced = "an unknown cost (give each seat a `price`)"
     money = unpriced if found["money"] is None else f"at most {dollars(found['money'])}"
     tokens = "uncounted" if found["tokens"] is None else f"at most {found['tokens']:,}"

@@ -12,6 +12,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.core.yamlfile import YamlFile
+from heldapart.engine.config.interpreter import recall_python
 from heldapart.engine.config.load import HarnessSpec, find_harness, harness_of_run
 from heldapart.engine.loop import carry_on
 from heldapart.engine.propose import brief_for
@@ -21,6 +22,7 @@ from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
 from heldapart.ledger.store import Event, Ledger
 from heldapart.models.budget import Budget
+from heldapart.sandbox.python import PythonSpec
 from heldapart.seats import human
 from heldapart.seats.mage.files import read_proposal
 
@@ -50,6 +52,7 @@ def run(
     budget: Mapping[str, float] | None = None,
     settings: Mapping[str, Any] | None = None,
     cluster: str | None = None,
+    python: PythonSpec | None = None,
     unsafe_no_sandbox: bool = False,
     watch: Watch | None = None,
 ) -> Summary:
@@ -58,6 +61,7 @@ def run(
     `mage` is a seat's spec or a function of a `Brief`. `approve` is "ask", "all", "pause" or a
     function of a `Pending`. `settings` replace values of `harness.yaml`, as in {"gap.draw": 900}.
     `watch` hears each event once it is logged. A run that cannot start raises, and leaves nothing.
+    `python` is the interpreter or environment that candidates run under; by default the project's.
     `job` is any key of yours: if the last run under it has not finished, it is resumed instead.
     """
     if job is not None and (parked := _parked(job)):
@@ -68,10 +72,13 @@ def run(
             rounds,
             budget=budget,
             cluster=cluster,
+            python=python,
             unsafe_no_sandbox=unsafe_no_sandbox,
             watch=watch,
         )
-    options = make_options(mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox)
+    options = make_options(
+        mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox, python=python
+    )
     with opened(harness, options, watch) as live:
         if job is not None:
             live.ledger.remember("job", job, live.id)
@@ -88,11 +95,14 @@ def resume(
     budget: Mapping[str, float] | None = None,
     as_recorded: bool = False,
     cluster: str | None = None,
+    python: PythonSpec | None = None,
     unsafe_no_sandbox: bool = False,
     watch: Watch | None = None,
 ) -> Summary:
     """Carry on after a pause, a block or a crash. What is not given stays as it was."""
-    given = make_options(mage, approve, rounds, budget, None, cluster, unsafe_no_sandbox)
+    given = make_options(
+        mage, approve, rounds, budget, None, cluster, unsafe_no_sandbox, python=python
+    )
     with resumed(run, given, approve is None, as_recorded, watch) as live:
         if isinstance(live, Summary):
             return live
@@ -106,6 +116,7 @@ def prove(
     *,
     settings: Mapping[str, Any] | None = None,
     cluster: str | None = None,
+    python: PythonSpec | None = None,
     unsafe_no_sandbox: bool = False,
     watch: Watch | None = None,
 ) -> Proved:
@@ -117,7 +128,9 @@ def prove(
     def offer(brief: Brief) -> Proposal | None:
         return offered[0]
 
-    options = make_options(offer, "all", 1, None, settings, cluster, unsafe_no_sandbox, "prove")
+    options = make_options(
+        offer, "all", 1, None, settings, cluster, unsafe_no_sandbox, "prove", python
+    )
 
     def prepare(live: Run) -> dict[str, Any]:
         baseline, context = live.harness.baseline, live.harness.context
@@ -148,6 +161,7 @@ def make_options(
     cluster: str | None,
     unsafe: bool,
     kind: str = "run",
+    python: PythonSpec | None = None,
 ) -> Options:
     approve = approve or ("ask" if human.on_a_terminal() else "pause")
     if not callable(approve) and approve not in ("ask", "all", "pause"):
@@ -159,7 +173,7 @@ def make_options(
     except BadInput as error:
         raise BadInput(f"--budget:{error.message.partition(':')[2]}", error.advice) from None
     return Options(
-        anchored(mage), approve, rounds, budget or {}, settings or {}, unsafe, cluster, kind
+        anchored(mage), approve, rounds, budget or {}, settings or {}, unsafe, cluster, kind, python
     )
 
 
@@ -172,7 +186,7 @@ def opened(
 ) -> Iterator[Run]:
     """A new run, in the ledger only once everything that it needs has been checked."""
     with (
-        find_harness(spec, options.settings) as (harness, start),
+        find_harness(spec, options.settings, options.python) as (harness, start),
         Ledger() as ledger,
         Run(ledger, harness, options, watch) as live,
     ):
@@ -211,8 +225,11 @@ def resumed(
                 settings=before["settings"],
                 kind=before["kind"],
             )
+            python = given.python or recall_python(ledger, journal.run)
             with (
-                contextlib.closing(harness_of_run(ledger, journal.state, as_recorded)) as harness,
+                contextlib.closing(
+                    harness_of_run(ledger, journal.state, as_recorded, python)
+                ) as harness,
                 Run(ledger, harness, options, watch, journal.run) as live,
             ):
                 live.resume(keep_standing)

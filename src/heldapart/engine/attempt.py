@@ -101,6 +101,7 @@ def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
             [run.prover.draw, rules.objective.as_dict(), rules.constraints, margin_of(run.prover)]
         ),
     }
+    terms["python"] = run.harness.python.version
     if run.options.kind == "compare" and run.prover.compares:
         terms["run"] = run.id  # one noisy measurement must not count as several repeats
     with run.journal.together():
@@ -150,4 +151,5 @@ def _serves(earlier: dict[str, Any], now: dict[str, Any]) -> bool:
         now["against"] is None
         and earlier["rules"] == now["rules"]
         and earlier["product"] == now["product"]
+        and earlier.get("python") == now["python"]
     )

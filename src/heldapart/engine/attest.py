@@ -173,6 +173,7 @@ def _sign(run: Run, proof: Proof, outcome: Outcome, entry: frontier.Entry) -> Re
             "shown": state.get("shown"),
             "held": sorted(look.held),
             "isolation": isolation,
+            "python": run.harness.python.version,
             "proposer": _BLIND if slot["blind"] else _NOT_BLIND,
             "claim": claim,
             **outcome.numbers,

@@ -9,6 +9,7 @@ from heldapart.engine.run import Run
 from heldapart.engine.seating import MageSpec
 from heldapart.gap.sources import Bank
 from heldapart.ledger.store import Ledger
+from heldapart.sandbox.python import PythonSpec
 
 
 def forecast(
@@ -18,10 +19,11 @@ def forecast(
     budget: Mapping[str, float],
     settings: Mapping[str, Any],
     unsafe: bool,
+    python: PythonSpec | None = None,
 ) -> dict[str, Any]:
     options = make_options(mage, "pause", rounds, budget, settings, None, unsafe)
     with (
-        find_harness(spec, settings) as (harness, _),
+        find_harness(spec, settings, python) as (harness, _),
         Ledger(create=False) as ledger,
         Run(ledger, harness, options) as run,
     ):

@@ -17,6 +17,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.engine.config.harness import Harness
+from heldapart.engine.config.interpreter import remember_python
 from heldapart.engine.evaluation.evaluator import Prover
 from heldapart.engine.evaluation.examples import Built
 from heldapart.engine.evaluation.executors import LocalWorkers, Workers
@@ -33,6 +34,7 @@ from heldapart.ledger.store import Event, Ledger
 from heldapart.models.calls import Calls
 from heldapart.registry import mages
 from heldapart.sandbox.policy import is_foreign
+from heldapart.sandbox.python import PythonSpec
 from heldapart.seats.critic import Critic
 from heldapart.seats.human import Approver
 
@@ -50,6 +52,7 @@ class Options:
     cluster: str | None = None
     kind: str = "run"
     """`run`, `prove` or `compare`."""
+    python: PythonSpec | None = None
 
     def stored(self) -> dict[str, Any]:
         """What a resume takes over."""
@@ -148,7 +151,8 @@ class Run:
             "metrics": baseline.metrics,
             "objective": self.prover.rules.objective.as_dict(),
             "start": first,
-            "installed": bool(self.harness.temporary) or is_foreign(self.harness.root or Path()),
+            "installed": bool(self.harness.temporary)
+            or is_foreign(self.harness.root or Path(), self.harness.python),
             "isolation": self.prover.isolation,
             "warnings": tested.warnings + bank_warnings(self.prover, self.ledger),
             "mages": list(dict.fromkeys(seat.name for seat in self.seats)),
@@ -166,6 +170,7 @@ class Run:
         self.secret = seeds.new_secret()
         with self.journal.together():
             self.harness.store(self.ledger)
+            remember_python(self.ledger, self.id, self.harness.python)
             for product in self._products:
                 self.ledger.put_files(product)
             exposure.record_shown(self.ledger, self.prover.examples)
@@ -186,6 +191,7 @@ class Run:
     def resume(self, keep_standing: bool) -> None:
         """The caller holds the run's lock."""
         self.secret = self.ledger.one("SELECT secret FROM runs WHERE run = ?", self.id)
+        remember_python(self.ledger, self.id, self.harness.python)
         standing = self.options.approve == "all" or (keep_standing and self.state["standing"])
         self.journal.log("resumed", {"options": self.options.stored(), "standing": standing})
 

@@ -4,7 +4,7 @@ import importlib
 import sys
 import threading
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,6 +13,11 @@ from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.files import read_bytes
 
 _loading = threading.RLock()  # sys.path and sys.modules belong to the whole process
+_IMPORT_ADVICE = (
+    "A harness's own code runs in heldapart's Python, which cannot load a package compiled for "
+    "another version. Install it there too: `pipx inject heldapart NAME`, or `--with NAME` on "
+    "`uv tool install`."
+)
 
 
 def file_of(reference: str) -> str | None:
@@ -22,9 +27,15 @@ def file_of(reference: str) -> str | None:
 
 
 class HarnessCode:
-    """Its modules can import their neighbours until `close`, and leave no trace after it."""
+    """Its modules can import their neighbours until `close`, and leave no trace after it.
 
-    def __init__(self, folder: Path, files: Mapping[str, Path]) -> None:
+    What neither they nor heldapart's environment have is looked for in `packages`, the project's.
+    """
+
+    def __init__(
+        self, folder: Path, files: Mapping[str, Path], packages: Sequence[Path] = ()
+    ) -> None:
+        self._path = [str(folder), *map(str, packages)]
         self._folder, self._files = str(folder), files
         self._modules: dict[str, ModuleType] = {}
         self._before = set(sys.modules)
@@ -35,6 +46,7 @@ class HarnessCode:
         where, _, name = reference.rpartition(":")
         if not where or not name.isidentifier():
             raise BadInput(f"`{reference}` names no object.", "Write it as file.py:name.")
+        self._extend_path()
         try:
             module = self._run(where) if file_of(reference) else importlib.import_module(where)
         except HeldapartError:
@@ -45,7 +57,8 @@ class HarnessCode:
             line = frames[-1].lineno if frames else getattr(error, "lineno", None)
             place = f"{path}, line {line}" if line else path
             said = error.msg if isinstance(error, SyntaxError) else error
-            raise BadInput(f"{place}: {type(error).__name__}: {said}") from None
+            advice = _IMPORT_ADVICE if isinstance(error, ImportError) and self._path[1:] else ""
+            raise BadInput(f"{place}: {type(error).__name__}: {said}", advice) from None
         if not hasattr(module, name):
             raise BadInput(f"{self._files.get(where, where)} defines no `{name}`.")
         return getattr(module, name)
@@ -55,7 +68,8 @@ class HarnessCode:
             if not self._on_path:
                 return
             self._on_path = False
-            sys.path.remove(self._folder)
+            for folder in self._path:
+                sys.path.remove(folder)
             sys.path_importer_cache.pop(self._folder, None)
             tops = {
                 name
@@ -65,6 +79,12 @@ class HarnessCode:
             }
             for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
                 del sys.modules[name]
+
+    def _extend_path(self) -> None:
+        with _loading:
+            if not self._on_path:
+                sys.path += self._path
+                self._on_path = True
 
     def _is_neighbour(self, name: str) -> bool:
         spec = getattr(sys.modules[name], "__spec__", None)
@@ -80,9 +100,6 @@ class HarnessCode:
     def _run(self, file: str) -> ModuleType:
         with _loading:
             if file not in self._modules:
-                if not self._on_path:
-                    sys.path.append(self._folder)
-                    self._on_path = True
                 path = self._files[file]
                 module = ModuleType(f"_harness_{id(self)}_{len(self._modules)}")
                 module.__file__ = str(path)

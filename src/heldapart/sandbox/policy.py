@@ -1,11 +1,9 @@
 """What a candidate may read, and how much it may take."""
 
 import os
-import site
-import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from glob import glob
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from pydantic import Field
 
 from heldapart.core.files import home
 from heldapart.core.yamlfile import Settings
+from heldapart.sandbox.python import Python, own_python
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
@@ -27,7 +26,6 @@ _OTHER_PYTHONS = (
     "/usr/lib*/python[23]*/*-packages",
     "/usr/local/lib*/python[23]*/*-packages",
 )
-_OF_A_PREFIX = ("bin", "lib", "lib64", "include", "pyvenv.cfg")
 PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -58,13 +56,19 @@ class Policy:
     hidden: tuple[Path, ...]
     links: tuple[tuple[Path, Path], ...] = ()
     """Symbolic links that lead to readable places, as (link, target)."""
+    python: Python = field(default_factory=own_python)
+    """The one that candidates run under."""
 
     @classmethod
-    def hiding(cls, hidden: Iterable[Path], also_read: Iterable[Path] = ()) -> "Policy":
-        """The system, this Python and its packages, less `hidden`, the home and heldapart.
+    def hiding(
+        cls, hidden: Iterable[Path], also_read: Iterable[Path] = (), python: Python | None = None
+    ) -> "Policy":
+        """The system, `python` and its packages, less `hidden`, the home and heldapart.
 
         An environment inside a hidden folder stays readable; a source folder there does not.
+        heldapart's own environment is readable too, for a gate that runs `sys.executable`.
         """
+        pythons = _with_own(python)
         also_read = list(also_read)
         secret = {_real(path) for path in (*hidden, home(), PACKAGE)}
         secret |= {
@@ -75,17 +79,19 @@ class Policy:
         }
         secret -= {_real(path) for path in also_read if _real(path) == PACKAGE}
         named = [Path(found) for pattern in _SYSTEM for found in glob(pattern)]
-        named += [*_installation(), *also_read]
-        for folder in import_path():
+        named += [*(path for each in pythons for path in each.installation), *also_read]
+        for folder in (*pythons[0].import_path, *pythons[0].editable.values()):
             if folder not in named and not any(_real(folder).is_relative_to(s) for s in secret):
                 named.append(folder)
                 secret |= {_real(folder) / dotted.name for dotted in folder.glob(".*")}
         named = [path for path in named if path.exists()]
-        links = {path: _real(path) for path in (*named, *_links_to_python())}
+        steps = (link for each in pythons for link in each.links())
+        links = {path: _real(path) for path in (*named, *steps)}
         return cls(
             readable=tuple(sorted({_real(path) for path in named} - secret)),
             hidden=tuple(sorted(secret)),
             links=tuple((link, target) for link, target in links.items() if link != target),
+            python=pythons[0],
         )
 
     def can_read(self, path: Path) -> bool:
@@ -117,58 +123,48 @@ class Policy:
                     places += [e.path for e in entries if not (e.path in hidden or e.is_symlink())]
 
 
-def import_path() -> list[Path]:
-    """Where this Python finds packages, less the current folder and the running script's."""
-    script = getattr(sys.modules.get("__main__"), "__file__", None)
-    own = {Path.cwd(), _real(Path(script)).parent if script else None}
-    installed = _installation()
-    found = [Path(entry).absolute() for entry in sys.path if entry]
-    return [p for p in dict.fromkeys(found) if p in installed or _real(p) not in own]
+def is_foreign(path: Path, python: Python | None = None) -> bool:
+    """Whether a file is not the user's to change: it is installed, or part of heldapart."""
+    return is_installed(path, python) or path.resolve().is_relative_to(PACKAGE)
 
 
-def is_foreign(path: Path) -> bool:
-    return is_installed(path) or path.resolve().is_relative_to(PACKAGE)
-
-
-def is_installed(path: Path) -> bool:
+def is_installed(path: Path, python: Python | None = None) -> bool:
     """Whether a file belongs to a standard library or to an installed package."""
     path = _real(path)
     libraries = [sysconfig.get_path("stdlib"), *(p for g in _OTHER_PYTHONS for p in glob(g))]
+    if python:
+        libraries.append(str(python.standard_library))
     return bool({"site-packages", "dist-packages"} & set(path.parts)) or any(
         path.is_relative_to(_real(Path(library))) for library in libraries
     )
 
 
-def originals(paths: Iterable[Path], names: Iterable[str]) -> list[Path]:
-    """The artefact's files, their twins wherever a Python would import them, and the bytecode."""
-    libraries = [*import_path(), *(Path(p) for g in _OTHER_PYTHONS for p in glob(g))]
-    libraries += Path(sys.base_prefix).glob("lib/python*/site-packages")
+def originals(
+    paths: Iterable[Path], names: Iterable[str], python: Python | None = None
+) -> list[Path]:
+    """The artefact's files, their copies wherever a Python would import them, and the bytecode.
+
+    `names` are the files' paths from each folder that they are imported from.
+    """
+    pythons = _with_own(python)
+    libraries = [Path(p) for g in _OTHER_PYTHONS for p in glob(g)]
+    for each in pythons:
+        libraries += [*each.import_path, *each.base_prefix.glob("lib/python*/site-packages")]
+        libraries += (package.parent for package in each.editable.values())
     modules = {name.removeprefix("src/") for name in names if name.endswith(".py")}
-    twins = (library / module for library in libraries for module in modules)
-    found = [*paths, *(twin for twin in twins if os.path.exists(twin))]
+    copies = (library / module for library in set(libraries) for module in modules)
+    found = [*paths, *(copy for copy in copies if os.path.exists(copy))]
     for source in [path for path in found if path.suffix == ".py"]:
         cache = source.parent / "__pycache__"
         found += [*cache.glob(f"{source.stem}.*"), source.with_suffix(".pyc")]
-        found.append(cache / f"{source.stem}.{sys.implementation.cache_tag}.pyc")
+        found += (cache / f"{source.stem}.{each.cache_tag}.pyc" for each in pythons)
     return found
 
 
-def _installation() -> list[Path]:
-    prefixes = {Path(sys.prefix), Path(sys.base_prefix)}
-    paths = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    if site.ENABLE_USER_SITE:
-        paths.append(site.getusersitepackages())
-    paths += [entry for entry in sys.path if entry.endswith(("-packages", "lib-dynload"))]
-    parts = [prefix / part for prefix in prefixes for part in _OF_A_PREFIX]
-    return [*parts, *map(Path, paths), _real(Path(sys.executable))]
-
-
-def _links_to_python() -> Iterator[Path]:
-    path = Path(sys.executable)
-    while path.is_symlink():
-        yield path
-        path = Path(os.path.normpath(path.parent / path.readlink()))
-    yield path
+def _with_own(python: Python | None) -> list[Python]:
+    if python is None:
+        return [own_python()]
+    return [python] if python.is_own else [python, own_python()]
 
 
 def _real(path: Path) -> Path:

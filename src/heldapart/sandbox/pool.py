@@ -14,12 +14,12 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from heldapart.core.errors import Blocked
 from heldapart.sandbox import levels
 from heldapart.sandbox.folders import TemporaryFolder, lay_out, wipe
-from heldapart.sandbox.policy import Limits, Policy, import_path
+from heldapart.sandbox.policy import Limits, Policy
 
 _INSIDE = "heldapart.sandbox.inside"
 _MODULES = (
@@ -29,14 +29,17 @@ _MODULES = (
 )
 _BOOT = """
 import marshal, sys
+sys.path[:] = filter(None, sys.path)
 stream = open(0, "rb", closefd=False)
 plan, modules = marshal.loads(stream.read(int(stream.readline())))
 sys.modules["heldapart"] = type(sys)("heldapart")
 for name, code in modules:
     module = sys.modules[name] = type(sys)(name)
-    exec(code, vars(module))
+    exec(compile(code, name, "exec") if type(code) is str else code, vars(module))
 module.main(plan)
 """
+_MAGIC = importlib.util.MAGIC_NUMBER.hex()
+_MARSHAL = 4  # every supported Python reads this version's text, numbers and containers
 _PATIENCE = 60  # seconds for the worker to start, or to end a tree
 
 
@@ -64,7 +67,12 @@ class Sandbox:
     def __init__(self, policy: Policy, limits: Limits, *, unsafe: bool = False) -> None:
         self.limits = limits
         self._folder = TemporaryFolder()
-        self.policy = replace(policy, hidden=(*policy.hidden, self._folder.path))
+        self.programs = policy.python.on_path(self._folder.path / "bin")
+        self.policy = replace(
+            policy,
+            hidden=(*policy.hidden, self._folder.path),
+            readable=(*policy.readable, *self._folder.path.glob("bin")),
+        )
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()
         self._lock = threading.Lock()
@@ -159,14 +167,16 @@ class Worker:
         self._running = False
         self._ending = Ending(0, None)
         level, policy, limits = sandbox.level, sandbox.policy, sandbox.limits
+        python = policy.python
         plan = {
             "level": level,
             "newest_landlock": sandbox.newest_landlock,
             "workspace": str(self.workspace),
             "scratch": str(self.scratch),
-            "path": [str(p) for p in import_path() if policy.can_read(p.resolve())],
-            "prefix": sys.prefix,
-            "executable": sys.executable,
+            "path": [str(p) for p in python.import_path if policy.can_read(p.resolve())],
+            "hooks": python.hooks,
+            "prefix": str(python.prefix),
+            "executable": str(python.executable),
             "limits": {
                 "memory": limits.memory << 20,
                 "disk": limits.disk << 20,
@@ -175,7 +185,7 @@ class Worker:
             **levels.child_rules(level, policy, self.workspace, self.scratch),
         }
         command = levels.wrapper(level, policy, self.workspace, self.scratch)
-        command += [os.path.realpath(sys.executable), "-sSBP", "-c", _BOOT]
+        command += [os.path.realpath(python.executable), "-sSB", "-c", _BOOT]
         self.control, theirs = socket.socketpair()
         self.control.settimeout(_PATIENCE)
         with theirs, (folder / "errors").open("wb") as errors:
@@ -185,11 +195,11 @@ class Worker:
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
                 cwd="/",
-                env=_environment(policy, self.scratch),
+                env=_environment(policy, sandbox.programs, self.scratch),
                 start_new_session=True,
             )
         try:
-            message = marshal.dumps((plan, _code()))
+            message = marshal.dumps((plan, _code(as_source=python.magic != _MAGIC)), _MARSHAL)
             self.control.sendall(b"%d\n%b" % (len(message), message))
             abi = int(self._hear())
         except OSError as error:
@@ -256,14 +266,20 @@ class Worker:
 
 
 @functools.cache
-def _code() -> list[tuple[str, object]]:
-    specs = map(importlib.util.find_spec, _MODULES)
-    return [(spec.name, spec.loader.get_code(spec.name)) for spec in specs]  # type: ignore[union-attr]
+def _code(as_source: bool) -> list[tuple[str, object]]:
+    """The worker's modules: compiled, unless it runs another version of Python."""
+    modules = []
+    for name in _MODULES:
+        loader: Any = importlib.util.find_spec(name).loader  # type: ignore[union-attr]
+        modules.append((name, loader.get_source(name) if as_source else loader.get_code(name)))
+    return modules
 
 
-def _environment(policy: Policy, scratch: Path) -> dict[str, str]:
+def _environment(policy: Policy, programs: Sequence[Path], scratch: Path) -> dict[str, str]:
     """Nothing of the user's environment gets in but the readable part of PATH."""
-    search = [os.path.dirname(sys.executable), *os.get_exec_path(), "/usr/bin", "/bin"]
+    # A `pytest` from heldapart's environment would run the tests under the wrong Python.
+    inherited = [p for p in os.get_exec_path() if p != os.path.dirname(sys.executable)]
+    search = [*map(str, programs), *inherited, "/usr/bin", "/bin"]
     return {
         "PATH": ":".join(dict.fromkeys(p for p in search if policy.can_read(Path(p).resolve()))),
         "HOME": str(scratch),

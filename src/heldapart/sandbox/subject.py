@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from heldapart.core.candidate import Candidate
@@ -13,6 +14,7 @@ from heldapart.sandbox.folders import collect, lay_out
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.process import Completed, execute
+from heldapart.sandbox.python import import_roots
 from heldapart.sandbox.session import HOLD, Session, job_for
 
 
@@ -106,12 +108,25 @@ class Subject:
             if writable:
                 folder.mkdir()
                 lay_out(folder, files, {})
-            job = {"argv": argv, "env": dict(env or {}), "cwd": str(folder), "pin": pin}
+            job = {
+                "argv": argv,
+                "env": self._environment(env or {}, folder, files),
+                "cwd": str(folder),
+                "pin": pin,
+            }
             data = stdin.encode() if isinstance(stdin, str) else stdin
             done = execute(worker, limits, job, data, seconds or limits.seconds)
             if writable and not done.fault:
                 done = replace(done, files=collect(folder, files, limits.disk << 20))
         return done
+
+    def _environment(
+        self, given: Mapping[str, str], folder: Path, files: Mapping[str, bytes]
+    ) -> dict[str, str]:
+        """The candidate comes before any installed or editable copy of its project."""
+        roots = [str(folder / root) for root in import_roots(self.files, files)]
+        path = ":".join(filter(None, [*roots, given.get("PYTHONPATH")]))
+        return {**given, "PYTHONPATH": path} if path else dict(given)
 
     def _folder(self) -> dict[str, bytes]:
         files = {**self.context, **self.candidate.files, **self.product}

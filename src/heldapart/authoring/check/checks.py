@@ -26,6 +26,7 @@ from heldapart.ledger.store import Ledger
 from heldapart.sandbox.policy import Policy
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.probe import probe
+from heldapart.sandbox.python import PythonSpec
 
 _MOST_WITNESSES = 5000
 _FOR_VARIETY = 200
@@ -36,6 +37,7 @@ def check(
     harness: HarnessSpec,
     *,
     settings: Mapping[str, Any] | None = None,
+    python: PythonSpec | None = None,
     unsafe_no_sandbox: bool = False,
 ) -> Checked:
     """Test a harness, writing nothing to the ledger and calling no model.
@@ -43,7 +45,7 @@ def check(
     A broken config raises `BadInput`, and a machine with no sandbox `Blocked`.
     """
     with contextlib.ExitStack() as stack:
-        found, _ = stack.enter_context(find_harness(harness, settings))
+        found, _ = stack.enter_context(find_harness(harness, settings, python))
         ledger = stack.enter_context(Ledger(create=False))
         config = found.config
         checked = Checked(config.name, str(config.objective), found.kappa)
@@ -73,7 +75,9 @@ def check(
             return checked
         # If it was the sandbox that blocked the harness, this raises.
         with Sandbox(
-            Policy.hiding(found.hidden), config.limits, unsafe=unsafe_no_sandbox
+            Policy.hiding(found.hidden, python=found.python),
+            config.limits,
+            unsafe=unsafe_no_sandbox,
         ) as sandbox:
             _check_sandbox(sandbox, found, checked)
         return checked
@@ -190,6 +194,9 @@ def _check_sandbox(sandbox: Sandbox, harness: Harness, checked: Checked) -> None
         checked.add(
             "sandbox", "ok", f"Probed under {sandbox.isolation}. A candidate {'; '.join(held)}."
         )
+    python = harness.python
+    whose = "heldapart's own" if python.is_own else python.executable
+    checked.add("sandbox", "ok", f"Its Python is {python.version} ({whose}).")
     if broken := [name for name, holds in checked.enforced.items() if not holds]:
         checked.add(
             "sandbox",

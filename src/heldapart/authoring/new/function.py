@@ -21,6 +21,7 @@ from heldapart.gap.acceptance import TIME
 from heldapart.gap.statistics import ALPHA, witnesses_needed
 from heldapart.sandbox.policy import Limits, Policy, is_installed
 from heldapart.sandbox.pool import Sandbox
+from heldapart.sandbox.python import Python
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.metrics import STATIC
 
@@ -29,7 +30,7 @@ _TRIAL_LIMITS = {"seconds": 1, "memory": 1024, "output": 4}
 
 
 def write_for_function(
-    folder: Path, model: Harness, spec: str, record: str | None, unsafe: bool
+    folder: Path, model: Harness, spec: str, record: str | None, python: Python, unsafe: bool
 ) -> Plan:
     metrics = model.config.minimize
     if model.gate_kind != "call" or not metrics or not set(metrics) <= {TIME, *STATIC}:
@@ -37,11 +38,11 @@ def write_for_function(
             f"The template `{model.config.name}` does not go with --from.",
             "Choose one that makes a function faster or smaller; `heldapart list` has them.",
         )
-    target = find_target(spec)
+    target = find_target(spec, python)
     write_files(folder, {FILE: config_text(folder, model, target, None)})
-    draft = Harness.read(folder)
+    draft = Harness.read(folder, python=python.executable)
     limits = Limits.model_validate(_TRIAL_LIMITS | ({"seconds": 60} if record else {}))
-    with Sandbox(Policy.hiding(draft.hidden), limits, unsafe=unsafe) as sandbox:
+    with Sandbox(Policy.hiding(draft.hidden, python=python), limits, unsafe=unsafe) as sandbox:
         baseline = Subject(draft.baseline, sandbox, draft.context, _hold=0)
         try:
             parameters = _parameters(baseline, target)
@@ -52,11 +53,12 @@ def write_for_function(
         except CandidateFault as fault:
             raise BadInput(
                 f"In the sandbox, {target.call} {fault.message.rstrip('.')}.",
-                "What it imports has to be in its own package, or installed beside heldapart.",
+                "What it imports has to be in its own package, or installed for "
+                f"{python.executable}; --python names another.",
             ) from None
     if plan.trial:
         plan.notes += _about_answers(target, plan.trial)
-    if is_installed(target.file):
+    if is_installed(target.file, python):
         plan.notes.append("The module is installed, so write a win with `apply κ -o DIR`.")
     write_files(folder, plan.files | {FILE: config_text(folder, model, target, plan)})
     return plan

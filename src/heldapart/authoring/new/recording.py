@@ -51,7 +51,7 @@ def record_calls(target: Target, command: str) -> Recording:
     notes = [f"The command {ended}; the calls that it had made are kept."] * bool(status)
     notes += [f"Some calls were left out, for they held {why}."] * bool(skipped)
     own = (p for p in callers - _imported_with(target) if p.suffix == ".py" and p.is_file())
-    scripts = [path for path in own if not is_installed(path)]
+    scripts = [path for path in own if not is_installed(path, target.python)]
     return Recording(cases, notes, sorted(scripts))
 
 
@@ -69,8 +69,10 @@ def _run(target: Target, command: str, folder: Path) -> int:
     (folder / "sitecustomize.py").write_text(f"{recorder}\ninstall{arguments!a}\n", "utf-8")
     (folder / "_heldapart_plain.py").write_bytes(Path(plain.__file__).read_bytes())
     path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    programs = map(str, target.python.on_path(folder / "bin"))
+    env = {"PYTHONPATH": path, "PATH": os.pathsep.join([*programs, *os.get_exec_path()])}
     # Standard output is kept for heldapart's own answer.
-    return subprocess.call(command, shell=True, env=os.environ | {"PYTHONPATH": path}, stdout=2)
+    return subprocess.call(command, shell=True, env=os.environ | env, stdout=2)
 
 
 def _read(folder: Path) -> tuple[list[Case], set[str], set[Path]]:

@@ -6,7 +6,6 @@ import doctest
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from heldapart.core.errors import BadInput, CandidateFault
 from heldapart.core.files import read_bytes
 from heldapart.registry.plugins import unknown
 from heldapart.sandbox.policy import is_installed
+from heldapart.sandbox.python import Python, module_source
 from heldapart.seats.swordsman.metrics import parse
 
 _FORM = "Write it as path/to/module.py:function, or package.module:function."
@@ -27,6 +27,7 @@ class Target:
     name: str
     node: ast.FunctionDef
     tree: ast.Module
+    python: Python
 
     @property
     def call(self) -> str:
@@ -34,7 +35,10 @@ class Target:
 
     def artefact(self, folder: Path) -> str:
         """How a harness in `folder` names the file."""
-        if is_installed(self.file) and _on_path(self.module, None) == self.file:
+        if (
+            is_installed(self.file, self.python)
+            and _on_path(self.module, [], self.python) == self.file
+        ):
             return f"module:{self.module}"
         return os.path.relpath(self.file, folder.resolve())
 
@@ -55,20 +59,23 @@ class Target:
         return [value for node in used for value in _constants(node)]
 
 
-def find_target(spec: str) -> Target:
+def find_target(spec: str, python: Python) -> Target:
     where, _, name = spec.replace("::", ":").rpartition(":")
     name = name.removesuffix("()")
     if not where or not all(part.isidentifier() for part in name.split(".")):
         raise BadInput(f"--from {spec} does not name a function.", _FORM)
     if where.endswith(".py") or "/" in where:
         file: Path | None = Path(where).expanduser()
-    elif not (file := _on_path(where, [".", "src"]) or _on_path(where, None)):
-        raise BadInput(f"No module `{where}` with Python source is here or installed.", _FORM)
+    elif not (file := _on_path(where, [Path(), Path("src")], python)):
+        raise BadInput(
+            f"No module `{where}` with Python source is here or installed for {python.executable}.",
+            _FORM,
+        )
     assert file
-    return _defined_in(file.resolve(), name, _MOST_IMPORTS)
+    return _defined_in(file.resolve(), name, python, _MOST_IMPORTS)
 
 
-def _defined_in(file: Path, name: str, imports_left: int) -> Target:
+def _defined_in(file: Path, name: str, python: Python, imports_left: int) -> Target:
     """A function that the module only imports is followed to where it is written."""
     try:
         tree = parse(read_bytes(file), str(file))
@@ -82,7 +89,7 @@ def _defined_in(file: Path, name: str, imports_left: int) -> Target:
     if isinstance(node, ast.FunctionDef) and (not method or _needs_no_instance(node)):
         if "." in file.stem:
             raise BadInput(f"{file} cannot be imported, since its name holds a dot.", "Rename it.")
-        return Target(file, module, name, node, tree)
+        return Target(file, module, name, node, tree, python)
     if node:
         kinds = {ast.AsyncFunctionDef: "a coroutine", ast.ClassDef: "a class"}
         raise BadInput(
@@ -91,9 +98,9 @@ def _defined_in(file: Path, name: str, imports_left: int) -> Target:
             "Write a function that uses it, and name that one; then set `only_function: false`.",
         )
     for source, original in _imports_of(tree, owner, module, file) if imports_left else ():
-        if found := _on_path(source, [str(root)]) or _on_path(source, None):
+        if found := _on_path(source, [root], python):
             with contextlib.suppress(BadInput):
-                return _defined_in(found, original + name[len(owner) :], imports_left - 1)
+                return _defined_in(found, original + name[len(owner) :], python, imports_left - 1)
     error = unknown("function", name, [n.name for n in tree.body if isinstance(n, ast.FunctionDef)])
     raise BadInput(f"{file} defines no function `{name}` at its top level.", error.advice)
 
@@ -125,14 +132,10 @@ def _module_of(file: Path) -> tuple[str, Path]:
     return ".".join(parts), folder
 
 
-def _on_path(module: str, search: list[str] | None) -> Path | None:
-    search = search and [os.path.abspath(folder) for folder in search]
-    origin = None
-    for part in module.split("."):
-        spec = PathFinder.find_spec(part, search) if part else None
-        origin = spec.origin if spec else None
-        search = list(spec.submodule_search_locations or ()) if spec else []
-    return Path(origin).resolve() if origin and origin.endswith(".py") else None
+def _on_path(module: str, folders: list[Path], python: Python) -> Path | None:
+    """A module's source: in one of `folders`, or else installed."""
+    found = module_source(module, folders) or python.find_module(module)
+    return found and found.resolve()
 
 
 def _assigned(node: ast.stmt) -> list[str]:

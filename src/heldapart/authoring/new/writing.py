@@ -17,6 +17,7 @@ from heldapart.core.files import read_text
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.schema import FILE
 from heldapart.registry.templates import DEFAULT, template_folder
+from heldapart.sandbox.python import Python, PythonSpec, find_python
 
 _LEFT_BY_TOOLS = {".git", ".DS_Store"}
 
@@ -42,13 +43,14 @@ def new(
     *,
     function: str | None = None,
     record: str | None = None,
+    python: PythonSpec | None = None,
     unsafe_no_sandbox: bool = False,
 ) -> Made:
     """Write a harness into a new or empty folder.
 
     With `function`, as file.py:name or package.module:name, it is a harness for that function,
     with the template's objective. Its witnesses come from the function's type hints, or from the
-    calls that the shell command `record` makes.
+    calls that the shell command `record` makes. `python` is written into the harness.
     """
     path = Path(folder).expanduser()
     if os.path.lexists(path) and (not path.is_dir() or set(os.listdir(path)) - _LEFT_BY_TOOLS):
@@ -60,18 +62,22 @@ def new(
     steps = [f"heldapart check {quoted}", f"heldapart run {quoted}"]
     notes: list[str] = []
     todo = None
+    file = Path((function or "").replace("::", ":").rpartition(":")[0]).expanduser()
+    found = find_python(python, file.resolve().parent if file.is_file() else Path.cwd(), Path.cwd())
     with _whole_or_not(path):
         if function:
             from heldapart.authoring.new.function import write_for_function
 
-            plan = write_for_function(path, model, function, record, unsafe_no_sandbox)
+            plan = write_for_function(path, model, function, record, found, unsafe_no_sandbox)
             notes, todo = plan.notes, plan.todo or None
-            if not Harness.read(path).config.mage:
+            if not Harness.read(path, python=found.executable).config.mage:
                 steps[1] += " --mage anthropic:MODEL"
             steps.append(f"heldapart prove {quoted} YOUR_VERSION.py")
         else:
             _copy(model, path)
             steps[1] += " --approve all" if model.config.mage else " --mage anthropic:MODEL"
+        if python is not None or (function and not _is_found_again(found, path)):
+            _name_python(found, path)
         (path / schema.FILE).write_text(schema.schema_text(), "utf-8")
     return Made(str(path), template, _listing(path), steps, notes, todo)
 
@@ -92,6 +98,23 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _is_found_again(python: Python, folder: Path) -> bool:
+    try:
+        return Harness.read(folder).python.executable == python.executable
+    except BadInput:
+        return False  # its module is installed only there
+
+
+def _name_python(python: Python, folder: Path) -> None:
+    """An environment near the harness is named from there, so that the two can move together."""
+    near = folder.resolve().parent
+    name = str(python.executable)
+    if python.executable.is_relative_to(near) or python.executable.is_relative_to(Path.cwd()):
+        name = os.path.relpath(name, folder.resolve())
+    text = re.sub(r"(?m)^python:.*\n", "", read_text(folder / FILE)).rstrip("\n")
+    write_files(folder, {FILE: f"{text}\npython: {scalar(name)}\n"})
 
 
 def _copy(model: Harness, folder: Path) -> None:

@@ -17,6 +17,7 @@ _MARGIN = 21
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_harness(parser)
+    flags.add_python(parser)
     flags.add_unsafe(parser)
 
 
@@ -24,6 +25,7 @@ def main(args: argparse.Namespace) -> Output:
     checked = check(
         args.harness,
         settings=flags.pairs(args.set, "--set"),
+        python=args.python,
         unsafe_no_sandbox=args.unsafe_no_sandbox,
     )
     lines: list[Line] = [("bold", f"{checked.name}: {checked.objective}")]

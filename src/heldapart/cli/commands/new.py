@@ -31,6 +31,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COMMAND",
         help="take the cases from the calls that this shell command makes, not from type hints",
     )
+    flags.add_python(parser)
     flags.add_unsafe(parser)
 
 
@@ -42,6 +43,7 @@ def main(args: argparse.Namespace) -> Output:
         args.template,
         function=args.function,
         record=args.record,
+        python=args.python,
         unsafe_no_sandbox=args.unsafe_no_sandbox,
     )
     lines: list[Line] = [

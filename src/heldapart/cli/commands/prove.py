@@ -21,6 +21,7 @@ def main(args: argparse.Namespace) -> Output:
             args.candidate,
             settings=flags.pairs(args.set, "--set"),
             cluster=args.cluster,
+            python=args.python,
             unsafe_no_sandbox=args.unsafe_no_sandbox,
         )
     except Blocked as block:

@@ -49,6 +49,7 @@ def _record(kappa: str) -> Output:
             trace["approval"]["kind"], f"this proposal, by {trace['approval'].get('via')}"
         ),
         "Sandbox": witness["isolation"],
+        "Python": witness.get("python", ""),
         "Attempt": f"{witness['attempt']} on this gate, in run {witness['run']}",
         "Signed": f"{record['created']} by {record['identity']['did']}",
         "Prior": short(record["prior"]) if record.get("prior") else "none",

@@ -9,6 +9,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 import heldapart
+from heldapart.cli import flags
 from heldapart.core.terminal import Line, Output
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--fresh", action="store_true", help="prove it on witnesses from your own randomness")
     add("--harness", metavar="H", help="prove it with your own harness, not the signer's")
     add("--from", dest="source", metavar="DIR|URL", help="read from here, not from your ledger")
+    flags.add_python(parser)
 
 
 def main(args: argparse.Namespace) -> Output:
@@ -36,6 +38,7 @@ def main(args: argparse.Namespace) -> Output:
         fresh=args.fresh,
         harness=args.harness,
         source=args.source,
+        python=args.python,
     )
     return Output(report.as_dict(), [*steps(report), "", *_verdict(report)], 0 if report.ok else 1)
 

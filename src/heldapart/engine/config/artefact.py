@@ -4,7 +4,6 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib.machinery import PathFinder
 from pathlib import Path
 
 from heldapart.core.candidate import Candidate
@@ -15,6 +14,7 @@ from heldapart.core.yamlfile import Place, YamlFile
 from heldapart.engine.config.copies import backups, sharing_rows, versions
 from heldapart.engine.config.mentions import closure
 from heldapart.engine.config.schema import Config
+from heldapart.sandbox.python import Python
 
 MOST_ARTEFACT = 64 * MB
 MOST_CONTEXT = 256 * MB
@@ -59,13 +59,15 @@ def expand(entry: str, folder: Path, source: YamlFile, place: Place) -> list[Pat
     return sorted(found)
 
 
-def locate(config: Config, folder: Path, source: YamlFile, own: set[Path]) -> Artefact:
+def locate(
+    config: Config, folder: Path, source: YamlFile, own: set[Path], python: Python
+) -> Artefact:
     """`own` are the harness's own files, which no glob may take in."""
     paths: list[Path] = []
     for i, entry in enumerate(config.artefact):
         place = ("artefact", i)
         if entry.startswith(MODULE):
-            paths.append(_module_file(entry.removeprefix(MODULE), source, place))
+            paths.append(_module_file(entry.removeprefix(MODULE), python, source, place))
         elif found := [path for path in expand(entry, folder, source, place) if path not in own]:
             paths += found
         else:
@@ -173,13 +175,11 @@ def _top_package(path: Path, root: Path) -> Path | None:
     return outside / path.relative_to(outside).parts[0]
 
 
-def _module_file(name: str, source: YamlFile, place: Place) -> Path:
-    """Where the running interpreter keeps a module, found without importing it."""
-    search, origin = None, None
-    for part in name.split("."):
-        spec = PathFinder.find_spec(part, search)
-        origin = spec.origin if spec else None
-        search = list(spec.submodule_search_locations or ()) if spec else []
-    if not origin or not origin.endswith(".py"):
-        raise source.error(place, f"no installed module `{name}` with Python source was found.")
-    return Path(origin)
+def _module_file(name: str, python: Python, source: YamlFile, place: Place) -> Path:
+    if not (file := python.find_module(name)):
+        raise source.error(
+            place,
+            f"no installed module `{name}` with Python source was found.",
+            f"That was in {python.executable}; --python names another.",
+        )
+    return file

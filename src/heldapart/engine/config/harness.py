@@ -16,6 +16,7 @@ from heldapart.core.files import MB, is_inside, write_atomic
 from heldapart.core.yamlfile import Settings, YamlFile
 from heldapart.engine.config import artefact as artefacts
 from heldapart.engine.config import copies, declared
+from heldapart.engine.config.interpreter import python_for, recall_python, remember_python
 from heldapart.engine.config.mentions import closure
 from heldapart.engine.config.schema import FILE, Config, with_settings
 from heldapart.ledger.store import Ledger
@@ -23,6 +24,7 @@ from heldapart.registry import gates, personas
 from heldapart.registry.code import file_of
 from heldapart.sandbox.folders import TemporaryFolder
 from heldapart.sandbox.policy import originals
+from heldapart.sandbox.python import Python, PythonSpec, find_python, import_roots, own_python
 from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.regions import check_markers
 
@@ -61,13 +63,15 @@ class Harness:
     watched: list[Path] = field(default_factory=list)
     """Files besides the gate's own that should not change during a run."""
     temporary: TemporaryFolder | None = None
+    python: Python = field(default_factory=own_python)
+    """The one that its candidates run under, on this machine."""
 
     @functools.cached_property
     def record(self) -> dict[str, Any]:
         """The object that the harness's κ names. Comments and layout in the YAML do not count."""
         return {
             "type": HARNESS,
-            "config": self._portable(self.source.data),
+            "config": self._portable({k: v for k, v in self.source.data.items() if k != "python"}),
             "files": {n: d for n, d in self.digests.items() if n not in self.private},
             "private": {n: d for n, d in self.digests.items() if n in self.private},
             "personas": self.personas,
@@ -150,6 +154,7 @@ class Harness:
                     "baseline": baseline,
                 }
                 ledger.remember("origin", self.kappa, origin)
+                remember_python(ledger, self.kappa, self.python)
                 ledger.remember("own", f"{self.kappa}/{baseline}", True)
 
     def close(self) -> None:
@@ -157,7 +162,9 @@ class Harness:
             self.temporary.close()
 
     @classmethod
-    def read(cls, path: Path, settings: Mapping[str, Any] | None = None) -> "Harness":
+    def read(
+        cls, path: Path, settings: Mapping[str, Any] | None = None, python: PythonSpec | None = None
+    ) -> "Harness":
         """From a folder, or its `harness.yaml`. None of the harness's code runs."""
         file = path / FILE if path.is_dir() else path
         if not file.exists():
@@ -170,13 +177,16 @@ class Harness:
                 f"{path} is not a harness.",
                 f"Name a folder with a {FILE}; `heldapart new DIR{start}` writes one.",
             )
-        harness = cls._load(YamlFile.read(file), file, settings)
+        harness = cls._load(YamlFile.read(file), file, settings, python)
         harness.watched = [harness.folder / file.name]
         return harness
 
     @classmethod
     def from_dict(
-        cls, config: Mapping[str, Any], settings: Mapping[str, Any] | None = None
+        cls,
+        config: Mapping[str, Any],
+        settings: Mapping[str, Any] | None = None,
+        python: PythonSpec | None = None,
     ) -> "Harness":
         """As if `config` were saved in the current folder.
 
@@ -192,13 +202,19 @@ class Harness:
                         raise BadInput(f"{name[:200]!a} is not a plain relative path.")
                     write_atomic(folder / name, data)
             source = YamlFile("the harness", parse_json(canonical(config), "the harness"))
-            harness = cls._load(source, folder / _NO_FILE, settings)
+            harness = cls._load(source, folder / _NO_FILE, settings, python)
             on_error.pop_all()
         harness.temporary = temporary
         return harness
 
     @classmethod
-    def _load(cls, source: YamlFile, file: Path, settings: Mapping[str, Any] | None) -> "Harness":
+    def _load(
+        cls,
+        source: YamlFile,
+        file: Path,
+        settings: Mapping[str, Any] | None,
+        named: PythonSpec | None,
+    ) -> "Harness":
         source = with_settings(source, settings or {}, file.parent)
         config, folder = source.check(Config), file.parent.resolve()
         try:
@@ -208,7 +224,8 @@ class Harness:
         public, private, code = declared.own_files(config, folder, source)
         skills = personas.find(config.personas, folder)
         own = {*public, *private, *code, folder / file.name}
-        artefact = artefacts.locate(config, folder, source, own)
+        python = python_for(config, folder, source, named)
+        artefact = artefacts.locate(config, folder, source, own, python)
         baseline = artefact.read()
         check_markers(baseline)
         sources = set(artefact.paths.values())
@@ -241,14 +258,24 @@ class Harness:
             project=_name(artefact.root, folder, artefact.root)
             if not config.artefact[0].startswith(artefacts.MODULE)
             else ".",
-            hidden=[folder, *hidden, *originals(sources, baseline.files)],
+            hidden=[
+                folder,
+                *hidden,
+                *originals(sources, _importable(baseline, context.files), python),
+            ],
             withheld=sorted(withheld - sources),
             left_out=context.left_out,
+            python=python,
         )
 
     @classmethod
-    def provision(cls, ledger: Ledger, name: str, baseline: str) -> "Harness":
-        """From the ledger, in a temporary folder. Only one made in this home is trusted."""
+    def provision(
+        cls, ledger: Ledger, name: str, baseline: str, python: PythonSpec | None = None
+    ) -> "Harness":
+        """From the ledger, in a temporary folder. Only one made in this home is trusted.
+
+        A record never chooses the Python: that would let someone else's start a program here.
+        """
         record = ledger.get(name)
         if not isinstance(record, dict) or record.get("type") != HARNESS:
             raise BadInput(f"{name} is not a harness that this heldapart can read.")
@@ -257,6 +284,7 @@ class Harness:
         start, context = Candidate(ledger.get_files(baseline)), ledger.get_files(record["context"])
         if not all(map(is_inside, [*start.files, *context])):
             raise BadInput(f"{name} names a file outside its own folder.")
+        found = find_python(python or recall_python(ledger, name), Path.cwd())
         temporary = TemporaryFolder()
         folder, files = temporary.path / "harness", {}
         for i, (file, digest) in enumerate(digests.items()):
@@ -272,7 +300,7 @@ class Harness:
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)
                 (folder / file).write_bytes(data)
         origin = ledger.recall("origin", name)
-        withheld, hidden = [temporary.path], originals([], start.files)
+        withheld, hidden = [temporary.path], originals([], _importable(start, context), found)
         if origin:
             withheld += [Path(origin["folder"], file) for file in digests]
             secret = [Path(origin["folder"], file) for file in record["private"]]
@@ -280,7 +308,7 @@ class Harness:
             withheld += copies.versions(declared.banks(config, Path(origin["folder"])))
             hidden += [
                 Path(origin["folder"]),
-                *originals([Path(origin["root"], f) for f in start.files], []),
+                *originals([Path(origin["root"], f) for f in start.files], [], found),
             ]
         return cls(
             *(source, config, folder, files, digests, frozenset(record["private"])),
@@ -290,7 +318,14 @@ class Harness:
             hidden=[*withheld, *hidden],
             withheld=withheld,
             temporary=temporary,
+            python=found,
         )
+
+
+def _importable(baseline: Candidate, context: Mapping[str, bytes]) -> list[str]:
+    """The artefact's files as an installed copy of them would be named."""
+    roots = import_roots(baseline.files, {*baseline.files, *context})
+    return [n.removeprefix(root) for root in roots for n in baseline.files if n.startswith(root)]
 
 
 def _name(path: Path | str, folder: Path, root: Path) -> str:

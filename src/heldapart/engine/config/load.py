@@ -15,31 +15,32 @@ from heldapart.ledger.journal import State
 from heldapart.ledger.store import Ledger
 from heldapart.registry.harnesses import harness_folder
 from heldapart.registry.plugins import plugins
+from heldapart.sandbox.python import PythonSpec
 
 HarnessSpec = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @contextlib.contextmanager
 def find_harness(
-    spec: HarnessSpec, settings: Mapping[str, Any] | None = None
+    spec: HarnessSpec, settings: Mapping[str, Any] | None = None, python: PythonSpec | None = None
 ) -> Iterator[tuple[Harness, Record | None]]:
     """The harness and, if `spec` is the κ of a result, that result to go on from."""
     if isinstance(spec, Mapping):
-        with contextlib.closing(Harness.from_dict(spec, settings)) as harness:
+        with contextlib.closing(Harness.from_dict(spec, settings, python)) as harness:
             yield harness, None
         return
     text, start = os.fspath(spec), None
     path = Path(text).expanduser()
     is_harness = os.path.isfile(path) or os.path.isfile(path / "harness.yaml")
     if not is_harness and isinstance(spec, str) and (folder := harness_folder(text)):
-        harness = Harness.read(folder, settings)
+        harness = Harness.read(folder, settings, python)
     elif os.path.exists(path):
-        harness = Harness.read(path, settings)
+        harness = Harness.read(path, settings, python)
     elif re.fullmatch(r"(sha256:)?[0-9a-f]{4,64}", text):
         if settings:
             raise BadInput("A harness that is named by its κ cannot be changed with --set.")
         with Ledger(create=False) as ledger:
-            harness, start = _from_ledger(ledger, ledger.resolve(text))
+            harness, start = _from_ledger(ledger, ledger.resolve(text), python)
     else:
         raise BadInput(
             f"{text}: no such folder, installed harness or κ.",
@@ -49,13 +50,15 @@ def find_harness(
         yield harness, start
 
 
-def harness_of_run(ledger: Ledger, state: State, as_recorded: bool) -> Harness:
+def harness_of_run(
+    ledger: Ledger, state: State, as_recorded: bool, python: PythonSpec | None = None
+) -> Harness:
     """The harness that a run began with. An edit since then is refused unless `as_recorded`."""
     origin = state.get("origin")
     if as_recorded or not origin or not os.path.exists(origin):
-        return Harness.provision(ledger, state["harness"], state["baseline"])
+        return Harness.provision(ledger, state["harness"], state["baseline"], python)
     harness, recorded = (
-        Harness.read(Path(origin), state["options"]["settings"]),
+        Harness.read(Path(origin), state["options"]["settings"], python),
         ledger.get(state["harness"]),
     )
     # The project around the artefact may move on; the run keeps the copy that it began with.
@@ -73,16 +76,19 @@ def harness_of_run(ledger: Ledger, state: State, as_recorded: bool) -> Harness:
     return harness
 
 
-def _from_ledger(ledger: Ledger, name: str) -> tuple[Harness, Record | None]:
+def _from_ledger(
+    ledger: Ledger, name: str, python: PythonSpec | None
+) -> tuple[Harness, Record | None]:
     try:
         found = ledger.get(name)
     except ValueError:
         found = None
     if isinstance(found, dict) and found.get("type") == RESULT:
         trace = found["trace"]
-        return Harness.provision(ledger, trace["harness"], trace["baseline"]), ledger.record(name)
+        harness = Harness.provision(ledger, trace["harness"], trace["baseline"], python)
+        return harness, ledger.record(name)
     origin, tip = ledger.recall("origin", name), ledger.tip(name)
     if not (origin or tip):
         raise BadInput(f"{name} is neither a harness nor a result.")
     baseline = origin["baseline"] if origin else ledger.get(str(tip))["trace"]["baseline"]
-    return Harness.provision(ledger, name, baseline), None
+    return Harness.provision(ledger, name, baseline, python), None

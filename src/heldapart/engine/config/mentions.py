@@ -8,7 +8,6 @@ from pathlib import Path
 
 from heldapart.core.errors import CandidateFault
 from heldapart.core.files import MB, is_inside
-from heldapart.sandbox.policy import import_path, is_installed
 from heldapart.seats.swordsman.metrics import parse
 
 _NAME = re.compile(r"[\w./-]{1,200}")
@@ -24,7 +23,7 @@ def closure(
     names = _NAME.findall(words) + (["Makefile"] if re.search(r"\bmake\b", words) else [])
     found = {*files, *(p for p in _existing(names, [root]) if p.is_relative_to(root))}
     queue = list(found)
-    is_library = root in import_path() and is_installed(root)  # a candidate can import those anyway
+    is_library = _is_library(root)  # a candidate can import its modules anyway
     for path in queue:
         if path in skip or (is_library and path.is_relative_to(root)):
             continue
@@ -32,6 +31,12 @@ def closure(
         found |= new
         queue += new
     return found
+
+
+def _is_library(folder: Path) -> bool:
+    """Whether it is the folder of some Python's standard library or installed packages."""
+    is_standard = (folder / "os.py").exists() and (folder / "encodings").is_dir()
+    return is_standard or folder.name in ("site-packages", "dist-packages")
 
 
 def _needs(path: Path, root: Path) -> Iterable[Path]:

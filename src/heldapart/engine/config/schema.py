@@ -137,6 +137,8 @@ class Config(Settings):
     """a block with heldApartRule, examples and witnesses."""
     project: str | None = None
     """The artefact's project. A candidate can read all of it but the harness's files and .git."""
+    python: str | None = Field(None, min_length=1)
+    """The Python that candidates run under, or its environment. It does not change κ."""
     context: Names = []  # noqa: RUF012
     """More files or globs for a candidate to read, besides those that the artefact names."""
     include: Names = []  # noqa: RUF012

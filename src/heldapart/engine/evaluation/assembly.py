@@ -53,7 +53,9 @@ def assemble(
     """Everything made here is closed with `stack`."""
     config, gap = harness.config, harness.config.gap
     code = stack.enter_context(
-        contextlib.closing(HarnessCode(harness.folder, _as_written(harness)))
+        contextlib.closing(
+            HarnessCode(harness.folder, _as_written(harness), harness.python.packages())
+        )
     )
     constraints = {name: b.model_dump(exclude_none=True) for name, b in config.constraints.items()}
     wanted = Rules(config.objective, "", constraints).wanted
@@ -85,7 +87,7 @@ def assemble(
             raise BadInput(f"{bank} holds no cases.")
         source.is_split = bool(gap.cases)
     readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
-    policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()])
+    policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
     if source is None and (
         found := gate.cases(Subject(harness.baseline, sandbox, harness.context))
@@ -182,6 +184,7 @@ def make_gate(
                 harness.config.gap.ceiling,
                 code.load,
                 harness.held(),
+                python=harness.python,
             )
         )
     except HeldapartError:

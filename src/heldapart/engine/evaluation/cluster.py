@@ -10,6 +10,7 @@ import atexit
 import contextlib
 import functools
 import logging
+import os
 import secrets
 import threading
 from collections import OrderedDict
@@ -31,7 +32,7 @@ from heldapart.gap.sources import Bank
 from heldapart.ledger.store import Ledger
 from heldapart.sandbox.folders import TemporaryFolder
 
-PROTOCOL = 1
+PROTOCOL = 2
 _CONNECT_SECONDS = 10
 _NO_WORKER_SECONDS = 60
 _FETCH_SECONDS = 600
@@ -72,6 +73,8 @@ class ClusterWorkers:
             "hidden": [str(path) for path in (*harness.hidden, ledger.folder)],
             "trusted": harness.trusted,
             "unsafe": unsafe,
+            "python": str(harness.python.executable),
+            "python_version": harness.python.version,
         }
         self._setting = body(setting)
 
@@ -213,7 +216,15 @@ class _Site:
             self.need([record["context"], *record["files"].values(), *record["private"].values()])
             trees = [self.store.get(each) for each in (record["context"], setting["baseline"])]
             self.need(blob for each in trees for blob in each["files"].values())
-            harness = Harness.provision(self.store, setting["harness"], setting["baseline"])
+            python = setting["python"] if os.path.exists(setting["python"]) else None
+            harness = Harness.provision(self.store, setting["harness"], setting["baseline"], python)
+            if (version := harness.python.version) != setting["python_version"]:
+                harness.close()
+                raise Blocked(
+                    f"It has Python {version} for candidates, and this run uses "
+                    f"{setting['python_version']}.",
+                    f"Install that at {setting['python']}, or start the worker in its environment.",
+                )
             harness.trusted = setting["trusted"]
             harness.hidden += [self.folder.path, *map(Path, setting["hidden"])]
             shown = frozenset(setting["shown"])

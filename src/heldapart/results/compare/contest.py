@@ -23,6 +23,7 @@ from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger, now
 from heldapart.registry.mages import public_name
 from heldapart.results.compare import figures
+from heldapart.sandbox.python import PythonSpec
 from heldapart.seats.human import Approver
 
 COMPARISON = "heldapart.comparison/1"
@@ -58,6 +59,7 @@ def compare(
     settings: Mapping[str, Any] | None = None,
     resume: str | None = None,
     cluster: str | None = None,
+    python: PythonSpec | None = None,
     unsafe_no_sandbox: bool = False,
     watch: Watch | None = None,
 ) -> Comparison:
@@ -73,10 +75,10 @@ def compare(
     common = make_options(
         None, approve, rounds, budget, settings, cluster, unsafe_no_sandbox, "compare"
     )
-    options = [replace(common, mage=anchored(mage)) for mage in mages]
+    options = [replace(common, mage=anchored(mage), python=python) for mage in mages]
     with contextlib.ExitStack() as stack:
         ledger = stack.enter_context(Ledger())
-        with find_harness(harness, common.settings) as (found, _):
+        with find_harness(harness, common.settings, python) as (found, _):
             terms = {"harness": found.kappa, "mages": _labels(mages), "repeats": repeats}
             for each in options:  # a seat that cannot work is found before another is paid for
                 with Run(ledger, found, each):

@@ -38,13 +38,14 @@ def verify(
     fresh: bool = False,
     harness: Place | None = None,
     source: Place | None = None,
+    python: Place | None = None,
 ) -> Report:
     """Check a κ, a file or its bytes (a result, a bundle or a City Key), or a record.
 
     `signer` is the did:key that has to have signed it, or a list to choose from. `harness` is your
     own, to prove with in place of the signer's; alone, it means `fresh`. `source` is a folder, a
-    URL or a bundle to read from in place of your ledger. Input that cannot be read raises
-    `BadInput`; whatever else is wrong is in the report.
+    URL or a bundle to read from in place of your ledger. `python` is the one to prove under.
+    Input that cannot be read raises `BadInput`; whatever else is wrong is in the report.
     """
     expected = [did.strip() for did in ([signer] if isinstance(signer, str) else signer or ())]
     if signer is not None and not expected:
@@ -62,7 +63,7 @@ def verify(
         if replay or fresh:
             from heldapart.results.verify.replay import Again
 
-            again = Again(inquiry, opened.is_own, harness, stack)
+            again = Again(inquiry, opened.is_own, harness, stack, python)
             more += [(8, "replay", functools.partial(again.prove, fresh=False))] * replay
             more += [(9, "fresh", functools.partial(again.prove, fresh=True))] * fresh
         return examine(inquiry, more)

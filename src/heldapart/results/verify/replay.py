@@ -31,10 +31,17 @@ _LEAST_LEVEL = 1e-6
 
 class Again:
     def __init__(
-        self, inquiry: Inquiry, is_own: bool, harness: Place | None, stack: contextlib.ExitStack
+        self,
+        inquiry: Inquiry,
+        is_own: bool,
+        harness: Place | None,
+        stack: contextlib.ExitStack,
+        python: Place | None = None,
     ) -> None:
         self._inquiry, self._is_own, self._stack = inquiry, is_own, stack
-        self._own = stack.enter_context(find_harness(harness))[0] if harness is not None else None
+        self._python, self._own = python, None
+        if harness is not None:
+            self._own = stack.enter_context(find_harness(harness, None, python))[0]
 
     def prove(self, fresh: bool) -> Finding:
         """A proof that was asked for and cannot be had is a failure, never a pass."""
@@ -55,7 +62,9 @@ class Again:
 
     @functools.cached_property
     def _bench(self) -> Bench:
-        return Bench(self._claim, self._inquiry.contents, self._own, self._is_own, self._stack)
+        return Bench(
+            self._claim, self._inquiry.contents, self._own, self._is_own, self._stack, self._python
+        )
 
     @functools.cached_property
     def _prover(self) -> Prover:
@@ -236,6 +245,9 @@ class Again:
     def _limits(self, fresh: bool) -> str:
         """What this proof still takes on trust."""
         bench, said = self._bench, ""
+        signed = self._inquiry.head["witness"].get("python")
+        if signed and signed != (version := bench.harness.python.version):
+            said += f" It ran under Python {version}; the signer's was {clip(str(signed), 20)}."
         if bench.calls.replayed:
             said += " The solver's replies are the stored ones, and rest on the signer's word."
         if self._own and self._own.baseline != bench.candidate(self._claim.baseline):

@@ -10,6 +10,7 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.core.terminal import short
 from heldapart.engine.config.harness import Harness
+from heldapart.engine.config.interpreter import recall_python
 from heldapart.engine.evaluation.evaluator import Prover
 from heldapart.gap import exposure
 from heldapart.gap.sources import Bank
@@ -21,6 +22,7 @@ from heldapart.models.settings import SeatSettings
 from heldapart.results.verify.contents import Contents
 from heldapart.results.verify.stores import HomeStore, read_json
 from heldapart.sandbox.folders import TemporaryFolder
+from heldapart.sandbox.python import PythonSpec
 
 
 class Bench:
@@ -33,8 +35,10 @@ class Bench:
         own: Harness | None,
         is_own_result: bool,
         stack: contextlib.ExitStack,
+        python: PythonSpec | None = None,
     ) -> None:
         self.claim, self.contents, self._stack = claim, contents, stack
+        self._python = python
         folder = stack.enter_context(contextlib.closing(TemporaryFolder()))
         self._scratch = stack.enter_context(Ledger(folder.path))
         self.harness = own or stack.enter_context(contextlib.closing(self._signers(is_own_result)))
@@ -55,7 +59,8 @@ class Bench:
     def _signers(self, is_own_result: bool) -> Harness:
         claim, store = self.claim, self.contents.store
         if is_own_result and isinstance(store, HomeStore):
-            return Harness.provision(store.ledger, claim.harness, claim.baseline)
+            python = self._python or recall_python(store.ledger, claim.run)
+            return Harness.provision(store.ledger, claim.harness, claim.baseline, python)
         # This ledger has made no harness, so it trusts none.
         record, scratch = self._json(claim.harness), self._scratch
         with scratch.transaction():
@@ -71,7 +76,7 @@ class Bench:
             for name in (record["context"], claim.baseline):
                 scratch.put_bytes(self._bytes(name))
                 scratch.put_files(self.candidate(name).files)
-        return Harness.provision(scratch, claim.harness, claim.baseline)
+        return Harness.provision(scratch, claim.harness, claim.baseline, self._python)
 
     def _choose_shown(self, bank: Bank, examples: Sequence[Case]) -> frozenset[int]:
         if self.is_signers and self.claim.shown:

@@ -60,6 +60,10 @@ class _Worker:
             with contextlib.suppress(ValueError):  # the user's own limit is lower
                 resource.setrlimit(which, (most, most))
         sys.path[:], sys.prefix, sys.executable = plan["path"], plan["prefix"], plan["executable"]
+        sys.exec_prefix = sys.prefix
+        for hook in plan["hooks"]:  # of editable installs; `site` would start these
+            with contextlib.suppress(ImportError, AttributeError):
+                __import__(hook).install()
         site.setquit()
         self.null = os.open(os.devnull, os.O_RDWR)
         self.wake, waker = os.pipe()

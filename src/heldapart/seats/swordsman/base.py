@@ -16,6 +16,7 @@ from heldapart.core.objective import Metrics
 from heldapart.core.yamlfile import Settings
 from heldapart.models.calls import Calls
 from heldapart.sandbox.policy import Limits
+from heldapart.sandbox.python import Python, own_python
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import functions
 from heldapart.seats.swordsman.equality import same
@@ -54,6 +55,8 @@ class Setup:
     """Gives the object that `file.py:name` means among the harness's own code."""
     held: Mapping[str, Path] = field(default_factory=dict)
     """The private files that lie in the artefact's project, by their path from its root."""
+    python: Python = field(default_factory=own_python)
+    """The one that candidates run under."""
 
 
 class Gate:
