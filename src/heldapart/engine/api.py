@@ -14,7 +14,7 @@ from heldapart.core.objective import Metrics, Verdict
 from heldapart.core.yamlfile import YamlFile
 from heldapart.engine.config.interpreter import recall_python
 from heldapart.engine.config.load import HarnessSpec, find_harness, harness_of_run
-from heldapart.engine.loop import carry_on
+from heldapart.engine.loop import drive
 from heldapart.engine.propose import brief_for
 from heldapart.engine.run import Options, Run, anchored
 from heldapart.engine.seating import FUNCTION, MageSpec
@@ -82,7 +82,7 @@ def run(
     with opened(harness, options, watch) as live:
         if job is not None:
             live.ledger.remember("job", job, live.id)
-        carry_on(live)
+        drive(live)
         return summarise(live.journal)
 
 
@@ -106,7 +106,7 @@ def resume(
     with resumed(run, given, approve is None, as_recorded, watch) as live:
         if isinstance(live, Summary):
             return live
-        carry_on(live)
+        drive(live)
         return summarise(live.journal)
 
 
@@ -139,10 +139,10 @@ def prove(
         else:
             offered.append(read_proposal(Path(candidate), baseline, context))
         given = offered[0].candidate
-        return {"given": given and live.ledger.put_files(given.files)}
+        return {"given": given and live.ledger.put_candidate(given)}
 
     with opened(harness, options, watch, prepare) as live:
-        carry_on(live)
+        drive(live)
         state = live.state
     if state["status"] != "done" or "last" not in state:
         return Proved(Verdict.BLOCKED.value, state["reason"], {}, None, live.id, state["metrics"])
@@ -253,5 +253,5 @@ def _parked(job: str) -> str | None:
 
 
 def _given(name: str | None, ledger: Ledger) -> MageSpec:
-    candidate = Candidate(ledger.get_files(name)) if name else None
+    candidate = ledger.get_candidate(name) if name else None
     return lambda brief: Proposal(candidate)
