@@ -14,6 +14,7 @@ from .core.brief import Proposal as Proposal
 from .core.candidate import Candidate as Candidate
 from .core.cases import Answer as Answer
 from .core.cases import Case as Case
+from .core.diff import Matcher as Matcher
 from .core.errors import BadInput as BadInput
 from .core.errors import Blocked as Blocked
 from .core.errors import CandidateFault as CandidateFault
@@ -32,6 +33,9 @@ from .core.files import read_text as read_text
 from .core.files import write_atomic as write_atomic
 from .core.objective import Metrics as Metrics
 from .core.objective import Objective as Objective
+from .core.steps import Step as Step
+from .core.steps import step as step
+from .core.steps import stepping as stepping
 from .core.terminal import Line as Line
 from .core.terminal import Output as Output
 from .core.terminal import clip as clip
