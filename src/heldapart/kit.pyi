@@ -59,6 +59,8 @@ from .registry.plugins import plugins as plugins
 from .registry.plugins import unknown as unknown
 from .sandbox.policy import Limits as Limits
 from .sandbox.process import Completed as Completed
+from .sandbox.python import Python as Python
+from .sandbox.python import find_python as find_python
 from .sandbox.subject import Subject as Subject
 from .seats.mage.base import Desk as Desk
 from .seats.mage.base import Mage as Mage
