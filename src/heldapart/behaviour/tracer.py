@@ -49,12 +49,17 @@ class Tracer:
         return marks
 
     def compile(self, source: str | bytes, filename: str) -> CodeType:
-        """The code of one of the files, with probes. Code too deep for them gets none."""
+        """The code of one of the files, with probes."""
+        return self.bind(self.instrument(source, filename))
+
+    def instrument(self, source: str | bytes, filename: str) -> CodeType:
+        """Code that `marshal` can save, and that runs after `bind`. Too deep, it gets no probes."""
         try:
             tree = ast.parse(source, filename)
             survey = Survey(tree, self._paths[os.path.realpath(filename)])
             tree = ast.fix_missing_locations(self.probes(survey).visit(tree))
-            return self._bound(compile(tree, filename, "exec", dont_inherit=True))
+            code: CodeType = compile(tree, filename, "exec", dont_inherit=True)
+            return code
         except RecursionError:
             return compile(source, filename, "exec", dont_inherit=True)
 
@@ -62,11 +67,12 @@ class Tracer:
         """Override this to record more."""
         return Probes(survey)
 
-    def _bound(self, code: CodeType) -> CodeType:
+    def bind(self, code: CodeType) -> CodeType:
+        """The same code, recording to this tracer."""
         constants = list(code.co_consts)
         for position, constant in enumerate(constants):
             if isinstance(constant, CodeType):
-                constants[position] = self._bound(constant)
+                constants[position] = self.bind(constant)
             elif type(constant) is str and constant == _PLACEHOLDER:
                 constants[position] = self.ran
         return code.replace(co_consts=tuple(constants))

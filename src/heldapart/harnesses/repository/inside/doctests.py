@@ -1,0 +1,47 @@
+"""Runs the examples in the baseline's docstrings, for their calls. What they print is not checked."""
+
+import contextlib
+import importlib
+import io
+import signal
+
+from . import process
+
+_SECONDS = 3  # of CPU, for one docstring
+
+
+class _TooSlow(BaseException):
+    pass
+
+
+def _stop(*_: object) -> None:
+    raise _TooSlow
+
+
+def main() -> None:
+    here = process.current
+    signal.signal(signal.SIGVTALRM, _stop)
+    for unit, (module, examples) in here.plan["doctests"].items():
+        if here.selected is not None and unit not in here.selected:
+            continue
+        try:
+            names = dict(vars(importlib.import_module(module))) if module else {}
+        except Exception:  # the module has moved, and the examples may not need it
+            names = {}
+        names["__name__"] = "doctest"
+        here.begin(unit)
+        outcome = "passed"
+        signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS)
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                for example in examples:
+                    with contextlib.suppress(Exception, SystemExit):
+                        exec(compile(example, "<doctest>", "exec"), names)
+        except _TooSlow:
+            outcome = "skipped"
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        here.end(unit, outcome)
+
+
+if __name__ == "__main__":
+    main()
