@@ -9,18 +9,22 @@ and random numbers. A positive gain is a lower final cost than greedy's, as a sh
 
 import argparse
 import random
+from dataclasses import replace
 from statistics import fmean, stdev
 
 from heldapart.core.brief import Finder
 from heldapart.core.candidate import Candidate
 from heldapart.core.objective import Objective
-from heldapart.engine.search import pareto as frontier
+from heldapart.engine.search.strategy import BestThenArchive, Position, sketch
+from heldapart.ledger.events import Archived, Judged, Proposed
 
 N = 32
 RUGGEDNESS = (0, 2, 4, 8)
 FINDERS = (1, 4)
 CALLS = (20, 100, 400, 1600)
 COST = Objective("minimize", ("cost",))
+PROPOSED = Proposed(None, "", "", True, "", "", "", [], None)
+JUDGED = Judged(None, None, "no-gain", "", {}, {}, None, 0, None)
 
 
 def landscape(k, rng):
@@ -40,39 +44,37 @@ def mutate(bits, rng):
     return bits ^ sum(1 << bit for bit in rng.sample(range(N), count))
 
 
-def sketch(bits):
+def sketch_of(bits):
     text = "".join(f"x{bit} = {bits >> bit & 1}\n" for bit in range(N))
-    return frontier.sketch(Candidate({"bits.py": text.encode()}))
+    return sketch(Candidate({"bits.py": text.encode()}))
 
 
 def search(cost, seed, finders, explores):
     """The best cost after each number of `CALLS`. Rounds go as in `engine.state`."""
     rng = random.Random(f"search {seed}")
     start = rng.getrandbits(N)
-    best, archive, dry = {"candidate": start, "shown": {"cost": cost(start)}}, [], 0
+    best, strategy, dry = version(start, cost), BestThenArchive(COST), 0
     seats, found = [Finder("", index) for index in range(finders)], []
     for round in range(1, CALLS[-1] // finders + 1):
-        before = best
-        parents = [
-            frontier.choose_parent(COST, [best], archive, seat, round, dry, finders)
-            for seat in seats
-        ]
+        before, position = best, Position([best], round, dry, finders)
+        parents = [strategy.choose_parent(position, seat, explores) for seat in seats]
         for parent in parents:
-            archive = [
-                e | {"visits": e["visits"] + 1} if e["candidate"] == parent["candidate"] else e
-                for e in archive
-            ]
+            strategy = strategy.observe(replace(PROPOSED, parent=parent.candidate))
         for parent in parents:
-            bits = mutate(parent["candidate"], rng)
-            entry = {"candidate": bits, "shown": {"cost": cost(bits)}}
-            if entry["shown"]["cost"] < best["shown"]["cost"]:
+            entry = version(mutate(parent.candidate, rng), cost)
+            if entry.shown["cost"] < best.shown["cost"]:
                 best = entry
             elif explores:
-                archive = frontier.archived(COST, archive, entry | {"sketch": sketch(bits)})
+                entry = replace(entry, sketch=sketch_of(entry.candidate))
+                strategy = strategy.observe(replace(JUDGED, archive=entry))
         dry = dry + 1 if best is before else 0
         if round * finders in CALLS:
-            found.append(best["shown"]["cost"])
+            found.append(best.shown["cost"])
     return found
+
+
+def version(bits, cost):
+    return Archived("", bits, {"cost": cost(bits)}, [])
 
 
 def cell(greedy, explored):

@@ -64,7 +64,7 @@ def _lengthen(journal):
     (memory, seen), *_ = ledger.sql(
         "SELECT key, data FROM memory WHERE kind = 'seen' AND key LIKE ?", f"%:{candidate[7:39]}"
     )
-    seen, account = json.loads(seen), ledger.recall("account", journal.state["account"])
+    seen, account = json.loads(seen), ledger.recall("account", journal.state.opened.account)
     for start in range(last + 1, ATTEMPTS + 1, _BATCH):
         with journal.transaction():
             for n in range(start, min(start + _BATCH, ATTEMPTS + 1)):
@@ -72,10 +72,10 @@ def _lengthen(journal):
                 ledger.remember("seen", memory.replace(candidate[7:39], name[7:39]), seen)
                 text = template.replace(candidate, name).replace(f'"{last}.1"', f'"{n}.1"')
                 for kind, data, key in json.loads(text.replace(f"mage/{last}/", f"mage/{n}/")):
-                    if kind == "round" and n == journal.state["round"]:
+                    if kind == "round" and n == journal.state.round:
                         continue  # the blocked run had begun it
                     data |= dict.fromkeys(data.keys() & {"round", "number"}, n)
                     require(journal.log(kind, data, key), f"a second `{kind}` has the key {key}")
     # As if each of them had been charged.
     spent = {"attempts": ATTEMPTS, "fails": ATTEMPTS, "wealth": 1 / (ATTEMPTS + 1)}
-    ledger.remember("account", journal.state["account"], account | spent)
+    ledger.remember("account", journal.state.opened.account, account | spent)

@@ -40,7 +40,7 @@ from .core.terminal import short as short
 from .core.terminal import table as table
 from .core.yamlfile import Settings as Settings
 from .core.yamlfile import YamlFile as YamlFile
-from .engine.sitting import Sitting as Sitting
+from .engine.run import Sitting as Sitting
 from .gap.statistics import rate_interval as rate_interval
 from .ledger.record_log import RecordLog as RecordLog
 from .ledger.store import Ledger as Ledger

@@ -7,9 +7,9 @@ import pytest
 from models.digits import WITNESSES, digits
 from support import cli, write
 
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
-from heldapart.models.calls import Calls, Request, fold
+from heldapart.models.calls import Calls, Request
 from heldapart.models.retry import PromptTooLong
 
 URL = os.environ.get("HELDAPART_LIVE_URL")
@@ -28,7 +28,7 @@ def local_server(home, monkeypatch):
 
 def ask(spec, request, **settings):
     with Ledger() as ledger:
-        calls = Calls(Journal(ledger, "live", fold))
+        calls = Calls(Journal(ledger, "live", Tally))
         model = calls.model(spec, {"max_tokens": 40, "params": {"temperature": 0}, **settings})
         return calls.ask(model, request, role="mage", key=os.urandom(4).hex())
 

@@ -7,11 +7,11 @@ from heldapart.core.brief import Brief
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.objective import Objective
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
 from heldapart.models import retry as trouble
 from heldapart.models.budget import Budget
-from heldapart.models.calls import Calls, fold
+from heldapart.models.calls import Calls
 from heldapart.seats.mage.base import Desk
 
 
@@ -42,7 +42,7 @@ def open_calls(stack, ledger):
     """Opens the run's calls, as a start or a resume does."""
 
     def opened(seats=None, elapsed=None, **budget):
-        calls = Calls(Journal(ledger, "run", fold), Budget(**budget), seats, elapsed)
+        calls = Calls(Journal(ledger, "run", Tally), Budget(**budget), seats, elapsed)
         stack.callback(calls.close)
         return calls
 

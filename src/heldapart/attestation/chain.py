@@ -13,23 +13,15 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
-from heldapart.attestation.canonical import KAPPA
 from heldapart.attestation.records import RESULT, Record, check_record
+from heldapart.attestation.result import Result, Unstated, is_kappa
 from heldapart.core.errors import BadInput, NotVerified
-from heldapart.core.objective import Metrics, Objective
+from heldapart.core.objective import Metrics
 from heldapart.core.terminal import figure, figures, short
 
 MOST_RECORDS = 100_000
-RUN_NAME = re.compile(r"[0-9A-Za-z_-]{1,64}")
-
-_NEVER_HELD = {"bytes", "lines", "words", "nodes"}
 _TIME = "time"
-_TEXTS = (
-    *("name", "created", "trace.mage.seat", "trace.approval.kind"),
-    *("witness.claim", "witness.isolation", "witness.proposer"),
-)
 
 
 class BrokenChain(NotVerified):
@@ -40,93 +32,11 @@ class NoImprovement(NotVerified):
     """A result is not better than what it says it beats."""
 
 
-class Unstated(NotVerified):
-    """A result leaves out a field that the checks need, or gives it the wrong type."""
-
-
-@dataclass(frozen=True, slots=True)
-class Claim:
-    """The part of a result that can be checked, with its types made sure of."""
-
-    kappa: str
-    signer: str
-    harness: str
-    baseline: str
-    candidate: str
-    product: str | None
-    objective: Objective
-    metrics: Metrics
-    against: Metrics
-    beats: str | None
-    run: str
-    seed: str
-    attempt: int
-    drawn: int
-    drawn_in: str
-    """The run whose secret gave the seed. A candidate seen before keeps its first attempt."""
-    commitment: str
-    source: str
-    shown: str | None
-    held: tuple[str, ...]
-    raced: bool
-    level: float | None
-    counted: int | None
-    failures: int | None
-    bound: float | None
-
-    @classmethod
-    def of(cls, record: Record) -> "Claim":
-        def take(path: str, fits: Callable[[Any], object], optional: bool = False) -> Any:
-            value: Any = record
-            try:
-                for key in path.split("."):
-                    value = value[key]
-            except (KeyError, TypeError):
-                value = None
-            if not (optional if value is None else fits(value)):
-                raise Unstated(f"Result {short(record['kappa'])} states no usable `{path}`.")
-            return value
-
-        for path in _TEXTS:  # no check rests on these, but whatever shows a result does
-            take(path, _is_text)
-        objective = Objective.of(take("trace.objective", _is_objective))
-
-        def is_measured(value: Any) -> bool:
-            return is_metrics(value) and value.keys() >= set(objective.factors)
-
-        return cls(
-            record["kappa"],
-            record["identity"]["did"],
-            take("trace.harness", is_kappa),
-            take("trace.baseline", is_kappa),
-            take("trace.candidate", is_kappa),
-            take("trace.product", is_kappa, optional=True),
-            objective,
-            take("trace.metrics", is_measured),
-            take("trace.against", is_measured),
-            take("trace.beats", is_kappa, optional=True),
-            take("trace.run", _is_run),
-            take("witness.seed", _is_text),
-            take("witness.attempt", _is_count),
-            take("witness.drawn", _is_count),
-            take("witness.run", _is_run),
-            take("witness.commitment", is_kappa),
-            take("witness.source", _is_text),
-            take("witness.shown", is_kappa, optional=True),
-            tuple(name for name in take("witness.held", _is_names) if name not in _NEVER_HELD),
-            bool(record["witness"].get("races")),
-            take("witness.level", is_share, optional=True),
-            take("witness.counted", _is_count, optional=True),
-            take("witness.failures", _is_count, optional=True),
-            take("witness.bound", is_share, optional=True),
-        )
-
-
 @dataclass
 class Chain:
     signers: dict[str, str] = field(default_factory=dict)
     """Of every record, by κ: first along `prior`, then on the branches that `beats` leads to."""
-    claims: dict[str, Claim] = field(default_factory=dict)
+    claims: dict[str, Result] = field(default_factory=dict)
     length: int = 0
     """The records along `prior`, the head included."""
     gaps: list[str] = field(default_factory=list)
@@ -183,10 +93,10 @@ def walk(head: Record, fetch: Callable[[str], Record | None]) -> Chain:
     return chain
 
 
-def check_improvement(claim: Claim) -> None:
+def check_improvement(claim: Result) -> None:
     """Rule 3. A paired race is won by its pairs, whatever the two medians are."""
     objective = claim.objective
-    by_pairs = claim.raced and set(claim.held) & set(objective.factors) - {_TIME}
+    by_pairs = claim.races and set(claim.sampled) & set(objective.factors) - {_TIME}
     if not (by_pairs or objective.improves(claim.metrics, claim.against)):
         new, old = (_figure(objective.value(side)) for side in (claim.metrics, claim.against))
         raise NoImprovement(
@@ -194,7 +104,7 @@ def check_improvement(claim: Claim) -> None:
         )
 
 
-def check_beaten(claim: Claim, beaten: Claim) -> None:
+def check_beaten(claim: Result, beaten: Result) -> None:
     """Rule 4."""
     ours, theirs = ((c.harness, c.baseline, c.objective) for c in (claim, beaten))
     if ours != theirs:
@@ -205,10 +115,10 @@ def check_beaten(claim: Claim, beaten: Claim) -> None:
     check_against(claim, beaten.metrics, short(beaten.kappa))
 
 
-def check_against(claim: Claim, actual: Metrics, whose: str) -> None:
+def check_against(claim: Result, actual: Metrics, whose: str) -> None:
     """Time is a ratio to the baseline's, so it carries over though it is measured anew."""
     for name in claim.objective.factors:
-        if (name == _TIME or name not in claim.held) and claim.against[name] != actual.get(name):
+        if (name == _TIME or name not in claim.sampled) and claim.against[name] != actual.get(name):
             raise NoImprovement(
                 f"Result {short(claim.kappa)} gives {name} {figure(claim.against[name])} for "
                 f"{whose}, which has {figures(actual)}."
@@ -226,22 +136,10 @@ def refuse_newer(found: object, known: str, what: object) -> None:
             )
 
 
-def is_kappa(value: Any) -> bool:
-    return isinstance(value, str) and KAPPA.fullmatch(value) is not None
-
-
-def is_metrics(value: Any) -> bool:
-    return isinstance(value, dict) and all(type(item) in (int, float) for item in value.values())
-
-
-def is_share(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value <= 1
-
-
-def _claim(record: Record, chain: Chain) -> Claim | None:
+def _claim(record: Record, chain: Chain) -> Result | None:
     if record.get("type") == RESULT:
         try:
-            return chain.claims.setdefault(record["kappa"], Claim.of(record))
+            return chain.claims.setdefault(record["kappa"], Result.from_dict(record))
         except Unstated as error:
             chain.unstated.append(error.message)
     return None
@@ -249,27 +147,3 @@ def _claim(record: Record, chain: Chain) -> Claim | None:
 
 def _figure(value: float) -> str:
     return figure(value) if abs(value) < math.inf else str(value)
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str)
-
-
-def _is_run(value: Any) -> bool:
-    return isinstance(value, str) and RUN_NAME.fullmatch(value) is not None
-
-
-def _is_names(value: Any) -> bool:
-    return isinstance(value, list) and len(value) <= 100 and all(map(_is_text, value))
-
-
-def _is_count(value: Any) -> bool:
-    return type(value) is int and 0 <= value <= 10**9
-
-
-def _is_objective(value: Any) -> bool:
-    return (
-        isinstance(value, dict)
-        and list(value) in (["minimize"], ["maximize"])
-        and all(_is_names(factors) and 0 < len(factors) <= 16 for factors in value.values())
-    )

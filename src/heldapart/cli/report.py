@@ -123,7 +123,7 @@ def forecast(
     settings: dict[str, object],
     budget: dict[str, float],
 ) -> Output:
-    from heldapart.engine.forecast import forecast as work_out
+    from heldapart.authoring.forecast import forecast as work_out
 
     found = work_out(args.harness, mage, args.rounds, budget, settings, args.unsafe_no_sandbox)
     unpriced = "an unknown cost (give each seat a `price`)"

@@ -7,20 +7,24 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from heldapart.core.brief import Brief, Proposal
+from heldapart.core.brief import Proposal
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.core.yamlfile import YamlFile
+from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.load import HarnessSpec, find_harness, harness_of_run
+from heldapart.engine.context import MODES, Context, Options
 from heldapart.engine.loop import drive
 from heldapart.engine.propose import brief_for
-from heldapart.engine.run import Options, Run, anchored
-from heldapart.engine.seating import FUNCTION, MageSpec
+from heldapart.engine.search.finders import FUNCTION, MageSpec
+from heldapart.engine.state import View
 from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
+from heldapart.ledger.events import Entry, Resumed
 from heldapart.ledger.store import Event, Ledger
 from heldapart.models.budget import Budget
+from heldapart.registry import mages
 from heldapart.seats import human
 from heldapart.seats.mage.files import read_proposal
 
@@ -74,7 +78,7 @@ def run(
     options = make_options(mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox)
     with opened(harness, options, watch) as live:
         if job is not None:
-            live.ledger.remember("job", job, live.id)
+            live.ledger.remember("job", job, live.run.id)
         drive(live)
         return summarise(live.journal)
 
@@ -113,30 +117,28 @@ def prove(
     if not isinstance(candidate, Candidate) and not os.path.exists(candidate):
         raise BadInput(f"{candidate}: no such file or folder.", "Name the candidate to prove.")
     offered: list[Proposal] = []
+    options = make_options(
+        lambda brief: offered[0], "all", 1, None, settings, cluster, unsafe_no_sandbox, "prove"
+    )
 
-    def offer(brief: Brief) -> Proposal | None:
-        return offered[0]
-
-    options = make_options(offer, "all", 1, None, settings, cluster, unsafe_no_sandbox, "prove")
-
-    def prepare(live: Run) -> dict[str, Any]:
-        baseline, context = live.harness.baseline, live.harness.context
+    def read_candidate(harness: Harness) -> Candidate | None:
         if isinstance(candidate, Candidate):
             offered.append(Proposal(candidate))
         else:
-            offered.append(read_proposal(Path(candidate), baseline, context))
-        given = offered[0].candidate
-        return {"given": given and live.ledger.put_candidate(given)}
+            offered.append(read_proposal(Path(candidate), harness.baseline, harness.context))
+        return offered[0].candidate
 
-    with opened(harness, options, watch, prepare) as live:
+    with opened(harness, options, watch, read_candidate) as live:
         drive(live)
-        state = live.state
-    if state["status"] != "done" or "last" not in state:
-        return Proved(Verdict.BLOCKED.value, state["reason"], {}, None, live.id, state["metrics"])
-    last = state["last"]
-    return Proved(
-        last["verdict"], last["reason"], last["metrics"], last["result"], live.id, state["metrics"]
-    )
+        run, state, baseline = live.run.id, live.state, live.state.opened.metrics
+    if state.status != "done" or not (last := state.last):
+        return Proved(Verdict.BLOCKED.value, state.reason, {}, None, run, baseline)
+    return Proved(last["verdict"], last["reason"], last["metrics"], last["result"], run, baseline)
+
+
+def anchored(mage: MageSpec | None) -> MageSpec | None:
+    """With any path in it made absolute, so that a resume from another folder finds it."""
+    return mages.anchored(mage, Path.cwd()) if isinstance(mage, str) else mage
 
 
 def make_options(
@@ -147,7 +149,7 @@ def make_options(
     settings: Mapping[str, Any] | None,
     cluster: str | None,
     unsafe: bool,
-    kind: str = "run",
+    mode: str = "run",
 ) -> Options:
     approve = approve or ("ask" if human.on_a_terminal() else "pause")
     if not callable(approve) and approve not in ("ask", "all", "pause"):
@@ -159,7 +161,7 @@ def make_options(
     except BadInput as error:
         raise BadInput(f"--budget:{error.message.partition(':')[2]}", error.advice) from None
     return Options(
-        anchored(mage), approve, rounds, budget or {}, settings or {}, unsafe, cluster, kind
+        anchored(mage), approve, rounds, budget or {}, settings or {}, unsafe, cluster, MODES[mode]
     )
 
 
@@ -168,71 +170,69 @@ def opened(
     spec: HarnessSpec,
     options: Options,
     watch: Watch | None = None,
-    prepare: Callable[[Run], dict[str, Any]] = lambda run: {},
-) -> Iterator[Run]:
+    given: Callable[[Harness], Candidate | None] = lambda harness: None,
+) -> Iterator[Context]:
     """A new run, in the ledger only once everything that it needs has been checked."""
     with (
         find_harness(spec, options.settings) as (harness, start),
         Ledger() as ledger,
-        Run(ledger, harness, options, watch) as live,
+        Context(ledger, harness, options, watch) as live,
     ):
         opening = live.opening(start)
-        first_briefs(live, opening["start"])
-        origin = str(harness.watched[0]) if harness.watched else None
-        live.open(opening | prepare(live) | {"origin": origin})
+        first_calls(live, opening.start)
+        candidate = given(harness)
+        live.open(replace(opening, given=ledger.put_candidate(candidate) if candidate else None))
         yield live
 
 
 @contextlib.contextmanager
 def resumed(
     name: str, given: Options, keep_standing: bool, as_recorded: bool, watch: Watch | None
-) -> Iterator[Run | Summary]:
+) -> Iterator[Context | Summary]:
     """A parked run made live again, or the summary of one that is done."""
     with Ledger(create=False) as ledger:
         journal = find_run(ledger, name)
         with locks.holding(ledger.folder, journal.run):
             journal.refresh()
-            if journal.state["status"] == "done":
+            state, before = journal.state, journal.state.opened.options
+            if state.status == "done":
                 yield summarise(journal)
                 return
-            before = journal.state["options"]
-            if before["kind"] == "prove":
-                given = replace(given, mage=_given(journal.state["given"], ledger), approve="all")
-            elif given.mage is None and before["mage"] == FUNCTION:
+            if not MODES[before.kind].searches:
+                given = replace(given, mage=_given(state.opened.given, ledger), approve="all")
+            elif given.mage is None and before.mage == FUNCTION:
                 raise BadInput(
                     f"Run {journal.run} had a Python function as its Mage.",
                     "Pass it to heldapart.resume again, or name another seat with --mage.",
                 )
             options = replace(
                 given,
-                mage=given.mage or before["mage"],
-                rounds=before["rounds"] if given.rounds is None else given.rounds,
-                budget=before["budget"] | dict(given.budget),
-                settings=before["settings"],
-                kind=before["kind"],
+                mage=given.mage or before.mage,
+                rounds=before.rounds if given.rounds is None else given.rounds,
+                budget=before.budget | dict(given.budget),
+                settings=before.settings,
+                mode=MODES[before.kind],
             )
             with (
-                contextlib.closing(harness_of_run(ledger, journal.state, as_recorded)) as harness,
-                Run(ledger, harness, options, watch, journal.run) as live,
+                contextlib.closing(harness_of_run(ledger, state.opened, as_recorded)) as harness,
+                Context(ledger, harness, options, watch, journal.run) as live,
             ):
-                live.resume(keep_standing)
+                standing = options.approve == "all" or (keep_standing and state.opened.standing)
+                live.journal.record(Resumed(options.saved(), standing))
                 yield live
 
 
-def first_briefs(live: Run, start: Mapping[str, Any]) -> list[dict[str, Any]]:
+def first_calls(live: Context, start: Entry) -> list[dict[str, Any]]:
     """Each model seat's forecast of its first call. One that cannot fit the artefact raises."""
-    view = {"frontier": [start], "archive": [], "history": [], "killed": [], "dry": 0}
-    return [
-        forecast(brief_for(live, seat, view, 1)[0])
-        for seat in live.seats
-        if (forecast := getattr(seat.mage, "forecast", None))
-    ]
+    view = View.first(start, live.evaluator.rules.objective)
+    calls = (s.mage.forecast(brief_for(live, s, view, 1, start.shown)) for s in live.seats)
+    return [call for call in calls if call]
 
 
 def _parked(job: str) -> str | None:
     with Ledger(create=False) as ledger:
         name: str | None = ledger.recall("job", job)
-        return name if name and find_run(ledger, name).state["status"] != "done" else None
+        return name if name and find_run(ledger, name).state.status != "done" else None
 
 
 def _given(name: str | None, ledger: Ledger) -> MageSpec:

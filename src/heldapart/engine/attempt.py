@@ -1,167 +1,184 @@
-"""The Swordsman's half of a round: the examples, the charge, the draw and the look."""
+"""The Swordsman's half of a round: the examples, the charge, and the test on witnesses."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from heldapart.attestation.canonical import kappa
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import CandidateFault
 from heldapart.core.objective import Metrics, Verdict
+from heldapart.engine.context import Context
 from heldapart.engine.evaluation.examples import Screened
 from heldapart.engine.evaluation.timing import margin_of
 from heldapart.engine.evaluation.witnesses import Job
-from heldapart.engine.run import Run
-from heldapart.engine.search import pareto as frontier
+from heldapart.engine.search import pareto
 from heldapart.gap.acceptance import Evidence
 from heldapart.gap.accounts import Joint
-from heldapart.gap.seeds import seed_of
+from heldapart.ledger.events import Charged, Decided, Entry, ProposalId, Proposed, Stored
+
+
+class Terms(TypedDict):
+    """The question that an attempt was paid for."""
+
+    product: str
+    against: str | None
+    rules: str
+    run: NotRequired[str]
+
+
+@dataclass(frozen=True)
+class Attempt(Stored):
+    """One paid test of a candidate. The ledger remembers it across runs."""
+
+    run: str
+    commitment: str
+    charge: str
+    number: int
+    level: float
+    seed: str
+    terms: Terms
+    look: Mapping[str, Any] | None = None
+    """Its `Evidence` as stored, once it has any."""
+    result: str | None = None
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return Evidence.from_dict(self.look) if self.look else None
+
+    def answers(self, terms: Terms) -> bool:
+        """Whether it stands for an attempt on these terms. A wrong answer stands on any."""
+        if self.terms == terms or (self.evidence and self.evidence.failure):
+            return True
+        is_same_test = (self.terms["rules"], self.terms["product"]) == (
+            terms["rules"],
+            terms["product"],
+        )
+        return is_same_test and terms["against"] is None
 
 
 @dataclass
-class Proof:
+class Trial:
     """What is known of one proposal before its verdict is logged."""
 
-    id: str
-    slot: dict[str, Any]
-    """Its `proposed` event, with its decision."""
+    id: ProposalId
+    proposed: Proposed
+    decision: Decided | None
     on_examples: Verdict
     """`provisional` if nothing but the witnesses stands between it and a win."""
     detail: str = ""
-    built: Screened | None = None
-    rough: Metrics = field(default_factory=dict)
-    """The noisy metrics on the examples."""
-    incumbent: frontier.Entry | None = None
-    attempt: dict[str, Any] | None = None
-    look: Evidence | None = None
+    screened: Screened | None = None
+    example_timings: Metrics = field(default_factory=dict)
+    incumbent: Entry | None = None
+    """What it has to beat. None if it is no better on the examples."""
+    attempt: Attempt | None = None
+    evidence: Evidence | None = None
 
 
-def is_paired(run: Run) -> bool:
-    """Whether a look measures the incumbent too. Such proofs are taken in turn, undisturbed."""
-    return run.evaluator.measures_incumbent and (
-        bool(run.evaluator.noisy) or not run.evaluator.rules.sealed
-    )
+def is_paired(context: Context) -> bool:
+    """Whether a test measures the incumbent too. Such trials take turns, undisturbed."""
+    evaluator = context.evaluator
+    return evaluator.measures_incumbent and (bool(evaluator.noisy) or not evaluator.rules.sealed)
 
 
-def prove(run: Run, name: str) -> Proof:
-    slot, evaluator = run.state["slots"][name], run.evaluator
-    if not slot["candidate"]:
-        return Proof(name, slot, Verdict.FAILED, slot["error"] or "the reply held no candidate")
-    if not slot["decision"]["accept"]:
-        return Proof(name, slot, Verdict.DECLINED, slot["decision"]["reason"])
-    front = (run.state if is_paired(run) else run.state["view"])["frontier"]
-    candidate = run.load(slot["candidate"])
-    for entry in front:
-        if entry["candidate"] == slot["candidate"]:
-            same = "the baseline" if entry["id"] == "baseline" else "a version on the frontier"
-            unchanged = Screened(candidate, metrics=entry["shown"])
-            return Proof(name, slot, Verdict.NO_GAIN, f"it is the same as {same}", unchanged)
-    built = run.executor.screen(candidate, run.retired())
-    proof = Proof(name, slot, Verdict.PROVISIONAL, built.misses, built)
-    if evaluator.noisy and not built.fault:
+def run_trial(context: Context, id: ProposalId) -> Trial:
+    """Everything for one decided proposal up to its verdict."""
+    state, evaluator, slot = context.state, context.evaluator, context.state.slots[id]
+    proposed = slot.proposed
+    assert proposed
+    trial = Trial(id, proposed, slot.decision, Verdict.FAILED)
+    if not proposed.candidate:
+        return replace(trial, detail=proposed.error or "the reply held no candidate")
+    assert slot.decision  # rule 5: none of its code runs unless the person accepted it
+    if not slot.decision.accept:
+        return replace(trial, on_examples=Verdict.DECLINED, detail=slot.decision.reason or "")
+    frontier = (state.latest if is_paired(context) else state.view).frontier
+    candidate = context.load(proposed.candidate)
+    for entry in frontier:
+        if entry.candidate == proposed.candidate:
+            same = "the baseline" if entry.id == "baseline" else "a version on the frontier"
+            trial.on_examples, trial.detail = Verdict.NO_GAIN, f"it is the same as {same}"
+            return replace(trial, screened=Screened(candidate, metrics=entry.shown))
+
+    screened = trial.screened = context.executor.screen(candidate, context.retired())
+    if screened.fault:
+        return replace(trial, detail=screened.fault)
+    if evaluator.noisy:
         try:
-            proof.rough = evaluator.time_examples(built, run.id)
+            trial.example_timings = evaluator.time_examples(screened, context.run.id)
         except CandidateFault as fault:
-            built = replace(built, fault=fault.message)
-    if built.fault:
-        return replace(proof, on_examples=Verdict.FAILED, detail=built.fault)
+            return replace(trial, detail=fault.message)
 
-    objective = evaluator.rules.objective
-    if set(evaluator.noisy) & set(objective.factors):
-        proof.incumbent = front[0]
+    rules = evaluator.rules
+    trial.on_examples, trial.detail = Verdict.PROVISIONAL, screened.misses
+    if set(evaluator.noisy) & set(rules.objective.factors):
+        trial.incumbent = frontier[0]
     else:
-        proof.incumbent = beaten(run, front, slot, built.metrics)
-    if proof.incumbent is None:
-        why = frontier.why_no_gain(objective, built.metrics, front[0]["metrics"])
-        proof.on_examples, proof.detail = Verdict.NO_GAIN, f"{why}\n{built.misses}".strip()
-    if evaluator.rules.sealed or (evaluator.rules.uses_accuracy and proof.incumbent is None):
-        return proof
-    charge(run, proof)
-    return look(run, proof)
+        trial.incumbent = beaten(context, frontier, proposed, screened.metrics)
+    if trial.incumbent is None:
+        why = pareto.why_no_gain(rules.objective, screened.metrics, frontier[0].metrics)
+        trial.on_examples, trial.detail = Verdict.NO_GAIN, f"{why}\n{screened.misses}".strip()
+    if rules.sealed or (rules.uses_accuracy and trial.incumbent is None):
+        return trial
+    return charge_and_test(context, trial)
 
 
 def beaten(
-    run: Run, front: list[frontier.Entry], slot: dict[str, Any], metrics: Metrics
-) -> frontier.Entry | None:
+    context: Context, frontier: Sequence[Entry], proposed: Proposed, metrics: Metrics
+) -> Entry | None:
     """Its parent counts even if another finder has pushed it off the front in this round."""
-    parents = (e for e in run.state["view"]["frontier"] if e["candidate"] == slot["parent"])
-    objective, margin = run.evaluator.rules.objective, margin_of(run.evaluator)
-    return frontier.beaten(objective, front, next(parents, None), metrics, margin)
+    parents = (e for e in context.state.view.frontier if e.candidate == proposed.parent)
+    objective, margin = context.evaluator.rules.objective, margin_of(context.evaluator)
+    return pareto.beaten(objective, frontier, next(parents, None), metrics, margin)
 
 
-def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
-    """Pay for a look and fix its seed, durably, before any witness is drawn.
+def charge_and_test(context: Context, trial: Trial, joint: Joint | None = None) -> Trial:
+    assert trial.screened
+    incumbent = trial.incumbent if context.evaluator.measures_incumbent else None
+    attempt = trial.attempt = _charge(context, trial.id, trial.screened, incumbent, joint)
+    rival = context.screened(incumbent) if incumbent else None
+    job = Job(trial.screened, attempt.seed, attempt.level, rival)
+    trial.evidence = attempt.evidence or context.executor.test(job)
+    return trial
 
-    A candidate that this gate has met before, in any run, keeps its attempt: its outcome if it
-    had one, else its seed.
-    """
-    assert proof.built
-    candidate, incumbent = proof.slot["candidate"], proof.incumbent
-    rules = run.evaluator.rules
-    terms = {
-        "product": Candidate(proof.built.product).kappa,
-        "against": incumbent["candidate"]
-        if incumbent and run.evaluator.measures_incumbent
-        else None,
-        "rules": kappa(
-            [
-                run.evaluator.draw,
-                rules.objective.as_dict(),
-                rules.constraints,
-                margin_of(run.evaluator),
-            ]
+
+def remember(context: Context, candidate: str, attempt: Attempt) -> None:
+    context.ledger.remember("seen", _memory_key(context, candidate), attempt.to_dict())
+
+
+def _charge(
+    context: Context,
+    id: ProposalId,
+    screened: Screened,
+    incumbent: Entry | None,
+    joint: Joint | None,
+) -> Attempt:
+    """Rule 7: pay for the test and fix its seed, durably, before any witness is drawn."""
+    run, evaluator, candidate = context.run, context.evaluator, screened.candidate.kappa
+    rules = evaluator.rules
+    terms = Terms(
+        product=Candidate(screened.product).kappa,
+        against=incumbent.candidate if incumbent else None,
+        rules=kappa(
+            [evaluator.draw, rules.objective.as_dict(), rules.constraints, margin_of(evaluator)]
         ),
-    }
-    if run.options.kind == "compare" and run.evaluator.measures_incumbent:
-        terms["run"] = run.id  # one noisy measurement must not count as several repeats
-    with run.journal.transaction():
-        attempt = run.ledger.recall("seen", memory_key(run, candidate))
-        if not (attempt and (_is_wrong(attempt) or _serves(attempt["terms"], terms))):
-            account = f"{run.id}/{proof.id}"
-            number, level = run.account.charge(account, joint)
-            attempt = {
-                "run": run.id,
-                "commitment": run.state["commitment"],
-                "charge": account,
-                "number": number,
-                "level": level,
-                "seed": seed_of(run.secret, candidate, number),
-                "terms": terms,
-            }
-            run.ledger.remember("seen", memory_key(run, candidate), attempt)
-        public = {key: attempt[key] for key in ("run", "number", "level")}
-        data = {"id": proof.id, "candidate": candidate, "product": terms["product"], **public}
-        run.journal.log("attempt", data, proof.id)
-    proof.attempt = attempt
-
-
-def look(run: Run, proof: Proof) -> Proof:
-    assert proof.built and proof.attempt
-    if found := proof.attempt.get("look"):
-        proof.look = Evidence.from_dict(found)
-    else:
-        rival = (
-            run.built(proof.incumbent)
-            if proof.incumbent and run.evaluator.measures_incumbent
-            else None
-        )
-        proof.look = run.executor.test(
-            Job(proof.built, proof.attempt["seed"], proof.attempt["level"], rival)
-        )
-    return proof
-
-
-def memory_key(run: Run, candidate: str) -> str:
-    return f"{run.judge}:{candidate[7:39]}"
-
-
-def _is_wrong(attempt: dict[str, Any]) -> bool:
-    return bool((attempt.get("look") or {}).get("broke"))
-
-
-def _serves(earlier: dict[str, Any], now: dict[str, Any]) -> bool:
-    """Whether an earlier attempt answers the question that is asked now."""
-    return earlier == now or (
-        now["against"] is None
-        and earlier["rules"] == now["rules"]
-        and earlier["product"] == now["product"]
     )
+    if context.options.mode.competes and evaluator.measures_incumbent:
+        terms["run"] = run.id  # one noisy measurement must not count as several repeats
+    with context.journal.transaction():
+        # Rule 8: a candidate that this gate has met, in any run, keeps its outcome or its seed.
+        seen = context.ledger.recall("seen", _memory_key(context, candidate))
+        if not seen or not (attempt := Attempt.from_dict(seen)).answers(terms):
+            charge = f"{run.id}/{id}"
+            number, level = context.account.charge(charge, joint)
+            seed = run.seed(candidate, number)
+            attempt = Attempt(run.id, run.commitment, charge, number, level, seed, terms)
+            remember(context, candidate, attempt)
+        context.journal.record(
+            Charged(id, candidate, terms["product"], attempt.run, attempt.number, attempt.level)
+        )
+    return attempt
+
+
+def _memory_key(context: Context, candidate: str) -> str:
+    return f"{context.outcome_cache_key}:{candidate[7:39]}"

@@ -1,184 +1,174 @@
-"""From a proof to its verdict and, for a win, a signed result: all in one transaction."""
+"""From a trial to its verdict and, for a win, a signed result."""
 
-from typing import Any
+from dataclasses import replace
 
-from heldapart.attestation.records import RESULT, Record, sign
+from heldapart.attestation.records import sign
+from heldapart.attestation.result import Result
+from heldapart.core.brief import Feedback
 from heldapart.core.objective import Verdict
-from heldapart.engine.attempt import Proof, beaten, is_paired, memory_key
-from heldapart.engine.run import Run
-from heldapart.engine.search import pareto as frontier
-from heldapart.engine.state import SEALED
+from heldapart.engine.attempt import Trial, beaten, is_paired, remember
+from heldapart.engine.context import Context, entry_of
+from heldapart.engine.search.pareto import why_no_gain
+from heldapart.engine.search.strategy import sketch
 from heldapart.gap.acceptance import Outcome, accept
 from heldapart.gap.feedback import make_feedback
+from heldapart.ledger.events import Archived, Entry, Judged
 from heldapart.ledger.store import now
 from heldapart.sandbox.levels import NONE
 
 _BLIND = "The proposer could not read the witnesses."
 _NOT_BLIND = "Whoever made the proposal could have read the witnesses' source."
+_WINS = (Verdict.VALIDATED, Verdict.PROVISIONAL)
 
 
-def attest(run: Run, proof: Proof) -> None:
-    with run.journal.transaction():
-        outcome = _outcome(run, proof)
+def attest(context: Context, trial: Trial) -> None:
+    """Rule 12: the verdict, the account and the result are written in one transaction."""
+    proposed, screened, evidence = trial.proposed, trial.screened, trial.evidence
+    with context.journal.transaction():
+        outcome = _outcome(context, trial)
         # The one bit. A candidate with no gain to prove has only to be right.
-        passed = outcome.verdict == (Verdict.VALIDATED if proof.incumbent else Verdict.NO_GAIN)
-        if outcome.verdict in (Verdict.VALIDATED, Verdict.PROVISIONAL):
-            outcome = _unless_overtaken(run, proof, outcome)
-        built, look = proof.built, proof.look
-        shown = (built.metrics if built else {}) | proof.rough
-        data: dict[str, Any] = {
-            "id": proof.id,
-            "candidate": proof.slot["candidate"],
-            "verdict": outcome.verdict.value,
-            "reason": outcome.reason,
-            "metrics": shown | (look.metrics if look else {}),
-            "shown": shown,
-            "result": None,
-            "elapsed": run.elapsed(),
-        }
-        if outcome.verdict in (Verdict.VALIDATED, Verdict.PROVISIONAL):
-            data |= _win(run, proof, outcome)
-        if proof.attempt and look:
-            run.account.settle(proof.attempt["charge"], passed)
-            kept = proof.attempt | {"look": look.to_dict()}
-            kept["result"] = data["result"] or proof.attempt.get("result")
-            run.ledger.remember("seen", memory_key(run, proof.slot["candidate"]), kept)
-            if look.counterexample and run.evaluator.may_quote:
-                data["retired"] = run.ledger.put_bytes(look.counterexample.encode())
-        told = make_feedback(
-            idea=proof.slot["reasoning"],
-            finder=proof.slot["finder"],
-            candidate=proof.slot["candidate"],
-            on_examples=proof.on_examples,
-            detail=proof.detail,
-            metrics=shown,
-            passed_witnesses=passed if look else None,
+        passed = outcome.verdict == (Verdict.VALIDATED if trial.incumbent else Verdict.NO_GAIN)
+        if outcome.verdict in _WINS:
+            outcome = _unless_overtaken(context, trial, outcome)
+        shown = (screened.metrics if screened else {}) | trial.example_timings
+        on_examples = Feedback(
+            proposed.reasoning,
+            trial.on_examples,
+            trial.detail,
+            shown,
+            proposed.finder,
+            proposed.candidate,
         )
+        feedback, retired = make_feedback(
+            on_examples, evidence, passed, context.evaluator.may_quote
+        )
+        judged = Judged(
+            id=trial.id,
+            candidate=proposed.candidate,
+            verdict=outcome.verdict.value,
+            reason=outcome.reason,
+            metrics=shown | (evidence.metrics if evidence else {}),
+            shown=shown,
+            result=None,
+            elapsed=context.run.elapsed(),
+            told=feedback,
+            retired=context.ledger.put_bytes(retired.encode()) if retired else None,
+        )
+        if outcome.verdict in _WINS:
+            judged = _as_win(context, trial, outcome, judged)
+        if screened and (attempt := trial.attempt) and evidence:
+            context.account.settle(attempt.charge, passed)
+            kept = replace(attempt, look=evidence.to_dict(), result=judged.result or attempt.result)
+            remember(context, screened.candidate.kappa, kept)
         if (
-            told.outcome == Verdict.NO_GAIN
-            and built
-            and proof.slot["candidate"] != proof.slot["parent"]
+            feedback.outcome == Verdict.NO_GAIN
+            and screened
+            and proposed.candidate != proposed.parent
         ):
-            entry = {"id": proof.id, "candidate": proof.slot["candidate"], "shown": shown}
-            data["archive"] = entry | {"sketch": frontier.sketch(built.candidate)}
-        run.journal.log("verdict", data | {"told": vars(told)}, proof.id)
+            candidate = screened.candidate
+            archived = Archived(str(trial.id), candidate.kappa, shown, sketch(candidate))
+            judged = replace(judged, archive=archived)
+        context.journal.record(judged)
 
 
-def _outcome(run: Run, proof: Proof) -> Outcome:
-    look, built, attempt = proof.look, proof.built, proof.attempt
-    if not (look and built and attempt):
-        if proof.on_examples == Verdict.PROVISIONAL:
-            return Outcome(
-                proof.on_examples, "better on the examples; the sealed bank is yet to say"
-            )
-        return Outcome(proof.on_examples, proof.detail)
-    if look.failure:
-        return Outcome(Verdict.MIRAGE, look.failure)
-    if proof.incumbent is None:
-        return Outcome(Verdict.NO_GAIN, proof.detail)
-    old = proof.incumbent["metrics"]
-    return accept(look, run.evaluator.rules, attempt["level"], built.metrics, old)
+def _outcome(context: Context, trial: Trial) -> Outcome:
+    evidence, screened, attempt = trial.evidence, trial.screened, trial.attempt
+    if not (evidence and screened and attempt):
+        is_waiting = trial.on_examples == Verdict.PROVISIONAL
+        waits = "better on the examples; the sealed bank is yet to say"
+        return Outcome(trial.on_examples, waits if is_waiting else trial.detail)
+    if evidence.failure:
+        return Outcome(Verdict.MIRAGE, evidence.failure)
+    if trial.incumbent is None:
+        return Outcome(Verdict.NO_GAIN, trial.detail)
+    rules = context.evaluator.rules
+    return accept(evidence, rules, attempt.level, screened.metrics, trial.incumbent.metrics)
 
 
-def _unless_overtaken(run: Run, proof: Proof, outcome: Outcome) -> Outcome:
-    """An earlier finder of the same round may have moved the frontier."""
-    assert proof.built
-    if is_paired(run) or proof.id.endswith(SEALED):
+def _unless_overtaken(context: Context, trial: Trial, outcome: Outcome) -> Outcome:
+    """Rule 11: a win is against the best at the time of its verdict, which may have moved."""
+    assert trial.screened
+    if is_paired(context) or trial.id.sealed:
         return outcome
-    objective, front, metrics = (
-        run.evaluator.rules.objective,
-        run.state["frontier"],
-        proof.built.metrics,
-    )
-    if rival := beaten(run, front, proof.slot, metrics):
-        proof.incumbent = rival
+    frontier, metrics = context.state.latest.frontier, trial.screened.metrics
+    if rival := beaten(context, frontier, trial.proposed, metrics):
+        trial.incumbent = rival
         return outcome
-    proof.on_examples = Verdict.NO_GAIN
-    proof.detail = frontier.why_no_gain(objective, metrics, front[0]["metrics"])
-    return Outcome(Verdict.NO_GAIN, f"{proof.detail}, which another finder reached first")
+    trial.on_examples = Verdict.NO_GAIN
+    trial.detail = why_no_gain(context.evaluator.rules.objective, metrics, frontier[0].metrics)
+    return Outcome(Verdict.NO_GAIN, f"{trial.detail}, which another finder reached first")
 
 
-def _win(run: Run, proof: Proof, outcome: Outcome) -> dict[str, Any]:
-    assert proof.built and proof.incumbent
-    held = proof.look.metrics if proof.look else {}
-    entry = run.entry(
-        proof.id, proof.built, {name: held[name] for name in run.evaluator.noisy if name in held}
-    )
-    entry |= {"shown": proof.built.metrics | proof.rough, "proven": proof.built.metrics | held}
-    if proof.built.product:
-        run.ledger.put_files(proof.built.product)
-    data: dict[str, Any] = {"entry": entry, "leads": proof.incumbent == run.state["frontier"][0]}
+def _as_win(context: Context, trial: Trial, outcome: Outcome, judged: Judged) -> Judged:
+    assert trial.screened
+    held = trial.evidence.metrics if trial.evidence else {}
+    noisy = {name: held[name] for name in context.evaluator.noisy if name in held}
+    entry = entry_of(str(trial.id), trial.screened, noisy)
+    entry = replace(entry, shown=judged.shown, proven=trial.screened.metrics | held)
+    if trial.screened.product:
+        context.ledger.put_files(trial.screened.product)
     if outcome.verdict == Verdict.VALIDATED:
-        record = _earlier_result(run, proof) or _sign(run, proof, outcome, entry)
-        entry["result"] = record["kappa"]
-        data |= {"result": record["kappa"], "reason": record["witness"]["claim"]}
-        data["against"] = record["trace"]["against"]  # the first win's are the start's own figures
-    return data
+        result = _earlier_result(context, trial) or _sign(context, trial, outcome, entry)
+        entry = replace(entry, result=result.kappa)
+        judged = replace(judged, result=result.kappa, reason=result.claim, against=result.against)
+    return replace(judged, entry=entry, leads=trial.incumbent == context.state.latest.frontier[0])
 
 
-def _earlier_result(run: Run, proof: Proof) -> Record | None:
+def _earlier_result(context: Context, trial: Trial) -> Result | None:
     """A win that was signed before, over the same rival, is not signed twice."""
-    assert proof.attempt and proof.incumbent
-    if not proof.attempt.get("result"):
+    assert trial.attempt and trial.incumbent
+    if not trial.attempt.result:
         return None
-    record = run.ledger.record(proof.attempt["result"])
-    same = (run.state["harness"], proof.incumbent["result"], run.key.did)
-    trace = record["trace"]
-    return record if (trace["harness"], trace["beats"], record["identity"]["did"]) == same else None
+    result = Result.from_dict(context.ledger.record(trial.attempt.result))
+    same = (context.state.opened.harness, trial.incumbent.result, context.key.did)
+    return result if (result.harness, result.beats, result.signer) == same else None
 
 
-def _sign(run: Run, proof: Proof, outcome: Outcome, entry: frontier.Entry) -> Record:
-    assert proof.look and proof.attempt and proof.incumbent
-    state, slot, look, attempt = run.state, proof.slot, proof.look, proof.attempt
-    isolation, claim = look.isolation, outcome.reason
+def _sign(context: Context, trial: Trial, outcome: Outcome, entry: Entry) -> Result:
+    assert trial.evidence and trial.attempt and trial.incumbent and trial.decision
+    proposed, evidence, attempt = trial.proposed, trial.evidence, trial.attempt
+    opened, harness, source = context.state.opened, context.harness, context.evaluator.rules.source
+    isolation, claim = evidence.isolation, outcome.reason
     if isolation == NONE:
         claim += " It ran with no sandbox, so it could have read the answers."
-    if caveat := run.evaluator.gate.caveat:
+    if caveat := context.evaluator.gate.caveat:
         isolation, claim = f"{isolation} (weaker: {caveat.rstrip('.')})", f"{claim} {caveat}"
-    if run.evaluator.rules.source == "bank" and not slot["blind"]:
+    if source == "bank" and not proposed.blind:
         claim += " It assumes that whoever made the proposal had not read the bank."
-    personas = {name: run.harness.digests[file] for name, file in run.harness.personas.items()}
-    decision = slot["decision"]
-    record = {
-        "type": RESULT,
-        "name": state["name"],
-        "created": now(),
-        "trace": {
-            "harness": state["harness"],
-            "baseline": state["baseline"],
-            "candidate": entry["candidate"],
-            "product": entry["product"] if proof.built and proof.built.product else None,
-            "objective": state["objective"],
-            "metrics": entry["proven"],
-            "beats": proof.incumbent["result"],
-            "against": proof.incumbent["proven"] | look.incumbent_metrics,
-            "run": run.id,
-            "proposal": proof.id.removesuffix(SEALED),
-            "mage": {
-                "seat": slot["mage"],
-                "finder": slot["finder"],
-                "blind": slot["blind"],
-                "calls": slot["calls"],
-                "personas": personas,
-            },
-            "approval": {key: decision[key] for key in ("kind", "via") if key in decision},
-        },
-        "witness": {
-            "seed": attempt["seed"],
-            "drawn": look.drawn,
-            "attempt": attempt["number"],
-            "run": attempt["run"],
-            "commitment": attempt["commitment"],
-            "source": run.evaluator.rules.source,
-            "shown": state.get("shown"),
-            "held": sorted(look.metrics),
-            "isolation": isolation,
-            "proposer": _BLIND if slot["blind"] else _NOT_BLIND,
-            "claim": claim,
-            **outcome.numbers,
-        },
-        "prior": run.ledger.tip(state["harness"]),
-    }
-    signed = sign(record, run.key)
-    run.ledger.add_record(signed, state["harness"], run.id)
-    return signed
+    result = Result(
+        name=opened.name,
+        created=now(),
+        prior=context.ledger.tip(opened.harness),
+        harness=opened.harness,
+        baseline=opened.baseline,
+        candidate=entry.candidate,
+        product=entry.product if trial.screened and trial.screened.product else None,
+        goal=opened.objective.as_dict(),
+        metrics=entry.proven,
+        against=trial.incumbent.proven | evidence.incumbent_metrics,
+        beats=trial.incumbent.result,
+        run=context.run.id,
+        proposal=str(proposed.id),
+        seat=proposed.mage,
+        finder=proposed.finder,
+        blind=proposed.blind,
+        calls=proposed.calls,
+        personas={name: harness.digests[file] for name, file in harness.personas.items()},
+        approval=trial.decision.kind,
+        approved_via=trial.decision.via,
+        seed=attempt.seed,
+        attempt=attempt.number,
+        drawn=evidence.drawn,
+        drawn_in=attempt.run,
+        commitment=attempt.commitment,
+        source=source,
+        shown=opened.shown,
+        held=sorted(evidence.metrics),
+        isolation=isolation,
+        proposer=_BLIND if proposed.blind else _NOT_BLIND,
+        claim=claim,
+        **outcome.numbers,
+    )
+    signed = sign(result.to_dict(), context.key)
+    context.ledger.add_record(signed, opened.harness, context.run.id)
+    return replace(result, kappa=signed["kappa"], signer=context.key.did)

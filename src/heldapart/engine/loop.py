@@ -1,4 +1,7 @@
-"""The loop: measure → propose → decide → draw → prove → attest → next round."""
+"""The loop: measure → propose → decide → draw → prove → attest → next round.
+
+"Rule N" in the engine's comments is a trust rule of docs/architecture.md.
+"""
 
 import contextlib
 import functools
@@ -7,153 +10,165 @@ from concurrent.futures import ThreadPoolExecutor
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, OverBudget, Paused
 from heldapart.core.objective import Verdict
-from heldapart.core.terminal import figure
+from heldapart.core.terminal import figure, plural
 from heldapart.engine.approval import consult
-from heldapart.engine.attempt import Proof, charge, is_paired, look, prove
+from heldapart.engine.attempt import Trial, charge_and_test, is_paired, run_trial
 from heldapart.engine.attest import attest
+from heldapart.engine.context import Context
 from heldapart.engine.propose import propose
-from heldapart.engine.run import Run
-from heldapart.engine.state import SEALED, dry_rounds
 from heldapart.gap.accounts import Joint
+from heldapart.ledger.events import (
+    Closed,
+    Decided,
+    Judged,
+    ProposalId,
+    Proposed,
+    RoundBegan,
+    Stopped,
+)
 
 AWAITS_JOINT_LOOK = "It waits for its comparison's joint look at the sealed bank."
 
 
-def search(run: Run) -> str:
-    """Go round until a stop rule holds, and say which. Raises `Paused` or `Blocked` to park."""
-    with _starter(run) as start_proof:
-        while _is_unfinished(run) or not (reason := why_stop(run)):
-            if not _is_unfinished(run):  # measure: every finder gets the state as it is now
-                run.begin_round()
+def drive(context: Context) -> None:
+    """Take a run as far as it can go: to its end, or to a pause or a block."""
+    with log_stops(context):
+        reason = search(context)
+        if context.options.mode.competes and champion(context):
+            raise Paused(AWAITS_JOINT_LOOK)
+        finish(context, reason)
 
-            troubles: list[HeldapartError] = []
-            proofs: dict[str, Callable[[], Proof]] = {}
-            approve = run.options.approve
-            for name in propose(run, troubles):
-                if run.state["slots"][name].keys() & {"idle", "verdict"}:
+
+def search(context: Context) -> str:
+    """Go round until a stop rule holds, and say which. Raises `Paused` or `Blocked` to park."""
+    with _trial_starter(context) as start_trial:
+        while _is_mid_round(context) or not (reason := why_stop(context)):
+            if not _is_mid_round(context):  # measure: every finder gets the state as it is now
+                context.check_unedited()
+                with context.journal.transaction(sync=False):
+                    context.journal.record(
+                        RoundBegan(context.state.round + 1, context.run.elapsed())
+                    )
+
+            errors: list[HeldapartError] = []
+            trials: dict[ProposalId, Callable[[], Trial]] = {}
+            approve = context.options.approve
+            for id in propose(context, errors):
+                if context.state.slots[id].is_done:
                     continue
-                if consult(run.journal, name, approve):  # decide
-                    proofs[name] = start_proof(name)  # draw and prove, while others still propose
+                if consult(context.journal, id, approve):  # decide
+                    trials[id] = start_trial(id)  # draw and prove, while others still propose
                 else:
                     approve = "pause"
-                    troubles.append(Paused("A proposal waits for your decision."))
+                    errors.append(Paused("A proposal waits for your decision."))
 
-            for name in sorted(proofs, key=lambda name: int(name.partition(".")[2])):
+            for id in sorted(trials):
                 try:
-                    attest(run, proofs[name]())
+                    attest(context, trials[id]())
                 except (Blocked, OverBudget) as error:
-                    troubles.append(error)
+                    errors.append(error)
 
-            if troubles:
-                trouble = min(troubles, key=_urgency)
-                if isinstance(trouble, Paused):
-                    raise Paused(
-                        " ".join(sorted({str(t) for t in troubles if isinstance(t, Paused)}))
-                    )
-                if not isinstance(trouble, OverBudget):
-                    raise trouble
-                return trouble.message.rstrip(".")
+            if errors:
+                return _stop_for(errors)
     return reason
 
 
-def why_stop(run: Run) -> str | None:
-    state, stop = run.state, run.harness.config.stop
-    objective, slots = run.evaluator.rules.objective, state["slots"].values()
-    rounds = stop.rounds if run.options.rounds is None else run.options.rounds
-    best = objective.value(state["frontier"][0]["metrics"])
-    target = None if run.options.kind == "prove" else stop.target
+def why_stop(context: Context) -> str | None:
+    state, stop, options = context.state, context.harness.config.stop, context.options
+    objective = state.opened.objective
+    rounds = stop.rounds if options.rounds is None else options.rounds
+    best = objective.value(state.latest.frontier[0].metrics)
+    target = stop.target if options.mode.searches else None
     if target is not None and objective.cost(best) <= objective.cost(target):
         return f"the target of {figure(target)} is reached"
-    if slots and all("idle" in slot for slot in slots):
+    if state.slots and not any(slot.proposed for slot in state.slots.values()):
         return "the Mage has nothing more to propose"
-    left = getattr(run.seats[0].mage, "left_after", lambda _: 0)(state["round"])
-    untried = f", with {left} candidate{'s' * (left != 1)} not tried" * bool(left)
-    if state["round"] >= rounds:
-        return f"the limit of {rounds} round{'s' * (rounds != 1)} is reached{untried}"
-    if dry_rounds(state) >= stop.dry:
-        dry = f"{stop.dry} round{'s' * (stop.dry != 1)} in a row"
-        return f"{dry} brought no gain (`stop.dry`){untried}"
-    if (seconds := run.calls.budget.seconds) is not None and run.elapsed() >= seconds:
+    left = context.seats[0].mage.left_after(state.round)
+    untried = f", with {plural(left, 'candidate')} not tried" if left else ""
+    if state.round >= rounds:
+        return f"the limit of {plural(rounds, 'round')} is reached{untried}"
+    if state.dry_rounds >= stop.dry:
+        return f"{plural(stop.dry, 'round')} in a row brought no gain (`stop.dry`){untried}"
+    seconds = context.run.calls.budget.seconds
+    if seconds is not None and context.run.elapsed() >= seconds:
         return f"the budget of {seconds:g} seconds is spent"
     return None
 
 
-def champion(run: Run) -> Proof | None:
+def champion(context: Context) -> Trial | None:
     """The provisional best, if it has yet to meet the sealed bank."""
-    best = run.state["frontier"][0]
-    name = best["id"] + SEALED
-    if (
-        best == run.state["certified"]
-        or not run.evaluator.rules.sealed
-        or run.journal.find("verdict", name)
-    ):
-        return None
-    slot = run.journal.find("proposed", best["id"]) or {}
-    slot["decision"] = run.journal.find("decided", best["id"])
-    return Proof(
-        name, slot, Verdict.PROVISIONAL, built=run.built(best), incumbent=run.state["certified"]
+    journal, best, certified = (
+        context.journal,
+        context.state.latest.frontier[0],
+        context.state.certified,
     )
+    if best == certified or not context.evaluator.rules.sealed:
+        return None
+    id = ProposalId.parse(best.id)._replace(sealed=True)
+    proposed, decision = journal.get(Proposed, id.proposal), journal.get(Decided, id.proposal)
+    if not proposed or journal.get(Judged, id):
+        return None
+    screened = context.screened(best)
+    return Trial(id, proposed, decision, Verdict.PROVISIONAL, "", screened, incumbent=certified)
 
 
-def finish(run: Run, reason: str, joint: Joint | None = None) -> None:
-    """The one sealed look, if there is a champion for it; then the secret is published."""
-    if proof := champion(run):
-        charge(run, proof, joint)
+def finish(context: Context, reason: str, joint: Joint | None = None) -> None:
+    """Test the champion on the sealed bank, if there is one; then publish the secret (rule 2)."""
+    if trial := champion(context):
         try:
-            attest(run, look(run, proof))
+            attest(context, charge_and_test(context, trial, joint))
         except OverBudget as spent:
             advice = "The sealed look needs more: resume with a larger --budget."
             raise Blocked(spent.message, advice) from None
-    run.close(reason)
+    context.end(Closed(reason, context.run.secret, context.run.elapsed()))
 
 
 @contextlib.contextmanager
-def log_stops(run: Run) -> Iterator[None]:
+def log_stops(context: Context) -> Iterator[None]:
     """Whatever stops the run is logged, so that it can be resumed."""
+    run = context.run
     try:
         yield
     except Paused as pause:
-        run.stop("paused", str(pause))
+        context.end(Stopped("paused", str(pause), run.elapsed()))
     except Blocked as block:
-        run.stop("blocked", str(block))
+        context.end(Stopped("blocked", str(block), run.elapsed()))
     except BadInput as error:
-        run.stop("blocked", str(error))
-        raise BadInput(
-            error.message, f"{error.advice} Then: heldapart resume {run.id}".strip()
-        ) from None
+        context.end(Stopped("blocked", str(error), run.elapsed()))
+        advice = f"{error.advice} Then: heldapart resume {run.id}".strip()
+        raise BadInput(error.message, advice) from None
     except KeyboardInterrupt:
-        run.stop("paused", "Interrupted.")
+        context.end(Stopped("paused", "Interrupted.", run.elapsed()))
         raise
 
 
-def drive(run: Run) -> None:
-    with log_stops(run):
-        reason = search(run)
-        if run.options.kind == "compare" and champion(run):
-            raise Paused(AWAITS_JOINT_LOOK)
-        finish(run, reason)
+def _is_mid_round(context: Context) -> bool:
+    slots = context.state.slots.values()
+    done = sum(slot.is_done for slot in slots)
+    return bool(context.state.round) and done < max(len(context.seats), len(slots))
 
 
-def _is_unfinished(run: Run) -> bool:
-    slots = run.state["slots"].values()
-    done = sum(bool(slot.keys() & {"idle", "verdict"}) for slot in slots)
-    return bool(run.state["round"]) and done < max(len(run.seats), len(slots))
-
-
-def _urgency(trouble: HeldapartError) -> int:
-    return next(
-        i for i, kind in enumerate((BadInput, Blocked, Paused, object)) if isinstance(trouble, kind)
-    )
+def _stop_for(errors: list[HeldapartError]) -> str:
+    """Raises the most urgent error. A spent budget alone is a reason to end the run."""
+    for kind in (BadInput, Blocked):
+        for error in errors:
+            if isinstance(error, kind):
+                raise error
+    if pauses := sorted({str(error) for error in errors if isinstance(error, Paused)}):
+        raise Paused(" ".join(pauses))
+    if not isinstance(errors[0], OverBudget):
+        raise errors[0]
+    return errors[0].message.rstrip(".")
 
 
 @contextlib.contextmanager
-def _starter(run: Run) -> Iterator[Callable[[str], Callable[[], Proof]]]:
-    """Starts a proof and returns the way to wait for it. A paired one waits for its turn."""
-    if is_paired(run) or len(run.seats) == 1:
-        yield lambda name: functools.partial(prove, run, name)
+def _trial_starter(context: Context) -> Iterator[Callable[[ProposalId], Callable[[], Trial]]]:
+    """Starts a trial and returns the way to wait for it. A paired one waits for its turn."""
+    if is_paired(context) or len(context.seats) == 1:
+        yield lambda id: functools.partial(run_trial, context, id)
         return
-    pool = ThreadPoolExecutor(run.executor.width)
+    pool = ThreadPoolExecutor(context.executor.width)
     try:
-        yield lambda name: pool.submit(prove, run, name).result
+        yield lambda id: pool.submit(run_trial, context, id).result
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

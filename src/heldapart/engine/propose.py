@@ -1,123 +1,117 @@
 """The Mage's half of a round: briefs go out, and proposals are logged by κ as they come back."""
 
+import functools
 import queue
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
-from heldapart.core.brief import Brief, Feedback
+from heldapart.core.brief import Brief
 from heldapart.core.errors import HeldapartError, OverBudget
 from heldapart.core.files import read_text
-from heldapart.engine.run import Run
-from heldapart.engine.search.pareto import Entry, choose_parent
-from heldapart.engine.seating import Seat
+from heldapart.core.objective import Metrics
+from heldapart.engine.context import Context
+from heldapart.engine.search.finders import Seat
+from heldapart.engine.search.strategy import Position
+from heldapart.engine.state import View
+from heldapart.ledger.events import Decided, Idled, ProposalId, Proposed
 
 _MOST_REASONING = 20_000
 
 
-def brief_for(run: Run, seat: Seat, view: Mapping[str, Any], round: int) -> tuple[Brief, Entry]:
-    """Made from the state as the round began, so no finder sees another's work."""
-    evaluator, config = run.evaluator, run.harness.config
-    archive = view["archive"] if seat.mage.explores else []
-    parent = choose_parent(
-        config.objective, view["frontier"], archive, seat.finder, round, view["dry"], len(run.seats)
-    )
-    skills = run.harness.personas
-    brief = Brief(
+def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Metrics) -> Brief:
+    """Rule 3: of earlier proposals, a brief holds only what `make_feedback` let through."""
+    evaluator, harness, config = context.evaluator, context.harness, context.harness.config
+    position = Position(view.frontier, round, view.dry, len(context.seats))
+    parent = view.strategy.choose_parent(position, seat.finder, seat.mage.explores)
+    return Brief(
         name=config.name,
         goal=config.goal,
         objective=config.objective,
-        parent=run.harness.baseline
-        if parent["id"] == "baseline"
-        else run.load(parent["candidate"]),
-        metrics=parent["shown"],
+        parent=harness.baseline if parent.id == "baseline" else context.load(parent.candidate),
+        metrics=parent.shown,
         examples=evaluator.examples,
         round=round,
         finder=seat.finder,
         rules=f"{evaluator.gate.describe()} {config.gap.heldApartRule}".strip(),
         constraints=evaluator.rules.constraints,
-        baseline=run.state.get("metrics") or parent["shown"],
-        frontier=[entry["shown"] for entry in view["frontier"]],
-        history=[Feedback(**told) for told in view["history"]],
-        killed=[Feedback(**told) for told in view["killed"]],
-        counterexamples=run.retired(),
-        context=run.harness.context,
-        personas={name: read_text(run.harness.files[file]) for name, file in skills.items()},
+        baseline=baseline,
+        frontier=[entry.shown for entry in view.frontier],
+        history=list(view.history),
+        killed=list(view.older_failures),
+        counterexamples=context.retired(),
+        context=harness.context,
+        personas={name: read_text(harness.files[file]) for name, file in harness.personas.items()},
         noisy=bool(evaluator.noisy) or evaluator.rules.uses_accuracy,
     )
-    return brief, parent
 
 
-def propose(run: Run, troubles: list[HeldapartError]) -> Iterator[str]:
+def propose(context: Context, errors: list[HeldapartError]) -> Iterator[ProposalId]:
     """The ids of this round's proposals, as they arrive. On a resume, the logged ones come first.
 
-    A finder that cannot work adds to `troubles`, and the others finish, since they are paid for.
+    A finder that cannot work adds to `errors`, and the others finish, since they are paid for.
     """
-    round, slots = run.state["round"], run.state["slots"]
-    names = {f"{round}.{seat.finder.index + 1}": seat for seat in run.seats}
-    logged = [name for name in names if name in slots]
-    jobs = []
+    state = context.state
+    seats = {ProposalId(state.round, seat.finder.index + 1): seat for seat in context.seats}
+    logged = [id for id in seats if id in state.slots]
+    jobs: list[Callable[[], ProposalId]] = []
     lead = None
-    for name, seat in names.items():
-        if name not in logged:
-            brief, parent = brief_for(run, seat, run.state["view"], round)
-            if lead is None:
-                lead = _advice(run, brief)
-            jobs.append(_job(run, name, seat, replace(brief, lead=lead), parent))
+    for id, seat in seats.items():
+        if id not in logged:
+            brief = brief_for(context, seat, state.view, state.round, state.opened.metrics)
+            lead = _advice(context, brief) if lead is None else lead
+            jobs.append(functools.partial(_ask, context, id, seat, replace(brief, lead=lead)))
     arrivals = _at_once(jobs)
     yield from logged
     for outcome in arrivals:
-        if isinstance(outcome, str):
+        if isinstance(outcome, ProposalId):
             yield outcome
         elif isinstance(outcome, HeldapartError):
-            troubles.append(outcome)
+            errors.append(outcome)
         else:
             raise outcome
 
 
-def _advice(run: Run, brief: Brief) -> str:
+def _advice(context: Context, brief: Brief) -> str:
     try:
-        advice = run.critic.advise(brief)
+        advice = context.critic.advise(brief)
     except OverBudget:
         return ""
     return f"{advice.kind}: {advice.lead}" if advice else ""
 
 
-def _job(run: Run, name: str, seat: Seat, brief: Brief, parent: Entry) -> Callable[[], str]:
-    def job() -> str:
-        proposal = seat.mage.propose(brief)
-        if proposal is None:
-            run.journal.log("idle", {"id": name}, name)
-            return name
-        data = {
-            "id": name,
-            "finder": seat.finder.name,
-            "mage": seat.name,
-            "blind": seat.mage.blind,
-            "parent": parent["candidate"],
-            "reasoning": proposal.reasoning[:_MOST_REASONING],
-            "error": proposal.error,
-            "calls": [dict(call) for call in proposal.calls],
-            "candidate": None,
-        }
-        with run.journal.transaction(sync=not proposal.calls):  # else its calls are on disk
-            if proposal.candidate and not proposal.error:
-                data["candidate"] = run.ledger.put_candidate(proposal.candidate)
-            run.journal.log("proposed", data, name)
-            if data["candidate"] and run.state["standing"]:
-                kind = "prove" if run.options.kind == "prove" else "standing"
-                run.journal.log("decided", {"id": name, "accept": True, "kind": kind}, name)
-        return name
-
-    return job
+def _ask(context: Context, id: ProposalId, seat: Seat, brief: Brief) -> ProposalId:
+    """Rule 4: the candidate is logged by κ here, before any seed exists for it."""
+    journal, proposal = context.journal, seat.mage.propose(brief)
+    if proposal is None:
+        journal.record(Idled(id))
+        return id
+    candidate = None if proposal.error else proposal.candidate
+    with journal.transaction(sync=not proposal.calls):  # else its calls are on disk
+        proposed = Proposed(
+            id=id,
+            finder=seat.finder.name,
+            mage=seat.name,
+            blind=seat.mage.blind,
+            parent=brief.parent.kappa,
+            reasoning=proposal.reasoning[:_MOST_REASONING],
+            error=proposal.error,
+            calls=[dict(call) for call in proposal.calls],
+            candidate=context.ledger.put_candidate(candidate) if candidate else None,
+        )
+        journal.record(proposed)
+        if candidate and context.state.opened.standing:
+            journal.record(
+                Decided(id, True, "standing" if context.options.mode.searches else "prove")
+            )
+    return id
 
 
-def _at_once(jobs: list[Callable[[], str]]) -> Iterator[str | BaseException]:
+def _at_once(jobs: list[Callable[[], ProposalId]]) -> Iterator[ProposalId | BaseException]:
     """Start all the jobs. Daemon threads, so that Ctrl-C need not wait for a model."""
-    done: queue.SimpleQueue[str | BaseException] = queue.SimpleQueue()
+    done: queue.SimpleQueue[ProposalId | BaseException] = queue.SimpleQueue()
 
-    def work(job: Callable[[], str]) -> None:
+    def work(job: Callable[[], ProposalId]) -> None:
         try:
             done.put(job())
         except BaseException as error:

@@ -8,9 +8,11 @@ from heldapart.attestation.records import RESULT
 from heldapart.core.brief import Decision, Pending
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.engine.approval import pending_of, record_decision
-from heldapart.engine.state import SEALED, waiting
 from heldapart.engine.summary import Summary, all_runs, find_run, summarise
+from heldapart.ledger.events import Decided, Judged, ProposalId, Proposed
 from heldapart.ledger.store import Ledger
+
+_OF_A_PROPOSAL = "finder mage reasoning candidate parent verdict reason metrics shown result"
 
 
 def status(run: str | None = None, *, most: int | None = None) -> list[Summary]:
@@ -26,15 +28,15 @@ def pending(run: str | None = None) -> list[Pending]:
         return [
             pending_of(journal, name)
             for journal in journals
-            if journal.state["status"] != "done"
-            for name in waiting(journal.state)
+            if journal.state.status != "done"
+            for name in journal.state.waiting
         ]
 
 
 def decide(run: str, proposal: str, decision: Decision, *, via: str = "function") -> bool:
     """Accept or decline a waiting proposal. False if someone decided first; that stands."""
     with Ledger(create=False) as ledger:
-        return record_decision(find_run(ledger, run), proposal, decision, via)
+        return record_decision(find_run(ledger, run), ProposalId.parse(proposal), decision, via)
 
 
 def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dict[str, Any]]:
@@ -46,8 +48,7 @@ def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dic
     with Ledger(create=False) as ledger:
         run = find_run(ledger, run).run
         if latest is not None:
-            query = "SELECT id FROM events WHERE run = ? AND +kind = 'verdict' ORDER BY id DESC"
-            after = max(after, ledger.one(f"{query} LIMIT 1 OFFSET ?", run, latest) or 0)
+            after = max(after, ledger.before_last(run, Judged.KIND, latest))
         events = ledger.events(run, after, ["verdict"])
         return [
             {key: e.data[key] for key in keys}
@@ -112,27 +113,24 @@ def files(kappa: str) -> dict[str, bytes]:
 def proposal(run: str, id: str) -> dict[str, Any]:
     """One proposal: its reasoning, its diff against its parent, its decision and its verdict."""
     with Ledger(create=False) as ledger:
-        journal, id = find_run(ledger, run), id.removesuffix(SEALED)
-        if (found := journal.find("proposed", id)) is None:
+        journal, key = find_run(ledger, run), ProposalId.parse(id).proposal
+        if (made := journal.get(Proposed, key)) is None:
             raise BadInput(f"Run {journal.run} has no proposal `{id}`.")
-        last = journal.find("verdict", id + SEALED) or journal.find("verdict", id) or {}
-        return (
-            {
-                key: found[key]
-                for key in ("id", "finder", "mage", "reasoning", "candidate", "parent")
-            }
-            | {key: last.get(key) for key in ("verdict", "reason", "metrics", "shown", "result")}
-            | {"run": journal.run, "decision": journal.find("decided", id)}
-            | {"diff": _diff(ledger, found["parent"], found["candidate"])}
-        )
+        judged = journal.get(Judged, key._replace(sealed=True)) or journal.get(Judged, key)
+        found = made.to_dict() | (judged.to_dict() if judged else {})
+        return {name: found.get(name) for name in _OF_A_PROPOSAL.split()} | {
+            "id": str(key),
+            "run": journal.run,
+            "decision": journal.find(Decided.KIND, str(key)),
+            "diff": _diff(ledger, made.parent, made.candidate),
+        }
 
 
 def log(start: str | None = None, *, most: int | None = None) -> list[dict[str, Any]]:
     """Signed records, newest first: all of them, or the chain of a result or a harness."""
     with Ledger(create=False) as ledger:
         if start is None:
-            query = "SELECT kappa FROM records ORDER BY rowid DESC LIMIT ?"
-            return [ledger.record(name) for (name,) in ledger.sql(query, most or -1)]
+            return [ledger.record(name) for name, _ in ledger.records(most)]
         name: str | None = _chain_end(ledger, start)
         records: list[dict[str, Any]] = []
         while name and len(records) != most:
@@ -159,8 +157,8 @@ def show(kappa: str) -> dict[str, Any]:
 def _chain_end(ledger: Ledger, text: str) -> str | None:
     """`text` is a record's κ, a harness's κ or name, or a run."""
     for journal in all_runs(ledger):
-        if text == journal.state["name"] or (len(text) >= 4 and journal.run.startswith(text)):
-            return ledger.tip(journal.state["harness"])
+        if text == journal.state.opened.name or (len(text) >= 4 and journal.run.startswith(text)):
+            return ledger.tip(journal.state.opened.harness)
     name = ledger.resolve(text)
     return ledger.tip(name) or name
 

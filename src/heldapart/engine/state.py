@@ -1,145 +1,224 @@
-"""A run's state: the fold of its events. It is plain JSON, and its size does not grow with them.
+"""A run's state: the fold of its events. Its size does not grow with them.
 
-| event    | key   | says                                                                     |
-|----------|-------|--------------------------------------------------------------------------|
-| opened   |       | the harness, the baseline, the options and the commitment to the secret  |
-| round    | n     | a round begins; its finders all see the state as it is now               |
-| call     | …     | a model was called (`models.calls`)                                      |
-| proposed | id    | a finder's candidate, by κ. An id is `round.finder`                      |
-| idle     | id    | a finder had nothing to offer                                            |
-| decided  | id    | the person accepted or declined it                                       |
-| attempt  | id    | it was charged, and its seed fixed, before its draw                      |
-| verdict  | id    | what came of it; `id/sealed` for the sealed look at a provisional one    |
-| stopped  |       | paused or blocked, and why                                               |
-| resumed  |       | it goes on, perhaps with other options                                   |
-| closed   |       | it is done, why, and the secret                                          |
+`to_dict` is cached in the ledger, so its keys are a stored format.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypedDict
 
-from heldapart.core.objective import Objective, Verdict
-from heldapart.engine.search import pareto as frontier
+from heldapart.core.brief import Feedback
+from heldapart.core.errors import BadInput
+from heldapart.core.objective import Metrics, Objective, Verdict
+from heldapart.engine.search import pareto
+from heldapart.engine.search.strategy import BestThenArchive, Strategy
 from heldapart.gap.feedback import NOT_VALIDATED
-from heldapart.ledger.journal import State
+from heldapart.ledger import events
+from heldapart.ledger.events import Decided, Entry, Judged, Opened, ProposalId, Proposed
+from heldapart.ledger.journal import Tally
 from heldapart.ledger.store import Event
-from heldapart.models.spend import fold as fold_spend
 
 RUN = "heldapart.run/1"
-SEALED = "/sealed"
 
-_HISTORY, _KILLED, _RETIRED = 12, 40, 200
-_VIEW = ("frontier", "archive", "history", "killed", "retired", "dry")
-
-Data = dict[str, Any]
-
-
-def fold(state: State, event: Event) -> None:
-    fold_spend(state, event)
-    state["updated"] = event.at
-    state["seconds"] = event.data.get("elapsed", state.get("seconds", 0))
-    if step := _STEPS.get(event.kind):
-        step(state, event.data)
-    state.setdefault("created", event.at)
+_HISTORY, _OLDER_FAILURES, _RETIRED = 12, 40, 200
+_FAILURES = (NOT_VALIDATED, Verdict.FAILED, Verdict.NO_GAIN, Verdict.DECLINED)
+_SAVED_AS_THEY_ARE = (
+    "spend status reason round gained verdicts against last secret seconds created updated"
+)
 
 
-def waiting(state: State) -> list[str]:
-    """The proposals that wait for the person."""
-    return [
-        name
-        for name, slot in state["slots"].items()
-        if slot.get("candidate") and "decision" not in slot and "verdict" not in slot
-    ]
+class LastVerdict(TypedDict):
+    verdict: str
+    reason: str
+    metrics: Metrics
+    result: str | None
 
 
-def _opened(state: State, data: Data) -> None:
-    state.update(data, status="running", reason="", round=0, dry=0, gained=False, verdicts={})
-    state.update(frontier=[data["start"]], certified=data["start"], slots={}, view={})
-    state.update(archive=[], history=[], killed=[], retired=[], against={})
+@dataclass
+class Slot:
+    """One finder's turn in a round."""
+
+    proposed: Proposed | None
+    """None if the finder had nothing to offer."""
+    decision: Decided | None = None
+    verdict: str | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return not self.proposed or bool(self.verdict)
+
+    def to_dict(self) -> dict[str, Any]:
+        if not self.proposed:
+            return {"idle": True}
+        later = {"decision": self.decision and self.decision.to_dict(), "verdict": self.verdict}
+        return self.proposed.to_dict() | {key: value for key, value in later.items() if value}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "Slot":
+        proposed = None if "idle" in saved else Proposed.from_dict(saved)
+        decision = Decided.from_dict(saved["decision"]) if "decision" in saved else None
+        return cls(proposed, decision, saved.get("verdict"))
 
 
-def _round(state: State, data: Data) -> None:
-    state.update(round=data["round"], dry=dry_rounds(state), gained=False, slots={})
-    # The lists are replaced and never changed, so this view of them stays as it is.
-    state["view"] = {key: state[key] for key in _VIEW}
+@dataclass(frozen=True)
+class View:
+    """What the search has learnt so far: all of the state that a brief is made from."""
+
+    frontier: Sequence[Entry]
+    """The best first."""
+    strategy: Strategy
+    history: Sequence[Feedback] = ()
+    older_failures: Sequence[Feedback] = ()
+    retired: Sequence[str] = ()
+    """The κs of the counterexamples."""
+    dry: int = 0
+
+    def after(self, event: Judged, objective: Objective) -> "View":
+        history, older = (*self.history, event.told), self.older_failures
+        if len(history) > _HISTORY and (oldest := history[0]).outcome in _FAILURES:
+            older = (*older, replace(oldest, detail=oldest.detail[:200]))[-_OLDER_FAILURES:]
+        retired, frontier = self.retired, self.frontier
+        if event.retired and event.retired not in retired:
+            retired = (*retired, event.retired)[-_RETIRED:]
+        if event.entry:
+            frontier = tuple(pareto.joined(objective, frontier, event.entry, bool(event.leads)))
+        strategy = self.strategy.observe(event)
+        return View(frontier, strategy, history[-_HISTORY:], older, retired, self.dry)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.strategy.to_dict() | {
+            "frontier": [entry.to_dict() for entry in self.frontier],
+            "history": [vars(feedback) for feedback in self.history],
+            "killed": [vars(feedback) for feedback in self.older_failures],
+            "retired": self.retired,
+            "dry": self.dry,
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any], objective: Objective) -> "View":
+        frontier = tuple(map(Entry.from_dict, saved["frontier"]))
+        strategy = BestThenArchive.from_dict(objective, saved)
+        history, older = (tuple(Feedback(**f) for f in saved[key]) for key in ("history", "killed"))
+        return cls(frontier, strategy, history, older, tuple(saved["retired"]), saved["dry"])
+
+    @classmethod
+    def first(cls, start: Entry, objective: Objective) -> "View":
+        return cls((start,), BestThenArchive(objective))
 
 
-def dry_rounds(state: State) -> int:
-    """How many rounds in a row, the current one included, brought no gain."""
-    return 0 if state["gained"] or not state["round"] else int(state["dry"]) + 1
+@dataclass
+class RunState(Tally):
+    """The fields without a default are there once the run has opened."""
+
+    opened: Opened = field(init=False)
+    """With the options of the last resume, and whether an approval stands now."""
+    latest: View = field(init=False)
+    view: View = field(init=False)
+    """As the round began. Its finders all work from this, so none sees another's work."""
+    certified: Entry = field(init=False)
+    """The best version that has a result, or the start."""
+    status: str = "new"
+    reason: str = ""
+    round: int = 0
+    gained: bool = False
+    """Whether this round has brought a gain."""
+    slots: dict[ProposalId, Slot] = field(default_factory=dict)
+    verdicts: dict[str, int] = field(default_factory=dict)
+    against: Metrics = field(default_factory=dict)
+    """The start's figures on the witnesses of the first win."""
+    last: LastVerdict | None = None
+    secret: str | None = None
+    seconds: float = 0
+    created: str = ""
+    updated: str = ""
+
+    @property
+    def dry_rounds(self) -> int:
+        """How many rounds in a row, the current one included, brought no gain."""
+        return 0 if self.gained or not self.round else self.latest.dry + 1
+
+    @property
+    def waiting(self) -> list[ProposalId]:
+        """The proposals that wait for the person."""
+        undecided = (s.proposed for s in [*self.slots.values()] if not (s.decision or s.verdict))
+        return [proposed.id for proposed in undecided if proposed and proposed.candidate]
+
+    def apply(self, event: Event) -> None:
+        super().apply(event)
+        self.created, self.updated = self.created or event.at, event.at
+        self.seconds = event.data.get("elapsed", self.seconds)
+        if event.kind == Opened.KIND:
+            _check_version(event.data)
+        kind = events.KINDS.get(event.kind)
+        match kind and kind.from_dict(event.data):
+            case Opened() as opened:
+                self.opened, self.certified = opened, opened.start
+                self.latest = self.view = View.first(opened.start, opened.objective)
+                self.status = "running"
+            case events.RoundBegan(round):
+                self.latest = self.view = replace(self.latest, dry=self.dry_rounds)
+                self.round, self.gained, self.slots = round, False, {}
+            case events.Idled(id):
+                self.slots[id] = Slot(None)
+            case Proposed(id) as proposed:
+                self.slots[id] = Slot(proposed)
+                self.latest = replace(self.latest, strategy=self.latest.strategy.observe(proposed))
+            case Decided(id) as decided:
+                self.slots[id].decision = decided
+                if decided.kind == "standing":
+                    self.opened = replace(self.opened, standing=True)
+            case Judged() as judged:
+                self._count(judged)
+            case events.Stopped(status, reason):
+                self.status, self.reason = status, reason
+                if status == Verdict.BLOCKED:
+                    self.verdicts[status] = 1
+            case events.Resumed(options, standing):
+                self.status, self.reason = "running", ""
+                self.opened = replace(self.opened, options=options, standing=standing)
+                self.verdicts.pop(Verdict.BLOCKED, None)
+            case events.Closed(reason, secret):
+                self.status, self.reason, self.secret = "done", reason, secret
+
+    def _count(self, event: Judged) -> None:
+        self.verdicts[event.verdict] = self.verdicts.get(event.verdict, 0) + 1
+        self.last = LastVerdict(
+            verdict=event.verdict, reason=event.reason, metrics=event.metrics, result=event.result
+        )
+        self.against = self.against or event.against or {}
+        if event.entry and (event.id.sealed or (event.result and event.leads)):
+            self.certified = event.entry
+        if event.id.sealed:
+            self.verdicts[Verdict.PROVISIONAL] -= 1
+        else:
+            self.slots[event.id].verdict = event.verdict
+            self.latest = self.latest.after(event, self.opened.objective)
+            self.gained |= bool(event.entry)
+
+    def to_dict(self) -> dict[str, Any]:
+        simple = {k: v for k in _SAVED_AS_THEY_ARE.split() if (v := getattr(self, k)) is not None}
+        return (
+            self.opened.to_dict()
+            | self.latest.to_dict()
+            | simple
+            | {
+                "certified": self.certified.to_dict(),
+                "view": self.view.to_dict() if self.round else {},
+                "slots": {str(id): slot.to_dict() for id, slot in self.slots.items()},
+            }
+        )
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        _check_version(saved)
+        state = cls(**{key: saved.get(key) for key in _SAVED_AS_THEY_ARE.split()})  # type: ignore[arg-type]
+        state.opened, state.certified = Opened.from_dict(saved), Entry.from_dict(saved["certified"])
+        state.latest = View.from_dict(saved, state.opened.objective)
+        state.view = View.from_dict(saved["view"] or saved, state.opened.objective)
+        state.slots = {ProposalId.parse(k): Slot.from_dict(v) for k, v in saved["slots"].items()}
+        return state
 
 
-def _proposed(state: State, data: Data) -> None:
-    state["slots"][data["id"]] = dict(data)
-    state["archive"] = [
-        entry | {"visits": entry["visits"] + 1} if entry["candidate"] == data["parent"] else entry
-        for entry in state["archive"]
-    ]
-
-
-def _idle(state: State, data: Data) -> None:
-    state["slots"][data["id"]] = {"idle": True}
-
-
-def _decided(state: State, data: Data) -> None:
-    state["slots"][data["id"]]["decision"] = data
-    state["standing"] = state["standing"] or data["kind"] == "standing"
-
-
-def _verdict(state: State, data: Data) -> None:
-    counts, verdict = state["verdicts"], data["verdict"]
-    counts[verdict] = counts.get(verdict, 0) + 1
-    objective, entry = Objective.of(state["objective"]), data.get("entry")
-    state["last"] = {key: data.get(key) for key in ("verdict", "reason", "metrics", "result")}
-    state["against"] = state["against"] or data.get("against", {})
-    if data["id"].endswith(SEALED):
-        counts[Verdict.PROVISIONAL.value] -= 1
-        state["certified"] = entry or state["certified"]
-        return
-    state["slots"][data["id"]]["verdict"] = verdict
-    history = [*state["history"], data["told"]]
-    if len(history) > _HISTORY:
-        oldest = history.pop(0)
-        if oldest["outcome"] in (NOT_VALIDATED, Verdict.FAILED, Verdict.NO_GAIN, Verdict.DECLINED):
-            state["killed"] = [*state["killed"], oldest | {"detail": oldest["detail"][:200]}][
-                -_KILLED:
-            ]
-    state["history"] = history
-    if data.get("retired") and data["retired"] not in state["retired"]:
-        state["retired"] = [*state["retired"], data["retired"]][-_RETIRED:]
-    if entry:
-        state["frontier"] = frontier.joined(objective, state["frontier"], entry, data["leads"])
-        state["gained"] = True
-        if entry["result"] and data["leads"]:
-            state["certified"] = entry
-    if data.get("archive"):
-        state["archive"] = frontier.archived(objective, state["archive"], data["archive"])
-
-
-def _stopped(state: State, data: Data) -> None:
-    state.update(status=data["status"], reason=data["reason"])
-    if data["status"] == Verdict.BLOCKED:
-        state["verdicts"][Verdict.BLOCKED.value] = 1
-
-
-def _resumed(state: State, data: Data) -> None:
-    state.update(status="running", reason="", options=data["options"])
-    state["verdicts"].pop(Verdict.BLOCKED.value, None)
-    state["standing"] = data["standing"]
-
-
-def _closed(state: State, data: Data) -> None:
-    state.update(status="done", reason=data["reason"], secret=data["secret"])
-
-
-_STEPS: dict[str, Callable[[State, Data], None]] = {
-    "opened": _opened,
-    "round": _round,
-    "proposed": _proposed,
-    "idle": _idle,
-    "decided": _decided,
-    "verdict": _verdict,
-    "stopped": _stopped,
-    "resumed": _resumed,
-    "closed": _closed,
-}
+def _check_version(opened: Mapping[str, Any]) -> None:
+    if opened.get("type") != RUN:
+        raise BadInput("A run is not in a format that this heldapart reads.", "Upgrade heldapart.")

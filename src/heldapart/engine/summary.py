@@ -5,7 +5,7 @@ from typing import Any
 
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics
-from heldapart.engine.state import RUN, fold, waiting
+from heldapart.engine.state import RunState
 from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
@@ -56,61 +56,50 @@ class Summary:
         return asdict(self)
 
 
-def find_run(ledger: Ledger, text: str) -> Journal:
+def find_run(ledger: Ledger, text: str) -> Journal[RunState]:
     """The run whose id starts with `text`."""
-    query = "SELECT run FROM runs WHERE run >= ? AND run < ? LIMIT 3"
-    found = [run for (run,) in ledger.sql(query, text, text + "~")] if text else []
+    found = ledger.runs(text, 3) if text else []
     if len(found) != 1:
         problem = f"`{text}` is ambiguous: {', '.join(found)}." if found else f"No run `{text}`."
         raise BadInput(problem, "`heldapart status` lists the runs.")
-    journal = Journal(ledger, found[0], fold)
-    if journal.state.get("type") != RUN:
-        raise BadInput(f"Run {found[0]} is not in a format that this heldapart reads.")
-    return journal
+    return Journal(ledger, found[0], RunState)
 
 
-def all_runs(ledger: Ledger, most: int | None = None) -> list[Journal]:
+def all_runs(ledger: Ledger, most: int | None = None) -> list[Journal[RunState]]:
     """Newest first."""
-    rows = ledger.sql(
-        "SELECT run FROM runs ORDER BY rowid DESC LIMIT ?", -1 if most is None else most
-    )
-    return [Journal(ledger, run, fold) for (run,) in rows]
+    return [Journal(ledger, run, RunState) for run in ledger.runs(most=most)]
 
 
-def summarise(journal: Journal) -> Summary:
+def summarise(journal: Journal[RunState]) -> Summary:
     ledger = journal.ledger
-    is_dead = journal.state["status"] == "running" and not locks.is_live(ledger.folder, journal.run)
+    is_dead = journal.state.status == "running" and not locks.is_live(ledger.folder, journal.run)
     if is_dead:
         journal.refresh()  # it may have stopped in good order just now
-    state = journal.state
-    certified = state["certified"]
-    best = Best(certified["result"], certified["proven"]) if certified["result"] else None
-    record = ledger.get(best.kappa) if best else None
-    front = [
-        certified if e["candidate"] == certified["candidate"] else e for e in state["frontier"]
-    ]
+    state, opened, certified = journal.state, journal.state.opened, journal.state.certified
+    best = Best(certified.result, certified.proven) if certified.result else None
+    front = [certified if e.candidate == certified.candidate else e for e in state.latest.frontier]
     return Summary(
         run=journal.run,
-        status="interrupted" if is_dead and state["status"] == "running" else state["status"],
-        baseline=state["metrics"],
+        status="interrupted" if is_dead and state.status == "running" else state.status,
+        baseline=opened.metrics,
         best=best,
-        verdicts={verdict: count for verdict, count in state["verdicts"].items() if count},
-        reason=state["reason"],
-        name=state["name"],
-        kind=state["options"]["kind"],
-        harness=state["harness"],
-        objective=state["objective"],
-        mages=state["mages"],
-        rounds=state["round"],
-        waiting=waiting(state) if state["status"] != "done" else [],
-        frontier=[{"kappa": entry["result"], "metrics": entry["proven"]} for entry in front],
-        claim=record["witness"]["claim"] if record else None,
-        against=state["metrics"] | state["against"],
-        installed=state["installed"],
-        spend=dict(state["spend"]),
-        budget=state["budget"] | state["options"]["budget"],
-        isolation=state["isolation"],
-        seconds=state["seconds"],
-        created=state["created"],
-        updated=state["updated"],
+        verdicts={verdict: count for verdict, count in state.verdicts.items() if count},
+        reason=state.reason,
+        name=opened.name,
+        kind=opened.options.kind,
+        harness=opened.harness,
+        objective=opened.objective.as_dict(),
+        mages=opened.mages,
+        rounds=state.round,
+        waiting=list(map(str, state.waiting)) if state.status != "done" else [],
+        frontier=[{"kappa": entry.result, "metrics": entry.proven} for entry in front],
+        claim=ledger.get(best.kappa)["witness"]["claim"] if best else None,
+        against=opened.metrics | state.against,
+        installed=opened.installed,
+        spend=dict(state.spend),
+        budget=opened.budget | opened.options.budget,
+        isolation=opened.isolation,
+        seconds=state.seconds,
+        created=state.created,
+        updated=state.updated,
     )

@@ -119,7 +119,8 @@ def broken_constraint(constraints: Constraints, metrics: Mapping[str, float]) ->
 def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
     """The verdict on a candidate whose examples gave `new`, against an incumbent with `old`.
 
-    A win needs every test to pass, so each may use the whole level.
+    Rule 10: it claims no more than was shown. A win needs every test to pass,
+    so each may use the whole level.
     """
     if evidence.failure:
         return Outcome(Verdict.MIRAGE, evidence.failure)

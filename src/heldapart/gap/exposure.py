@@ -4,23 +4,25 @@ Both follow a row's content, so renaming, reordering, editing or re-splitting a 
 """
 
 import heapq
-import json
 from collections.abc import Iterable, Sequence
 
 from heldapart.core.cases import Case
 from heldapart.gap.accounts import merge
 from heldapart.gap.sources import Bank, identify
+from heldapart.ledger import rows
 from heldapart.ledger.store import Ledger
 
 MOST_EXAMPLES = 1000
 
 
-def find_shown(ledger: Ledger, bank: Bank, examples: Sequence[Case]) -> frozenset[int]:
+def choose_shown(ledger: Ledger, bank: Bank, examples: Sequence[Case]) -> frozenset[int]:
     """The rows of a bank that are examples now, or were in any earlier run."""
+    if bank.is_split:
+        return split(ledger, bank)
     now = {identify(case)[0] for case in examples}
     shown: set[int] = set()
     for page in bank.ids():
-        before = _among(ledger, "shown_rows", (row for _, row, _ in page))
+        before = rows.among(ledger, "shown_rows", (row for _, row, _ in page))
         shown.update(n for n, row, _ in page if row in now or row in before)
     return frozenset(shown)
 
@@ -34,9 +36,9 @@ def split(ledger: Ledger, bank: Bank) -> frozenset[int]:
     new: list[int] = []
     for page in bank.ids():
         groups = {group for _, _, group in page}
-        before = _among(ledger, "shown_rows", groups)
+        before = rows.among(ledger, "shown_rows", groups)
         shown.update(n for n, _, group in page if group in before)
-        fresh = groups - before - _among(ledger, "bank_rows", groups)
+        fresh = groups - before - rows.among(ledger, "bank_rows", groups)
         new = heapq.nsmallest(MOST_EXAMPLES, {*new, *fresh})  # a hash is a random order
     members: dict[int, list[int]] = {group: [] for group in new}
     for page in bank.ids():
@@ -51,14 +53,12 @@ def split(ledger: Ledger, bank: Bank) -> frozenset[int]:
 
 
 def record_shown(ledger: Ledger, examples: Sequence[Case]) -> None:
-    ids = json.dumps([number for case in examples for number in identify(case)])
-    ledger.sql("INSERT OR IGNORE INTO shown_rows SELECT value FROM json_each(?)", ids)
+    rows.mark_shown(ledger, [number for case in examples for number in identify(case)])
 
 
 def accounts_of(ledger: Ledger, bank: Bank) -> set[str]:
     """The accounts that any of a bank's sealed rows have been charged to."""
-    query = "SELECT DISTINCT account FROM json_each(?) JOIN bank_rows ON row = value"
-    return {name for page in _sealed(bank) for (name,) in ledger.sql(query, page)}
+    return {name for page in _sealed(bank) for name in rows.accounts(ledger, page)}
 
 
 def enrol(ledger: Ledger, bank: Bank, name: str) -> str:
@@ -66,15 +66,9 @@ def enrol(ledger: Ledger, bank: Bank, name: str) -> str:
     with ledger.transaction():
         account = merge(ledger, accounts_of(ledger, bank)) or name
         for page in _sealed(bank):
-            query = "INSERT OR IGNORE INTO bank_rows SELECT value, ? FROM json_each(?)"
-            ledger.sql(query, account, page)
+            rows.put_on_account(ledger, page, account)
     return account
 
 
-def _sealed(bank: Bank) -> Iterable[str]:
-    return (json.dumps([g for n, _, g in page if n not in bank.shown]) for page in bank.ids())
-
-
-def _among(ledger: Ledger, table: str, ids: Iterable[int]) -> set[int]:
-    query = f"SELECT row FROM json_each(?) JOIN {table} ON row = value"
-    return {row for (row,) in ledger.sql(query, json.dumps(list(ids)))}
+def _sealed(bank: Bank) -> Iterable[list[int]]:
+    return ([g for n, _, g in page if n not in bank.shown] for page in bank.ids())

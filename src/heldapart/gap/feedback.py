@@ -1,31 +1,40 @@
 """The one narrow way back from the gate to the Mage and the critic."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 from heldapart.core.brief import Feedback
-from heldapart.core.objective import Metrics, Verdict
+from heldapart.core.objective import Verdict
 from heldapart.core.terminal import clip
+from heldapart.gap.acceptance import Evidence
 
 NOT_VALIDATED = "not-validated"
 
 
-def make_feedback(
-    *,
-    idea: str,
-    finder: str,
-    candidate: str | None,
-    on_examples: Verdict,
-    detail: str,
-    metrics: Metrics,
-    passed_witnesses: bool | None = None,
-) -> Feedback:
-    """All that is learnt of one proposal.
+class Disclosed(NamedTuple):
+    feedback: Feedback
+    counterexample: str | None
+    """A witness that becomes an example, as plain JSON."""
 
-    `on_examples`, `detail` and `metrics` are settled before any witness is drawn. The look
-    itself enters as one bit, or as None if there was none.
+
+def make_feedback(
+    on_examples: Feedback,
+    evidence: Evidence | None = None,
+    passed: bool = False,
+    may_quote: bool = False,
+) -> Disclosed:
+    """All that is learnt of one proposal (rule 3).
+
+    `on_examples` was settled before any witness was drawn. Of the `evidence`, only the bit `passed`
+    gets through and, if the witnesses never run out (`may_quote`), one that the candidate failed.
     """
-    outcome = str(on_examples)
-    if passed_witnesses is False:
+    outcome, detail = str(on_examples.outcome), on_examples.detail[:2000]
+    if evidence and not passed:
         outcome = NOT_VALIDATED
         detail = "It passed the examples, and was not confirmed on the held-out witnesses."
-    elif passed_witnesses and on_examples == Verdict.PROVISIONAL:
+    elif evidence and outcome == Verdict.PROVISIONAL:
         outcome, detail = Verdict.VALIDATED.value, ""
-    return Feedback(clip(idea, 300), outcome, detail[:2000], metrics, finder, candidate)
+    feedback = replace(
+        on_examples, idea=clip(on_examples.idea, 300), outcome=outcome, detail=detail
+    )
+    return Disclosed(feedback, evidence.counterexample if evidence and may_quote else None)

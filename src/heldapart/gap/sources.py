@@ -4,14 +4,13 @@ import hashlib
 import json
 import pickle
 import random
-import sqlite3
-import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from heldapart.core import plain
 from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput, Blocked
+from heldapart.ledger.rows import RowIndex
 
 _sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
 _FIXED = frozenset((int, float, str, bytes, bool, type(None), type(UNSTATED)))
@@ -58,8 +57,8 @@ def _copy(value: Any) -> Any:
         return plain.loads(plain.dumps(value))
 
 
-class Bank:
-    """The distinct rows of a case file, kept in a temporary file that has no name.
+class Bank(RowIndex):
+    """The distinct rows of a case file.
 
     A row is known by its input. Its group also holds inputs that differ only in case or spacing.
     """
@@ -68,18 +67,7 @@ class Bank:
         self.name = name
         self.rows = 0
         """How many rows were read, repeats included."""
-        self._lock = threading.Lock()
-        self._db = sqlite3.connect("", check_same_thread=False)
-        try:
-            self._db.execute("CREATE TABLE rows (n INTEGER PRIMARY KEY, id UNIQUE, grp, data)")
-            self._db.executemany(
-                "INSERT OR IGNORE INTO rows (id, grp, data) VALUES (?,?,?)", map(self._row, cases)
-            )
-        except sqlite3.Error as error:
-            raise Blocked(
-                f"{name} could not be indexed in the temporary folder: {error}."
-            ) from None
-        self.size: int = self._db.execute("SELECT count(*) FROM rows").fetchone()[0]
+        super().__init__(map(self._row, cases), name)
         self.shown: frozenset[int] = frozenset()
         """The numbers of the rows that a Mage has seen. They are no evidence."""
         self.is_split = False
@@ -89,15 +77,6 @@ class Bank:
     def sealed(self) -> int:
         return self.size - len(self.shown)
 
-    def close(self) -> None:
-        self._db.close()
-
-    def ids(self) -> Iterator[list[tuple[int, int, int]]]:
-        """Every row's (number, id, group), a page at a time."""
-        for start in range(0, self.size, 5000):
-            query = "SELECT n, id, grp FROM rows WHERE n > ? AND n <= ?"
-            yield self._db.execute(query, (start, start + 5000)).fetchall()
-
     def choose(self, rng: random.Random, count: int) -> list[int]:
         """Row numbers, drawn without replacement. A smaller bank is used whole."""
         left_out = self.shown if self.is_split else frozenset()
@@ -105,10 +84,7 @@ class Bank:
         return [n for n in numbers if n not in left_out][:count]
 
     def cases(self, numbers: Iterable[int]) -> list[Case]:
-        query = "SELECT data FROM json_each(?) AS j JOIN rows ON n = j.value ORDER BY j.key"
-        with self._lock:
-            rows = self._db.execute(query, (json.dumps(list(numbers)),)).fetchall()
-        return [Case.of(row) for row in plain.loads(f"[{','.join(data for (data,) in rows)}]")]
+        return [Case.of(row) for row in plain.loads(f"[{','.join(self.texts(numbers))}]")]
 
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         return self.cases(self.choose(rng, count))

@@ -17,7 +17,8 @@ from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from heldapart.attestation.canonical import canonical, digest, kappa, parse_json
-from heldapart.attestation.chain import RUN_NAME, is_kappa, refuse_newer
+from heldapart.attestation.chain import refuse_newer
+from heldapart.attestation.result import RUN_NAME, is_kappa
 from heldapart.core.errors import BadInput, NotVerified
 from heldapart.core.files import MB
 

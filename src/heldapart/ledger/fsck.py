@@ -49,5 +49,11 @@ def objects(ledger: Ledger) -> Iterator[str]:
                 yield f"Object {short(str(name))} was altered."
 
 
+def runs(ledger: Ledger) -> Iterator[str]:
+    lost = "SELECT run FROM events WHERE kind = 'attempt' EXCEPT SELECT run FROM runs"
+    for (run,) in ledger.sql(lost):
+        yield f"Run {run} was removed from the list of runs."
+
+
 def _span(first: int, last: int) -> str:
     return f"Event {first} was" if first == last else f"Events {first} to {last} were"

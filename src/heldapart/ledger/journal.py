@@ -4,36 +4,79 @@ import contextlib
 import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Generic, Self, TypedDict, TypeVar
 
+from heldapart.ledger.events import ProposalEvent, ProposalId, RunEvent
 from heldapart.ledger.store import Event, Ledger
 
 _SNAPSHOT_EVERY = 200
 
-State = dict[str, Any]
+
+class Spend(TypedDict):
+    calls: int
+    tokens: int
+    money: float | None
+    """None once a call of unknown price was made."""
 
 
-class Journal:
+@dataclass
+class Tally:
+    """The least state that a journal keeps: what its calls to models have cost."""
+
+    spend: Spend = field(default_factory=lambda: Spend(calls=0, tokens=0, money=0.0))
+
+    def apply(self, event: Event) -> None:
+        if event.kind in ("call", "call-failed") and "usage" in event.data:
+            before, money = self.spend["money"], event.data["money"]
+            self.spend = Spend(
+                calls=self.spend["calls"] + 1,
+                tokens=self.spend["tokens"] + sum(event.data["usage"].values()),
+                money=None if before is None or money is None else round(before + money, 12),
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"spend": self.spend}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(saved["spend"])
+
+
+State = TypeVar("State", bound=Tally, covariant=True)
+E = TypeVar("E", bound=RunEvent)
+
+
+class Journal(Generic[State]):
     """Writes a run's events and keeps `state` equal to their fold, whoever else writes too."""
 
     def __init__(
         self,
         ledger: Ledger,
         run: str,
-        fold: Callable[[State, Event], None] = lambda state, event: None,
+        kind: type[State],
         watch: Callable[[Event], None] | None = None,
     ) -> None:
-        self.ledger, self.run = ledger, run
-        self.state: State = {}
-        self._fold = fold
-        self._watch = None
-        self._last: int = 0
-        self._writing: bool = False
+        self.ledger, self.run, self._kind, self._watch = ledger, run, kind, watch
+        self.state: State
+        self._writing: bool
+        self._last: int
         self._load()
-        self._watch = watch
+
+    def record(self, event: RunEvent) -> bool:
+        """Add one of the loop's events. False if it has happened to that proposal already."""
+        key = str(event.id) if isinstance(event, ProposalEvent) else None
+        return self.log(event.KIND, event.to_dict(), key)
+
+    def get(self, kind: type[E], proposal: ProposalId) -> E | None:
+        data = self.find(kind.KIND, str(proposal))
+        return None if data is None else kind.from_dict(data)
+
+    def all(self, kind: type[E]) -> Iterator[E]:
+        return (kind.from_dict(e.data) for e in self.ledger.events(self.run, kinds=[kind.KIND]))
 
     def log(self, kind: str, data: Mapping[str, Any], key: str | None = None) -> bool:
-        """Add an event. False if one of this kind and key stands already."""
+        """Add an event of any kind. False if one of this kind and key stands already."""
         with self.transaction():
             event = self.ledger.append(self.run, kind, data, key)
             if event:
@@ -73,20 +116,20 @@ class Journal:
 
     def save(self) -> None:
         """Cache the fold, so that opening a long run does not read it all."""
+        saved = json.dumps(self.state.to_dict())
         self.ledger.sql(
-            "UPDATE runs SET state = ?, folded = ? WHERE run = ?",
-            *(json.dumps(self.state), self._last, self.run),
+            "UPDATE runs SET state = ?, folded = ? WHERE run = ?", saved, self._last, self.run
         )
         self._unsaved = 0
 
     def _load(self) -> None:
-        self._writing, self._unsaved = False, 0
+        self._writing = False
+        self._unsaved = 0
         self._news: list[Event] = []
-        rows = self.ledger.sql("SELECT state, folded FROM runs WHERE run = ?", self.run)
-        saved, folded = rows[0] if rows else (None, 0)
-        state, self._last = (json.loads(saved), folded) if saved else ({}, 0)
+        saved, self._last = self.ledger.saved_state(self.run)
+        state = self._kind.from_dict(saved) if saved else self._kind()
         for event in self.ledger.events(self.run, self._last):
-            self._fold(state, event)
+            state.apply(event)
             self._last = event.id
             self._unsaved += 1
         self.state = state
@@ -96,7 +139,7 @@ class Journal:
             self._take(event)
 
     def _take(self, event: Event) -> None:
-        self._fold(self.state, event)
+        self.state.apply(event)
         self._last = event.id
         self._unsaved += 1
         if self._watch:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from heldapart.attestation.canonical import body, digest
 from heldapart.core.candidate import Candidate
@@ -50,7 +50,7 @@ class Ledger:
         try:
             self._db = connect(self.path, create)
         except sqlite3.Error as error:
-            raise self._trouble(error) from None
+            raise self._explain(error) from None
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +67,7 @@ class Ledger:
             try:
                 return self._db.execute(statement, values).fetchall()
             except sqlite3.Error as error:
-                raise self._trouble(error) from None
+                raise self._explain(error) from None
 
     def one(self, statement: str, *values: Any) -> Any:
         """The first value of the first row, or None."""
@@ -97,6 +97,43 @@ class Ledger:
                 if not sync:
                     self.sql("PRAGMA synchronous = FULL")
 
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads inside see one state of the ledger, though a run may be writing."""
+        with self.lock:
+            self.sql("BEGIN")
+            try:
+                yield
+            finally:
+                self._db.rollback()
+
+    def skip_syncing(self) -> None:
+        """For a ledger that is only a cache."""
+        self.sql("PRAGMA synchronous = OFF")
+
+    def count(self, table: Literal["events", "objects", "records"]) -> int:
+        return int(self.one(f"SELECT count(*) FROM {table}"))
+
+    # Runs
+
+    def add_run(self, run: str, secret: str) -> None:
+        self.sql("INSERT INTO runs (run, secret) VALUES (?,?)", run, secret)
+
+    def runs(self, prefix: str = "", most: int | None = None) -> list[str]:
+        """The ids that start with `prefix`, newest first."""
+        query = "SELECT run FROM runs WHERE run >= ? AND run < ? ORDER BY rowid DESC LIMIT ?"
+        return [
+            run for (run,) in self.sql(query, prefix, prefix + "~", -1 if most is None else most)
+        ]
+
+    def secret_of(self, run: str) -> str:
+        return str(self.one("SELECT secret FROM runs WHERE run = ?", run) or "")
+
+    def saved_state(self, run: str) -> tuple[Any, int]:
+        """A run's cached fold, if it has one, and the id of the last event in it."""
+        rows = self.sql("SELECT state, folded FROM runs WHERE run = ? AND state NOT NULL", run)
+        return (json.loads(rows[0][0]), rows[0][1]) if rows else (None, 0)
+
     # Events
 
     def append(
@@ -110,7 +147,9 @@ class Ledger:
             if not self.sql(
                 "INSERT INTO events VALUES (?,?,?,?,?,?,?) "
                 "ON CONFLICT (run, kind, key) DO NOTHING RETURNING id",
-                *(last + 1, *row, link),
+                last + 1,
+                *row,
+                link,
             ):
                 return None
             self.sql("UPDATE head SET id = ?, hash = ?", last + 1, link)
@@ -129,6 +168,11 @@ class Ledger:
             if len(rows) < _PAGE:
                 return
             after = rows[-1][0]
+
+    def before_last(self, run: str, kind: str, count: int) -> int:
+        """The id after which a run's last `count` events of a kind come."""
+        query = "SELECT id FROM events WHERE run = ? AND +kind = ? ORDER BY id DESC"
+        return int(self.one(f"{query} LIMIT 1 OFFSET ?", run, kind, count) or 0)
 
     def head(self) -> int:
         """The id of the newest event in the whole ledger."""
@@ -161,10 +205,8 @@ class Ledger:
         with self.transaction(), path.open("rb") as file:
             if self.has(name):
                 return
-            row = self.one(
-                "INSERT INTO objects VALUES (?,?,zeroblob(?)) RETURNING rowid",
-                *(name, private, path.stat().st_size),
-            )
+            insert = "INSERT INTO objects VALUES (?,?,zeroblob(?)) RETURNING rowid"
+            row = self.one(insert, name, private, path.stat().st_size)
             hasher = hashlib.sha256()
             try:
                 with self._db.blobopen("objects", "data", row) as blob:
@@ -172,7 +214,7 @@ class Ledger:
                         blob.write(chunk)
                         hasher.update(chunk)
             except sqlite3.Error as error:
-                raise self._trouble(error) from None
+                raise self._explain(error) from None
             if "sha256:" + hasher.hexdigest() != name:
                 raise BadInput(f"{path} changed while it was being read.", "Try again.")
 
@@ -195,9 +237,14 @@ class Ledger:
     def is_private(self, name: str) -> bool:
         return bool(self.one("SELECT private FROM objects WHERE kappa = ?", name))
 
+    def unchecked_bytes(self, name: str) -> bytes | None:
+        data: bytes | None = self.one(
+            "SELECT CAST(data AS BLOB) FROM objects WHERE kappa = ?", name
+        )
+        return data
+
     def get_bytes(self, name: str) -> bytes:
-        data = self.one("SELECT CAST(data AS BLOB) FROM objects WHERE kappa = ?", name)
-        if data is None:
+        if (data := self.unchecked_bytes(name)) is None:
             raise _absent(name)
         if digest(data) != name:
             raise _altered(name)
@@ -238,11 +285,23 @@ class Ledger:
 
     def record(self, name: str) -> dict[str, Any]:
         """A stored record, with its `kappa`."""
-        if self.one("SELECT 1 FROM records WHERE kappa = ?", name) is None:
+        if not self.has_record(name):
             if not self.has(name):
                 raise _absent(name)
             raise BadInput(f"{name} is not a signed record.", "`heldapart log` lists those.")
         return {**self.get(name), "kappa": name}
+
+    def has_record(self, name: str) -> bool:
+        return self.one("SELECT 1 FROM records WHERE kappa = ?", name) is not None
+
+    def run_that_signed(self, name: str) -> str | None:
+        """None for a record that was imported, or that no run signed."""
+        run: str | None = self.one("SELECT run FROM records WHERE kappa = ?", name)
+        return run
+
+    def records(self, most: int | None = None) -> list[tuple[str, str]]:
+        """Each record's κ and chain, newest first."""
+        return self.sql("SELECT kappa, chain FROM records ORDER BY rowid DESC LIMIT ?", most or -1)
 
     def tip(self, chain: str) -> str | None:
         """The newest record of a chain."""
@@ -259,7 +318,7 @@ class Ledger:
     def remember(self, kind: str, key: str, value: Any) -> None:
         self.sql("INSERT OR REPLACE INTO memory VALUES (?,?,?)", kind, key, _compact(value))
 
-    def _trouble(self, error: sqlite3.Error) -> HeldapartError:
+    def _explain(self, error: sqlite3.Error) -> HeldapartError:
         name = getattr(error, "sqlite_errorname", "")
         if name in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
             return BadInput(

@@ -13,17 +13,16 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from heldapart.core.errors import BadInput, Blocked
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Tally
 from heldapart.models import prices
 from heldapart.models import retry as trouble
 from heldapart.models.budget import Budget, Claim, Meter
 from heldapart.models.messages import Completion, Reply, Request, Usage, most_tokens, whole
 from heldapart.models.model import Model, seat_settings
 from heldapart.models.settings import SeatSettings
-from heldapart.models.spend import NOTHING, fold
 from heldapart.models.transport import Failure
 
-__all__ = ["Calls", "Model", "Reply", "Request", "fold"]
+__all__ = ["Calls", "Model", "Reply", "Request"]
 
 _THINKING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
 
@@ -33,7 +32,7 @@ class Calls:
 
     def __init__(
         self,
-        journal: Journal,
+        journal: Journal[Tally],
         budget: Budget | None = None,
         seats: Mapping[str, Mapping[str, Any]] | None = None,
         elapsed: Callable[[], float] | None = None,
@@ -50,7 +49,7 @@ class Calls:
 
     @property
     def spend(self) -> Mapping[str, Any]:
-        return self.journal.state.get("spend") or NOTHING
+        return self.journal.state.spend
 
     def model(self, spec: str, settings: Mapping[str, Any] | SeatSettings | None = None) -> Model:
         """The model that a spec or a seat's name means. It is checked now and called later."""

@@ -48,9 +48,9 @@ def import_bundle(bundle: Place | bytes, signer: str | None = None) -> Imported:
         if not (report.ok and report.signer):
             raise NotVerified([*report.problems, "It is unsigned."][0], "Nothing was imported.")
         with Ledger() as ledger, ledger.transaction():
-            before = ledger.one("SELECT count(*) FROM records")
+            before = ledger.count("records")
             _store(verification, ledger)
-            added = ledger.one("SELECT count(*) FROM records") - before
+            added = ledger.count("records") - before
     claim = verification.chain.claims.get(opened.head["kappa"])
     return Imported(opened.head["kappa"], claim.harness if claim else None, added, report)
 

@@ -21,7 +21,7 @@ from heldapart.gap import exposure
 from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret, stream
 from heldapart.gap.sources import Bank, identify
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
 from heldapart.sandbox.policy import Policy
 from heldapart.sandbox.pool import Sandbox
@@ -49,13 +49,13 @@ def check(
         checked = Checked(config.name, str(config.objective), found.kappa)
         contract.name_left_out(found, checked)
         seats = {n: s.model_dump(exclude_unset=True) for n, s in config.seats.items()}
-        calls = contract.NoCalls(Journal(ledger, ""), config.budget, seats if found.trusted else {})
+        calls = contract.NoCalls(
+            Journal(ledger, "", Tally), config.budget, seats if found.trusted else {}
+        )
         stack.callback(calls.close)
 
         def choose_shown(bank: Bank, examples: Sequence[Case]) -> frozenset[int]:
-            if bank.is_split:
-                return exposure.split(ledger, bank)
-            return exposure.find_shown(ledger, bank, examples)
+            return exposure.choose_shown(ledger, bank, examples)
 
         try:
             evaluator = stack.enter_context(

@@ -11,7 +11,7 @@ from heldapart.core.objective import Verdict
 from heldapart.core.terminal import clip
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.evaluator import Evaluator
-from heldapart.engine.seating import seat_finders
+from heldapart.engine.search.finders import seat_finders
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank
 from heldapart.models.calls import Calls

@@ -11,7 +11,7 @@ from heldapart.attestation.canonical import kappa
 from heldapart.attestation.records import RESULT, Record
 from heldapart.core.errors import BadInput
 from heldapart.engine.config.harness import Harness
-from heldapart.ledger.journal import State
+from heldapart.ledger.events import Opened
 from heldapart.ledger.store import Ledger
 from heldapart.registry.harnesses import harness_folder
 from heldapart.registry.plugins import plugins
@@ -49,18 +49,18 @@ def find_harness(
         yield harness, start
 
 
-def harness_of_run(ledger: Ledger, state: State, as_recorded: bool) -> Harness:
+def harness_of_run(ledger: Ledger, opened: Opened, as_recorded: bool) -> Harness:
     """The harness that a run began with. An edit since then is refused unless `as_recorded`."""
-    origin = state.get("origin")
+    origin = opened.origin
     if as_recorded or not origin or not os.path.exists(origin):
-        return Harness.provision(ledger, state["harness"], state["baseline"])
+        return Harness.provision(ledger, opened.harness, opened.baseline)
     harness, recorded = (
-        Harness.read(Path(origin), state["options"]["settings"]),
-        ledger.get(state["harness"]),
+        Harness.read(Path(origin), opened.options.settings),
+        ledger.get(opened.harness),
     )
     # The project around the artefact may move on; the run keeps the copy that it began with.
     harness.context = ledger.get_files(recorded["context"])
-    then = recorded["files"] | recorded["private"] | ledger.get(state["baseline"])["files"]
+    then = recorded["files"] | recorded["private"] | ledger.get(opened.baseline)["files"]
     now = harness.digests | harness.baseline.tree["files"]
     changed = [name for name in sorted({*then, *now}) if then.get(name) != now.get(name)]
     if kappa(recorded["config"]) != kappa(harness.record["config"]):

@@ -171,7 +171,7 @@ class _Site:
     def __init__(self) -> None:
         self.folder = TemporaryFolder()
         self.store = Ledger(self.folder.path)
-        self.store.sql("PRAGMA synchronous = OFF")  # a cache, which nothing depends on
+        self.store.skip_syncing()
         self.evaluators: OrderedDict[str, Evaluator] = OrderedDict()
         # Proofs take turns: one could be a timing, and each spreads over the idle cores anyway.
         self.turn = threading.Lock()

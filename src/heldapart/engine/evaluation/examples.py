@@ -84,7 +84,7 @@ def checked(metrics: Mapping[str, Any]) -> Metrics:
 
 @contextlib.contextmanager
 def charged_to_candidate() -> Iterator[None]:
-    """Whatever a gate raises over a candidate fails it, so that it cannot earn a second draw."""
+    """Rule 9: whatever a gate raises over a candidate fails it, so it earns no second draw."""
     try:
         yield
     except HeldapartError:

@@ -84,7 +84,10 @@ class Grader:
         return self.rules.source == "generator" and self._gap.retire
 
     def subject(self, screened: Screened, seed: str | None = None, hold: float = 0) -> Subject:
-        """`seed` is that of the draw which it is about to meet; None for the examples."""
+        """Rule 6: a gate gets a candidate only as this, which runs it in the sandbox.
+
+        `seed` is that of the draw which it is about to meet; None for the examples.
+        """
         occasion = f"{seed or 'examples'}:{screened.candidate.kappa}"
         sandbox, context = self.parts.sandbox, self.harness.context
         return Subject(

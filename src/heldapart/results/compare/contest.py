@@ -12,14 +12,14 @@ from heldapart.attestation.keys import Key
 from heldapart.attestation.records import Record, sign
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Objective, Verdict
-from heldapart.engine.api import Watch, make_options, opened, resumed
+from heldapart.engine.api import Watch, anchored, make_options, opened, resumed
 from heldapart.engine.config.load import HarnessSpec, find_harness
+from heldapart.engine.context import Context, Options
 from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops, why_stop
-from heldapart.engine.run import Options, Run, anchored
-from heldapart.engine.seating import FUNCTION, MageSpec
+from heldapart.engine.search.finders import FUNCTION, MageSpec
 from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger, now
 from heldapart.registry.mages import public_name
 from heldapart.results.compare import figures
@@ -79,9 +79,9 @@ def compare(
         with find_harness(harness, common.settings) as (found, _):
             terms = {"harness": found.kappa, "mages": _labels(mages), "repeats": repeats}
             for each in options:  # a seat that cannot work is found before another is paid for
-                with Run(ledger, found, each):
+                with Context(ledger, found, each):
                     pass
-        journal = Journal(ledger, f"compare:{resume or secrets.token_hex(4)}")
+        journal = Journal(ledger, f"compare:{resume or secrets.token_hex(4)}", Tally)
         if resume and (journal.find("opened", "terms") or {}).get("terms") != terms:
             raise BadInput(f"There is no comparison `{resume}` of this harness, seats and repeats.")
         stack.enter_context(locks.holding(ledger.folder, journal.run))
@@ -98,7 +98,7 @@ def compare(
 
 @dataclass
 class _Contest:
-    journal: Journal
+    journal: Journal[Tally]
     harness: HarnessSpec
     options: list[Options]
     keep_standing: bool
@@ -131,7 +131,7 @@ class _Contest:
         with begun as live:
             if isinstance(live, Summary):
                 return live
-            self.journal.log("member", {"run": live.id}, key)
+            self.journal.log("member", {"run": live.run.id}, key)
             if self.watch and (event := live.ledger.event(self.journal.run, "member", key)):
                 self.watch(event)
             drive(live)
@@ -140,7 +140,7 @@ class _Contest:
     def _seal(self, run: str, seat: int, champions: int) -> Summary:
         """Every champion is fixed by now, and they share one of the bank's declared looks."""
         with resumed(run, self.options[seat], True, False, self.watch) as live:
-            assert isinstance(live, Run)
+            assert isinstance(live, Context)
             with live.journal.transaction():
                 reserved = live.ledger.event(self.journal.run, "joint", "look")
                 share, level = (
@@ -169,12 +169,13 @@ class _Contest:
             return Comparison(
                 name, worst.status, f"Run {worst.run}: {worst.reason}", as_given, None
             )
-        states = [find_run(ledger, run.run).state for run in everyone]
-        if len({(state["harness"], state["baseline"]) for state in states}) > 1:
+        states = [find_run(ledger, run.run).state.opened for run in everyone]
+        if len({(state.harness, state.baseline) for state in states}) > 1:
             raise BadInput("The harness changed during the comparison.", "Start it again.")
         pairs = figures.judge_pairs({seat["mage"]: seat["gains"] for seat in seats})
         content = {
-            key: states[0][key] for key in ("name", "harness", "baseline", "objective", "budget")
+            key: states[0].to_dict()[key]
+            for key in ("name", "harness", "baseline", "objective", "budget")
         }
         content |= {"type": COMPARISON, "created": now(), "repeats": repeats, "seats": seats}
         content |= {"rounds": self.options[0].rounds, "pairs": pairs}

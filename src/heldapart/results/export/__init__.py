@@ -75,7 +75,7 @@ def resolve(ledger: Ledger, text: str) -> str:
             journal = find_run(ledger, text)
         except BadInput:
             raise error from None
-    if not (best := journal.state["certified"]["result"]):
+    if not (best := journal.state.certified.result):
         raise BadInput(f"Run {journal.run} has no result.", "It has a --format chronicle.")
     return str(best)
 

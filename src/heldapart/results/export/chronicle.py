@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from heldapart.core.errors import BadInput
-from heldapart.core.objective import Objective, Verdict
+from heldapart.core.objective import Verdict
 from heldapart.core.terminal import clean, clip, figures, short
-from heldapart.engine.state import SEALED
+from heldapart.engine.state import RunState
 from heldapart.engine.summary import find_run
+from heldapart.ledger.events import Judged, Proposed
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
 
@@ -21,39 +21,39 @@ _PATH = re.compile(r"(?<![\w./])/(?:[\w.@+-]+/){2,}")
 def chronicle(ledger: Ledger, what: str) -> str:
     """Of the run that `what` names, or that signed the result that it names."""
     journal = _find(ledger, what)
-    state, best = journal.state, journal.state["certified"]
-    ended = "It stopped because" if state["status"] == "done" else "It has not closed yet:"
-    counts = Counter({verdict: n for verdict, n in state["verdicts"].items() if n})
+    state, best = journal.state, journal.state.certified
+    ended = "It stopped because" if state.status == "done" else "It has not closed yet:"
+    counts = Counter({verdict: n for verdict, n in state.verdicts.items() if n})
     lines = [
-        f"# Chronicle of run {journal.run}: {_text(state['name'])}",
+        f"# Chronicle of run {journal.run}: {_text(state.opened.name)}",
         "",
-        f"- Objective: {_text(Objective.of(state['objective']))}",
-        f"- Mage: {_text(', '.join(state['mages']))}",
-        f"- Began {state['created'][:19]}Z, and took {state['round']:,} "
-        f"round{'s' * (state['round'] != 1)} in {state['seconds']:,.1f} s",
+        f"- Objective: {_text(state.opened.objective)}",
+        f"- Mage: {_text(', '.join(state.opened.mages))}",
+        f"- Began {state.created[:19]}Z, and took {state.round:,} "
+        f"round{'s' * (state.round != 1)} in {state.seconds:,.1f} s",
         f"- Verdicts: {', '.join(f'{n:,} {v}' for v, n in counts.most_common()) or 'none'}",
-        f"- Sandbox: {_text(state['isolation'])}",
+        f"- Sandbox: {_text(state.opened.isolation)}",
         "",
-        f"{ended} {_text(state['reason'].rstrip('.') or state['status'], 300)}.",
+        f"{ended} {_text(state.reason.rstrip('.') or state.status, 300)}.",
         "",
         "## Outcome",
         "",
     ]
-    start = _text(figures(state["start"]["proven"]))
-    if best["result"] and best["result"] != state["start"]["result"]:
-        claim = ledger.record(best["result"])["witness"]["claim"]
-        lines += [f"From {start} to {_text(figures(best['proven']))}. {_text(claim, 1000)}", ""]
-        lines += [f"The result is `{best['result']}`.", ""]
+    start = _text(figures(state.opened.start.proven))
+    if best.result and best.result != state.opened.start.result:
+        claim = ledger.record(best.result)["witness"]["claim"]
+        lines += [f"From {start} to {_text(figures(best.proven))}. {_text(claim, 1000)}", ""]
+        lines += [f"The result is `{best.result}`.", ""]
     else:
         lines += [f"No win: nothing was shown to be better than {start}.", ""]
     lines += _proposals(journal)
-    lines += ["## The Gap", "", f"Committed to `{state['commitment']}` before any proposal."]
-    if secret := state.get("secret"):
+    lines += ["## The Gap", "", f"Committed to `{state.opened.commitment}` before any proposal."]
+    if secret := state.secret:
         lines.append(f"The secret, from which every seed follows, was `{secret}`.")
     return "\n".join(lines) + "\n"
 
 
-def _find(ledger: Ledger, what: str) -> Journal:
+def _find(ledger: Ledger, what: str) -> Journal[RunState]:
     try:
         return find_run(ledger, what)
     except BadInput as error:
@@ -61,19 +61,19 @@ def _find(ledger: Ledger, what: str) -> Journal:
             name = ledger.resolve(what)
         except BadInput:
             raise error from None
-    if not (run := ledger.one("SELECT run FROM records WHERE kappa = ?", name)):
+    if not (run := ledger.run_that_signed(name)):
         raise BadInput(f"{short(name)} was not signed by a run of this home.", "Name a run.")
     return find_run(ledger, run)
 
 
-def _proposals(journal: Journal) -> list[str]:
+def _proposals(journal: Journal[RunState]) -> list[str]:
     """The last few of each kind."""
-    kinds: dict[str, list[dict[str, Any]]] = {"Wins": [], "Mirages": [], "Other ends": []}
+    kinds: dict[str, list[Judged]] = {"Wins": [], "Mirages": [], "Other ends": []}
     titles = {Verdict.VALIDATED.value: "Wins", Verdict.MIRAGE.value: "Mirages"}
     totals: Counter[str] = Counter()
-    for event in journal.ledger.events(journal.run, kinds=["verdict"]):
-        title = titles.get(event.data["verdict"], "Other ends")
-        kinds[title] = [*kinds[title], event.data][-_ROWS:]
+    for event in journal.all(Judged):
+        title = titles.get(event.verdict, "Other ends")
+        kinds[title] = [*kinds[title], event][-_ROWS:]
         totals[title] += 1
     lines: list[str] = []
     for title, verdicts in kinds.items():
@@ -89,15 +89,11 @@ def _proposals(journal: Journal) -> list[str]:
     return lines
 
 
-def _row(journal: Journal, data: dict[str, Any]) -> list[str]:
-    proposed = journal.find("proposed", data["id"].removesuffix(SEALED)) or {}
-    why = (
-        data["reason"]
-        if data["verdict"] == Verdict.MIRAGE
-        else f"{data['verdict']}: {data['reason']}"
-    )
-    outcome = short(data["result"]) if data["result"] else why
-    return [data["id"], proposed.get("reasoning", ""), figures(data["metrics"]), outcome]
+def _row(journal: Journal[RunState], data: Judged) -> list[str]:
+    proposed = journal.get(Proposed, data.id.proposal)
+    why = data.reason if data.verdict == Verdict.MIRAGE else f"{data.verdict}: {data.reason}"
+    outcome = short(data.result) if data.result else why
+    return [str(data.id), proposed.reasoning if proposed else "", figures(data.metrics), outcome]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:

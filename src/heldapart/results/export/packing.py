@@ -33,22 +33,18 @@ def fill(ledger: Ledger, name: str, extras: frozenset[str], folder: Path) -> Non
 
 def _entries(ledger: Ledger, name: str, extras: frozenset[str]) -> Iterator[tuple[str, bytes]]:
     store = HomeStore(ledger)
-    with ledger.lock:
-        ledger.sql("BEGIN")  # one view of a run that may still be going
-        try:
-            verification = Verification(ledger.record(name), store)
-            if problems := examine(verification).problems:
-                raise NotVerified(problems[0], "Nothing was exported. Run `heldapart fsck`.")
-            contents = verification.contents if verification.claims else Contents(store)
-            yield from _logs(store, contents, extras)
-            for item, asked in contents.objects.items():
-                held = {PRIVATE} if asked and ledger.is_private(item) else set()
-                if asked | held <= extras:
-                    yield object_path(item), ledger.get_bytes(item)
-            for item in reversed(verification.chain.signers):
+    with ledger.snapshot():
+        verification = Verification(ledger.record(name), store)
+        if problems := examine(verification).problems:
+            raise NotVerified(problems[0], "Nothing was exported. Run `heldapart fsck`.")
+        contents = verification.contents if verification.claims else Contents(store)
+        yield from _logs(store, contents, extras)
+        for item, asked in contents.objects.items():
+            held = {PRIVATE} if asked and ledger.is_private(item) else set()
+            if asked | held <= extras:
                 yield object_path(item), ledger.get_bytes(item)
-        finally:
-            ledger.sql("ROLLBACK")
+        for item in reversed(verification.chain.signers):
+            yield object_path(item), ledger.get_bytes(item)
 
 
 def _logs(

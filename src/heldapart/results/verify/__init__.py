@@ -17,8 +17,8 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
-from heldapart.attestation.chain import is_kappa
 from heldapart.attestation.keys import public_key
+from heldapart.attestation.result import is_kappa
 from heldapart.core.errors import BadInput, NotVerified
 from heldapart.results.verify.opening import Place, Verifiable, open_what
 from heldapart.results.verify.report import FAILED, Report, Step
@@ -62,9 +62,11 @@ def verify(
         if replay or fresh:
             from heldapart.results.verify.replay import Replay
 
-            again = Replay(verification, opened.is_own, harness, stack)
-            more += [(8, "replay", functools.partial(again.prove, fresh=False))] * replay
-            more += [(9, "fresh", functools.partial(again.prove, fresh=True))] * fresh
+            prove = Replay(verification, opened.is_own, harness, stack).prove
+            if replay:
+                more.append((8, "replay", functools.partial(prove, fresh=False)))
+            if fresh:
+                more.append((9, "fresh", functools.partial(prove, fresh=True)))
         return examine(verification, more)
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from heldapart.attestation.chain import Claim, is_kappa, refuse_newer
+from heldapart.attestation.chain import refuse_newer
 from heldapart.attestation.records import Record
+from heldapart.attestation.result import Result, is_kappa
 from heldapart.core.candidate import MODES, TREE, TREE_WITH_MODES
 from heldapart.core.errors import NotVerified
 from heldapart.core.files import is_inside
@@ -32,7 +33,7 @@ class Contents:
     _opened: set[tuple[str, str]] = field(default_factory=set)
 
     @classmethod
-    def gather(cls, store: Store, claims: Iterable[Claim]) -> "Contents":
+    def gather(cls, store: Store, claims: Iterable[Result]) -> "Contents":
         contents = cls(store)
         for claim in claims:
             contents._harness(claim)
@@ -56,7 +57,7 @@ class Contents:
                     raise NotVerified(f"In {what}, {file[:100]!r} points outside its folder.")
                 self._need(blob, f"{file[:100]} of {what}")
 
-    def _harness(self, claim: Claim) -> None:
+    def _harness(self, claim: Result) -> None:
         name = claim.harness
         if (harness := self._open(name, "the harness", _HARNESS)) is None:
             return

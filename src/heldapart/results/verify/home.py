@@ -1,8 +1,7 @@
 """`fsck`: checking a whole home. It mends nothing and writes nothing."""
 
 import itertools
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from heldapart.attestation import trust
 from heldapart.attestation.keys import Key, key_path
 from heldapart.core.errors import HeldapartError
 from heldapart.core.terminal import short
-from heldapart.engine.state import fold
+from heldapart.engine.state import RunState
 from heldapart.gap.accounts import Account
 from heldapart.gap.seeds import commitment
 from heldapart.ledger import fsck as structure
@@ -41,20 +40,14 @@ class Health:
 
 def fsck() -> Health:
     """Check the event log, every object, every chain, each run's state, and the key."""
-    checks: list[Callable[[Ledger], Iterator[str]]] = [
-        *(structure.database, structure.events, structure.objects),
-        *(_runs, _chains, _identity),
-    ]
+    checks = [structure.database, structure.events, structure.objects, structure.runs]
     problems: list[str] = []
     counts = [0, 0, 0]
     try:
-        with Ledger(create=False) as ledger:
-            ledger.sql("BEGIN")  # one view, though a run may be writing
-            for check in checks:
+        with Ledger(create=False) as ledger, ledger.snapshot():
+            for check in (*checks, _runs, _chains, _identity):
                 problems += itertools.islice(_guarded(check(ledger)), _MOST_PROBLEMS)
-            counts = [
-                ledger.one(f"SELECT count(*) FROM {t}") for t in ("events", "objects", "records")
-            ]
+            counts = [ledger.count("events"), ledger.count("objects"), ledger.count("records")]
     except HeldapartError as error:
         problems.append(str(error))
     return Health(list(dict.fromkeys(problems)), *counts)
@@ -71,46 +64,40 @@ def _guarded(problems: Iterator[str]) -> Iterator[str]:
 
 
 def _runs(ledger: Ledger) -> Iterator[str]:
-    for (run,) in ledger.sql("SELECT run FROM runs"):
+    for run in ledger.runs():
         yield from _guarded(_run(ledger, run))
-    lost = "SELECT run FROM events WHERE kind = 'attempt' EXCEPT SELECT run FROM runs"
-    for (run,) in ledger.sql(lost):
-        yield f"Run {run} was removed from the list of runs."
 
 
 def _run(ledger: Ledger, run: str) -> Iterator[str]:
-    ((secret, saved, folded),) = ledger.sql(
-        "SELECT secret, state, folded FROM runs WHERE run = ?", run
-    )
-    state: dict[str, Any] = {}
+    (saved, folded), state = ledger.saved_state(run), RunState()
     charged, compared = 0, not saved
+    if not any(ledger.events(run, kinds=["opened"])):
+        yield f"Run {run} has lost its opening event."
+        return
     for event in ledger.events(run):
-        fold(state, event)
+        state.apply(event)
         if saved and event.id == folded:
-            compared = json.loads(json.dumps(state)) == json.loads(saved)
+            compared = state == RunState.from_dict(saved)
         for name in filter(None, map(event.data.get, _NAMED)) if event.kind in _OF_THE_LOOP else ():
             if not ledger.has(name):
                 yield f"Object {short(name)}, which event {event.id} names, was removed."
         if event.kind == "attempt" and event.data["run"] == run:
             charged = max(charged, event.data["number"])
         result = event.data.get("result") if event.kind == "verdict" else None
-        if result and not ledger.one("SELECT 1 FROM records WHERE kappa = ?", result):
+        if result and not ledger.has_record(result):
             yield f"Result {short(result)} was removed from its chain."
-    if "commitment" not in state:
-        yield f"Run {run} has lost its opening event."
-        return
     if not compared:
         yield f"The saved state of run {run} is not what its events add up to."
-    if commitment(secret) != state["commitment"]:
+    if commitment(ledger.secret_of(run)) != state.opened.commitment:
         yield f"The secret of run {run} is not the one that it committed to."
-    if charged > Account(ledger, state["account"], finite=True).balance().attempts:
+    if charged > Account(ledger, state.opened.account, finite=True).balance().attempts:
         yield f"The count of attempts on run {run}'s gate was set back."
 
 
 def _chains(ledger: Ledger) -> Iterator[str]:
     """Newest first, so that one walk covers a whole chain."""
     store, walked, reported = HomeStore(ledger), set[str](), set[str]()
-    for name, chain in ledger.sql("SELECT kappa, chain FROM records ORDER BY rowid DESC"):
+    for name, chain in ledger.records():
         if name in walked or chain in reported:
             continue
         try:

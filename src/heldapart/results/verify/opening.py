@@ -105,7 +105,7 @@ def _lone(data: bytes, name: str, store: Store | None, stack: contextlib.ExitSta
         )
     if store is None:
         ledger = stack.enter_context(Ledger(create=False))
-        known = ledger.one("SELECT 1 FROM records WHERE kappa = ?", str(head.get("kappa")))
+        known = ledger.has_record(str(head.get("kappa")))
         store = HomeStore(ledger, complete=bool(known))
     return Opened(head, store)
 

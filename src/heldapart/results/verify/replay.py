@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 
-from heldapart.attestation.chain import Claim
+from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput, CandidateFault, HeldapartError, NotVerified, UnsoundGate
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.core.terminal import clip, figure, figures
@@ -54,7 +54,7 @@ class Replay:
             raise NotVerified(f"It could not be proved again. {error}") from None
 
     @functools.cached_property
-    def _claim(self) -> Claim:
+    def _claim(self) -> Result:
         return self._verification.chain.claims[self._verification.head["kappa"]]
 
     @functools.cached_property

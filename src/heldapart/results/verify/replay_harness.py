@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from heldapart.attestation.chain import Claim
+from heldapart.attestation.result import Result
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
@@ -13,9 +13,9 @@ from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.gap import exposure
 from heldapart.gap.sources import Bank
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
-from heldapart.models.calls import Calls, Model, fold
+from heldapart.models.calls import Calls, Model
 from heldapart.models.messages import Reply, Usage
 from heldapart.models.settings import SeatSettings
 from heldapart.results.verify.contents import Contents
@@ -28,7 +28,7 @@ class ReplayHarness:
 
     def __init__(
         self,
-        claim: Claim,
+        claim: Result,
         contents: Contents,
         own: Harness | None,
         is_own_result: bool,
@@ -42,7 +42,7 @@ class ReplayHarness:
             own.kappa == claim.harness and own.baseline == self.candidate(claim.baseline)
         )
         """Whether this is the very harness that the result was proved with."""
-        self.calls = _Solver(Journal(self._scratch, "verify", fold), self)
+        self.calls = _Solver(Journal(self._scratch, "verify", Tally), self)
         stack.callback(self.calls.close)
 
     def evaluator(self) -> Evaluator:
@@ -82,9 +82,7 @@ class ReplayHarness:
             ):
                 raise BadInput("The rows that it says were examples are not rows of the bank.")
             return frozenset(rows)
-        if bank.is_split:
-            return exposure.split(self._scratch, bank)
-        return exposure.find_shown(self._scratch, bank, examples)
+        return exposure.choose_shown(self._scratch, bank, examples)
 
     def _json(self, name: str) -> dict[str, Any]:
         if (found := self.contents.store.get(name)) is None:
@@ -100,7 +98,7 @@ class ReplayHarness:
 class _Solver(Calls):
     """A replay scores the stored replies. Only a harness of the verifier's own calls a model."""
 
-    def __init__(self, journal: Journal, replayed: ReplayHarness) -> None:
+    def __init__(self, journal: Journal[Tally], replayed: ReplayHarness) -> None:
         config, self._replayed = replayed.harness.config, replayed
         seats = {name: seat.model_dump(exclude_unset=True) for name, seat in config.seats.items()}
         super().__init__(journal, config.budget, seats if replayed.harness.trusted else {})

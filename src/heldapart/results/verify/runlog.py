@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from heldapart.attestation.canonical import kappa
-from heldapart.attestation.chain import is_kappa, is_metrics, is_share, refuse_newer
+from heldapart.attestation.chain import refuse_newer
 from heldapart.attestation.records import Record, check_record
+from heldapart.attestation.result import is_kappa, is_metrics, is_share
 from heldapart.core.errors import NotVerified
 from heldapart.core.objective import Metrics
 from heldapart.ledger.store import Ledger
@@ -45,7 +46,9 @@ class RunLog:
             made = cls(
                 run,
                 check_record(log) if signed else None,
-                *(log["commitment"], log["secret"], log["metrics"]),
+                log["commitment"],
+                log["secret"],
+                log["metrics"],
                 [(a["number"], a["candidate"], a["level"]) for a in log["attempts"]],
                 [p["candidate"] for p in log["proposals"] if p["candidate"]],
                 {p["result"]: p["candidate"] for p in log["proposals"] if p["result"]},

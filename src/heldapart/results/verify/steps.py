@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from heldapart.attestation import chain as rules
 from heldapart.attestation import trust
-from heldapart.attestation.chain import Chain, Claim
+from heldapart.attestation.chain import Chain
 from heldapart.attestation.records import RESULT, Record, check_kappa, check_signature
+from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput, NotVerified
-from heldapart.core.terminal import figures, short
+from heldapart.core.terminal import figures, plural, short
 from heldapart.gap.seeds import commitment, seed_of
 from heldapart.gap.statistics import ALPHA, binomial_cdf
 from heldapart.results.verify.contents import Contents
@@ -38,7 +39,7 @@ class Verification:
     contents: Contents = field(init=False)
 
     @property
-    def claims(self) -> list[Claim]:
+    def claims(self) -> list[Result]:
         return list(self.chain.claims.values())
 
     def kappa(self) -> Finding:
@@ -65,7 +66,7 @@ class Verification:
         if did == trust.own_did():
             self.trust, who = "you", "your own key"
         elif did in signers:
-            self.trust, who = "trusted", signers[did] + ", " * bool(signers[did]) + "whom you trust"
+            self.trust, who = "trusted", f"{signers[did]}, whom you trust".lstrip(", ")
         elif did in self.expected:
             self.trust, who = "expected", "the signer that you named"
         else:
@@ -82,16 +83,16 @@ class Verification:
             return PASSED, "It names no prior."
         chain = self.chain = rules.walk(self.head, self.store.record)
         if chain.gaps:
-            gap = f"{_some(len(chain.signers), 'record')} checked; {short(chain.gaps[0])}"
+            gap = f"{plural(len(chain.signers), 'record')} checked; {short(chain.gaps[0])}"
             return self._absent(f"The chain has a gap: {gap}, which comes before, is not at hand.")
         if chain.unstated:
             return self._absent(chain.unstated[0])
         found = (
-            f"{_some(chain.length, 'record')}, each with its κ and signature, back to the first."
+            f"{plural(chain.length, 'record')}, each with its κ and signature, back to the first."
         )
         if others := set(chain.signers.values()) - {self.signer}:
             known = {trust.own_did(), *trust.trusted(), *self.expected}
-            named = [did + " (unknown)" * (did not in known) for did in sorted(others)]
+            named = [did if did in known else f"{did} (unknown)" for did in sorted(others)]
             found += f" Earlier ones are signed by {', '.join(named[:3])}"
             found += f" and {len(named) - 3:,} more." if len(named) > 3 else "."
         if not chain.claims:
@@ -102,14 +103,14 @@ class Verification:
         contents = self.contents = Contents.gather(self.store, self.claims)
         if contents.missing:
             what = list(dict.fromkeys(contents.missing.values()))
-            more = f", and {len(what) - 4:,} more" * (len(what) > 4)
+            more = f", and {len(what) - 4:,} more" if len(what) > 4 else ""
             return self._absent(f"Not at hand: {', '.join(what[:4])}{more}.")
         store = self.store
         if isinstance(store, BundleStore) and (stray := store.unnamed(self.head["kappa"])):
             raise NotVerified(f"{store.name} holds {min(stray)}, which nothing in it names.")
         if not self.claims:
             return PASSED, "It names no other object."
-        found = f"{_some(len(contents.objects), 'object')} match their hashes."
+        found = f"{plural(len(contents.objects), 'object')} match their hashes."
         if contents.withheld:
             names = ", ".join(sorted(contents.withheld)[:4])
             return UNCHECKED, f"{found} Private, and known by hash alone: {names}."
@@ -198,7 +199,7 @@ class Verification:
             f"Each result improves on what it beats; this one states {new} against {old}.",
         )
 
-    def _log(self, claim: Claim, run: str) -> RunLog | None:
+    def _log(self, claim: Result, run: str) -> RunLog | None:
         return self.contents.logs[run, claim.signer]
 
     def _absent(self, problem: str) -> Finding:
@@ -214,7 +215,7 @@ def _charges(log: RunLog) -> dict[int, tuple[str, float]]:
     return {number: (candidate, level) for number, candidate, level in log.attempts}
 
 
-def _check_bound(claim: Claim) -> None:
+def _check_bound(claim: Result) -> None:
     """The stated bound has to follow from the stated counts, at a level that was paid for."""
     name = short(claim.kappa)
     if claim.level is not None and claim.level > _ALL_OF_ALPHA:
@@ -228,7 +229,3 @@ def _check_bound(claim: Claim) -> None:
             f"Result {name} states a bound of {claim.bound:.3g} that {failures:,} failures in "
             f"{min(counted, claim.drawn):,} witnesses do not support."
         )
-
-
-def _some(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -116,12 +116,12 @@ class HomeStore(Store):
 
     def chunks(self, path: str) -> Iterable[bytes] | None:
         name = "sha256:" + path.removeprefix("objects/")
-        data = self.ledger.one("SELECT CAST(data AS BLOB) FROM objects WHERE kappa = ?", name)
+        data = self.ledger.unchecked_bytes(name)
         return None if data is None else [data]
 
     def is_own(self, name: str) -> bool:
         """Whether a record was signed by a run of this home, and not imported."""
-        return self.ledger.one("SELECT run FROM records WHERE kappa = ?", name) is not None
+        return self.ledger.run_that_signed(name) is not None
 
     def log_bytes(self, run: str, signer: str) -> bytes | None:
         name = self.ledger.recall("runlog", f"{signer}/{run}")

@@ -53,3 +53,11 @@ class Mage:
     def propose(self, brief: Brief) -> Proposal | None:
         """A proposal, or None when this finder has nothing more to offer."""
         raise NotImplementedError
+
+    def left_after(self, round: int) -> int:
+        """How many prepared candidates are still untried, for a seat that has a fixed list."""
+        return 0
+
+    def forecast(self, brief: Brief) -> dict[str, Any] | None:
+        """For a seat that calls a model: what the call for this brief could cost."""
+        return None

@@ -5,12 +5,11 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from heldapart.attestation.chain import is_kappa, is_metrics
 from heldapart.attestation.records import RESULT, Record
+from heldapart.attestation.result import is_kappa, is_metrics
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB
 from heldapart.core.objective import Metrics, Objective, Verdict
-from heldapart.engine.state import SEALED
 from heldapart.ledger.store import Ledger
 from heldapart.results.verify.stores import HomeStore
 
@@ -126,7 +125,7 @@ def _proposals(ledger: Ledger, run: str, rows: Sequence[Data]) -> Data:
     turn = {Verdict.VALIDATED: 0, Verdict.MIRAGE: 1}
     newest_first = rows[::-1]
     for row in sorted(newest_first, key=lambda row: turn.get(row["verdict"], 2))[:MOST_PROPOSALS]:
-        name = row["id"].removesuffix(SEALED)
+        name = row["id"].partition("/")[0]
         event = None if "finder" in row else ledger.event(run, "proposed", name)
         if "finder" not in (made := event.data if event else row):
             continue

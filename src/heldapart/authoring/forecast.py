@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from heldapart.engine.api import first_briefs, make_options
+from heldapart.engine.api import first_calls, make_options
 from heldapart.engine.config.load import HarnessSpec, find_harness
-from heldapart.engine.run import Run
-from heldapart.engine.seating import MageSpec
+from heldapart.engine.context import Context, entry_of
+from heldapart.engine.search.finders import MageSpec
 from heldapart.gap.sources import Bank
 from heldapart.ledger.store import Ledger
 
@@ -23,14 +23,14 @@ def forecast(
     with (
         find_harness(spec, settings) as (harness, _),
         Ledger(create=False) as ledger,
-        Run(ledger, harness, options) as run,
+        Context(ledger, harness, options) as context,
     ):
-        evaluator, config = run.evaluator, harness.config
+        evaluator, config = context.evaluator, harness.config
         rounds = config.stop.rounds if rounds is None else rounds
         # The gate is not tested here, since a solver would have to be paid for that.
-        start = run.entry("baseline", evaluator.baseline)
+        start = entry_of("baseline", evaluator.baseline)
         roles: list[dict[str, Any]] = [
-            each | {"role": "mage", "calls": rounds} for each in first_briefs(run, start)
+            each | {"role": "mage", "calls": rounds} for each in first_calls(context, start)
         ]
         notes = (
             ["A reply that cannot be applied costs one more call, and later briefs are longer."]
@@ -39,7 +39,7 @@ def forecast(
         )
         solver = evaluator.gate.capabilities.forecast
         if solver and evaluator.examples and (call := solver(evaluator.examples)):
-            source, proposals = evaluator.source, rounds * len(run.seats)
+            source, proposals = evaluator.source, rounds * len(context.seats)
             draw = (
                 min(evaluator.draw, source.sealed) if isinstance(source, Bank) else evaluator.draw
             )
@@ -48,7 +48,7 @@ def forecast(
             roles.append(call | {"role": "solver", "calls": calls})
         if config.critic:
             notes.append("The critic adds up to one short call a round.")
-        if caps := run.calls.budget.model_dump(exclude_none=True):
+        if caps := context.run.calls.budget.model_dump(exclude_none=True):
             notes.append(
                 f"The budget stops it at {', '.join(f'{k} {v:g}' for k, v in caps.items())}."
             )
@@ -59,7 +59,7 @@ def forecast(
 
     return {
         "rounds": rounds,
-        "finders": len(run.seats),
+        "finders": len(context.seats),
         "roles": roles,
         "calls": sum(role["calls"] for role in roles),
         "tokens": total("tokens"),

@@ -1,4 +1,4 @@
-"""Seating the finders, and writing their briefs."""
+"""Giving each finder its Mage."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -95,26 +95,21 @@ def seat_finders(
     return seats
 
 
-class Trials:
-    """Tries a search's candidates on the examples. Many loop for ever, so it is soon impatient."""
+class ExampleTrials:
+    """Tries a search's edits on the examples. Many never terminate, so the time limit is short."""
 
     def __init__(self, evaluator: Evaluator, retired: Callable[[], Sequence[Case]]) -> None:
         self._evaluator, self._retired = evaluator, retired
-        self._patience: float | None = None
+        self._seconds: float | None = None
 
     def __call__(self, candidate: Candidate) -> Feedback:
         start = time.monotonic()
-        built = self._evaluator.screen(candidate, self._retired(), seconds=self._patience)
-        if not built.fault:
-            self._patience = max(0.1, 8 * (time.monotonic() - start))
-        return make_feedback(
-            idea="",
-            finder="",
-            candidate=None,
-            on_examples=Verdict.FAILED if built.fault else Verdict.PROVISIONAL,
-            detail=built.fault or built.misses,
-            metrics=built.metrics,
-        )
+        screened = self._evaluator.screen(candidate, self._retired(), seconds=self._seconds)
+        if not screened.fault:
+            self._seconds = max(0.1, 8 * (time.monotonic() - start))
+        outcome = Verdict.FAILED if screened.fault else Verdict.PROVISIONAL
+        detail = screened.fault or screened.misses
+        return make_feedback(Feedback("", outcome, detail, screened.metrics)).feedback
 
 
 def _default(evaluator: Evaluator) -> str:

@@ -1,0 +1,250 @@
+"""The events of a run. Their kinds, keys and fields are a stored format: add, never rename."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, ClassVar, NamedTuple, Self
+
+from heldapart.core.brief import Feedback
+from heldapart.core.errors import BadInput
+from heldapart.core.objective import Metrics, Objective
+
+
+class ProposalId(NamedTuple):
+    """Written `3.1` for the first finder in round 3, and `3.1/sealed` for its sealed test."""
+
+    round: int
+    finder: int
+    sealed: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.round}.{self.finder}{'/sealed' if self.sealed else ''}"
+
+    @classmethod
+    def parse(cls, text: str) -> "ProposalId":
+        try:
+            round, finder = map(int, text.removesuffix("/sealed").split("."))
+        except ValueError:
+            raise BadInput(f"There is no proposal `{text}`.", "An id looks like 3.1.") from None
+        return cls(round, finder, text.endswith("/sealed"))
+
+    @property
+    def proposal(self) -> "ProposalId":
+        return ProposalId(self.round, self.finder)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A record that is kept as JSON. A field with a default is left out while it has that value."""
+
+    def to_dict(self) -> dict[str, Any]:
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {f.name: _json(v) for f, v in values if f.default is MISSING or v != f.default}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        known = (field for field in fields(cls) if field.name in data)
+        return cls(**{field.name: _typed(field.type, data[field.name]) for field in known})
+
+
+@dataclass(frozen=True)
+class Entry(Stored):
+    """A version on the frontier."""
+
+    id: str
+    """`baseline`, `start` or the id of its proposal."""
+    candidate: str
+    product: str
+    metrics: Metrics
+    """What ranks it."""
+    shown: Metrics
+    """What a Mage may see: measured on the examples."""
+    proven: Metrics
+    """What its result states."""
+    result: str | None
+
+
+@dataclass(frozen=True)
+class Archived(Stored):
+    """A version that is right and no better, kept as a possible parent."""
+
+    id: str
+    candidate: str
+    shown: Metrics
+    sketch: list[int]
+    visits: int | None = None
+
+
+@dataclass(frozen=True)
+class SavedOptions(Stored):
+    """What a resume takes over."""
+
+    kind: str
+    mage: str | None
+    rounds: int | None
+    budget: dict[str, float]
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RunEvent(Stored):
+    KIND: ClassVar[str]
+
+
+@dataclass(frozen=True)
+class Opened(RunEvent):
+    """The harness, the baseline, the options and the commitment to the secret."""
+
+    KIND = "opened"
+    type: str
+    name: str
+    harness: str
+    baseline: str
+    metrics: Metrics
+    objective: Objective
+    start: Entry
+    installed: bool
+    isolation: str
+    warnings: list[str]
+    mages: list[str]
+    budget: dict[str, float]
+    options: SavedOptions
+    standing: bool
+    origin: str | None
+    commitment: str
+    account: str
+    shown: str | None = None
+    """The κ of the list of a bank's rows that are examples."""
+    given: str | None = None
+    """The κ of the candidate, for `prove`."""
+
+
+@dataclass(frozen=True)
+class RoundBegan(RunEvent):
+    KIND = "round"
+    round: int
+    elapsed: float
+
+
+@dataclass(frozen=True)
+class ProposalEvent(RunEvent):
+    """It happens at most once for each proposal: the first stands."""
+
+    id: ProposalId
+
+
+@dataclass(frozen=True)
+class Idled(ProposalEvent):
+    """A finder had nothing to offer."""
+
+    KIND = "idle"
+
+
+@dataclass(frozen=True)
+class Proposed(ProposalEvent):
+    KIND = "proposed"
+    finder: str
+    mage: str
+    blind: bool
+    parent: str
+    reasoning: str
+    error: str
+    calls: list[dict[str, Any]]
+    candidate: str | None
+
+
+@dataclass(frozen=True)
+class Decided(ProposalEvent):
+    KIND = "decided"
+    accept: bool
+    kind: str
+    """`single`, `standing` or `prove`."""
+    via: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Charged(ProposalEvent):
+    """The attempt was paid for and its seed fixed, before its draw."""
+
+    KIND = "attempt"
+    candidate: str
+    product: str
+    run: str
+    number: int
+    level: float
+
+
+@dataclass(frozen=True)
+class Judged(ProposalEvent):
+    KIND = "verdict"
+    candidate: str | None
+    verdict: str
+    reason: str
+    metrics: Metrics
+    shown: Metrics
+    result: str | None
+    elapsed: float
+    told: Feedback
+    entry: Entry | None = None
+    """For a win; `leads` says whether it is the new best."""
+    leads: bool | None = None
+    against: Metrics | None = None
+    retired: str | None = None
+    """The κ of a counterexample that becomes an example."""
+    archive: Archived | None = None
+
+
+@dataclass(frozen=True)
+class Stopped(RunEvent):
+    KIND = "stopped"
+    status: str
+    reason: str
+    elapsed: float
+
+
+@dataclass(frozen=True)
+class Resumed(RunEvent):
+    KIND = "resumed"
+    options: SavedOptions
+    standing: bool
+
+
+@dataclass(frozen=True)
+class Closed(RunEvent):
+    KIND = "closed"
+    reason: str
+    secret: str
+    elapsed: float
+
+
+KINDS: dict[str, type[RunEvent]] = {
+    kind.KIND: kind
+    for group in ((Opened, RoundBegan, Stopped, Resumed, Closed), ProposalEvent.__subclasses__())
+    for kind in group
+}
+_READERS: dict[object, Callable[[Any], Any]] = {
+    ProposalId: ProposalId.parse,
+    Objective: Objective.of,
+    Feedback: lambda data: Feedback(**data),
+    SavedOptions: SavedOptions.from_dict,
+    Entry: Entry.from_dict,
+    Entry | None: Entry.from_dict,
+    Archived | None: Archived.from_dict,
+}
+
+
+def _typed(kind: object, value: Any) -> Any:
+    return _READERS[kind](value) if value is not None and kind in _READERS else value
+
+
+def _json(value: Any) -> Any:
+    match value:
+        case Stored():
+            return value.to_dict()
+        case ProposalId():
+            return str(value)
+        case Objective():
+            return value.as_dict()
+        case Feedback():
+            return vars(value)
+    return value
