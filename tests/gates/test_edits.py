@@ -120,7 +120,7 @@ def test_a_heading_that_looks_like_the_divider_and_fences_in_a_block():
         (ONE, block("for x in xs:\nt += x", "pass"), "not indented"),
         (ONE, "```python\ndef total(", "never closed"),
         (ONE, fenced("def total(xs):\n    # ... rest of the code\n"), "leaves part"),
-        (ONE, fenced("-a\n+b\n", "diff"), "A diff cannot"),
+        (ONE, fenced("-a\n+b\n", "diff"), "Hunk 1 of sum.py cannot"),
         (ONE, "../sum.py\n" + EDIT, "../sum.py is not a file of the artefact"),
         (ONE, "/etc/sum.py\n" + fenced(SHORT), "not a file of the artefact"),
         (ONE, "tests/test_sum.py\n" + fenced(SHORT), "Only these may change: sum.py"),

@@ -1,6 +1,6 @@
 """What passes between the loop and its seats: the brief out, a proposal back, and the decision."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +39,10 @@ class Feedback:
     """Its κ."""
 
 
+def _no_path(path: str) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Brief:
     """All that one finder sees in one round."""
@@ -73,6 +77,12 @@ class Brief:
     """The critic's advice."""
     noisy: bool = False
     """Whether the objective is measured with noise, as time and accuracy are."""
+    may_change: Callable[[str], bool] = field(default=_no_path, compare=False, repr=False)
+    """Whether a candidate may add or delete a path."""
+    patterns: Sequence[str] = ()
+    """The artefact's globs and folders, which say where files may be added."""
+    seconds: float | None = None
+    """The baseline's time for one pass over the examples or the workload, if it is known."""
 
 
 @dataclass(frozen=True)

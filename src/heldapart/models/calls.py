@@ -6,7 +6,6 @@ Events: `call`, under the caller's key, for an answer; `call-failed` for each fa
 import contextlib
 import dataclasses
 import itertools
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,15 +16,21 @@ from heldapart.ledger.journal import Journal
 from heldapart.models import prices
 from heldapart.models import retry as trouble
 from heldapart.models.budget import Budget, Claim, Meter
-from heldapart.models.messages import Completion, Reply, Request, Usage, most_tokens, whole
+from heldapart.models.messages import (
+    Completion,
+    Reply,
+    Request,
+    Usage,
+    most_tokens,
+    split_reasoning,
+    whole,
+)
 from heldapart.models.model import Model, seat_settings
 from heldapart.models.settings import SeatSettings
 from heldapart.models.spend import NOTHING, fold
 from heldapart.models.transport import Failure
 
 __all__ = ["Calls", "Model", "Reply", "Request", "fold"]
-
-_THINKING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
 
 
 class Calls:
@@ -191,13 +196,12 @@ def _tidy(completion: Completion, model: Model) -> Completion:
         model.transport.redactor.reply(whole(part))
         for part in (completion.text, completion.reasoning, completion.served_by)
     )
-    if thinking := _THINKING.match(text):
-        text, reasoning = text[thinking.end() :], reasoning + thinking[2].strip()
+    inline, text = split_reasoning(text)
     empty = completion.ending == "complete" and not text.strip() and not completion.extra
     return dataclasses.replace(
         completion,
         text=text,
-        reasoning=reasoning,
+        reasoning=reasoning + inline,
         served_by=served_by[:200],
         ending="empty" if empty else completion.ending,
     )

@@ -1,5 +1,6 @@
 """What goes to a model and what comes back, whichever SDK carries it."""
 
+import itertools
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,10 @@ Ending = Literal["complete", "truncated", "refused", "empty"]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FRAMING = 32  # tokens that a chat template may add to one message
+_THINKING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
+_THINK_TAG = re.compile(r"(?<![`\"'])<(/?)think(?:ing)?>|<(/)think(?:ing)?>(?=\n)")
+_MOST_TAGS = 100
+_FENCE_LINE = re.compile(r"^ *```", re.MULTILINE)
 _FENCED = re.compile(r"```[^\n]*\n(.*?)(?:```|\Z)", re.DOTALL)
 
 
@@ -18,6 +23,28 @@ def whole(text: str) -> str:
     if text.isascii() or not _SURROGATE.search(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def split_reasoning(text: str) -> tuple[str, str]:
+    """(reasoning, answer) of a reply that holds its reasoning inline, as open models write it.
+
+    Some chat templates put `<think>` in the prompt, so the reply has only the closing tag. A tag
+    that is quoted, or stands in a code block or an edit, is part of the answer.
+    """
+    if leading := _THINKING.match(text):
+        return leading[2].strip(), text[leading.end() :]
+    for tag in itertools.islice(_THINK_TAG.finditer(text), _MOST_TAGS):
+        before, after = text[: tag.start()], text[tag.end() :]
+        if not _is_inside_block(before, after):
+            return (before.strip(), after.lstrip()) if "/" in tag[0] else ("", text)
+    return "", text
+
+
+def _is_inside_block(before: str, after: str) -> bool:
+    in_fence = all(len(_FENCE_LINE.findall(part)) % 2 for part in (before, after))
+    opened, closed = "<<<< SEARCH", ">>>> REPLACE"
+    in_edit = before.rfind(opened) > before.rfind(closed) and closed in after.partition(opened)[0]
+    return in_fence or in_edit
 
 
 def most_tokens(text: str) -> int:

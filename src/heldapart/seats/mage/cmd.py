@@ -1,6 +1,5 @@
 """An agent's command line in the Mage's seat: `cmd:COMMAND`. Its edits are the proposal."""
 
-import base64
 import contextlib
 import dataclasses
 import functools
@@ -8,16 +7,14 @@ import json
 import os
 import re
 import shlex
-import stat
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from heldapart.core.brief import Brief, Proposal
-from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
-from heldapart.core.files import MB, read_text, write_atomic
+from heldapart.core.files import read_text, write_atomic
 from heldapart.core.terminal import clip
 from heldapart.models.access import Redactor
 from heldapart.models.errand import errand
@@ -26,15 +23,16 @@ from heldapart.models.model import seat_settings
 from heldapart.models.transport import Failure
 from heldapart.prompts import briefing
 from heldapart.sandbox.agent import AgentSandbox, Ended
-from heldapart.sandbox.folders import TemporaryFolder, lay_out
+from heldapart.sandbox.folders import TemporaryFolder
 from heldapart.sandbox.levels import NONE
 from heldapart.seats.mage.base import Desk, Mage
+from heldapart.seats.mage.draft import Scope
 from heldapart.seats.mage.edits import apply_reply, has_edits
 from heldapart.seats.mage.model import call_key
+from heldapart.seats.mage.scratch import Changes, ScratchCopy
 
 BRIEF_VARIABLE = "HELDAPART_BRIEF"
 SECONDS = 1800
-MAX_GROWTH = 16 * MB
 
 _WORD = re.compile(r"""(>\s*)?((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()])+)""")
 _NOT_AGENTS = re.compile(r"(?:\w{0,2}sh|env|python[\d.]*|node|npx|uvx?|git|cd|local|config)")
@@ -85,13 +83,13 @@ class CmdMage(Mage):
         request = self._request(brief)
         model = errand(self._spec, self._settings, functools.partial(self._work, brief, request))
         reply = self.desk.calls.ask(model, request, role="mage", key=call_key(brief))
-        edited = {name: base64.b64decode(data) for name, data in reply.extra["files"].items()}
-        if error := reply.extra["error"]:
-            proposal = Proposal(None, reply.text.strip(), error)
-        elif edited:
-            proposal = Proposal(Candidate({**brief.parent.files, **edited}), reply.text.strip())
+        changes = Changes.from_dict(reply.extra)
+        if changes.error:
+            proposal = Proposal(None, reply.text.strip(), changes.error)
+        elif changes:
+            proposal = Proposal(changes.applied_to(brief.parent), reply.text.strip())
         elif has_edits(reply.text):  # a plain chat client prints its answer instead
-            proposal = apply_reply(brief.parent, reply.text)
+            proposal = apply_reply(brief.parent, reply.text, Scope.of(brief))
         else:
             proposal = Proposal(None, reply.text.strip(), "The command changed no artefact file.")
         return dataclasses.replace(proposal, calls=[reply.call])
@@ -105,8 +103,7 @@ class CmdMage(Mage):
         closed = self.desk.calls.closed
         with contextlib.closing(TemporaryFolder()) as folder:
             copy, brief_file = folder.path / "project", folder.path / "brief.md"
-            copy.mkdir()
-            lay_out(copy, files, {})
+            scratch = ScratchCopy(copy, brief)
             brief_file.write_bytes(text)
             command = _anchored(self.desk.argument, self._folders, files)
             env = {BRIEF_VARIABLE: str(brief_file)}
@@ -114,14 +111,13 @@ class CmdMage(Mage):
             if ended.status is None and closed.is_set():
                 raise Failure("it was interrupted", billed=True)
             late = f"The command took more than {seconds:.4g} s and was stopped."
-            edited, error = ({}, late) if ended.status is None else _edits(copy, brief)
+            changes = Changes(error=late) if ended.status is None else scratch.changes()
         if ended.status:
             trouble = f"exit status {ended.status}: {_last_words(ended)}"
-            if not (edited or error):
+            if not (changes or changes.error):
                 raise Failure(trouble, billed=ended.status not in (126, 127))
-            edited, error = {}, f"The command's edits were dropped, as it ended with {trouble}"
-        stored = {name: base64.b64encode(data).decode() for name, data in edited.items()}
-        return Completion(_COLOUR.sub("", ended.stdout), extra={"files": stored, "error": error})
+            changes = Changes(error=f"The command's edits were dropped, as it ended with {trouble}")
+        return Completion(_COLOUR.sub("", ended.stdout), extra=changes.to_dict())
 
 
 def _program(command: str, folders: list[Path]) -> str:
@@ -154,30 +150,6 @@ def _anchored(command: str, folders: list[Path], project: Mapping[str, bytes]) -
         return next((shlex.quote(str(path)) for path in paths if os.path.isfile(path)), found[0])
 
     return _WORD.sub(anchor, command)
-
-
-def _edits(copy: Path, brief: Brief) -> tuple[dict[str, bytes], str]:
-    """The artefact's changed files; or why the agent's work cannot be a proposal."""
-    edited, room, redactor = {}, MAX_GROWTH, Redactor()
-    for name, old in {**brief.context, **brief.parent.files}.items():
-        path = copy / name
-        try:
-            status = path.lstat()
-            if not stat.S_ISREG(status.st_mode) or path.resolve() != path or status.st_nlink > 1:
-                return {}, f"The command made {name} a link or a special file."
-            if (room := room - status.st_size + len(old)) < 0:
-                return {}, f"The command grew the files by more than {MAX_GROWTH // MB} MB."
-            new = path.read_bytes()
-        except (OSError, RuntimeError):
-            return {}, f"The command removed {name}, or made it unreadable."
-        if new == old:
-            continue
-        if name not in brief.parent.files:
-            return {}, f"The command changed {name}, which is not part of the artefact."
-        if redactor.keys_in(new) - redactor.keys_in(old):
-            return {}, f"The command wrote a key from the environment into {name}."
-        edited[name] = new
-    return edited, ""
 
 
 def _last_words(ended: Ended) -> str:

@@ -11,6 +11,7 @@ from heldapart.models.messages import Completion
 from heldapart.models.model import seat_settings
 from heldapart.prompts import briefing
 from heldapart.seats.mage.base import Desk, Mage
+from heldapart.seats.mage.draft import Scope
 from heldapart.seats.mage.edits import apply_reply
 from heldapart.seats.mage.model import call_key
 
@@ -41,7 +42,7 @@ class ManualMage(Mage):
         key = f"{call_key(brief)}/{digest(text.encode())}"
         model = errand("manual", self._settings, collect)
         reply = self.desk.calls.ask(model, request, role="mage", key=key)
-        proposal = apply_reply(brief.parent, reply.text)
+        proposal = apply_reply(brief.parent, reply.text, Scope.of(brief))
         if proposal.error:
             raise Paused(
                 f"The reply in {answer} cannot be applied. {proposal.error}\n"

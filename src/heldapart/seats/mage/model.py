@@ -4,12 +4,12 @@ import dataclasses
 from typing import Any
 
 from heldapart.core.brief import Brief, Proposal
-from heldapart.core.candidate import Candidate
 from heldapart.core.errors import OverBudget
 from heldapart.core.terminal import clip
 from heldapart.models.messages import Reply, Request
 from heldapart.prompts import briefing
 from heldapart.seats.mage.base import Desk, Mage
+from heldapart.seats.mage.draft import Scope
 from heldapart.seats.mage.edits import apply_reply
 
 
@@ -31,14 +31,14 @@ class ModelMage(Mage):
     def propose(self, brief: Brief) -> Proposal:
         request = self._request(brief)
         reply = self._ask(request, call_key(brief))
-        first = _proposal(brief.parent, reply)
+        first = _proposal(brief, reply)
         if not first.error or reply.ending in ("truncated", "refused"):
             return first
         try:
             reply = self._ask(briefing.again(request, reply.text, first.error), call_key(brief, 2))
         except OverBudget:
             return first  # it was paid for, so it is recorded; the next call stops the run
-        second = _proposal(brief.parent, reply)
+        second = _proposal(brief, reply)
         return dataclasses.replace(
             second,
             reasoning=second.reasoning or first.reasoning,
@@ -52,9 +52,11 @@ class ModelMage(Mage):
         return self.desk.calls.ask(self.model, request, role="mage", key=key)
 
 
-def _proposal(parent: Candidate, reply: Reply) -> Proposal:
+def _proposal(brief: Brief, reply: Reply) -> Proposal:
     if reply.complete:
-        return dataclasses.replace(apply_reply(parent, reply.text), calls=[reply.call])
+        return dataclasses.replace(
+            apply_reply(brief.parent, reply.text, Scope.of(brief)), calls=[reply.call]
+        )
     error = {
         "truncated": "The reply was cut off before its end, so none of it was applied. "
         "A shorter one, or a larger `max_tokens` on the seat, would fit.",

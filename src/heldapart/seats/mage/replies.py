@@ -1,14 +1,26 @@
-"""The parts of a model's reply: its prose, its SEARCH/REPLACE blocks and its fenced blocks."""
+"""The parts of a model's reply: prose, SEARCH/REPLACE blocks, patches, code blocks, commands."""
 
 import re
 from dataclasses import dataclass, field
 
+from heldapart.models.messages import split_reasoning
+from heldapart.seats.mage.patches import is_patch_line, starts_patch
+
 _SEARCH = re.compile(r"\s*<{4,} ?SEARCH\b[>:]?(.*)", re.IGNORECASE)
 _REPLACE = re.compile(r"\s*>{4,} ?REPLACE\b", re.IGNORECASE)
 _FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)([^`]*)")
+_COMMAND = re.compile(r"[\s*`-]*+(READ|DELETE|RENAME|CHMOD|REWRITE)[:*`]* +(\S.{0,1000})")
+_ARGUMENTS = {
+    "READ": re.compile(r"([^\s:]+)(?: *:+ *([\w.-]+))?"),
+    "DELETE": re.compile(r"(\S+)"),
+    "REWRITE": re.compile(r"(\S+)"),
+    "RENAME": re.compile(r"(\S+) +(?:(?:->|→|=>|to|TO) +)?(\S+)"),
+    "CHMOD": re.compile(r"(0?[0-7]{3}|[+-]x) +(\S+)"),
+}
+_DIFFS = ("diff", "patch", "udiff")
 
 
-@dataclass
+@dataclass(eq=False)
 class Block:
     label: str
     """The line of prose before the block, which may name a file."""
@@ -20,22 +32,42 @@ class Block:
     closed: bool
 
 
+@dataclass(frozen=True)
+class Command:
+    """A line such as `DELETE old.py`."""
+
+    verb: str
+    arguments: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, line: str) -> "Command | None":
+        if not (found := _COMMAND.fullmatch(line)):
+            return None
+        arguments = _ARGUMENTS[found[1]].fullmatch(found[2].replace("`", "").strip(" *:"))
+        return cls(found[1], arguments.groups("")) if arguments else None
+
+
 @dataclass
 class Reply:
     lines: list[str]
     thinking: str = ""
     edits: list[Block] = field(default_factory=list)
+    patches: list[Block] = field(default_factory=list)
     fences: list[Block] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
 
     @classmethod
     def parse(cls, text: str, nested: bool = False) -> "Reply":
         """`nested` says that a fenced file may well hold fences of its own."""
-        text, thinking = text.replace("\r\n", "\n"), ""
-        if text.lstrip().startswith("<think>"):
-            thinking, _, text = text.lstrip().removeprefix("<think>").partition("</think>")
+        thinking, text = split_reasoning(text.replace("\r\n", "\n"))
         reply = cls(text.split("\n"), thinking)
         reply._scan(nested)
         return reply
+
+    @property
+    def changes_files(self) -> bool:
+        commands = any(command.verb != "READ" for command in self.commands)
+        return bool(self.edits or self.patches or self.fences or commands)
 
     def prose(self, without: list[Block]) -> str:
         """The reply less the blocks that were applied."""
@@ -60,30 +92,67 @@ class Reply:
                 self.edits[-1].end = at + 1
                 wrapped, info, at = False, "", at + 1
             elif fence:
-                end = self._fence_end(at, fence[2], nested or _is_markdown(fence[3]))
+                end = self._fence_end(at, fence, nested)
                 if end < len(lines) and _SEARCH.fullmatch(lines[end]):
                     wrapped, start, info, at = True, at, fence[3].strip(), at + 1
                     continue
                 body = [inner.removeprefix(fence[1]) for inner in lines[at + 1 : end]]
                 closed = end < len(lines)
-                self.fences.append(Block(label, fence[3].strip(), body, at, end + closed, closed))
+                self._add_fenced(Block(label, fence[3].strip(), body, at, end + closed, closed))
                 label, at = "", end + 1
+            elif starts_patch(lines, at):
+                end = self._patch_end(at)
+                self.patches.append(Block(label, "", lines[at:end], at, end, True))
+                label, at = "", end
             else:
+                if command := Command.parse(line):
+                    self.commands.append(command)
+                    line = command.arguments[0] if command.verb == "REWRITE" else ""
                 label, at = line.strip() or label, at + 1
 
-    def _fence_end(self, opened: int, mark: str, nested: bool) -> int:
+    def _add_fenced(self, block: Block) -> None:
+        commands = [Command.parse(line) for line in block.lines if line.strip()]
+        if commands and all(commands):
+            self.commands += filter(None, commands)
+        elif _is_patch(block.info, block.lines[:3]):
+            self.patches.append(block)
+        else:
+            self.fences.append(block)
+
+    def _patch_end(self, start: int) -> int:
+        """The end of a patch that stands in no fence."""
+        lines = self.lines
+        if lines[start].strip() == "*** Begin Patch":
+            ends = (
+                at + 1 for at in range(start, len(lines)) if lines[at].strip() == "*** End Patch"
+            )
+            return next(ends, len(lines))
+        end = start + 1
+        for at in range(end, len(lines)):
+            is_bullet = not lines[at - 1] and re.match(r"- [A-Z*`]|---$", lines[at])
+            if lines[at] and (is_bullet or not is_patch_line(lines[at])):
+                break
+            end = at + 1 if lines[at] else end
+        return end
+
+    def _fence_end(self, opened: int, opening: re.Match[str], nested: bool) -> int:
         """The line that closes a fence, or that shows it to wrap SEARCH/REPLACE blocks."""
-        depth = 0
+        indent, mark, language = opening[1], opening[2], opening[3].strip().lower()
+        is_patch = _is_patch(language, self.lines[opened + 1 : opened + 4])
+        nested = (nested or language in ("markdown", "md")) and not is_patch
+        deepest = len(indent) + (0 if is_patch else 3)
+        depth, quotes = 0, 0
         for at in range(opened + 1, len(self.lines)):
             line = self.lines[at]
             if _SEARCH.fullmatch(line):
                 return at
+            quotes += line.count('"""') if language.startswith("py") else 0
             fence = _FENCE.fullmatch(line)
-            if not fence or not fence[2].startswith(mark):
+            if not fence or not fence[2].startswith(mark) or len(fence[1].expandtabs()) > deepest:
                 continue
             if depth:
                 depth -= not fence[3].strip()
-            elif fence[3].strip() or (nested and self._opens(at)):
+            elif fence[3].strip() or ((nested or quotes % 2) and self._opens(at)):
                 depth = 1
             else:
                 return at
@@ -100,14 +169,21 @@ class Reply:
             return False
         for end in range(at + 2, len(self.lines)):
             if fence := _FENCE.fullmatch(self.lines[end]):
-                leads_in = self.lines[end - 1].rstrip("* ").endswith(":")
-                return not fence[3].strip() and not leads_in
+                return not fence[3].strip() and (self._is_led_in(at) or not self._is_led_in(end))
         return False
+
+    def _is_led_in(self, at: int) -> bool:
+        """Whether the words before a fence end with a colon."""
+        before = self.lines[at - 1].strip() or self.lines[max(at - 2, 0)]
+        return before.rstrip("* ").endswith(":")
 
 
 def _is_marker(line: str) -> bool:
     return bool(_REPLACE.match(line) or _SEARCH.fullmatch(line))
 
 
-def _is_markdown(info: str) -> bool:
-    return info.strip().lower() in ("markdown", "md")
+def _is_patch(info: str, first_lines: list[str]) -> bool:
+    if re.split(r"[ :]", info.lower())[0] in _DIFFS:
+        return True
+    lines = [line for line in first_lines if line.strip() and "apply_patch" not in line]
+    return bool(lines) and starts_patch(lines, 0)

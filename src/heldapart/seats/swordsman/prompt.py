@@ -16,7 +16,7 @@ from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
 from heldapart.gap.acceptance import ACCURACY, TIME
 from heldapart.models.calls import Calls
-from heldapart.models.messages import Reply, Request
+from heldapart.models.messages import Reply, Request, split_reasoning
 from heldapart.models.retry import PromptTooLong
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import scorers
@@ -236,6 +236,10 @@ class PromptGate(Gate):
             system, user = f"{instructions}\n\n{text}".strip(), whole or values["input"]
         return Request(system, user if user.strip() else "(empty)", max_tokens=_LONGEST_REPLY)
 
+    def _answer_in(self, reply: str) -> str:
+        """A solver function's reply, less any inline reasoning of the model behind it."""
+        return split_reasoning(reply)[1] if getattr(self.setup, "rules_version", 2) > 1 else reply
+
     def _own_reply(self, text: str, given: Any, held: bool) -> Answer:
         """A function that raises is out of order, unless it can answer under the baseline."""
 
@@ -248,7 +252,7 @@ class PromptGate(Gate):
             except Exception as error:
                 detail = "" if held else f": {clip(str(error), 300)}"  # it may quote the witness
                 return Answer(fault=f"made the solver raise {type(error).__name__}{detail}")
-            return Answer("" if reply is None else str(reply))
+            return Answer("" if reply is None else self._answer_in(str(reply)))
 
         if not (answer := attempt(text)).fault:
             return answer

@@ -1,0 +1,194 @@
+"""A source file as a list of its imports, definitions and other statements. Nothing is run.
+
+Briefs are cut along these parts, and a reply that holds one function is merged by them.
+"""
+
+import ast
+import functools
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["import", "function", "class", "value", "docstring", "other"]
+
+PYTHON = (".py", ".pyi", ".pyw")
+BRACES = (
+    *(".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".cs", ".java", ".kt", ".swift", ".go"),
+    *(".rs", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".sol", ".circom", ".zig", ".php"),
+)
+_LARGEST = 4 << 20  # characters; a larger file is treated as plain text
+
+
+@dataclass(frozen=True)
+class Import:
+    alias: str
+    """The name that it binds, or `*`."""
+    module: str
+    """With its leading dots, if it is relative."""
+    name: str = ""
+    """What is taken from the module; empty for the module itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One statement of a file or a class. Lines count from 0, and `end` is exclusive."""
+
+    kind: Kind
+    name: str
+    start: int
+    """Its first line, decorators included."""
+    header: int
+    """The line after its decorators."""
+    body: int
+    """The line after its signature."""
+    end: int
+    uses: frozenset[str] = frozenset()
+    """Dotted names, such as `os.path.join`; `.sort` is an attribute of some other expression."""
+    members: tuple["Part", ...] = ()
+    """The statements of a class, or those under an `if` or a `try`."""
+    imports: tuple[Import, ...] = ()
+    takes_self: bool = False
+    docstring: range = range(0)
+    verbatim: frozenset[int] = frozenset()
+    """Lines that continue a string, whose indentation is therefore data."""
+
+    @functools.cached_property
+    def words(self) -> frozenset[str]:
+        """Every identifier that it or one of its members uses."""
+        own = {word for name in self.uses for word in name.split(".") if word}
+        return frozenset(own.union(*(member.words for member in self.members)))
+
+
+Located = tuple[Part, ...]
+"""A part, last, after the parts that enclose it."""
+
+
+@functools.lru_cache(maxsize=1024)
+def outline(name: str, text: str) -> tuple[Part, ...] | None:
+    """None if the language is unknown or the text is not valid. It may be indented as a whole."""
+    if len(text) > _LARGEST:
+        return None
+    if name.endswith(BRACES):
+        from heldapart.prompts.braces import statements
+
+        return statements(text)
+    if not name.endswith(PYTHON) or "\r" in text:
+        return None
+    first = re.search(r"^([ \t]*)[^\s#]", text, re.MULTILINE)
+    indented = bool(first and first[1])
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(f"if 1:\n{text}" if indented else text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    body = tree.body
+    if indented and isinstance(wrapper := ast.increment_lineno(tree, -1).body[0], ast.If):
+        body = [*wrapper.body, *body[1:]]
+    lines = text.split("\n")
+    return tuple(_part(node, lines) for node in body)
+
+
+def walk(parts: Iterable[Part], parents: Located = ()) -> Iterator[Located]:
+    for part in parts:
+        yield (*parents, part)
+        yield from walk(part.members, (*parents, part))
+
+
+def qualified(located: Located) -> str:
+    """Such as `Graph.add_edge`."""
+    return ".".join(part.name for part in located if part.name)
+
+
+def _part(node: ast.stmt, lines: list[str]) -> Part:
+    header, end = node.lineno - 1, node.end_lineno or node.lineno
+    start, body, name, takes_self, docstring = header, header + 1, "", False, range(0)
+    kind: Kind = "other"
+    members: list[ast.stmt] = []
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        name, first = node.name, node.body[0]
+        start = min([header, *(decorator.lineno - 1 for decorator in node.decorator_list)])
+        opening = [first, *getattr(first, "decorator_list", ())]
+        body = max(min(inner.lineno for inner in opening) - 1, header + 1)
+        while body > header + 1 and lines[body - 1].lstrip()[:1] in ("", "#"):
+            body -= 1
+        if _is_string(first) and first.lineno - 1 > header:
+            docstring = range(first.lineno - 1, first.end_lineno or first.lineno)
+        if isinstance(node, ast.ClassDef):
+            kind, members = "class", node.body if first.lineno - 1 > header else []
+        else:
+            kind, arguments = "function", [*node.args.posonlyargs, *node.args.args]
+            takes_self = bool(arguments) and arguments[0].arg in ("self", "cls")
+    elif isinstance(node, ast.Import | ast.ImportFrom):
+        kind = "import"
+    elif isinstance(node, ast.Assign | ast.AnnAssign):
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        if isinstance(target, ast.Name):
+            kind, name = "value", target.id
+    elif isinstance(node, ast.If):
+        members = [*node.body, *node.orelse]
+    elif isinstance(node, ast.Try):
+        members = [*node.body, *(s for handler in node.handlers for s in handler.body)]
+        members += node.orelse
+    elif _is_string(node):
+        kind = "docstring"
+    uses, imports, strings = _scan(node, skip=members if kind == "class" else [])
+    parts = tuple(_part(member, lines) for member in members)
+    verbatim = strings.union(*(part.verbatim for part in parts)).difference(docstring)
+    if kind == "docstring":
+        verbatim = frozenset()
+    return Part(
+        kind, name, start, header, body, end, uses, parts, imports, takes_self, docstring, verbatim
+    )
+
+
+def _is_string(node: ast.stmt) -> bool:
+    value = node.value if isinstance(node, ast.Expr) else None
+    return isinstance(value, ast.Constant) and isinstance(value.value, str)
+
+
+def _scan(
+    root: ast.stmt, skip: list[ast.stmt]
+) -> tuple[frozenset[str], tuple[Import, ...], frozenset[int]]:
+    """The names that a statement reads, its imports, and the lines that continue its strings."""
+    uses: set[str] = set()
+    imports: list[Import] = []
+    strings: set[int] = set()
+    local: set[str] = set()
+    skipped = set(map(id, skip))
+    todo: list[ast.AST] = [root]
+    while todo:
+        node = todo.pop()
+        attributes = ""
+        while isinstance(node, ast.Attribute):
+            attributes = f".{node.attr}{attributes}"
+            node = node.value
+        if isinstance(node, ast.Name):
+            (local if isinstance(node.ctx, ast.Store) else uses).add(node.id + attributes)
+            continue
+        if attributes:
+            uses.add(attributes)
+        if isinstance(node, ast.arg):
+            local.add(node.arg)
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                top = alias.name.partition(".")[0]
+                imports.append(Import(alias.asname or top, alias.name if alias.asname else top))
+        elif isinstance(node, ast.ImportFrom):
+            module = "." * node.level + (node.module or "")
+            imports += [Import(a.asname or a.name, module, a.name) for a in node.names]
+        elif isinstance(node, ast.Constant | ast.JoinedStr):
+            strings.update(range(node.lineno, node.end_lineno or node.lineno))
+        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
+        if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
+            uses.update(re.findall(r"[A-Za-z_][\w.]*", annotation.value))
+        todo += (child for child in ast.iter_child_nodes(node) if id(child) not in skipped)
+    if isinstance(root, ast.FunctionDef | ast.AsyncFunctionDef):
+        local -= {"self", "cls"}
+        for node in ast.walk(root):
+            local.difference_update(node.names if isinstance(node, ast.Global) else ())
+        # Of a local variable only the attributes matter: they may be methods of the project.
+        split = (name.partition(".") for name in uses)
+        uses = {("" if head in local else head) + dot + rest for head, dot, rest in split} - {""}
+    return frozenset(uses), tuple(imports), frozenset(strings)
