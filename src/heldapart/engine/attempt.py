@@ -115,6 +115,9 @@ def charge(run: Run, proof: Proof, joint: Joint | None = None) -> None:
         terms["run"] = run.id  # one noisy measurement must not count as several repeats
     with run.journal.transaction():
         attempt = run.ledger.recall("seen", memory_key(run, candidate))
+        python = run.harness.python.version
+        if attempt and attempt.get("python", python) != python and not _is_wrong(attempt):
+            attempt = None  # a pass under one Python says nothing of another
         if not (attempt and (_is_wrong(attempt) or _serves(attempt["terms"], terms))):
             account = f"{run.id}/{proof.id}"
             number, level = run.account.charge(account, joint)

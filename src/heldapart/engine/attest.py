@@ -41,6 +41,7 @@ def attest(run: Run, proof: Proof) -> None:
         if proof.attempt and look:
             run.account.settle(proof.attempt["charge"], passed)
             kept = proof.attempt | {"look": look.to_dict()}
+            kept["python"] = run.harness.python.version
             kept["result"] = data["result"] or proof.attempt.get("result")
             run.ledger.remember("seen", memory_key(run, proof.slot["candidate"]), kept)
             if look.counterexample and run.evaluator.may_quote:
@@ -173,6 +174,7 @@ def _sign(run: Run, proof: Proof, outcome: Outcome, entry: frontier.Entry) -> Re
             "shown": state.get("shown"),
             "held": sorted(look.metrics),
             "isolation": isolation,
+            "python": run.harness.python.version,
             "proposer": _BLIND if slot["blind"] else _NOT_BLIND,
             "claim": claim,
             **outcome.numbers,

@@ -7,7 +7,7 @@ warnings; 1 the gate cannot tell good from bad; 2 a broken config; 4 no sandbox.
 import argparse
 import textwrap
 
-from heldapart.authoring.check import check
+from heldapart.authoring.check.checks import check
 from heldapart.cli import flags
 from heldapart.core.terminal import Line, Output
 
@@ -17,6 +17,7 @@ _MARGIN = 21
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_harness(parser)
+    flags.add_python(parser)
     flags.add_unsafe(parser)
 
 
@@ -24,6 +25,7 @@ def main(args: argparse.Namespace) -> Output:
     checked = check(
         args.harness,
         settings=flags.pairs(args.set, "--set"),
+        python=args.python,
         unsafe_no_sandbox=args.unsafe_no_sandbox,
     )
     lines: list[Line] = [("bold", f"{checked.name}: {checked.objective}")]

@@ -31,17 +31,19 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COMMAND",
         help="take the cases from the calls that this shell command makes, not from type hints",
     )
+    flags.add_python(parser)
     flags.add_unsafe(parser)
 
 
 def main(args: argparse.Namespace) -> Output:
-    from heldapart.authoring.new import new
+    from heldapart.authoring.new.writing import new
 
     made = new(
         args.folder,
         args.template,
         function=args.function,
         record=args.record,
+        python=args.python,
         unsafe_no_sandbox=args.unsafe_no_sandbox,
     )
     lines: list[Line] = [

@@ -36,9 +36,12 @@ class Replay:
         is_own: bool,
         harness: Place | None,
         stack: contextlib.ExitStack,
+        python: Place | None = None,
     ) -> None:
         self._verification, self._is_own, self._stack = verification, is_own, stack
-        self._own = stack.enter_context(find_harness(harness))[0] if harness is not None else None
+        self._python, self._own = python, None
+        if harness is not None:
+            self._own = stack.enter_context(find_harness(harness, None, python))[0]
 
     def prove(self, fresh: bool) -> Finding:
         """A proof that was asked for and cannot be had is a failure, never a pass."""
@@ -60,7 +63,12 @@ class Replay:
     @functools.cached_property
     def _replayed(self) -> ReplayHarness:
         return ReplayHarness(
-            self._claim, self._verification.contents, self._own, self._is_own, self._stack
+            self._claim,
+            self._verification.contents,
+            self._own,
+            self._is_own,
+            self._stack,
+            self._python,
         )
 
     @functools.cached_property
@@ -266,6 +274,9 @@ class Replay:
     def _limits(self, fresh: bool) -> str:
         """What this proof still takes on trust."""
         replayed, said = self._replayed, ""
+        signed = self._verification.head["witness"].get("python")
+        if signed and signed != (version := replayed.harness.python.version):
+            said += f" It ran under Python {version}; the signer's was {clip(str(signed), 20)}."
         if replayed.calls.replayed:
             said += " The solver's replies are the stored ones, and rest on the signer's word."
         if self._own and self._own.baseline != replayed.candidate(self._claim.baseline):
