@@ -6,7 +6,6 @@ between several places that match.
 
 import ast
 import contextlib
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -184,7 +183,8 @@ def patched(draft: Draft, name: str, hunks: list[Hunk]) -> str:
             for piece in _pieces(hunk, name, text):
                 before, shift = text, text.count("\n") - length
                 text = _applied(draft, name, text, piece, shift, reached)
-                reached = os.path.commonprefix([before, text]).count("\n")
+                pairs = zip(before.split("\n"), text.split("\n"), strict=False)
+                reached = next((at for at, (old, new) in enumerate(pairs) if old != new), reached)
         except Refused as reason:
             raise type(reason)(f"Hunk {number} of {name} cannot be applied: {reason}") from None
         if hunk.final_newline is not None:
