@@ -37,6 +37,21 @@ class Feedback:
     finder: str = ""
     candidate: str | None = None
     """Its κ."""
+    cause: str = ""
+    """Why it was not validated: `wrong`, `timing`, `unreached` or `evidence`. It is empty where a
+    bank allows one bit only."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What a gate measured on the examples that shows where to work, such as a profile."""
+
+    text: str
+    """The definitions that it names, as `path:line` or `Class.method`, lead the brief's code."""
+    files: Sequence[str] = ()
+    """The paths that matter, most relevant first."""
+    lens: str = ""
+    """What this finder should work on."""
 
 
 def _no_path(path: str) -> bool:
@@ -77,6 +92,7 @@ class Brief:
     """The critic's advice."""
     noisy: bool = False
     """Whether the objective is measured with noise, as time and accuracy are."""
+    diagnosis: Diagnosis | None = None
     may_change: Callable[[str], bool] = field(default=_no_path, compare=False, repr=False)
     """Whether a candidate may add or delete a path."""
     patterns: Sequence[str] = ()
