@@ -8,6 +8,7 @@ from .attestation.records import check_record as check_record
 from .attestation.records import check_signature as check_signature
 from .attestation.records import sign as sign
 from .core.brief import Brief as Brief
+from .core.brief import Diagnosis as Diagnosis
 from .core.brief import Feedback as Feedback
 from .core.brief import Finder as Finder
 from .core.brief import Proposal as Proposal
@@ -23,6 +24,7 @@ from .core.errors import MissingExtra as MissingExtra
 from .core.errors import NotVerified as NotVerified
 from .core.errors import OverBudget as OverBudget
 from .core.errors import Paused as Paused
+from .core.figures import change as change
 from .core.files import MB as MB
 from .core.files import decode as decode
 from .core.files import encoding_of as encoding_of
@@ -64,5 +66,8 @@ from .sandbox.python import find_python as find_python
 from .sandbox.subject import Subject as Subject
 from .seats.mage.base import Desk as Desk
 from .seats.mage.base import Mage as Mage
+from .seats.swordsman.base import Capabilities as Capabilities
 from .seats.swordsman.base import Gate as Gate
 from .seats.swordsman.base import Setup as Setup
+from .seats.swordsman.proof import Draw as Draw
+from .seats.swordsman.proof import Proof as Proof

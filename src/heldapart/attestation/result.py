@@ -3,7 +3,7 @@
 # ruff: noqa: RUF009  (`_at` and `_optional` return fields)
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -53,7 +53,7 @@ def _is_objective(value: Any) -> bool:
     return (
         isinstance(value, dict)
         and list(value) in (["minimize"], ["maximize"])
-        and all(_is_names(factors) and 0 < len(factors) <= 16 for factors in value.values())
+        and all(_is_names(factors) and len(factors) <= 16 for factors in value.values())
     )
 
 
@@ -107,6 +107,11 @@ class Result:
     proposer: str = _at("witness.proposer", _is_text)
     claim: str = _at("witness.claim", _is_text)
     python: str | None = _optional("witness.python")
+    rules: int | None = _optional("witness.rules", _is_count)
+    """The version of the checks that it passed. A result without one passed version 1."""
+    proof: dict[str, Any] | None = _optional("witness.proof", lambda v: isinstance(v, dict))
+    warnings: list[str] | None = _optional("witness.warnings", _is_names)
+    paired: Mapping[str, Any] | None = _optional("witness.paired")
     alpha: float | None = _optional("witness.alpha")
     level: float | None = _optional("witness.level", is_share)
     counted: int | None = _optional("witness.counted", _is_count)

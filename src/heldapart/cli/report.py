@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
-from heldapart.core.objective import Metrics, Objective
-from heldapart.core.terminal import Line, Output, clip, figure, figures, progress, short
+from heldapart.core.objective import Objective
+from heldapart.core.terminal import Line, Output, clip, figures, progress, short
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -43,19 +43,6 @@ def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
     return STYLE.get(attempt["verdict"], "dim"), line
 
 
-def change(before: Metrics, after: Metrics) -> str:
-    parts = []
-    for name, new in after.items():
-        old = before.get(name, new)
-        share = f" ({(new - old) / abs(old):+.1%})" if old else ""
-        parts.append(
-            figures({name: new}) + (share if old != new else "")
-            if old == new or name == "time"
-            else f"{name} {figure(old)} → {figure(new)}{share}"
-        )
-    return ", ".join(parts)
-
-
 def dollars(money: float) -> str:
     return f"${money:,.2f}" if money >= 1 or not money else f"${money:.4f}"
 
@@ -76,13 +63,8 @@ def field(label: str, text: str) -> list[Line]:
 def summary(run: "Summary") -> list[Line]:
     lines: list[Line] = [("bold", f"Run {run.run} is {run.status}: {run.reason}".rstrip(": "))]
     if run.best:
-        before, factors = dict(run.against), next(iter(run.objective.values()))
-        after = dict(run.best.metrics)
-        if len(factors) > 1:
-            objective = Objective.of(run.objective)
-            before["product"], after["product"] = objective.value(before), objective.value(after)
         is_held = any(run.baseline.get(n, v) != v for n, v in run.against.items() if n != "time")
-        lines += field("Best", change(before, after) + ", on the witnesses" * is_held)
+        lines += field("Best", run.change + ", on the witnesses" * is_held)
     else:
         lines += field("Best", f"no validated gain over the baseline ({figures(run.baseline)})")
     if len(run.frontier) > 1:

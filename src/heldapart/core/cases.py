@@ -1,5 +1,6 @@
 """Test cases, and what a candidate answers to them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -62,3 +63,5 @@ class Answer:
     """Why there is no answer: it crashed, or passed a limit. Always wrong, and never judged."""
     from_outside: bool = False
     """Whether the exception came from the system or from an import, and so perhaps the sandbox."""
+    metrics: Mapping[str, float] | None = None
+    """What this case cost, for each name in `Gate.costs`."""

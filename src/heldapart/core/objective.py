@@ -21,13 +21,16 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Objective:
-    """One metric, or the product of several, to minimize or to maximize."""
+    """One metric, or the product of several, to minimize or to maximize.
+
+    With no factors nothing has to improve: the behaviour only has to be kept.
+    """
 
     direction: str
     factors: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{self.direction} {' × '.join(self.factors)}"
+        return f"{self.direction} {' × '.join(self.factors)}" if self.factors else "keep behaviour"
 
     def as_dict(self) -> dict[str, list[str]]:
         return {self.direction: list(self.factors)}
@@ -50,7 +53,7 @@ class Objective:
         """Whether `new` is better than `old` by more than the share `margin`."""
         after, before = self.cost(self.value(new)), self.cost(self.value(old))
         slack = margin * min(abs(after), abs(before)) if margin else 0
-        return after + slack < before
+        return after + slack < before or not self.factors
 
     def gains(self, new: Mapping[str, float], old: Mapping[str, float]) -> list[str]:
         """The factors in which `new` is better than `old`."""

@@ -2,14 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from heldapart.core.brief import Proposal
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
+from heldapart.core.figures import change
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.core.yamlfile import YamlFile
 from heldapart.engine.config.harness import Harness
@@ -22,7 +23,7 @@ from heldapart.engine.search.finders import FUNCTION, MageSpec
 from heldapart.engine.state import View
 from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
-from heldapart.ledger.events import Entry, Resumed
+from heldapart.ledger.events import Entry, Judged, Resumed
 from heldapart.ledger.store import Event, Ledger
 from heldapart.models.budget import Budget
 from heldapart.registry import mages
@@ -41,6 +42,12 @@ class Proved:
     kappa: str | None
     run: str
     baseline: Metrics
+    """The figures to set beside `metrics`: the baseline's, on the same witnesses."""
+    change: str = ""
+    """The two in words, as every command shows them."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """What the gate's own proof found."""
+    warnings: Sequence[str] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -150,9 +157,21 @@ def prove(
     with opened(harness, options, watch, read_candidate) as live:
         drive(live)
         run, state, baseline = live.run.id, live.state, live.state.opened.metrics
-    if state.status != "done" or not (last := state.last):
+        verdicts = list(live.journal.all(Judged))
+    if state.status != "done" or not verdicts:
         return Proved(Verdict.BLOCKED.value, state.reason, {}, None, run, baseline)
-    return Proved(last["verdict"], last["reason"], last["metrics"], last["result"], run, baseline)
+    last, against = verdicts[-1], verdicts[-1].against or {}
+    return Proved(
+        verdict=last.verdict,
+        reason=last.reason,
+        metrics=last.metrics,
+        kappa=last.result,
+        run=run,
+        baseline=baseline | against,
+        change=change(against, last.metrics, state.opened.objective),
+        details=last.details or {},
+        warnings=last.warnings or [],
+    )
 
 
 def anchored(mage: MageSpec | None) -> MageSpec | None:

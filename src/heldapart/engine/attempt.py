@@ -13,7 +13,7 @@ from heldapart.engine.evaluation.examples import Screened
 from heldapart.engine.evaluation.timing import margin_of
 from heldapart.engine.evaluation.witnesses import Job
 from heldapart.engine.search import pareto
-from heldapart.gap.acceptance import Evidence
+from heldapart.gap.acceptance import RULES_VERSION, Evidence, accept
 from heldapart.gap.accounts import Joint
 from heldapart.ledger.events import Charged, Decided, Entry, ProposalId, Proposed, Stored
 
@@ -42,25 +42,19 @@ class Attempt(Stored):
     """Its `Evidence` as stored, once it has any."""
     result: str | None = None
     python: str | None = None
-    """The version that it ran under."""
+    """The version that it was tested under. It and the fields below come with its evidence."""
+    rules: int = 1
+    accepted: Sequence[str] = ()
+    with_proof: bool = False
 
     @property
     def evidence(self) -> Evidence | None:
         return Evidence.from_dict(self.look) if self.look else None
 
-    def answers(self, terms: Terms, python: str) -> bool:
-        """Whether it stands for an attempt on these terms. A wrong answer stands on any."""
-        if self.evidence and self.evidence.failure:
-            return True
-        if self.python not in (None, python):
-            return False  # a pass under one Python says nothing of another
-        if self.terms == terms:
-            return True
-        is_same_test = (self.terms["rules"], self.terms["product"]) == (
-            terms["rules"],
-            terms["product"],
-        )
-        return is_same_test and terms["against"] is None
+    def has_terms(self, terms: Terms) -> bool:
+        mine = self.terms
+        is_same_test = (mine["rules"], mine["product"]) == (terms["rules"], terms["product"])
+        return mine == terms or (is_same_test and terms["against"] is None)
 
 
 @dataclass
@@ -109,7 +103,7 @@ def run_trial(context: Context, id: ProposalId) -> Trial:
     screened = trial.screened = context.executor.screen(candidate, context.retired())
     if screened.fault:
         return replace(trial, detail=screened.fault)
-    if evaluator.noisy:
+    if evaluator.noisy and context.options.mode.searches:  # only a Mage needs these
         try:
             trial.example_timings = evaluator.time_examples(screened, context.run.id)
         except CandidateFault as fault:
@@ -141,11 +135,51 @@ def beaten(
 def charge_and_test(context: Context, trial: Trial, joint: Joint | None = None) -> Trial:
     assert trial.screened
     incumbent = trial.incumbent if context.evaluator.measures_incumbent else None
-    attempt = trial.attempt = _charge(context, trial.id, trial.screened, incumbent, joint)
-    rival = context.screened(incumbent) if incumbent else None
-    job = Job(trial.screened, attempt.seed, attempt.level, rival)
-    trial.evidence = attempt.evidence or context.executor.test(job)
+    attempt = _charge(context, trial, incumbent, joint)
+    if not attempt.look:
+        rival = context.screened(incumbent) if incumbent else None
+        would_win = bool(trial.incumbent)
+        job = Job(trial.screened, attempt.seed, attempt.level, rival, would_win=would_win)
+        attempt = replace(
+            attempt,
+            look=context.executor.test(job).to_dict(),
+            python=context.harness.python.version,
+            rules=RULES_VERSION,
+            accepted=context.harness.config.gap.accept,
+            with_proof=would_win,
+        )
+    trial.attempt, trial.evidence = attempt, attempt.evidence
     return trial
+
+
+def _kept(context: Context, trial: Trial, terms: Terms, earlier: Attempt) -> Attempt | None:
+    """Rule 8: a candidate that this gate has met, in any run, keeps its outcome or else its seed.
+
+    Returns the attempt that stands, without its evidence if its draw has to be made again; or None
+    if this is a new question, to be paid for.
+    """
+    evidence, accepted = earlier.evidence, set(context.harness.config.gap.accept)
+    is_accepted_anew = bool(evidence and evidence.proof) and accepted != set(earlier.accepted)
+    was_stopped = bool(evidence and evidence.proof and evidence.proof.status != "proved")
+    if evidence and evidence.failure and not (was_stopped and is_accepted_anew):
+        return earlier
+    if not earlier.has_terms(terms):
+        return None
+    if not evidence:
+        return earlier
+    if is_accepted_anew:  # the same seed, so that the findings that were accepted are those met
+        return replace(earlier, look=None, result=None) if was_stopped else None
+    if earlier.python not in (None, context.harness.python.version):
+        return None
+    if not (trial.incumbent and trial.screened):
+        return earlier
+    if earlier.rules < RULES_VERSION:  # an old miss stands; an old pass is no pass of new checks
+        rules = replace(context.evaluator.rules, version=earlier.rules)
+        old = accept(
+            evidence, rules, earlier.level, trial.screened.metrics, trial.incumbent.metrics
+        )
+        return None if old.verdict == Verdict.VALIDATED else earlier
+    return earlier if earlier.with_proof else replace(earlier, look=None)
 
 
 def remember(context: Context, candidate: str, attempt: Attempt) -> None:
@@ -153,13 +187,11 @@ def remember(context: Context, candidate: str, attempt: Attempt) -> None:
 
 
 def _charge(
-    context: Context,
-    id: ProposalId,
-    screened: Screened,
-    incumbent: Entry | None,
-    joint: Joint | None,
+    context: Context, trial: Trial, incumbent: Entry | None, joint: Joint | None
 ) -> Attempt:
     """Rule 7: pay for the test and fix its seed, durably, before any witness is drawn."""
+    id, screened = trial.id, trial.screened
+    assert screened
     run, evaluator, candidate = context.run, context.evaluator, screened.candidate.kappa
     rules = evaluator.rules
     terms = Terms(
@@ -171,11 +203,10 @@ def _charge(
     )
     if context.options.mode.competes and evaluator.measures_incumbent:
         terms["run"] = run.id  # one noisy measurement must not count as several repeats
-    python = context.harness.python.version
     with context.journal.transaction():
-        # Rule 8: a candidate that this gate has met, in any run, keeps its outcome or its seed.
         seen = context.ledger.recall("seen", _memory_key(context, candidate))
-        if not seen or not (attempt := Attempt.from_dict(seen)).answers(terms, python):
+        attempt = _kept(context, trial, terms, Attempt.from_dict(seen)) if seen else None
+        if not attempt:
             charge = f"{run.id}/{id}"
             number, level = context.account.charge(charge, joint)
             seed = run.seed(candidate, number)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from heldapart.attestation.records import sign
 from heldapart.attestation.result import Result
 from heldapart.core.brief import Feedback
-from heldapart.core.objective import Verdict
+from heldapart.core.objective import Metrics, Verdict
 from heldapart.engine.attempt import Trial, beaten, is_paired, remember
 from heldapart.engine.context import Context, entry_of
 from heldapart.engine.search.pareto import why_no_gain
@@ -24,6 +24,7 @@ _WINS = (Verdict.VALIDATED, Verdict.PROVISIONAL)
 def attest(context: Context, trial: Trial) -> None:
     """Rule 12: the verdict, the account and the result are written in one transaction."""
     proposed, screened, evidence = trial.proposed, trial.screened, trial.evidence
+    rules, gap = context.evaluator.rules, context.harness.config.gap
     with context.journal.transaction():
         outcome = _outcome(context, trial)
         # The one bit. A candidate with no gain to prove has only to be right.
@@ -40,26 +41,28 @@ def attest(context: Context, trial: Trial) -> None:
             proposed.candidate,
         )
         feedback, retired = make_feedback(
-            on_examples, evidence, passed, context.evaluator.may_quote
+            on_examples, evidence, passed, outcome.cause, rules.source, gap.retire
         )
         judged = Judged(
             id=trial.id,
             candidate=proposed.candidate,
             verdict=outcome.verdict.value,
             reason=outcome.reason,
-            metrics=shown | (evidence.metrics if evidence else {}),
+            metrics=_measured(trial),
             shown=shown,
             result=None,
             elapsed=context.run.elapsed(),
             told=feedback,
+            against=_against(context, trial),
+            details=evidence.proof.details if evidence and evidence.proof else None,
+            warnings=_warnings(context, trial) or None,
             retired=context.ledger.put_bytes(retired.encode()) if retired else None,
         )
         if outcome.verdict in _WINS:
             judged = _as_win(context, trial, outcome, judged)
         if screened and (attempt := trial.attempt) and evidence:
             context.account.settle(attempt.charge, passed)
-            kept = replace(attempt, look=evidence.to_dict(), result=judged.result or attempt.result)
-            kept = replace(kept, python=context.harness.python.version)
+            kept = replace(attempt, result=judged.result or attempt.result)
             remember(context, screened.candidate.kappa, kept)
         if (
             feedback.outcome == Verdict.NO_GAIN
@@ -78,12 +81,31 @@ def _outcome(context: Context, trial: Trial) -> Outcome:
         is_waiting = trial.on_examples == Verdict.PROVISIONAL
         waits = "better on the examples; the sealed bank is yet to say"
         return Outcome(trial.on_examples, waits if is_waiting else trial.detail)
-    if evidence.failure:
-        return Outcome(Verdict.MIRAGE, evidence.failure)
-    if trial.incumbent is None:
+    if trial.incumbent is None and not evidence.failure:
         return Outcome(Verdict.NO_GAIN, trial.detail)
-    rules = context.evaluator.rules
-    return accept(evidence, rules, attempt.level, screened.metrics, trial.incumbent.metrics)
+    old = trial.incumbent.metrics if trial.incumbent else {}
+    return accept(evidence, context.evaluator.rules, attempt.level, screened.metrics, old)
+
+
+def _measured(trial: Trial) -> Metrics:
+    """A rough timing on the examples is not shown once the witnesses have been timed."""
+    evidence, metrics = trial.evidence, trial.screened.metrics if trial.screened else {}
+    rough = {} if evidence and evidence.races else trial.example_timings
+    return metrics | rough | (evidence.metrics if evidence else {})
+
+
+def _against(context: Context, trial: Trial) -> Metrics | None:
+    """The figures to set beside the candidate's: the incumbent's, on the same witnesses."""
+    if not trial.screened or trial.screened.fault:
+        return None
+    incumbent = trial.incumbent or context.state.latest.frontier[0]
+    if trial.evidence and trial.evidence.metrics:
+        return incumbent.proven | trial.evidence.incumbent_metrics
+    return incumbent.proven | incumbent.shown
+
+
+def _warnings(context: Context, trial: Trial) -> list[str]:
+    return [*context.state.opened.caveats, *trial.evidence.warnings] if trial.evidence else []
 
 
 def _unless_overtaken(context: Context, trial: Trial, outcome: Outcome) -> Outcome:
@@ -168,6 +190,9 @@ def _sign(context: Context, trial: Trial, outcome: Outcome, entry: Entry) -> Res
         isolation=isolation,
         proposer=_BLIND if proposed.blind else _NOT_BLIND,
         claim=claim,
+        rules=attempt.rules,
+        proof=evidence.proof.details if evidence.proof else None,
+        warnings=_warnings(context, trial) or None,
         python=harness.python.version,
         **outcome.numbers,
     )

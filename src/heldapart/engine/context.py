@@ -12,6 +12,7 @@ from heldapart.attestation.canonical import kappa
 from heldapart.attestation.keys import Key
 from heldapart.attestation.records import Record
 from heldapart.core import plain
+from heldapart.core.brief import Diagnosis, Finder
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
@@ -28,6 +29,7 @@ from heldapart.engine.search.finders import FUNCTION, ExampleTrials, MageSpec, s
 from heldapart.engine.state import RUN, RunState
 from heldapart.gap import exposure
 from heldapart.gap.accounts import Account, merge
+from heldapart.gap.feedback import disclose
 from heldapart.gap.sources import Bank, Generator
 from heldapart.ledger import locks
 from heldapart.ledger.events import Closed, Entry, Opened, SavedOptions, Stopped
@@ -92,6 +94,7 @@ class Context:
         config, is_own = harness.config, harness.trusted
         budget = config.budget.model_validate(config.budget.model_dump() | dict(options.budget))
         seats = {n: s.model_dump(exclude_unset=True) for n, s in config.seats.items() if is_own}
+        self.diagnose = functools.lru_cache(64)(self._diagnose)
         self.run = Run(self.journal, budget, seats, self.state.seconds)
         calls, unsafe = self.run.calls, options.unsafe
         with contextlib.ExitStack() as stack:
@@ -158,6 +161,7 @@ class Context:
             origin=str(harness.watched[0]) if harness.watched else None,
             commitment=self.run.commitment,
             account=harness.scope,
+            caveats=tested.warnings or (),
         )
 
     def open(self, opened: Opened) -> None:
@@ -213,6 +217,11 @@ class Context:
                     f"{path} changed during the run.",
                     "Put it back and resume, or pass --as-recorded; or start a new run.",
                 )
+
+    def _diagnose(self, parent: str, finder: Finder) -> Diagnosis | None:
+        is_baseline = parent == self.harness.baseline.kappa  # it may not be in the ledger yet
+        candidate = self.harness.baseline if is_baseline else self.load(parent)
+        return disclose(self.evaluator.diagnose(candidate, finder))
 
     def _stamp_files(self) -> dict[Path, tuple[int, int] | None]:
         stamps = dict.fromkeys([*self.harness.files.values(), *self.harness.watched])

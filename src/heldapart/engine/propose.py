@@ -24,6 +24,8 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
     evaluator, harness, config = context.evaluator, context.harness, context.harness.config
     position = Position(view.frontier, round, view.dry, len(context.seats))
     parent = view.strategy.choose_parent(position, seat.finder, seat.mage.explores)
+    diagnosis = context.diagnose(parent.candidate, seat.finder)
+    lens = seat.finder.lens or (diagnosis.lens if diagnosis else "")
     return Brief(
         name=config.name,
         goal=config.goal,
@@ -32,7 +34,7 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
         metrics=parent.shown,
         examples=evaluator.examples,
         round=round,
-        finder=seat.finder,
+        finder=replace(seat.finder, lens=lens),
         rules=f"{evaluator.gate.describe()} {config.gap.heldApartRule}".strip(),
         constraints=evaluator.rules.constraints,
         baseline=baseline,
@@ -43,6 +45,9 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
         context=harness.context,
         personas={name: read_text(harness.files[file]) for name, file in harness.personas.items()},
         noisy=bool(evaluator.noisy) or evaluator.rules.uses_accuracy,
+        diagnosis=diagnosis,
+        patterns=harness.patterns,
+        may_change=evaluator.may_add_or_delete,
     )
 
 

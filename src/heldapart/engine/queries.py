@@ -1,18 +1,25 @@
 """The verbs that read the ledger, and the person's decisions from outside a run."""
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from heldapart.attestation.records import RESULT
 from heldapart.core.brief import Decision, Pending
 from heldapart.core.errors import BadInput, HeldapartError
+from heldapart.core.figures import change
+from heldapart.core.objective import Objective
 from heldapart.engine.approval import pending_of, record_decision
+from heldapart.engine.state import RunState
 from heldapart.engine.summary import Summary, all_runs, find_run, summarise
 from heldapart.ledger.events import Decided, Judged, ProposalId, Proposed
+from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
 
-_OF_A_PROPOSAL = "finder mage reasoning candidate parent verdict reason metrics shown result"
+_OF_A_PROPOSAL = (
+    "finder mage reasoning candidate parent verdict reason metrics shown result details"
+)
 
 
 def status(run: str | None = None, *, most: int | None = None) -> list[Summary]:
@@ -42,17 +49,20 @@ def decide(run: str, proposal: str, decision: Decision, *, via: str = "function"
 def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dict[str, Any]]:
     """A run's verdicts in order. Pass the last one's `event` as `after` to get only newer ones.
 
-    `shown` is measured on the examples. A validated one has `against`, the figures that it beat.
+    `shown` is measured on the examples. `change` goes from `against`, the incumbent's figures,
+    to `metrics`.
     """
     keys = ("id", "verdict", "reason", "metrics", "shown", "result", "candidate")
     with Ledger(create=False) as ledger:
-        run = find_run(ledger, run).run
+        journal = find_run(ledger, run)
+        run = journal.run
         if latest is not None:
             after = max(after, ledger.before_last(run, Judged.KIND, latest))
         events = ledger.events(run, after, ["verdict"])
         return [
             {key: e.data[key] for key in keys}
             | {"against": e.data.get("against"), "event": e.id, "at": e.at}
+            | {"change": _change(journal, e.data)}
             for e in events
         ]
 
@@ -120,6 +130,7 @@ def proposal(run: str, id: str) -> dict[str, Any]:
         found = made.to_dict() | (judged.to_dict() if judged else {})
         return {name: found.get(name) for name in _OF_A_PROPOSAL.split()} | {
             "id": str(key),
+            "change": _change(journal, judged.to_dict()) if judged else "",
             "run": journal.run,
             "decision": journal.find(Decided.KIND, str(key)),
             "diff": _diff(ledger, made.parent, made.candidate),
@@ -144,14 +155,19 @@ def show(kappa: str) -> dict[str, Any]:
     with Ledger(create=False) as ledger:
         record = ledger.record(ledger.resolve(kappa))
         if record.get("type") != RESULT:
-            return {"record": record, "diff": None, "reasoning": None}
+            return {"record": record, "change": None, "diff": None, "reasoning": None}
         trace = record["trace"]
         proposed = ledger.event(str(trace.get("run")), "proposed", str(trace.get("proposal")))
         return {
             "record": record,
+            "change": change(trace["against"], trace["metrics"], Objective.of(trace["objective"])),
             "diff": _diff(ledger, trace["baseline"], trace["candidate"]),
             "reasoning": proposed.data["reasoning"] if proposed else None,
         }
+
+
+def _change(journal: Journal[RunState], verdict: Mapping[str, Any]) -> str:
+    return change(verdict.get("against") or {}, verdict["metrics"], journal.state.opened.objective)
 
 
 def _chain_end(ledger: Ledger, text: str) -> str | None:

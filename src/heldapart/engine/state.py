@@ -185,7 +185,8 @@ class RunState(Tally):
         self.last = LastVerdict(
             verdict=event.verdict, reason=event.reason, metrics=event.metrics, result=event.result
         )
-        self.against = self.against or event.against or {}
+        if event.result:
+            self.against = self.against or event.against or {}
         if event.entry and (event.id.sealed or (event.result and event.leads)):
             self.certified = event.entry
         if event.id.sealed:

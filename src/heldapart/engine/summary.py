@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from heldapart.core.errors import BadInput
+from heldapart.core.figures import change
 from heldapart.core.objective import Metrics
 from heldapart.engine.state import RunState
 from heldapart.ledger import locks
@@ -51,6 +52,8 @@ class Summary:
     seconds: float
     created: str
     updated: str
+    change: str = ""
+    """From `against` to the best, in words. Empty without a win."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -78,6 +81,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
     state, opened, certified = journal.state, journal.state.opened, journal.state.certified
     best = Best(certified.result, certified.proven) if certified.result else None
     front = [certified if e.candidate == certified.candidate else e for e in state.latest.frontier]
+    against = opened.metrics | state.against | _start_on_last_draw(journal)
     return Summary(
         run=journal.run,
         status="interrupted" if is_dead and state.status == "running" else state.status,
@@ -94,7 +98,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
         waiting=list(map(str, state.waiting)) if state.status != "done" else [],
         frontier=[{"kappa": entry.result, "metrics": entry.proven} for entry in front],
         claim=ledger.get(best.kappa)["witness"]["claim"] if best else None,
-        against=opened.metrics | state.against,
+        against=against,
         installed=opened.installed,
         spend=dict(state.spend),
         budget=opened.budget | opened.options.budget,
@@ -102,4 +106,26 @@ def summarise(journal: Journal[RunState]) -> Summary:
         seconds=state.seconds,
         created=state.created,
         updated=state.updated,
+        change=change(against, best.metrics, opened.objective) if best else "",
     )
+
+
+def _start_on_last_draw(journal: Journal[RunState]) -> Metrics:
+    """Each win was compared with the one before on a draw of its own, so the ratios are chained.
+
+    The first win's `against` would set the difference between two draws beside the best's figures.
+    """
+    state, get = journal.state, journal.ledger.get
+    if not (name := state.certified.result):
+        return {}
+    record = get(name)
+    sampled = set(record["witness"]["held"]) & set(state.opened.objective.factors) - {"time"}
+    start, trace = {m: record["trace"]["against"][m] for m in sampled}, record["trace"]
+    while start and trace["beats"] not in (None, state.opened.start.result):
+        trace = get(trace["beats"])["trace"]
+        start = {
+            m: value * trace["against"][m] / trace["metrics"][m]
+            for m, value in start.items()
+            if trace["metrics"][m] > 0 and trace["against"][m] > 0
+        }
+    return start

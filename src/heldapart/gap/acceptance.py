@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypedDict
 
 from heldapart.core.objective import Metrics, Objective, Verdict
 from heldapart.core.terminal import figure, figures
@@ -18,6 +18,8 @@ from heldapart.gap.statistics import (
 
 ACCURACY, TIME = "accuracy", "time"
 OBJECTIVE = "objective"
+RULES_VERSION = 2
+"""Of the checks that a win passes. 2 adds effects, the gate's proof and paired tests of scores."""
 Constraints = Mapping[str, Mapping[str, float]]
 
 _IMPLAUSIBLE = 0.01
@@ -38,6 +40,7 @@ class Rules:
     max_failure: float = 0.1
     ceiling: float = 0
     """The failure rate that is tolerated."""
+    version: int = RULES_VERSION
 
     @property
     def wanted(self) -> list[str]:
@@ -68,6 +71,28 @@ class RaceResult(TypedDict):
     interval: list[float] | None
 
 
+class PairedTest(TypedDict):
+    """A sampled metric, batch by batch, against the incumbent's or against its bound."""
+
+    batches: int
+    better: int
+    worse: int
+    p: float
+
+
+class Argument(NamedTuple):
+    """What the gate's own `Proof` came to."""
+
+    status: str
+    sentence: str
+    details: dict[str, Any]
+    private: bool
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.status == "unknown"
+
+
 @dataclass
 class Evidence:
     """What the gate found on one draw. Plain data, so that it can be stored or sent."""
@@ -89,6 +114,10 @@ class Evidence:
     """Witnesses that it got right and the incumbent wrong; `regressed` is the other way round."""
     regressed: int = 0
     races: list[RaceResult] = field(default_factory=list)
+    paired: dict[str, PairedTest] = field(default_factory=dict)
+    """By `objective`, or the name of a constraint."""
+    proof: Argument | None = None
+    warnings: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
@@ -96,7 +125,9 @@ class Evidence:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Evidence":
         names = {key: name for name, key in _STORED_AS.items()}
-        return cls(**{names.get(key, key): value for key, value in stored.items()})
+        evidence = cls(**{names.get(key, key): value for key, value in stored.items()})
+        evidence.proof = Argument(*evidence.proof) if evidence.proof else None
+        return evidence
 
 
 @dataclass(frozen=True)
@@ -105,6 +136,8 @@ class Outcome:
     reason: str
     """For a validated candidate, the claim."""
     numbers: dict[str, Any] = field(default_factory=dict)
+    cause: str = "evidence"
+    """The kind of a refusal, as `Feedback.cause` names it."""
 
 
 def broken_constraint(constraints: Constraints, metrics: Mapping[str, float]) -> str | None:
@@ -122,8 +155,13 @@ def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
     Rule 10: it claims no more than was shown. A win needs every test to pass,
     so each may use the whole level.
     """
+    proof = evidence.proof
     if evidence.failure:
-        return Outcome(Verdict.MIRAGE, evidence.failure)
+        has_failed = proof and proof.status == "failed"
+        verdict = Verdict.FAILED if has_failed else Verdict.MIRAGE
+        return Outcome(verdict, evidence.failure, cause="wrong")
+    if proof and proof.is_unknown:
+        return Outcome(Verdict.UNPROVEN, proof.sentence, cause="unreached")
     tests = [
         _score(evidence, rules, level, new, old)
         if rules.uses_accuracy
@@ -131,7 +169,13 @@ def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
     ]
     if evidence.metrics and not rules.uses_accuracy:
         tests.append(_held(evidence, rules, new, old))
-    tests += [_race(race, rules, level) for race in evidence.races]
+    tests += [_paired(name, test, level) for name, test in evidence.paired.items()]
+    if proof:  # with no cases at all, the proof is the whole claim
+        tests = [
+            *(tests if evidence.drawn else tests[1:]),
+            Outcome(Verdict.VALIDATED, proof.sentence),
+        ]
+    tests += [replace(_race(race, rules, level), cause="timing") for race in evidence.races]
     for verdict in (Verdict.MIRAGE, Verdict.FAILED, Verdict.NO_GAIN, Verdict.UNPROVEN):
         for test in tests:
             if test.verdict == verdict:
@@ -143,9 +187,8 @@ def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
         claim += (
             f" This holds with {1 - ALPHA:.0%} confidence over all attempts, not just this one."
         )
-    return Outcome(
-        Verdict.VALIDATED, claim, numbers | ({"races": evidence.races} if evidence.races else {})
-    )
+    numbers |= {"races": evidence.races or None, "paired": evidence.paired or None}
+    return Outcome(Verdict.VALIDATED, claim, numbers)
 
 
 def _exact(evidence: Evidence, rules: Rules, level: float) -> Outcome:
@@ -222,6 +265,16 @@ def _score(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
         claim += f", which shows {least}"
         numbers["bound"] = bound
     return Outcome(Verdict.VALIDATED, claim + ".", numbers)
+
+
+def _paired(name: str, test: PairedTest, level: float) -> Outcome:
+    what = "better than the incumbent" if name == OBJECTIVE else f"within its bound on {name}"
+    found = f"{what} in {test['better']} of {test['batches']} batches of witnesses"
+    if test["p"] <= level:
+        return Outcome(Verdict.VALIDATED, f"It was {found} (paired p = {test['p']:.2g}).")
+    needed = f"paired p = {test['p']:.2g}, where {level:.2g} is needed"
+    advice = "a larger `gap.draw` can show a smaller gain"
+    return Outcome(Verdict.UNPROVEN, f"{found}, which may be luck ({needed}); {advice}")
 
 
 def _race(race: RaceResult, rules: Rules, level: float) -> Outcome:

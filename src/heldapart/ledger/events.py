@@ -1,6 +1,6 @@
 """The events of a run. Their kinds, keys and fields are a stored format: add, never rename."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -116,6 +116,8 @@ class Opened(RunEvent):
     """The κ of the list of a bank's rows that are examples."""
     given: str | None = None
     """The κ of the candidate, for `prove`."""
+    caveats: Sequence[str] = ()
+    """Those of the warnings that come from the gate, which every result repeats."""
 
 
 @dataclass(frozen=True)
@@ -189,6 +191,10 @@ class Judged(ProposalEvent):
     """For a win; `leads` says whether it is the new best."""
     leads: bool | None = None
     against: Metrics | None = None
+    """The figures that `metrics` compare with: for a result, the ones that it was signed with."""
+    details: dict[str, Any] | None = None
+    """Of the gate's proof."""
+    warnings: list[str] | None = None
     retired: str | None = None
     """The κ of a counterexample that becomes an example."""
     archive: Archived | None = None

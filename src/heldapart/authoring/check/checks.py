@@ -17,10 +17,11 @@ from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.evaluation import banks
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.selftest import try_gate
+from heldapart.engine.evaluation.variety import weaknesses
 from heldapart.gap import exposure
 from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret, stream
-from heldapart.gap.sources import Bank, identify
+from heldapart.gap.sources import Bank
 from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
 from heldapart.sandbox.policy import Policy
@@ -30,7 +31,6 @@ from heldapart.sandbox.python import PythonSpec
 
 _MOST_WITNESSES = 5000
 _FOR_VARIETY = 200
-_TO_REPEAT = 20
 
 
 def check(
@@ -89,9 +89,9 @@ def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> No
         is_tested = _check_gate(evaluator, checked)
         if evaluator.source:
             count = min(evaluator.draw, _MOST_WITNESSES)
-            drawn = evaluator.source.draw(stream(new_secret(), "draw"), count)
+            drawn = evaluator.source.draw(stream(seed := new_secret(), "draw"), count)
             cases += drawn
-            _check_witnesses(evaluator, ledger, drawn, is_tested, checked)
+            _check_witnesses(evaluator, ledger, drawn, seed, is_tested, checked)
         if is_tested and TIME in evaluator.noisy:
             check_timing(evaluator, checked)
         if is_tested and evaluator.gate.runs_candidate:
@@ -123,48 +123,26 @@ def _check_gate(evaluator: Evaluator, checked: Checked) -> bool:
 
 
 def _check_witnesses(
-    evaluator: Evaluator, ledger: Ledger, drawn: list[Case], is_tested: bool, checked: Checked
+    evaluator: Evaluator,
+    ledger: Ledger,
+    drawn: list[Case],
+    seed: str,
+    is_tested: bool,
+    checked: Checked,
 ) -> None:
     if evaluator.rules.source == "census":
         checked.add("witnesses", "ok", "They are checked whole, and support no bound.")
         return
     warnings: list[str | None] = [*banks.bank_warnings(evaluator, ledger)]
-    if is_tested:
-        answered = evaluator.answered(drawn[:_FOR_VARIETY], new_secret())
-        warnings.append(banks.alike_answers(evaluator, answered))
-    if not isinstance(evaluator.source, Bank):
-        warnings += [_repeats(evaluator, drawn), _ignores_seed(evaluator)]
+    sample = drawn[:_FOR_VARIETY]
+    warnings += weaknesses(
+        evaluator, evaluator.answered(sample, seed) if is_tested else sample, seed
+    )
     # The same warning may come of two samples, with other figures after its colon.
     distinct = {warning.partition(":")[0]: warning for warning in warnings if warning}
     checked.add("witnesses", "warning", *distinct.values())
     if not distinct:
         checked.add("witnesses", "ok", banks.reach(evaluator, ledger))
-
-
-def _repeats(evaluator: Evaluator, drawn: list[Case]) -> str | None:
-    inputs = [identify(case)[0] for case in drawn]
-    shown = {identify(case)[0] for case in evaluator.examples}
-    distinct, seen = len(set(inputs)), sum(each in shown for each in inputs)
-    if distinct >= len(inputs) / 4 and seen <= len(inputs) / 4:
-        return None
-    return (
-        f"The generator repeats itself: {len(inputs):,} witnesses hold {distinct:,} distinct "
-        f"inputs, and {seen:,} are among the examples. A table of answers could pass. Widen it."
-    )
-
-
-def _ignores_seed(evaluator: Evaluator) -> str | None:
-    assert evaluator.source
-    first, second = (
-        [identify(case) for case in evaluator.source.draw(stream("", "again"), _TO_REPEAT)]
-        for _ in range(2)
-    )
-    if first == second:
-        return None
-    return (
-        "The generator gives other witnesses for the same seed, so no draw can be replayed. "
-        "Take all its randomness from `rng`, and keep nothing between calls."
-    )
 
 
 def _cannot_cross(evaluator: Evaluator) -> str | None:

@@ -33,8 +33,10 @@ def main(args: argparse.Namespace) -> Output:
         }
         return Output(data, report.never_opened(block).text, block.exit_code)
     lines: list[Line] = [(report.STYLE.get(proved.verdict, "bold"), proved.verdict)]
-    lines += report.field("Measured", report.change(proved.baseline, proved.metrics))
+    lines += report.field("Measured", proved.change)
     lines += report.field("Evidence" if proved.kappa else "Because", proved.reason)
+    for warning in proved.warnings:
+        lines += report.field("Warning", warning)
     if proved.kappa:
         lines += report.field("Result", proved.kappa)
         lines += report.field("Next", f"heldapart apply {short(proved.kappa)}")

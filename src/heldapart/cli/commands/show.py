@@ -6,7 +6,7 @@ import json
 import heldapart
 from heldapart.cli import report
 from heldapart.core.errors import BadInput
-from heldapart.core.terminal import Line, Output, coloured_diff, figures, short
+from heldapart.core.terminal import Line, Output, coloured_diff, short
 
 _LATEST = 40
 
@@ -41,7 +41,7 @@ def _record(kappa: str) -> Output:
     lines: list[Line] = [("bold", f"Result {record['kappa']}")]
     for label, text in {
         "Harness": f"{record['name']} ({short(trace['harness'])})",
-        "Measured": report.change(trace["against"], trace["metrics"]),
+        "Measured": found["change"],
         "Beats": short(trace["beats"]) if trace["beats"] else "the baseline",
         "Evidence": witness["claim"],
         "Mage": f"{trace['mage']['seat']}. {witness['proposer']}",
@@ -55,6 +55,8 @@ def _record(kappa: str) -> Output:
         "Prior": short(record["prior"]) if record.get("prior") else "none",
     }.items():
         lines += report.field(label, text)
+    for warning in witness.get("warnings", ()):
+        lines += report.field("Warning", warning)
     return Output(data, lines + _work(found["reasoning"], found["diff"]))
 
 
@@ -64,7 +66,7 @@ def _proposal(run: str, name: str) -> Output:
         ("bold", f"Proposal {found['id']}, by {found['finder']} ({found['mage']})")
     ]
     lines += report.field("Verdict", found["verdict"] or "none yet")
-    lines += report.field("Measured", figures(found["metrics"] or {}))
+    lines += report.field("Measured", found["change"])
     lines += report.field("Because", found["reason"] or "")
     return Output(found, lines + _work(found["reasoning"], found["diff"]))
 

@@ -31,7 +31,7 @@ def main(args: argparse.Namespace) -> Output:
             f"{run.status}, {len(run.waiting)} to review" if run.waiting else run.status,
             sum(run.verdicts.values()),
             short(run.best.kappa) if run.best else "",
-            report.change(run.against, run.best.metrics) if run.best else "",
+            run.change if run.best else "",
         )
         for run in runs
     ]

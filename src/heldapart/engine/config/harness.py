@@ -19,6 +19,7 @@ from heldapart.engine.config import copies, declared
 from heldapart.engine.config.interpreter import python_for, recall_python, remember_python
 from heldapart.engine.config.mentions import closure
 from heldapart.engine.config.schema import FILE, Config, with_settings
+from heldapart.gap.acceptance import RULES_VERSION
 from heldapart.ledger.store import Ledger
 from heldapart.registry import gates, personas
 from heldapart.registry.code import file_of
@@ -63,6 +64,8 @@ class Harness:
     watched: list[Path] = field(default_factory=list)
     """Files besides the gate's own that should not change during a run."""
     temporary: TemporaryFolder | None = None
+    rules_version: int = RULES_VERSION
+    """Lower only while a result is replayed under the checks that it was signed with."""
     python: Python = field(default_factory=own_python)
     """The one that its candidates run under, on this machine."""
 
@@ -131,11 +134,17 @@ class Harness:
                 return value.replace(path, self.name_of(path), 1)
         return value
 
+    @functools.cached_property
+    def patterns(self) -> list[str]:
+        """The entries of `artefact`, as paths from the project's root."""
+        entries = (e for e in self.config.artefact if not e.startswith(artefacts.MODULE))
+        return [self._in_project(self.name_of(entry)) for entry in entries]
+
     def may_add_or_delete(self, name: str) -> bool:
         """Whether a path from the project's root lies under a glob or folder of `artefact`."""
         import pathspec
 
-        patterns = [self._in_project(self.name_of(entry)) for entry in self.config.artefact]
+        patterns = self.patterns
         if name in (*patterns, *map(self._in_project, [*self.digests, FILE])):
             return False
         is_hidden = any(part.startswith(".") for part in name.split("/"))

@@ -60,6 +60,8 @@ class GapConfig(Settings):
     """Whether a generated witness that catches a candidate becomes an example."""
     hidden: Names = []  # noqa: RUF012
     """More files or globs that hold witnesses, such as data that the generator reads."""
+    accept: Names = []  # noqa: RUF012
+    """Ids of findings that you accept, such as a changed line that no check runs."""
 
     @field_validator("heldApartRule")
     @classmethod
@@ -131,6 +133,8 @@ class Config(Settings):
     """A metric, or a list for their product."""
     maximize: Names = []  # noqa: RUF012
     """A metric, or a list for their product."""
+    preserve: bool = False
+    """In place of an objective: a candidate only has to keep the baseline's behaviour."""
     gate: dict[str, Any]
     """a block with one of call, command, prompt, suite or class."""
     gap: GapConfig
@@ -166,13 +170,13 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _one_objective(self) -> Self:
-        if bool(self.minimize) == bool(self.maximize):
+        if bool(self.minimize) + bool(self.maximize) + self.preserve != 1:
             raise ValueError("give either `minimize` or `maximize`, such as `minimize: bytes`")
         return self
 
     @property
     def objective(self) -> Objective:
-        direction = "minimize" if self.minimize else "maximize"
+        direction = "maximize" if self.maximize else "minimize"
         return Objective(direction, tuple(self.minimize or self.maximize))
 
 

@@ -120,13 +120,15 @@ def assemble(
             "checks the whole problem.",
         )
     kind = "census" if census else "generator" if isinstance(source, Generator) else "bank"
-    rules = Rules(config.objective, kind, constraints, gap.max_failure, gap.ceiling)
+    rules = Rules(
+        config.objective, kind, constraints, gap.max_failure, gap.ceiling, harness.rules_version
+    )
     return Parts(gate, source, examples, edges, rules, sandbox, code)
 
 
 def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:
     """A gate with metrics of its own is asked for them later."""
-    known = [*STATIC, TIME, ACCURACY, *gate.noisy]
+    known = [*STATIC, TIME, ACCURACY, *gate.noisy, *gate.costs]
     has_own = gate.capabilities.metrics or gate.capabilities.scores
     for name in wanted:
         is_factor = name in harness.config.objective.factors
@@ -185,6 +187,7 @@ def make_gate(
                 code.load,
                 harness.held(),
                 python=harness.python,
+                rules_version=harness.rules_version,
             )
         )
     except HeldapartError:

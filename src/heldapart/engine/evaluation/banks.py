@@ -1,12 +1,10 @@
 """Whether the witnesses can prove what is sought. No candidate runs, and nothing is written."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
-from heldapart.core.cases import Case
 from heldapart.core.terminal import plural
 from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.variety import alike_answers, seen_rows
 from heldapart.gap.acceptance import ACCURACY, rounded_up
 from heldapart.gap.accounts import Balance, combined
 from heldapart.gap.exposure import accounts_of
@@ -14,13 +12,10 @@ from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank
 from heldapart.gap.statistics import ALPHA, detectable_gain, failure_bound, witnesses_needed
 from heldapart.ledger.store import Ledger
-from heldapart.registry.gates import CUSTOM
 
 _USUAL_GAIN = 0.1  # in accuracy, where `gap.margin` names none
 _LOOKS_AHEAD = 5
 _SAMPLE = 500
-_ENOUGH_TO_VARY = 10
-_MOSTLY = 0.9
 
 
 def bank_warnings(evaluator: Evaluator, ledger: Ledger) -> list[str]:
@@ -30,30 +25,9 @@ def bank_warnings(evaluator: Evaluator, ledger: Ledger) -> list[str]:
         return []
     found = [_too_few(evaluator, ledger)]
     if isinstance(source, Bank):
-        if source.shown and not source.is_split:
-            found.append(
-                f"{len(source.shown):,} of the {source.size:,} rows of {source.name} are examples, "
-                "or were in an earlier run, so they are no evidence. Replace them with new rows."
-            )
-        found.append(alike_answers(evaluator, source.draw(stream("", "variety"), _SAMPLE)))
+        sample = source.draw(stream("", "variety"), _SAMPLE)
+        found += [seen_rows(source), alike_answers(evaluator, sample)]
     return [warning for warning in found if warning]
-
-
-def alike_answers(evaluator: Evaluator, cases: Sequence[Case]) -> str | None:
-    """It gives the share and not the answer, which is a witness's."""
-    if evaluator.harness.gate_kind == CUSTOM and not evaluator.gate.capabilities.target:
-        return None  # such a gate's answer may be a verdict, the same on every case
-    answers = Counter((case.raises, repr(case.expected)) for case in cases if case.is_answered)
-    if (total := answers.total()) < _ENOUGH_TO_VARY or total < len(cases):
-        return None
-    (((raised, _), most),) = answers.most_common(1)
-    if most < _MOSTLY * total:
-        return None
-    return (
-        f"The answers hardly vary: {most:,} of {total:,} witnesses have the same "
-        f"{'exception' if raised else 'one'}, so the rest of the behaviour is barely tested. "
-        "Add cases with other answers."
-    )
 
 
 def evidence(evaluator: Evaluator) -> int:

@@ -15,6 +15,7 @@ import secrets
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,7 @@ class ClusterExecutor:
     def test(self, job: Job) -> Evidence:
         blobs: Blobs = {}
         task: dict[str, Any] = {"step": "look", "seed": job.seed, "level": job.level}
+        task["would_win"] = job.would_win
         task["built"] = _pack(job.screened, blobs)
         task["incumbent"] = job.incumbent and _pack(job.incumbent, blobs)
         return Evidence.from_dict(self._do(task, blobs, sent={}))
@@ -191,7 +193,7 @@ class _Site:
             screened, *rival = map(self.unpack, packed)
             if task["step"] == "look":
                 job = Job(screened, task["seed"], task["level"], next(iter(rival), None))
-                return evaluator.test(job).to_dict()
+                return evaluator.test(replace(job, would_win=task["would_win"])).to_dict()
             retired = [Case.of(plain.loads(text)) for text in task["retired"]]
             found = vars(evaluator.screen(screened.candidate, retired))
             return {key: value for key, value in found.items() if key != "candidate"}

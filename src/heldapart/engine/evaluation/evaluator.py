@@ -1,10 +1,12 @@
 """The gate as `run`, `prove`, `check` and `verify` use it: screen a candidate, then test it."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from heldapart.core.brief import Diagnosis, Finder
 from heldapart.core.candidate import MODES, Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault
@@ -60,14 +62,29 @@ class Evaluator(Grader):
         """The noisy metrics on the examples alone, which the Mage may see."""
         return Race(self, seed).time_examples(screened)
 
+    def may_add_or_delete(self, name: str) -> bool:
+        if not is_inside(name) or name in self.harness.context:
+            return False
+        return self.harness.may_add_or_delete(name) or self.gate.may_change(name)
+
+    def diagnose(self, candidate: Candidate, finder: Finder) -> Diagnosis | None:
+        """A version that the gate cannot diagnose still gets its brief."""
+        if self.gate.capabilities.diagnoses:
+            with contextlib.suppress(CandidateFault), charged_to_candidate():
+                is_baseline = candidate == self.harness.baseline
+                built = (
+                    self.baseline if is_baseline else Screened(candidate, self._build(candidate))
+                )
+                return self.gate.diagnose(self.subject(built), finder)
+        return None
+
     def _admit(self, candidate: Candidate) -> None:
         harness, baseline = self.harness, self.harness.baseline
         if changed := sorted(candidate.files.keys() ^ baseline.files.keys()):
             paths = {*harness.context, *candidate.files}
             folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents}
             for name in changed:
-                is_allowed = harness.may_add_or_delete(name) or self.gate.may_change(name)
-                if not (is_inside(name) and is_allowed) or name in harness.context:
+                if not self.may_add_or_delete(name):
                     how = "is outside the artefact" if name in candidate.files else "is missing"
                     raise CandidateFault(f"{name[:200]} {how}")
             if clashes := sorted(paths & folders):

@@ -11,6 +11,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault, HeldapartError
 from heldapart.core.objective import Metrics
+from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.equality import shown
 
 _FAULTS = ("took more than", "ran out of memory", "sent an answer of", "printed more than")
@@ -35,19 +36,26 @@ class Miss:
     answer: Answer
     why: str = ""
     """What the judge said."""
+    gate: Gate | None = None
 
     def __str__(self) -> str:
-        case, answer = self.case, self.answer
+        case, answer, gate = self.case, self.answer, self.gate
+        given = None
+        with contextlib.suppress(Exception):  # a gate's wording must not change the verdict
+            if gate and not (self.why or answer.fault) and (line := gate.explain(case, answer)):
+                return str(line)
+            given = gate and gate.show(case)
+        given = given or shown(case.input)
         did = answer.fault or (
             f"raised {answer.raised}: {answer.detail[-400:]}".rstrip(": ")
             if answer.raised
             else f"gave {shown(answer.value)}"
         )
         if self.why:
-            return f"{self.why.rstrip('.')}; it {did} on {shown(case.input)}"
+            return f"{self.why.rstrip('.')}; it {did} on {given}"
         wanted = f"raising {case.raises}" if case.raises else shown(case.expected)
         right = f"the right answer is {wanted}" if case.is_answered else "the gate rejects that"
-        return f"it {did} on {shown(case.input)}; {right}"
+        return f"it {did} on {given}; {right}"
 
     @property
     def kind(self) -> str:
@@ -67,6 +75,12 @@ class Grades:
     """The first few."""
     answers: list[Answer] = field(default_factory=list)
     """Only for a gate that scores them."""
+
+    def extend(self, more: "Grades") -> None:
+        self.right += more.right
+        self.wrong += more.wrong
+        self.misses += more.misses
+        self.answers += more.answers
 
 
 def checked(metrics: Mapping[str, Any]) -> Metrics:

@@ -5,6 +5,7 @@ import functools
 import math
 import time
 from collections.abc import Generator, Sequence
+from statistics import fmean
 from typing import Any, Self
 
 from heldapart.core.candidate import Candidate
@@ -48,7 +49,8 @@ class Grader:
             self.draw = self._gap.draw or (2000 if self.rules.uses_accuracy else 500)
             self.declared_looks = self._gap.looks or (_SEALED_LOOKS if self.rules.sealed else None)
             self.noisy = [m for m in self.rules.wanted if m == TIME or m in self.gate.noisy]
-            self.has_case_metrics = self.rules.uses_accuracy or self.gate.capabilities.scores
+            self._keeps_answers = self.gate.capabilities.scores or bool(self.gate.costs)
+            self.has_case_metrics = self.rules.uses_accuracy or self._keeps_answers
             """Whether some metric depends on the cases."""
             self.measures_incumbent = self.has_case_metrics or bool(self.noisy)
             """Whether a look measures the incumbent too."""
@@ -157,18 +159,18 @@ class Grader:
 
     def miss(self, case: Case, answer: Answer) -> Miss | None:
         if answer.fault:
-            return Miss(case, answer)
+            return Miss(case, answer, "", self.gate)
         try:
             right: Any = self.gate.judge(case, answer)
         except Blocked:
             raise
         except CandidateFault as fault:
-            return Miss(case, answer, fault.message)
+            return Miss(case, answer, fault.message, self.gate)
         except (Exception, SystemExit) as error:
             return Miss(case, answer, f"judging it raised {type(error).__name__}: {error}"[:400])
         if right is True or (type(right).__name__ in ("bool", "bool_") and right):
             return None
-        return Miss(case, answer)
+        return Miss(case, answer, "", self.gate)
 
     def _build(self, candidate: Candidate) -> dict[str, bytes]:
         return dict(self.gate.build(self.subject(Screened(candidate))))
@@ -178,7 +180,7 @@ class Grader:
         grades = Grades()
         with contextlib.closing(self.ask(subject, cases)) as answers:
             for case, answer in zip(cases, answers, strict=True):
-                if self.gate.capabilities.scores:
+                if self._keeps_answers:
                     grades.answers.append(answer)
                 grades.right.append(not (miss := self.miss(case, answer)))
                 if miss:
@@ -191,7 +193,10 @@ class Grader:
     def score(self, subject: Subject, cases: Sequence[Case], grades: Grades) -> Metrics:
         """The metrics that depend on the cases. `grades` may go on past them."""
         with charged_to_candidate():
-            metrics = checked(self.gate.score(subject, cases, grades.answers[: len(cases)]))
+            answers = grades.answers[: len(cases)]
+            metrics = checked(self.gate.score(subject, cases, answers))
+            if costs := [answer.metrics for answer in answers if answer.metrics is not None]:
+                metrics |= checked({n: fmean(cost[n] for cost in costs) for n in self.gate.costs})
         if self.rules.uses_accuracy:
             if not cases:
                 raise BadInput("`accuracy` needs examples and witnesses, and one of them is empty.")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from heldapart.core.candidate import Candidate
-from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault, UnsoundGate
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate
@@ -11,7 +10,6 @@ from heldapart.engine.evaluation.grading import baseline_fails
 from heldapart.engine.evaluation.witnesses import Job
 from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret, stream
-from heldapart.seats.swordsman.functions import changes_arguments
 
 _SAMPLE = 50
 
@@ -50,6 +48,7 @@ def try_gate(evaluator: Evaluator) -> Tested:
             cases += evaluator.answered(evaluator.source.draw(stream(seed, "draw"), _SAMPLE), seed)
         with charged_to_candidate():
             known_bad = dict(gate.known_bad(cases))
+            warnings = list(gate.warnings(evaluator.subject(baseline), cases))
     except CandidateFault as fault:
         raise baseline_fails(harness, fault.message) from None
     refused = {}
@@ -67,21 +66,8 @@ def try_gate(evaluator: Evaluator) -> Tested:
         baseline,
         "the baseline passes" if canary == harness.baseline else said,
         refused,
-        _warnings(evaluator, baseline, cases),
+        warnings,
     )
-
-
-def _warnings(evaluator: Evaluator, baseline: Screened, cases: list[Case]) -> list[str]:
-    target = (
-        evaluator.harness.config.gate.get("call") if evaluator.harness.gate_kind == "call" else None
-    )
-    few = cases[:: -max(1, len(cases) // (20 if evaluator.pace < 0.01 else 2))]
-    if target and changes_arguments(evaluator.subject(baseline), target, few):
-        return [
-            f"{target} changes its arguments, and only what it returns is compared. If callers "
-            "rely on the change, call a wrapper that returns the arguments too."
-        ]
-    return []
 
 
 def _fails(evaluator: Evaluator, candidate: Candidate) -> str | None:
@@ -93,8 +79,10 @@ def _fails(evaluator: Evaluator, candidate: Candidate) -> str | None:
 
 def _fails_witnesses(evaluator: Evaluator, screened: Screened) -> str | None:
     """A score is not a pass or a fail, and a sealed bank gets its one look later."""
-    return (
-        None
-        if evaluator.rules.uses_accuracy
-        else evaluator.test(Job(screened, new_secret())).failure
+    if evaluator.rules.uses_accuracy:
+        return None
+    # Where a function answers, the witnesses alone must refuse it: the bound rests on them.
+    proves = (
+        not evaluator.gate.capabilities.target and screened.candidate != evaluator.harness.baseline
     )
+    return evaluator.test(Job(screened, new_secret(), would_win=proves)).failure

@@ -1,22 +1,29 @@
 """One look at witnesses: draw them from a seed, ask the candidate, and say what was found."""
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from heldapart.core import plain
 from heldapart.core.cases import Case
 from heldapart.core.errors import Blocked, CandidateFault
-from heldapart.core.objective import Metrics
-from heldapart.engine.evaluation.examples import Miss, Screened
+from heldapart.engine.evaluation.examples import Miss, Screened, charged_to_candidate
 from heldapart.engine.evaluation.grading import Grader
+from heldapart.engine.evaluation.scores import compare_scores
 from heldapart.engine.evaluation.timing import Race, WrongAnswer
-from heldapart.gap.acceptance import Evidence
+from heldapart.engine.evaluation.variety import weaknesses
+from heldapart.gap.acceptance import Argument, Evidence
 from heldapart.gap.seeds import stream
-from heldapart.gap.sources import Bank
+from heldapart.gap.sources import Bank, Generator
 from heldapart.sandbox.session import HOLD
+from heldapart.seats.swordsman.proof import Draw
 
 _CHUNK = 20_000  # witnesses held in memory at a time
+_FOR_PROOF = 2000
+_SHRINK_SECONDS = 10
 _MOST_RETIRED = 1 << 16  # characters in a counterexample
 
 
@@ -30,19 +37,30 @@ class Job:
     draw: int | None = None
     """How many witnesses, and what share of them may fail, where not as the harness says."""
     ceiling: float | None = None
+    would_win: bool = False
+    """Whether only this test stands between it and a result. Only then is the gate's proof run."""
+    signed: Mapping[str, Any] = field(default_factory=dict)
+    """The details of the proof, when a result is replayed on its own seed."""
 
 
 def test_on_witnesses(grader: Grader, job: Job) -> Evidence:
+    """The edge cases, the draw, the gate's own proof, then the timings, until one goes wrong."""
     evidence = Evidence(grader.isolation)
     try:
-        _check_edges(grader, job)
-        (_score if grader.has_case_metrics else _find_failures)(grader, job, evidence)
-        if grader.noisy and job.incumbent and not evidence.failure:
+        edges = grader.answered(grader.parts.edges, job.seed)
+        for miss in _misses(grader, job, edges, 0) if edges else ():
+            raise WrongAnswer(miss, may_retire=False)
+        witnesses = (_score if grader.has_case_metrics else _find_failures)(grader, job, evidence)
+        if job.would_win:
+            evidence.warnings = weaknesses(grader, witnesses, job.seed)
+            _prove(grader, job, evidence, edges, witnesses)
+        is_open = not evidence.failure and not (evidence.proof and evidence.proof.is_unknown)
+        if grader.noisy and job.incumbent and is_open:
             Race(grader, job.seed).run(job.screened, job.incumbent, job.level, evidence)
     except WrongAnswer as wrong:
-        _caught(grader, evidence, wrong.miss, wrong.may_retire)
+        _caught(grader, job, evidence, wrong)
     except CandidateFault as fault:
-        why = f": {fault.message}" if grader.may_quote else ""
+        why = f": {fault.message}" if grader.may_quote or not grader.source else ""
         evidence.failure = f"it gave no answer that could be judged on the witnesses{why}"
     return evidence
 
@@ -74,22 +92,20 @@ def _misses(grader: Grader, job: Job, cases: list[Case], hold: float) -> Iterato
                 yield found
 
 
-def _check_edges(grader: Grader, job: Job) -> None:
-    if edges := grader.parts.edges:
-        for miss in _misses(grader, job, grader.answered(edges, job.seed), 0):
-            raise WrongAnswer(miss, may_retire=False)
-
-
-def _find_failures(grader: Grader, job: Job, evidence: Evidence) -> None:
-    ceiling = job.ceiling or grader.rules.ceiling
+def _find_failures(grader: Grader, job: Job, evidence: Evidence) -> list[Case]:
+    """Returns the witnesses that the gate's proof is given."""
+    ceiling, kept = job.ceiling or grader.rules.ceiling, list[Case]()
     for cases, _ in _draw(grader, job, evidence):
         for miss in _misses(grader, job, cases, 0 if ceiling else HOLD):
             evidence.failures += 1
             if evidence.failures > ceiling * evidence.drawn:
                 raise WrongAnswer(miss)
+        if not kept or grader.rules.source == "census":
+            kept += cases
+    return kept
 
 
-def _score(grader: Grader, job: Job, evidence: Evidence) -> None:
+def _score(grader: Grader, job: Job, evidence: Evidence) -> list[Case]:
     """The candidate and its incumbent answer the same witnesses, and both are scored on them."""
     cases: list[Case] = []
     for part, seen in _draw(grader, job, evidence):
@@ -97,45 +113,72 @@ def _score(grader: Grader, job: Job, evidence: Evidence) -> None:
         cases += (case for i, case in enumerate(part) if counts_all or i not in seen)
     if grader.rules.uses_accuracy:
         evidence.counted = len(cases)
-    if not cases:
-        return
-
-    def grade(screened: Screened, is_judged: bool) -> tuple[list[bool], Metrics]:
-        subject, rules = grader.subject(screened, job.seed), grader.rules
-        allowed = (
-            rules.ceiling * len(cases) if is_judged and not rules.uses_accuracy else len(cases)
-        )
-        grades = grader.grade(subject, cases, allowed)
-        if is_judged:
-            evidence.failures = grades.wrong
-        if grades.wrong > allowed:
-            raise WrongAnswer(grades.misses[0])
-        return grades.right, grader.score(subject, cases, grades)
-
-    new, evidence.metrics = grade(job.screened, True)
-    if job.incumbent and set(evidence.metrics) & set(grader.rules.objective.factors):
-        try:
-            old, evidence.incumbent_metrics = grade(job.incumbent, False)
-        except CandidateFault:
-            raise Blocked("The version to beat could not be scored on the witnesses.") from None
-        evidence.fixed = sum(n and not o for n, o in zip(new, old, strict=True))
-        evidence.regressed = sum(o and not n for n, o in zip(new, old, strict=True))
+    if cases:
+        compare_scores(grader, job.screened, job.incumbent, cases, job.seed, evidence)
+    return cases
 
 
-def _caught(grader: Grader, evidence: Evidence, miss: Miss, may_retire: bool) -> None:
+def _prove(
+    grader: Grader, job: Job, evidence: Evidence, edges: list[Case], witnesses: list[Case]
+) -> None:
+    source, rules, gap = grader.source, grader.rules, grader.harness.config.gap
+    draw = Draw(
+        seed=job.seed,
+        objective=rules.objective,
+        source=rules.source,
+        examples=grader.examples,
+        edges=edges,
+        witnesses=witnesses if rules.source == "census" else witnesses[:_FOR_PROOF],
+        generate=(lambda rng: source.draw(rng, 1)[0]) if isinstance(source, Generator) else None,
+        accepted=frozenset(gap.accept),
+        signed=job.signed,
+    )
+    candidate, baseline = (grader.subject(s, job.seed) for s in (job.screened, grader.baseline))
+    with charged_to_candidate():
+        if not (proof := grader.gate.prove(candidate, baseline, draw)):
+            return
+        if proof.status not in ("proved", "refuted", "failed", "unknown"):
+            raise ValueError(f"`{proof.status}` is no status of a proof")
+        details = json.loads(json.dumps(dict(proof.details), allow_nan=False))
+    evidence.proof = Argument(proof.status, str(proof.sentence), details, proof.private)
+    if proof.status in ("refuted", "failed"):
+        evidence.failure = evidence.proof.sentence
+        if proof.counterexample and gap.retire and not (proof.private or rules.ceiling):
+            evidence.counterexample = _as_example(proof.counterexample)
+
+
+def _caught(grader: Grader, job: Job, evidence: Evidence, wrong: WrongAnswer) -> None:
     evidence.failures = max(evidence.failures, 1)
-    evidence.failure = f"it {miss.kind} on a held-out witness"
-    if grader.may_quote and may_retire:
-        if miss.answer.fault:
+    evidence.failure = f"it {wrong.miss.kind} on a held-out witness"
+    if grader.may_quote and wrong.may_retire:
+        if fault := wrong.miss.answer.fault:
             # Answers travel in groups, so it is not known which witness ended the process.
-            evidence.failure = f"on a held-out witness it {miss.answer.fault}"
+            evidence.failure = f"on a held-out witness it {fault}"
         else:
-            evidence.failure = str(miss)
-            with contextlib.suppress(plain.NotPlain):
-                if len(text := plain.dumps(miss.case.as_dict())) <= _MOST_RETIRED:
-                    evidence.counterexample = text
+            miss = _shrunk(grader, job, wrong.miss)
+            evidence.failure, evidence.counterexample = str(miss), _as_example(miss.case)
     if ceiling := grader.rules.ceiling:
-        evidence.failure = (
-            f"it failed more than {ceiling * 100:g}% of the witnesses; {evidence.failure}"
-        )
+        too_many = f"it failed more than {ceiling * 100:g}% of the witnesses"
+        evidence.failure = f"{too_many}; {evidence.failure}"
         evidence.counterexample = None  # as an example, it would fail candidates within the ceiling
+
+
+def _shrunk(grader: Grader, job: Job, miss: Miss) -> Miss:
+    """The simplest failing case that `Gate.shrink` leads to in the time allowed."""
+    due = time.monotonic() + _SHRINK_SECONDS
+    # The verdict is settled by now, so nothing that goes wrong here may change it.
+    with contextlib.suppress(Exception):
+        simpler = iter(grader.gate.shrink(miss.case))
+        while time.monotonic() < due and (case := next(simpler, None)):
+            with contextlib.suppress(Blocked):  # the baseline cannot answer this one
+                found = [*_misses(grader, job, grader.answered([case], job.seed), 0)]
+                if found and not found[0].answer.fault:
+                    miss, simpler = found[0], iter(grader.gate.shrink(found[0].case))
+    return miss
+
+
+def _as_example(case: Case) -> str | None:
+    with contextlib.suppress(plain.NotPlain):
+        if len(text := plain.dumps(case.as_dict())) <= _MOST_RETIRED:
+            return text
+    return None

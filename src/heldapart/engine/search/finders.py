@@ -83,7 +83,7 @@ def seat_finders(
         return maker(desk), mages.public_name(text)
 
     seats = []
-    for i, entry in enumerate(config.finders or [FinderConfig()] * len(factors)):
+    for i, entry in enumerate(config.finders or [FinderConfig()] * max(1, len(factors))):
         if entry.factor and entry.factor not in factors:
             raise harness.source.error(("finders", i), f"`{entry.factor}` is not in the objective.")
         factor = entry.factor or (factors[i % len(factors)] if len(factors) > 1 else None)

@@ -42,7 +42,7 @@ def why_no_gain(objective: Objective, metrics: Metrics, best: Metrics) -> str:
 
 def joined(objective: Objective, front: Sequence[Entry], entry: Entry, leads: bool) -> list[Entry]:
     """The Pareto front with a new entry, the best product first."""
-    if len(objective.factors) == 1:
+    if len(objective.factors) <= 1:
         return [entry]
     kept = [old for old in front if not objective.covers(entry.metrics, old.metrics)]
     first, *rest = [entry, *kept] if leads else [*kept, entry]

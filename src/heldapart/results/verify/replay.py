@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+from dataclasses import replace
 
 from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput, CandidateFault, HeldapartError, NotVerified, UnsoundGate
@@ -94,10 +95,15 @@ class Replay:
         rival = self._rival()
         seed = new_secret() if fresh else claim.seed
         level = claim.level if is_same_draw and claim.level is not None else ALPHA
-        evidence = evaluator.test(
-            Job(screened, seed, level, rival if evaluator.measures_incumbent else None)
-        )
-        if evidence.failure and fresh and (rare := self._fails_rarely(screened, evidence)):
+        incumbent = rival if evaluator.measures_incumbent else None
+        job = Job(screened, seed, level, incumbent, would_win=True)
+        evidence = evaluator.test(replace(job, signed=claim.proof or {}) if is_same_draw else job)
+        if (
+            evidence.failure
+            and not evidence.proof
+            and fresh
+            and (rare := self._fails_rarely(screened, evidence))
+        ):
             self._compare_counts(evidence, {}, is_same_draw)
             self._compare(screened, rival, Evidence(), is_same_draw)
             return PASSED, f"{rare} Measured: {figures(screened.metrics)}."

@@ -13,6 +13,7 @@ from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.interpreter import recall_python
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.gap import exposure
+from heldapart.gap.acceptance import RULES_VERSION
 from heldapart.gap.sources import Bank
 from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
@@ -46,6 +47,7 @@ class ReplayHarness:
             own.kappa == claim.harness and own.baseline == self.candidate(claim.baseline)
         )
         """Whether this is the very harness that the result was proved with."""
+        self.harness.rules_version = min(claim.rules or 1, RULES_VERSION)
         self.calls = _Solver(Journal(self._scratch, "verify", Tally), self)
         stack.callback(self.calls.close)
 

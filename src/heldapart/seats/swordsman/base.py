@@ -10,17 +10,20 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
+from heldapart.core.brief import Diagnosis, Finder
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics
 from heldapart.core.yamlfile import Settings
+from heldapart.gap.acceptance import RULES_VERSION
 from heldapart.models.calls import Calls
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.python import Python, own_python
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import functions
 from heldapart.seats.swordsman.equality import same
+from heldapart.seats.swordsman.proof import Draw, Proof
 
 
 class OpenOptions(Settings):
@@ -58,6 +61,8 @@ class Setup:
     """The private files that lie in the artefact's project, by their path from its root."""
     python: Python = field(default_factory=own_python)
     """The one that candidates run under."""
+    rules_version: int = RULES_VERSION
+    """Lower while an old result is replayed: leave out the checks that were added since."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,8 @@ class Capabilities:
     """Whether `score` gives metrics that depend on the cases."""
     forecast: Callable[[Sequence[Case]], dict[str, Any] | None] | None = None
     """For a gate that calls a model: what one call would cost, given the examples."""
+    diagnoses: bool = False
+    """Whether `diagnose` has something to tell a finder."""
 
 
 class Gate:
@@ -104,6 +111,11 @@ class Gate:
     """False if the time that `ask` takes is not the candidate's, so no limit applies to it."""
     caveat: str = ""
     """How this gate's isolation is weaker than the sandbox's. Every result repeats it."""
+    costs: Sequence[str] = ()
+    """Metrics that each answer gives for its own case, in `Answer.metrics`. Their mean counts."""
+    portable: ClassVar[bool] = False
+    """For an installed plug-in: whether it is safe with a stranger's options, as it is when it
+    does nothing with them outside the sandbox. A stranger's bundle then replays with it."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.options = setup, setup.options
@@ -123,6 +135,7 @@ class Gate:
             makes_witnesses=overrides("witness"),
             metrics=overrides("measure"),
             scores=overrides("score"),
+            diagnoses=overrides("diagnose"),
             forecast=getattr(self, "forecast", None),
         )
 
@@ -191,6 +204,33 @@ class Gate:
         start = time.perf_counter()
         answers = list(self.ask(candidate, inputs))
         return {"time": time.perf_counter() - start}, answers
+
+    def prove(self, candidate: Subject, baseline: Subject, draw: Draw) -> Proof | None:
+        """A proof, or a search for a counterexample, once a likely win has passed its witnesses.
+
+        It can only refuse a win, so it costs no α. Take all randomness from `draw.rng`.
+        """
+        return None
+
+    def shrink(self, case: Case) -> Iterable[Case]:
+        """Simpler versions of a witness that a candidate failed, the boldest first."""
+        return ()
+
+    def show(self, case: Case) -> str | None:
+        """A case's input as a person should read it in a reason."""
+        return None
+
+    def explain(self, case: Case, answer: Answer) -> str | None:
+        """Why an answer that `judge` refused is wrong, in one line that names the input."""
+        return None
+
+    def diagnose(self, parent: Subject, finder: Finder) -> Diagnosis | None:
+        """What a finder should know of the version that it improves. Use no witness for it."""
+        return None
+
+    def warnings(self, baseline: Subject, cases: Sequence[Case]) -> Sequence[str]:
+        """What weakens this gate's claims here. `check` prints them, and every result has them."""
+        return ()
 
     def canary(self) -> Candidate | None:
         """A candidate that must pass. None if there is none, as when the baseline is the bug."""

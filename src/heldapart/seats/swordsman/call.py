@@ -1,15 +1,17 @@
 """The `call` gate: a Python function has to give the expected answers."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic import Field, field_validator
 
+from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, CandidateFault
 from heldapart.core.yamlfile import Settings
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
+from heldapart.seats.swordsman.functions import changes_arguments
 from heldapart.seats.swordsman.metrics import parse
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -54,6 +56,14 @@ class CallGate(Gate):
                 "start with an underscore."
             )
         return text
+
+    def warnings(self, baseline: Subject, cases: Sequence[Case]) -> Sequence[str]:
+        if not changes_arguments(baseline, self.options.call, cases[:: -max(1, len(cases) // 8)]):
+            return ()
+        return [
+            f"{self.options.call} changes its arguments, and only what it returns is compared. If "
+            "callers rely on the change, call a wrapper that returns the arguments too."
+        ]
 
     def build(self, candidate: Subject) -> Mapping[str, bytes]:
         if self.options.only_function and self._file:

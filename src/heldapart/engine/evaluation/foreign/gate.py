@@ -11,7 +11,7 @@ from heldapart.core.errors import Blocked, HeldapartError
 from heldapart.core.objective import Metrics
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.foreign.batch_judge import BatchJudge
-from heldapart.engine.evaluation.foreign.hosting import FLAGS
+from heldapart.engine.evaluation.foreign.hosting import FLAGS, WITNESS
 from heldapart.engine.evaluation.foreign.link import Link
 from heldapart.engine.evaluation.foreign.wire import (
     pack_answer,
@@ -21,6 +21,7 @@ from heldapart.engine.evaluation.foreign.wire import (
 )
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.base import Capabilities, Gate, OpenOptions, Setup
+from heldapart.seats.swordsman.proof import Draw, Proof
 
 
 @contextlib.contextmanager
@@ -53,11 +54,14 @@ class ForeignGate(Gate):
                 "context": link.lay_out("context", harness.context),
                 "project": harness.project,
                 "wanted": list(wanted),
+                "rules_version": harness.rules_version,
             },
         )
         self.link, self._batch_judge = link, judge
         stated = Capabilities(**facts["capabilities"])
-        self.capabilities = replace(stated, divisible=bool(stated.target), forecast=None)
+        self.capabilities = replace(
+            stated, divisible=bool(stated.target), forecast=None, diagnoses=False
+        )
         options, limits = (
             OpenOptions(call=self.capabilities.target, tolerance=0),
             harness.config.limits,
@@ -65,6 +69,8 @@ class ForeignGate(Gate):
         super().__init__(Setup(options, harness.baseline, harness.folder, {}, wanted, limits))
         vars(self).update({name: bool(facts["flags"][name]) for name in FLAGS})
         self.noisy, self.caveat = list(map(str, facts["noisy"])), str(facts["caveat"])
+        self.costs = list(map(str, facts["costs"]))
+        self._generator = harness.config.gap.witnesses or WITNESS
         self._description = str(facts["description"])
 
     def describe(self) -> str:
@@ -127,6 +133,31 @@ class ForeignGate(Gate):
         with self.link.lend(candidate) as lent:
             metrics, answers = self.link.do("sample", lent, list(inputs), list(warm_up), seed)
         return dict(metrics), list(map(unpack_answer, answers))
+
+    def prove(self, candidate: Subject, baseline: Subject, draw: Draw) -> Proof | None:
+        sent = {
+            "seed": draw.seed,
+            "objective": draw.objective.as_dict(),
+            "source": draw.source,
+            "examples": [case.as_dict() for case in draw.examples],
+            "edges": [case.as_dict() for case in draw.edges],
+            "witnesses": [case.as_dict() for case in draw.witnesses],
+            "generator": self._generator,
+            "accepted": draw.accepted,
+            "signed": dict(draw.signed),
+        }
+        with self.link.lend(candidate) as lent, self.link.lend(baseline) as lent_baseline:
+            if not (found := self.link.do("prove", lent, lent_baseline, sent)):
+                return None
+        status, sentence, case, details, private = found
+        return Proof(status, str(sentence), case and unpack_case(case), details, bool(private))
+
+    def show(self, case: Case) -> str | None:
+        return str(self.link.do("show", case.as_dict()) or "")
+
+    def warnings(self, baseline: Subject, cases: Sequence[Case]) -> Sequence[str]:
+        with self.link.lend(baseline) as lent:
+            return list(map(str, self.link.do("warnings", lent, [c.as_dict() for c in cases])))
 
     def canary(self) -> Candidate | None:
         files = self.link.do("canary")

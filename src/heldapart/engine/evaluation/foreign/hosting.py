@@ -11,6 +11,7 @@ from typing import Any
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault
+from heldapart.core.objective import Objective
 from heldapart.core.yamlfile import YamlFile
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.schema import Config
@@ -20,6 +21,7 @@ from heldapart.engine.evaluation.foreign.wire import BATCH, pack_answer, unpack_
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.session import HOLD
 from heldapart.sandbox.subject import Subject
+from heldapart.seats.swordsman.proof import Draw
 
 FLAGS = ("text_cases", "uses_baseline", "census", "samples_cases", "runs_candidate")
 WITNESS = "the gate's witness"
@@ -108,6 +110,7 @@ class HostedGate:
             baseline=Candidate(plan["baseline"]),
             context={},
             project=plan["project"],
+            rules_version=plan["rules_version"],
         )
         self._host, self._context = host, _Files(plan["context"])
         self._gate = make_gate(harness, host.code, plan["wanted"], None)
@@ -123,6 +126,7 @@ class HostedGate:
             "capabilities": vars(gate.capabilities) | {"forecast": None},
             "flags": {name: bool(getattr(gate, name)) for name in FLAGS},
             "noisy": list(gate.noisy),
+            "costs": list(gate.costs),
             "caveat": gate.caveat,
             "description": gate.describe(),
         }
@@ -179,6 +183,23 @@ class HostedGate:
     def sample(self, subject: Any, inputs: Any, warm_up: Any, seed: int) -> Any:
         metrics, answers = self._gate.sample(self._subject(subject), inputs, warm_up, seed)
         return [dict(metrics), list(map(pack_answer, answers))]
+
+    def prove(self, subject: Any, baseline: Any, sent: Any) -> Any:
+        witness = self._host.functions.get(sent.pop("generator"))
+        cases = {key: list(map(Case.of, sent[key])) for key in ("examples", "edges", "witnesses")}
+        draw = Draw(**sent | cases | {"objective": Objective.of(sent["objective"])})
+        if witness and draw.source == "generator":
+            draw = replace(draw, generate=lambda rng: Case.of(witness(rng)))
+        if not (proof := self._gate.prove(self._subject(subject), self._subject(baseline), draw)):
+            return None
+        case = proof.counterexample and proof.counterexample.as_dict()
+        return [proof.status, proof.sentence, case, dict(proof.details), proof.private]
+
+    def show(self, case: Any) -> Any:
+        return self._gate.show(Case.of(case))
+
+    def warnings(self, baseline: Any, cases: Any) -> Any:
+        return list(self._gate.warnings(self._subject(baseline), list(map(Case.of, cases))))
 
     def canary(self) -> Any:
         return (canary := self._gate.canary()) and dict(canary.files)

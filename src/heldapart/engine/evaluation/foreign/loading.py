@@ -30,11 +30,12 @@ _OWN_SERVERS = ("anthropic:", "openai:")
 def load_foreign(
     harness: Harness, wanted: Sequence[str], calls: Calls | None, stack: contextlib.ExitStack
 ) -> tuple[Gate, Generator | None]:
-    """A built-in gate runs here, with any function that it loads in the sandbox. No other does."""
+    """A built-in or portable gate runs here, with any function that it loads in the sandbox."""
     link, gap = Link(harness, stack), harness.config.gap
     judge = BatchJudge(link)
     with blamed_on_harness():
-        if harness.gate_kind in gates.BUILT_IN:
+        kind = harness.gate_kind
+        if kind in gates.BUILT_IN or (kind != gates.CUSTOM and gates.gate_class(kind).portable):
             code = SimpleNamespace(load=lambda reference: _function(link, reference))
             guarded = calls and _GuardedCalls(calls)
             gate = make_gate(harness, cast(HarnessCode, code), wanted, cast(Calls, guarded))

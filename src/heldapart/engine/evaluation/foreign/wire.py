@@ -36,13 +36,19 @@ def unpack_error(name: Any, message: Any, advice: Any) -> Exception:
 
 def pack_answer(answer: Any) -> list[Any]:
     answer = answer if isinstance(answer, Answer) else Answer(answer)
-    return [answer.value, answer.raised, answer.detail, answer.fault]
+    return [
+        answer.value,
+        answer.raised,
+        answer.detail,
+        answer.metrics and dict(answer.metrics),
+        answer.fault,
+    ]
 
 
 def unpack_answer(packed: Any) -> Answer:
-    value, raised, detail, fault = packed
+    value, raised, detail, metrics, fault = packed
     raised, fault = (str(text)[:_MOST_TEXT] if text else None for text in (raised, fault))
-    return Answer(value, raised, str(detail)[:_MOST_TEXT], fault)
+    return Answer(value, raised, str(detail)[:_MOST_TEXT], fault, metrics=metrics)
 
 
 def unpack_files(packed: Any) -> dict[str, bytes]:
