@@ -17,7 +17,7 @@ from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.evaluation import banks
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.selftest import try_gate
-from heldapart.engine.evaluation.variety import weaknesses
+from heldapart.engine.evaluation.variety import ANSWERED, weaknesses
 from heldapart.gap import exposure
 from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret, stream
@@ -30,7 +30,6 @@ from heldapart.sandbox.probe import probe
 from heldapart.sandbox.python import PythonSpec
 
 _MOST_WITNESSES = 5000
-_FOR_VARIETY = 200
 
 
 def check(
@@ -134,10 +133,9 @@ def _check_witnesses(
         checked.add("witnesses", "ok", "They are checked whole, and support no bound.")
         return
     warnings: list[str | None] = [*banks.bank_warnings(evaluator, ledger)]
-    sample = drawn[:_FOR_VARIETY]
-    warnings += weaknesses(
-        evaluator, evaluator.answered(sample, seed) if is_tested else sample, seed
-    )
+    if is_tested:
+        drawn = [*evaluator.answered(drawn[:ANSWERED], seed), *drawn[ANSWERED:]]
+    warnings += weaknesses(evaluator, drawn, seed)
     # The same warning may come of two samples, with other figures after its colon.
     distinct = {warning.partition(":")[0]: warning for warning in warnings if warning}
     checked.add("witnesses", "warning", *distinct.values())

@@ -13,20 +13,21 @@ from heldapart.registry.gates import CUSTOM
 
 _ENOUGH_TO_VARY = 10
 _MOSTLY = 0.9
-_MOST_CASES = 500
+ANSWERED = 200
+"""How many witnesses' answers are compared."""
 _SECONDS = 0.2  # for telling large inputs apart
 
 
 def weaknesses(grader: Grader, witnesses: Sequence[Case], seed: str) -> list[str]:
-    """`witnesses` are the start of the draw that `seed` gave, with their answers."""
-    source, sample = grader.source, witnesses[:_MOST_CASES]
+    """`witnesses` are the start of the draw that `seed` gave; the first have their answers."""
+    source, sample = grader.source, witnesses[:ANSWERED]
     if grader.rules.source == "census" or not sample:
         return []
     found = [alike_answers(grader, sample)]
     if isinstance(source, Bank):
         found.append(seen_rows(source))
     elif source:
-        found += [_repeats(grader, sample), _ignores_seed(source, sample, seed)]
+        found += [_repeats(grader, witnesses), _ignores_seed(source, sample, seed)]
     return [warning for warning in found if warning]
 
 
