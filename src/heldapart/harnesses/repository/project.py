@@ -34,7 +34,7 @@ class Project:
         start = Path(folder).resolve()
         self.repository = Repository(start)
         self.folder = _top_of_project(start, self.repository.top)
-        self._prefix = f"{self.folder.relative_to(self.repository.top).as_posix()}/".lstrip("./")
+        self._prefix = f"{self.folder.relative_to(self.repository.top).as_posix()}/".removeprefix("./")
         self.settings = read_settings(self.folder, given)
         lines = {"tests": TESTS} | self.settings
         self.commands = {

@@ -43,8 +43,8 @@ def main() -> None:
     others = {path: _read(path) for path in request["sources"] if path not in after}
     names, classes = _redefined(before, after)
     sides = [
-        _side(before, others, change.marks_before, change.deleted, names, classes),
-        _side(after, others, change.marks_after, change.added, names, classes),
+        _side(before, others, change.marks_before, names, classes),
+        _side(after, others, change.marks_after, names, classes),
     ]
     sites = [*change.added, *change.deleted]
     scopes = {site.scope for site in sites}
@@ -137,7 +137,6 @@ def _side(
     files: Mapping[str, bytes],
     others: Mapping[str, bytes],
     marks: frozenset[str],
-    lines: Sequence[Site],
     names: set[str],
     classes: set[str],
 ) -> dict[str, Any]:
@@ -160,7 +159,7 @@ def _side(
     own = {(site.path, site.scope) for site in changed if site.scope}
     return {
         "changed": [number(site.mark) for site in changed],
-        "required": [number(site.mark) for site in lines if site.required],
+        "in_functions": bool(own),
         "affected": [number(site.mark) for site in affected],
         "near": [number(site.mark) for site in near],
         "texts": [site.text for site in near if (site.path, site.scope) in own],

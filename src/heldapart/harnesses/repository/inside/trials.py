@@ -51,7 +51,6 @@ class Trials:
     def __init__(self, watcher: "Watcher") -> None:
         self._watcher, self._here = watcher, watcher.here
         self._observer = Observer(live=False, roots=masks(watcher.here.root))
-        self._required = set(watcher.plan["required"])
 
     def run(self, variant: Variant) -> dict[str, Any]:
         watcher, tracer = self._watcher, self._here.tracer
@@ -79,7 +78,7 @@ class Trials:
         return result | {
             "observation": packed(observation),
             "reached": bool(is_whole or near & watcher.changed or near & watcher.affected),
-            "ran": sorted(near & self._required),
+            "ran": sorted(near & watcher.changed),
             "near": sorted(near),
             "path": hash(frozenset(near)),
             "raised": "raised" in observation,

@@ -80,7 +80,8 @@ class Watcher:
                 if c.strength
             ]
             if rows:
-                self.here.write("calls", unit=self.here.unit, rows=rows)
+                ran = {mark for call in self._calls for mark in call.marks} & self.changed
+                self.here.write("calls", unit=self.here.unit, rows=rows, ran=sorted(ran))
         self.begin()
 
     def called(self, entry: Entry, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -1,0 +1,117 @@
+"""Choosing the tests to run again, the calls to watch and those to vary: few, and unlike."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import TypeVar
+
+from .runs import Plan
+from .suite import PASSED, Results
+
+T = TypeVar("T")
+
+_MOST_TESTS, _TEST_SECONDS, _SLOWEST_TEST = 400, 3.0, 60.0
+_MOST_WATCHED = 600
+_SECONDS_A_CALL = 0.25  # of variants, both sides together
+_SLOW_CALL = 0.1
+
+
+@dataclass(frozen=True)
+class Call:
+    """An outermost call into the package, as the scout listed it."""
+
+    program: str
+    key: str
+    function: str
+    strength: int
+    """3 if it ran changed code, 2 if code that a change affects, 1 if it used what those made."""
+    path: int
+    """A digest of the changed and nearby lines that it ran."""
+    size: int
+    seconds: float
+
+    @property
+    def unit(self) -> str:
+        return self.key.rpartition("\t")[0]
+
+
+def choose_tests(results: Sequence[Results], plans: Sequence[Plan]) -> list[str]:
+    """Tests that pass on the baseline and reach the change: each line's quickest, then a mix."""
+    tests = results[0].tests
+    passing = set(results[0].named(PASSED))
+    paths: dict[str, set[tuple[int, int]]] = defaultdict(set)
+    reaching = set(passing) if plans[0].everything else set()
+    for side, (found, plan) in enumerate(zip(results, plans, strict=True)):
+        touched = {*plan.changed, *plan.affected}
+        for unit, marks in found.ran(plan.near):
+            paths[unit] |= {(side, mark) for mark in marks}
+            if unit in passing and not marks.isdisjoint(touched):
+                reaching.add(unit)
+    by_speed = sorted(reaching, key=lambda unit: (round(tests[unit].seconds, 2), unit))
+    wanted = {(side, mark) for side, plan in enumerate(plans) for mark in plan.changed}
+    chosen: dict[str, float] = {}
+    for unit in by_speed:
+        if (wanted & paths[unit] or not chosen) and tests[unit].seconds < _SLOWEST_TEST:
+            wanted -= paths[unit]
+            chosen[unit] = tests[unit].seconds
+    spent = 0.0
+    for unit in in_turn(by_speed, _file, _function, lambda unit: frozenset(paths[unit])):
+        if len(chosen) < _MOST_TESTS and spent + tests[unit].seconds < _TEST_SECONDS:
+            chosen[unit] = tests[unit].seconds
+            spent += tests[unit].seconds
+    return sorted(chosen)
+
+
+def choose_watched(calls: Sequence[Call]) -> list[Call]:
+    ordered = sorted(calls, key=lambda call: -call.strength)
+    mixed = in_turn(ordered, lambda c: c.function, lambda c: c.path, lambda c: _function(c.unit))
+    return list(islice(mixed, _MOST_WATCHED))
+
+
+def choose_varied(calls: Sequence[Call], changed: Iterable[str], seconds: float) -> list[Call]:
+    """Half go to the changed functions, where a caller calls those directly."""
+    names = {name.rpartition(":")[2] for name in changed}
+
+    def mixed(some: Iterable[Call]) -> Iterator[Call]:
+        # An input of some size has more to vary than an empty one, and costs less than a large one.
+        ordered = sorted(some, key=lambda c: (c.seconds > _SLOW_CALL, abs(c.size.bit_length() - 5)))
+        return in_turn(ordered, lambda c: c.function, lambda c: c.path, lambda c: _function(c.unit))
+
+    direct = [call for call in calls if call.strength > 1 and call.function in names]
+    others = mixed(call for call in calls if call.strength > 1 and call.function not in names)
+    later = mixed(call for call in calls if call.strength == 1)
+    first = mixed(direct)
+    rounds = zip_longest(first, others, first, others, later)
+    chosen = (call for calls in rounds for call in calls if call)
+    return list(islice(chosen, max(4, round(seconds / _SECONDS_A_CALL))))
+
+
+def in_turn(items: Sequence[T], *keys: Callable[[T], Hashable]) -> Iterator[T]:
+    """One from each group in turn, by the first key; within a group likewise, by the next."""
+    if not keys:
+        yield from items
+        return
+    groups = defaultdict(list)
+    for item in items:
+        groups[keys[0](item)].append(item)
+    pending = [in_turn(group, *keys[1:]) for group in groups.values()]
+    while pending:
+        heads = [(group, list(islice(group, 1))) for group in pending]
+        pending = [group for group, head in heads if head]
+        yield from (head[0] for _, head in heads if head)
+
+
+def by_program(calls: Mapping[str, Call], keys: Iterable[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for key in keys:
+        found[calls[key].program].append(key)
+    return found
+
+
+def _file(unit: str) -> str:
+    return unit.partition("::")[0] if "::" in unit else unit.rsplit(".", 2)[0]
+
+
+def _function(unit: str) -> str:
+    return unit.partition("[")[0]
