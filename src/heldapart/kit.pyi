@@ -57,6 +57,7 @@ from .prompts.packer import Section as Section
 from .prompts.packer import pack as pack
 from .registry.plugins import plugins as plugins
 from .registry.plugins import unknown as unknown
+from .sandbox.meter import Usage as Usage
 from .sandbox.policy import Limits as Limits
 from .sandbox.process import Completed as Completed
 from .sandbox.python import Python as Python

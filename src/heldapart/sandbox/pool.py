@@ -25,6 +25,7 @@ _INSIDE = "heldapart.sandbox.inside"
 _MODULES = (
     "heldapart.core.plain",
     _INSIDE,
+    *(f"{_INSIDE}.{m}" for m in ("bulk", "timed")),
     *(f"{_INSIDE}.{m}" for m in ("kernel", "landlock", "seccomp", "watchdog", "child", "worker")),
 )
 _BOOT = """
@@ -49,6 +50,10 @@ class Ending:
 
     status: int
     limit: str | None
+    cpu: float = 0
+    """Seconds, of all the processes that were waited for."""
+    memory: float = 0
+    """The most megabytes that one of them held."""
 
     def __str__(self) -> str:
         if self.limit:
@@ -164,6 +169,8 @@ class Worker:
         self.scratch.mkdir()
         self.sound = True
         self._files: Mapping[str, bytes] = {}
+        self.child: int | None = None
+        """The process id of a metered child, as this process knows it."""
         self._running = False
         self._ending = Ending(0, None)
         level, policy, limits = sandbox.level, sandbox.policy, sandbox.limits
@@ -216,16 +223,20 @@ class Worker:
         lay_out(self.workspace, files, self._files)
         self._files, self.sound = files, True
 
-    def fork(self, streams: Sequence[int] = ()) -> socket.socket:
+    def fork(self, streams: Sequence[int] = (), is_metered: bool = False) -> socket.socket:
         """Start a confined child, with these as its standard streams. Returns its channel."""
         ours, theirs = socket.socketpair()
         try:
+            if is_metered := is_metered and sys.platform == "linux":
+                ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
             with theirs:
                 self._running = True
                 socket.send_fds(self.control, [b"F"], [theirs.fileno(), *streams])
             ours.settimeout(_PATIENCE)
-            if not ours.recv(64):
+            greeting, sender, _, _ = ours.recvmsg(64, socket.CMSG_SPACE(12))
+            if not greeting:
                 raise OSError("a child could not be confined")
+            self.child = memoryview(sender[0][2]).cast("i")[0] if is_metered and sender else None
         except BaseException:
             ours.close()
             self.sound = False
@@ -239,8 +250,9 @@ class Worker:
             self._running, sound, self.sound = False, self.sound, False
             try:
                 self.control.sendall(b"K")
-                status, _, limit = self._hear().partition(" ")
-                self._ending = Ending(int(status), limit or None)
+                status, cpu, peak, limit = self._hear().split(" ", 3)
+                megabytes = int(peak) / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+                self._ending = Ending(int(status), limit or None, float(cpu), megabytes)
                 self.sound = sound
             except OSError:
                 self._ending = Ending(-signal.SIGKILL, "took the sandbox's worker down with it")

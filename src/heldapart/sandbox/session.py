@@ -1,6 +1,12 @@
 """Calling a candidate's Python function. All that comes back is untrusted."""
 
+import contextlib
+import fcntl
+import os
 import select
+import socket
+import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,11 +14,14 @@ from typing import Any
 from heldapart.core import plain
 from heldapart.core.cases import Answer
 from heldapart.core.errors import BadInput, Blocked, CandidateFault
+from heldapart.sandbox.inside import bulk
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Worker
 
 HOLD = 0.01  # seconds for which a child may gather answers
 _BATCH = 1000
+_BATCH_BYTES = 1 << 22
+_BULK = 1 << 12  # bytes of inputs from which a pickle is quicker than JSON
 _MALFORMED = "sent something that is not an answer"
 
 
@@ -23,7 +32,7 @@ class Session:
         self, worker: Worker, limits: Limits, job: Mapping[str, Any], *, pin: bool = False
     ) -> None:
         self._worker, self._limits = worker, limits
-        self._channel = worker.fork()
+        self._channel = worker.fork(is_metered=pin)
         self._poll = select.poll()
         self._poll.register(worker.control, select.POLLIN)
         self._received, self._unsent = bytearray(), memoryview(b"")
@@ -31,6 +40,7 @@ class Session:
         self.deadline = time.monotonic() + limits.total
         """When the child's total time is up."""
         try:
+            self._forked()
             reply = self._parse(self._exchange(_line({**job, "pin": pin}), limits.start))
             if reply:
                 raise CandidateFault(f"could not be loaded: {str(reply[0])[:1000]}")
@@ -43,9 +53,17 @@ class Session:
 
     def answers(self, inputs: Sequence[Any], hold: float = HOLD) -> Iterator[Answer]:
         """One answer an input. With `hold=0` a fault is sure to be the next input's."""
-        for start in range(0, len(inputs), _BATCH):
-            batch = inputs[start : start + _BATCH]
-            request, left = _batch(batch, hold), len(batch)
+        size = len(bulk.dumps(inputs[0])) if inputs else 0
+        count = max(1, min(_BATCH, _BATCH_BYTES // max(size, 1)))
+        for start in range(0, len(inputs), count):
+            batch = inputs[start : start + count]
+            request, left = b"", len(batch)
+            if size * left < _BULK:
+                request = _batch(batch, hold)
+            else:
+                with as_file(batch) as (file, is_pickle):
+                    self._announce({"is_pickle": is_pickle, "hold": hold, "is_timed": False})
+                    self._hand_over(file)
             while left:
                 got = self._answers(self._exchange(request, self._limits.seconds, hold), left)
                 request, left = b"", left - len(got)
@@ -60,6 +78,17 @@ class Session:
         if len(answers := self._answers(line, len(inputs))) != len(inputs):
             raise CandidateFault("gave too few answers")
         return seconds, answers
+
+    def _forked(self) -> None:
+        """The child is there, and has run nothing of the candidate."""
+
+    def _announce(self, order: Mapping[str, Any]) -> None:
+        """Say that a file of inputs is coming, and wait until the child is ready for it."""
+        self._exchange(_line(order), max(self._limits.seconds, self._limits.start))
+
+    def _hand_over(self, file: int) -> None:
+        with contextlib.suppress(OSError):  # the next exchange says how the child ended
+            socket.send_fds(self._channel, [b"."], [file])
 
     def _answers(self, line: bytearray, most: int) -> list[Answer]:
         try:
@@ -174,12 +203,26 @@ def module_file(target: str, files: Mapping[str, bytes]) -> str | None:
     return min((name for name in files if f"/{name}".endswith(ends)), key=len, default=None)
 
 
+@contextlib.contextmanager
+def as_file(inputs: Sequence[Any]) -> Iterator[tuple[int, bool]]:
+    """A descriptor of a nameless file that holds the inputs, and whether they are a pickle."""
+    pickle = bulk.dumps(list(inputs))
+    is_linux = sys.platform == "linux"
+    in_memory = os.memfd_create("inputs", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING) if is_linux else 0
+    with open(in_memory, "wb") if is_linux else tempfile.TemporaryFile() as file:
+        file.write(pickle or _line(list(inputs)))
+        file.flush()
+        if is_linux:  # or the child would have memory that no limit counts
+            fcntl.fcntl(file, fcntl.F_ADD_SEALS, fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE)
+        yield file.fileno(), bool(pickle)
+
+
 def _batch(inputs: Sequence[Any], hold: float) -> bytes:
-    try:
-        return _line([list(inputs), hold])
-    except plain.NotPlain as error:
-        raise Blocked(f"An input holds {error}, which cannot cross as plain data.") from None
+    return _line([list(inputs), hold])
 
 
 def _line(message: object) -> bytes:
-    return (plain.dumps(message) + "\n").encode()
+    try:
+        return (plain.dumps(message) + "\n").encode()
+    except plain.NotPlain as error:
+        raise Blocked(f"An input holds {error}, which cannot cross as plain data.") from None

@@ -16,6 +16,7 @@ from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.process import Completed, execute
 from heldapart.sandbox.python import import_roots
 from heldapart.sandbox.session import HOLD, Session, job_for
+from heldapart.sandbox.stopwatch import Reading, Stopwatch, TimedSession
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Subject:
     """Whether the inputs are witnesses."""
     _hold: float = HOLD
     _limits: Limits | None = None
+    _stopwatch: Stopwatch | None = None
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -81,9 +83,11 @@ class Subject:
         """One process for several exchanges. `pin` keeps it on the core that timings use."""
         files = self._folder()
         with self._sandbox.lease(files) as worker:
-            session = Session(
-                worker, self._limits or self._sandbox.limits, job_for(target, files), pin=pin
-            )
+            limits, job = self._limits or self._sandbox.limits, job_for(target, files)
+            if pin or self._stopwatch:
+                session: Session = TimedSession(worker, limits, job, self._stopwatch or Stopwatch())
+            else:
+                session = Session(worker, limits, job)
             with contextlib.closing(session):
                 yield session
 
@@ -102,6 +106,8 @@ class Subject:
         With `writable` it runs in a copy that it may change, and `files` holds what it changed.
         """
         limits, files = self._sandbox.limits, self._folder()
+        watch = self._stopwatch
+        is_split = bool(watch and (pin or watch.times_everything))
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         with self._sandbox.lease({} if writable else files) as worker:
             folder = worker.scratch / "work" if writable else worker.workspace
@@ -112,10 +118,15 @@ class Subject:
                 "argv": argv,
                 "env": self._environment(env or {}, folder, files),
                 "cwd": str(folder),
-                "pin": pin,
+                "pin": pin or is_split,
             }
             data = stdin.encode() if isinstance(stdin, str) else stdin
-            done = execute(worker, limits, job, data, seconds or limits.seconds)
+            done, start = execute(
+                worker, limits, job, data, seconds or limits.seconds, bool(pin or watch), is_split
+            )
+            if watch:
+                work = done.usage - start
+                watch.readings.append(Reading(work, start, start=start.seconds, is_command=True))
             if writable and not done.fault:
                 done = replace(done, files=collect(folder, files, limits.disk << 20))
         return done

@@ -1,7 +1,7 @@
 """What a confined child does: answer calls to a Python function, or become a command.
 
 Nothing here is trusted. The candidate shares this process and can rewrite it; all that it can
-gain is to choose its own answers, and to pack them sooner, which races allow for.
+gain is to choose its own answers.
 
 The engine writes lines of JSON on the channel: a job, then batches of inputs. Each line back is
 [answers, {position: [exception type or null for a fault, message, whether it is the system's]}].
@@ -15,6 +15,7 @@ import sys
 import time
 
 from heldapart.core.plain import NotPlain, encode, loads, to_json
+from heldapart.sandbox.inside import timed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,8 +42,13 @@ def main(workspace: str, channel: int) -> None:
         return
     os.write(channel, _NO_NEWS)
     for line in lines:
-        inputs, hold = loads(line)
-        _answer(function, inputs, hold, channel)
+        order = loads(line)
+        if type(order) is list:
+            _answer(function, order[0], order[1], channel)
+        elif order["is_timed"]:
+            timed.serve(order, function, channel, lines, _answer, _send)
+        else:
+            _answer(function, timed.inputs_of(order, channel), order["hold"], channel)
 
 
 def warm_up(scratch: str) -> None:

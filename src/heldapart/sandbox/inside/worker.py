@@ -104,6 +104,7 @@ class _Worker:
                 return
             if order != b"F":
                 continue  # a `K` that crossed the child's own end
+            _used[:] = 0, 0
             fds = memoryview(attached[0][2]).cast("i").tolist()
             if not (pid := os.fork()):
                 try:
@@ -117,7 +118,7 @@ class _Worker:
             finally:
                 status = _end_tree(pid)
             try:
-                send(b"%d %b\n" % (status, limit.encode()))
+                send(b"%d %f %d %b\n" % (status, _used[0], _used[1], limit.encode()))
             except OSError:
                 return  # the engine is gone
 
@@ -154,10 +155,18 @@ class _Worker:
 
 
 _ended: dict[int, int] = {}
+_used = [0.0, 0.0]  # by this child's tree: CPU seconds, and the peak memory of one process
+
+
+def _wait(pid: int, options: int = 0) -> tuple[int, int]:
+    found, status, usage = os.wait4(pid, options)
+    if found:
+        _used[:] = _used[0] + usage.ru_utime + usage.ru_stime, max(_used[1], usage.ru_maxrss)
+    return found, status
 
 
 def _has_ended(pid: int) -> bool:
-    found, status = os.waitpid(pid, os.WNOHANG)
+    found, status = _wait(pid, os.WNOHANG)
     if found:
         _ended[pid] = status
     return bool(found)
@@ -171,9 +180,9 @@ def _end_tree(pid: int) -> int:
         os.killpg(pid, _signal.SIGKILL)
     except (ProcessLookupError, PermissionError):
         pass
-    status = _ended.pop(pid) if pid in _ended else os.waitpid(pid, 0)[1]
+    status = _ended.pop(pid) if pid in _ended else _wait(pid)[1]
     try:
         while True:
-            os.waitpid(-pid, 0)  # orphans come to this process, their subreaper
+            _wait(-pid)  # orphans come to this process, their subreaper
     except ChildProcessError:
         return os.waitstatus_to_exitcode(status)

@@ -17,6 +17,7 @@ from heldapart.engine.config.schema import Config
 from heldapart.engine.evaluation.assembly import make_gate
 from heldapart.engine.evaluation.foreign.host import Host
 from heldapart.engine.evaluation.foreign.wire import BATCH, pack_answer, unpack_answer
+from heldapart.sandbox.meter import Usage
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.session import HOLD
 from heldapart.sandbox.subject import Subject
@@ -87,9 +88,8 @@ class _Relayed(Subject):
     def run(self, command: str | Sequence[str], stdin: str | bytes = b"", **how: Any) -> Completed:
         words = command if isinstance(command, str) else list(map(str, command))
         how = {key: dict(value) if key == "env" and value else value for key, value in how.items()}
-        return Completed(
-            **self._host.ask("run", self._number, dict(self._added), words, stdin, how)
-        )
+        done = self._host.ask("run", self._number, dict(self._added), words, stdin, how)
+        return Completed(**done | {"usage": Usage(**done["usage"])})
 
 
 class HostedGate:

@@ -1,6 +1,7 @@
 """The engine's end of the conversation with a host. All that comes from there is untrusted."""
 
 import contextlib
+import dataclasses
 import itertools
 import shutil
 import threading
@@ -150,7 +151,7 @@ class Link:
         subject = self._subjects[number].with_files(unpack_files(added))
         if how.get("seconds"):
             how["seconds"] = min(how["seconds"], self._seconds)
-        return vars(subject.run(command, stdin, **how))
+        return dataclasses.asdict(subject.run(command, stdin, **how))
 
     def _session(self, number: int, added: Any, target: Any, pin: Any) -> int:
         if len(self._sessions) >= _MOST_SESSIONS:
