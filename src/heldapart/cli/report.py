@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
 from heldapart.core.objective import Metrics, Objective
-from heldapart.core.terminal import Line, Output, clip, figure, figures, progress, short
+from heldapart.core.terminal import RATIOS, Line, Output, clip, figure, figures, progress, short
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -21,7 +21,7 @@ EXIT = {"paused": 3, "blocked": 4}
 def watch(event: "Event") -> None:
     data = event.data
     if event.kind == "opened":
-        start = figures({name: v for name, v in data["metrics"].items() if name != "time"})
+        start = figures({name: v for name, v in data["metrics"].items() if name not in RATIOS})
         goal = f"{Objective.of(data['objective'])}{' from ' * bool(start)}{start}"
         progress(
             ("bold", f"Run {event.run}: {data['name']}, {goal}"),
@@ -50,7 +50,7 @@ def change(before: Metrics, after: Metrics) -> str:
         share = f" ({(new - old) / abs(old):+.1%})" if old else ""
         parts.append(
             figures({name: new}) + (share if old != new else "")
-            if old == new or name == "time"
+            if old == new or name in RATIOS
             else f"{name} {figure(old)} → {figure(new)}{share}"
         )
     return ", ".join(parts)
@@ -81,7 +81,9 @@ def summary(run: "Summary") -> list[Line]:
         if len(factors) > 1:
             objective = Objective.of(run.objective)
             before["product"], after["product"] = objective.value(before), objective.value(after)
-        is_held = any(run.baseline.get(n, v) != v for n, v in run.against.items() if n != "time")
+        is_held = any(
+            run.baseline.get(n, v) != v for n, v in run.against.items() if n not in RATIOS
+        )
         lines += field("Best", change(before, after) + ", on the witnesses" * is_held)
     else:
         lines += field("Best", f"no validated gain over the baseline ({figures(run.baseline)})")

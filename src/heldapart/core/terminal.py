@@ -12,6 +12,7 @@ from typing import Any, TextIO
 Line = str | tuple[str, str]
 """A line of text, or (style, text) with a style from `STYLES`."""
 
+RATIOS = ("time", "cpu")
 STYLES = {"bold": "1", "dim": "2", "bad": "31", "good": "32", "warn": "33", "note": "36"}
 
 # Control characters, lone surrogates, and the marks that reorder or hide text.
@@ -100,9 +101,9 @@ def figure(value: float) -> str:
 
 
 def figures(metrics: dict[str, float]) -> str:
-    """Time is a ratio to the baseline's."""
+    """Time and CPU are ratios to the baseline's."""
     return ", ".join(
-        f"time ×{value:.3g}" if name == "time" else f"{name} {figure(value)}"
+        f"{name} ×{value:.3g}" if name in RATIOS else f"{name} {figure(value)}"
         for name, value in metrics.items()
     )
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from heldapart.core.objective import Metrics, Objective, Verdict
 from heldapart.core.terminal import figure, figures
@@ -16,7 +16,9 @@ from heldapart.gap.statistics import (
     witnesses_needed,
 )
 
-ACCURACY, TIME = "accuracy", "time"
+ACCURACY, TIME, CPU, MEMORY = "accuracy", "time", "cpu", "memory"
+METERED = (TIME, CPU, MEMORY)
+"""The noisy metrics that the sandbox measures. Time and CPU are ratios to the baseline's."""
 OBJECTIVE = "objective"
 Constraints = Mapping[str, Mapping[str, float]]
 
@@ -66,6 +68,16 @@ class RaceResult(TypedDict):
     margin: float
     ratio: float | None
     interval: list[float] | None
+    around: NotRequired[str]
+    """What the ratio leaves out: `transport` or `start-up`."""
+    whole: NotRequired[float]
+    """The ratio with that left in."""
+    start: NotRequired[list[float]]
+    """If it is slower to start: its seconds and the incumbent's."""
+    packing: NotRequired[bool]
+    """Whether packing the answers had to stay in the ratio."""
+    workload: NotRequired[int]
+    """The length of the recorded workload of which `inputs` calls were replayed."""
 
 
 @dataclass
@@ -227,6 +239,9 @@ def _race(race: RaceResult, rules: Rules, level: float) -> Outcome:
     wins, losses, ratio = race["wins"], race["losses"], race["ratio"]
     where = standing(wins, losses, level)
     pairs = f"{wins} of {wins + losses} paired measurements on fresh draws"
+    if calls := race.get("workload"):
+        part = "" if race["inputs"] >= calls else f"{race['inputs']:,} of "
+        pairs = f"{wins} of {wins + losses} paired replays of {part}{calls:,} recorded calls"
     if race["test"] != OBJECTIVE:
         kept = f"{race['test']} kept to its bound in {pairs}"
         if where is Standing.WON:
@@ -238,11 +253,30 @@ def _race(race: RaceResult, rules: Rules, level: float) -> Outcome:
         found += f"; median {' × '.join(rules.objective.factors)} {ratio:.3g} times the incumbent's"
     if race["interval"]:
         found += " (95% interval {:.3g} to {:.3g})".format(*race["interval"])
+    found += _left_out(race)
     if where is not Standing.WON:
         return Outcome(Verdict.NO_GAIN if where is Standing.LOST else Verdict.UNPROVEN, found)
-    if TIME in rules.objective.factors and ratio is not None and ratio < _IMPLAUSIBLE:
+    if {TIME, CPU} & set(rules.objective.factors) and ratio is not None and ratio < _IMPLAUSIBLE:
         found += ". A gain this large is unusual: check that the inputs make it do the real work"
     return Outcome(Verdict.VALIDATED, f"It was {found}.")
+
+
+def _left_out(race: RaceResult) -> str:
+    """What a user of the candidate pays besides the work that the ratio is of."""
+    said, is_command = "", race.get("around") == "start-up"
+    if "whole" in race and race["ratio"] and abs(math.log(race["whole"] / race["ratio"])) > 0.1:
+        what = "start-up" if is_command else "the passing of inputs and answers"
+        said += f", or {race['whole']:.3g} times with {what}"
+    if race.get("packing"):
+        said += (
+            ". That includes packing its answers, which are lazy or held in another form than the "
+            "baseline's, so the calls alone may gain more"
+        )
+    if start := race.get("start"):
+        new, old = (f"{s:.1f} s" if s >= 1 else f"{s * 1000:.0f} ms" for s in start)
+        what = "start" if is_command else "import and warm up"
+        said += f". It is slower to {what}: {new} against {old}"
+    return said
 
 
 def _spent() -> Outcome:

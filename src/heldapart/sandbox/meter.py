@@ -6,6 +6,7 @@ is only sound if no process can have run uncounted; a span says whether that is 
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from heldapart.core.objective import Metrics
@@ -69,16 +70,20 @@ class Meter:
         """Seconds until `watch` is next due. Looks grow rarer as a span grows longer."""
         return self._looked + max(0.001, (self._looked - self._from.wall) / 30) - time.monotonic()
 
-    def watch(self, counts: bool = True) -> bool:
-        """Look at the tree if that is due. True if it was asleep, which `counts` as its time."""
+    def watch(self, awaits_engine: Callable[[], object]) -> bool:
+        """Look at the tree if that is due. True if it was asleep.
+
+        That counts as its time unless it `awaits_engine`, which is asked after the look.
+        """
         if self.patience > 0:
             return False
         now = self._tree.read()
-        self._is_asleep = bool(now.tasks) and not now.is_running
-        if self._is_asleep and counts:
+        is_asleep = bool(now.tasks) and not now.is_running
+        self._is_asleep = is_asleep and not awaits_engine()
+        if self._is_asleep:
             self._slept += max(0, now.wall - self._looked - (now.cpu - self._latest.cpu))
         self._looked, self._seen, self._latest = now.wall, self._seen | now.tasks, now
-        return self._is_asleep
+        return is_asleep
 
     def lap(self, is_waiting: bool = False) -> Usage:
         """The span that has just ended: the child has answered, and is going back to sleep.
@@ -95,7 +100,7 @@ class Meter:
         seconds = wall = max(end - before.wall, cpu)
         is_complete = self._is_complete(now) and not now.is_running
         if is_complete and now.sleeps - before.sleeps == 1:  # only to wait for the engine
-            seconds = cpu
+            seconds = cpu + self._slept
         elif is_complete:
             seconds = wall - (now.queued - before.queued)
             if len(self._seen) > 1 or is_waiting:

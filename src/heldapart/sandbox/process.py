@@ -30,7 +30,7 @@ class Completed:
     """The limit that it passed, if it was stopped."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """What it made or changed in a writable folder."""
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
     """What its whole tree used, if it was run with `pin`."""
 
 
@@ -85,7 +85,7 @@ def execute(
                 else:
                     poll.unregister(fd)
                     awaited.remove(fd)
-            is_asleep = meter.watch(counts=not is_starting)
+            is_asleep = meter.watch(lambda: is_starting or poll.poll(0))  # noqa: B023
             if is_starting and (is_asleep or left < seconds / 2):
                 start_up, is_starting = meter.lap(is_waiting=True), False
                 poll.register(feed, select.POLLOUT)

@@ -34,9 +34,9 @@ class Reading:
     """One batch of timed calls, or one run of a command."""
 
     work: Usage
-    around: Usage = Usage()
+    around: Usage = field(default_factory=Usage)
     """Loading inputs and sealing answers; for a command, all until it waits for its input."""
-    packing: Usage = Usage()
+    packing: Usage = field(default_factory=Usage)
     start: float = 0
     """Seconds to import, and what the first calls took beyond later ones."""
     seal: seals.Seal | None = None
@@ -85,7 +85,7 @@ class TimedSession(Session):
         return iter(self.timed(inputs)[1])
 
     def timed(self, inputs: Sequence[Any]) -> tuple[float, list[Answer]]:
-        """The seconds for loading, calling and sealing, and the answers.
+        """The seconds from loading the inputs to packing the answers, and the answers.
 
         The time for the calls alone is in the stopwatch: only a race can tell that it is true.
         """
@@ -111,7 +111,7 @@ class TimedSession(Session):
         start = 0 if self._has_timed else self._start + max(0, first_calls)
         self._stopwatch.readings.append(Reading(work, loading + sealing, packing, start, seal))
         self._has_timed = True
-        return (work + loading + sealing).seconds, answers
+        return (work + (loading + sealing) + packing).seconds, answers
 
     def _off_the_clock(self, inputs: Sequence[Any], hold: float) -> Iterator[Answer]:
         yield from super().answers(inputs, hold)
@@ -142,5 +142,5 @@ class TimedSession(Session):
         self._meter = Meter(self._worker.child)
 
     def _wait(self, seconds: float) -> bool:
-        self._meter.watch()
+        self._meter.watch(lambda: self._unsent or self._is_waiting())
         return super()._wait(min(seconds, self._meter.patience - 0.001))

@@ -11,14 +11,13 @@ from heldapart.authoring.check.timing import check_timing
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, UnsoundGate
 from heldapart.core.files import home
-from heldapart.core.terminal import clip, figures
+from heldapart.core.terminal import RATIOS, clip, figures
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.evaluation import banks
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.gap import exposure
-from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret, stream
 from heldapart.gap.sources import Bank, identify
 from heldapart.ledger.journal import Journal
@@ -92,7 +91,7 @@ def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> No
             drawn = evaluator.source.draw(stream(new_secret(), "draw"), count)
             cases += drawn
             _check_witnesses(evaluator, ledger, drawn, is_tested, checked)
-        if is_tested and TIME in evaluator.noisy:
+        if is_tested and evaluator.ratios:
             check_timing(evaluator, checked)
         if is_tested and evaluator.gate.runs_candidate:
             check_lines(evaluator, cases or evaluator.examples, checked)
@@ -110,7 +109,7 @@ def _check_gate(evaluator: Evaluator, checked: Checked) -> bool:
         severity: Severity = "warning" if isinstance(error, contract.NotReady) else "note"
         checked.add("gate", severity, f"Not tested, since check calls no model. {error}")
         return False
-    metrics = {name: value for name, value in tested.baseline.metrics.items() if name != TIME}
+    metrics = {name: value for name, value in tested.baseline.metrics.items() if name not in RATIOS}
     measured = f" The baseline has {figures(metrics)}." if metrics else ""
     checked.add("gate", "ok", f"Canary: {tested.canary}.{measured}")
     for name, why in tested.refused.items():

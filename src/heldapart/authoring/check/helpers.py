@@ -7,7 +7,7 @@ from heldapart.sandbox.session import job_for
 from heldapart.sandbox.subject import Subject
 
 _MODULE = "_heldapart_observer"
-TRACED, TIMED, GIVEN_TO = (f"{_MODULE}:{name}" for name in ("traced", "timed", "given_to"))
+TRACED, GIVEN_TO = (f"{_MODULE}:{name}" for name in ("traced", "given_to"))
 
 
 def observed(evaluator: Evaluator, trace: bool) -> Subject | None:

@@ -1,4 +1,4 @@
-"""Runs in the sandbox beside the baseline, to see which lines run and how long the work takes.
+"""Runs in the sandbox beside the baseline, to see which lines run.
 
 It is copied there as text, so it imports nothing from heldapart.
 """
@@ -7,7 +7,6 @@ import contextlib
 import importlib
 import os
 import sys
-import time
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
@@ -16,7 +15,6 @@ _function: Any = None
 _files: dict[str, str] = {}
 _left: dict[CodeType, set[int]] = {}
 _reached: list[list[Any]] = []
-_seconds = 0.0
 
 
 def load(job: dict[str, Any], watched: list[str]) -> None:
@@ -42,19 +40,6 @@ def traced(*args: Any, **kwargs: Any) -> list[list[Any]]:
     sys.settrace(None)
     new, _reached[:] = _reached[:], []
     return new
-
-
-def timed(*args: Any, **kwargs: Any) -> Any:
-    """The function's answer; or, given `_seconds`, the time spent in it since last asked."""
-    global _seconds
-    if "_seconds" in kwargs:
-        total, _seconds = _seconds, 0.0
-        return total
-    start = time.perf_counter()
-    try:
-        return _finished(_function(*args, **kwargs))
-    finally:
-        _seconds += time.perf_counter() - start
 
 
 def given_to(module: str, name: str) -> Any:

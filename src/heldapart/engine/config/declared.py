@@ -39,6 +39,7 @@ def own_files(config: Config, folder: Path, source: YamlFile) -> tuple[set[Path]
     public += [(entry, ("include", i)) for i, entry in enumerate(config.include)]
     private: list[tuple[Any, Place]] = [(e, ("gap", "hidden", i)) for i, e in enumerate(gap.hidden)]
     private += [(gap.cases, ("gap", "cases")), (gap.edges, ("gap", "edges"))]
+    private.append((gap.workload, ("gap", "workload")))
     references: list[tuple[Any, Place]] = [(config.gate.get(gates.CUSTOM), ("gate", gates.CUSTOM))]
     (references if is_generator(gap.witnesses) else private).append(
         (gap.witnesses, ("gap", "witnesses"))
@@ -71,7 +72,8 @@ def own_files(config: Config, folder: Path, source: YamlFile) -> tuple[set[Path]
 
 def banks(config: Config, folder: Path) -> list[Path]:
     """The case files that hold witnesses."""
-    entries = filter(None, (config.gap.witnesses, config.gap.cases, config.gap.edges))
+    gap = config.gap
+    entries = filter(None, (gap.witnesses, gap.cases, gap.edges, gap.workload))
     paths = (os.path.normpath(folder / os.path.expanduser(entry)) for entry in entries)
     return [Path(path) for path in paths if os.path.isfile(path)]
 

@@ -42,6 +42,8 @@ class GapConfig(Settings):
     """One case file, to be split into examples and a sealed bank."""
     edges: str | None = None
     """A case file that is held out and checked in every draw, so that no rare case is missed."""
+    workload: str | None = None
+    """A held-out case file of recorded calls, which timings replay in order, repeats and all."""
     columns: Columns | None = None
     """How to read the case files, where they do not speak for themselves."""
     draw: int | None = Field(None, ge=1, le=1_000_000)
@@ -53,7 +55,7 @@ class GapConfig(Settings):
     ceiling: float = Field(0, ge=0, lt=1)
     """The failure rate that a candidate may have."""
     margin: float | None = Field(None, ge=0, le=10)
-    """The least gain that counts, as a share: 0.02 for `time`, otherwise 0."""
+    """The least gain that counts, as a share: 0.02 for `time`, `cpu` and `memory`, otherwise 0."""
     looks: int | None = Field(None, ge=1)
     """How many looks share α: 3 for a bank scored by `accuracy`, otherwise no cap."""
     retire: bool = True

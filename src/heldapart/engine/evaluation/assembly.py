@@ -11,7 +11,7 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
-from heldapart.gap.acceptance import ACCURACY, TIME, Rules
+from heldapart.gap.acceptance import ACCURACY, METERED, Rules
 from heldapart.gap.casefiles import read_cases
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank, Generator
@@ -26,6 +26,7 @@ from heldapart.seats.swordsman.base import Gate, Setup
 from heldapart.seats.swordsman.metrics import STATIC
 
 MOST_EXAMPLES = 10_000
+MOST_WORKLOAD = 20_000
 _GENERATED_EXAMPLES = 10
 
 ChooseShown = Callable[[Bank, Sequence[Case]], frozenset[int]]
@@ -41,6 +42,7 @@ class Parts:
     rules: Rules
     sandbox: Sandbox
     code: HarnessCode
+    workload: list[Case]
 
 
 def assemble(
@@ -80,6 +82,7 @@ def assemble(
 
     examples = listed(gap.examples) if isinstance(gap.examples, str) else []
     edges = listed(gap.edges) if gap.edges else []
+    workload = list(islice(cases(gap.workload), MOST_WORKLOAD)) if gap.workload else []
     source: Generator | Bank | None = generator
     if bank := gap.cases or (None if generator else gap.witnesses):
         source = stack.enter_context(contextlib.closing(Bank(cases(bank), bank)))
@@ -121,12 +124,12 @@ def assemble(
         )
     kind = "census" if census else "generator" if isinstance(source, Generator) else "bank"
     rules = Rules(config.objective, kind, constraints, gap.max_failure, gap.ceiling)
-    return Parts(gate, source, examples, edges, rules, sandbox, code)
+    return Parts(gate, source, examples, edges, rules, sandbox, code, workload)
 
 
 def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:
     """A gate with metrics of its own is asked for them later."""
-    known = [*STATIC, TIME, ACCURACY, *gate.noisy]
+    known = [*STATIC, *METERED, ACCURACY, *gate.noisy]
     has_own = gate.capabilities.metrics or gate.capabilities.scores
     for name in wanted:
         is_factor = name in harness.config.objective.factors

@@ -99,7 +99,7 @@ class Evaluator(Grader):
         if missing := [m for m in self.rules.wanted if m not in metrics and m not in self.noisy]:
             raise CandidateFault(
                 f"there is no metric `{missing[0]}`; built in are {', '.join(static.STATIC)}, "
-                "time and accuracy, and a custom gate's `measure` adds others"
+                "time, cpu, memory and accuracy, and a custom gate's `measure` adds others"
             )
         factors = [metrics[name] for name in self.rules.objective.factors if name in metrics]
         if len(self.rules.objective.factors) > 1 and min(factors, default=0) < 0:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import sys
 import time
 from collections.abc import Generator, Sequence
 from typing import Any, Self
@@ -21,7 +22,7 @@ from heldapart.engine.evaluation.examples import (
     checked,
 )
 from heldapart.engine.evaluation.spreading import Spreader
-from heldapart.gap.acceptance import ACCURACY, TIME
+from heldapart.gap.acceptance import ACCURACY, MEMORY, METERED, TIME
 from heldapart.models.calls import Calls
 from heldapart.sandbox.session import HOLD
 from heldapart.sandbox.subject import Subject
@@ -47,17 +48,20 @@ class Grader:
             self.gate, self.source, self.rules = parts.gate, parts.source, parts.rules
             self.draw = self._gap.draw or (2000 if self.rules.uses_accuracy else 500)
             self.declared_looks = self._gap.looks or (_SEALED_LOOKS if self.rules.sealed else None)
-            self.noisy = [m for m in self.rules.wanted if m == TIME or m in self.gate.noisy]
             self.has_case_metrics = self.rules.uses_accuracy or self.gate.capabilities.scores
             """Whether some metric depends on the cases."""
-            self.measures_incumbent = self.has_case_metrics or bool(self.noisy)
-            """Whether a look measures the incumbent too."""
             try:
                 with charged_to_candidate():
                     self.baseline = Screened(harness.baseline, self._build(harness.baseline))
                 self.examples = self.answered(parts.examples, None)
+                self.metered = self._metered()
+                """The wanted metrics that the sandbox measures."""
             except CandidateFault as fault:
                 raise baseline_fails(harness, fault.message) from None
+            self.noisy = [m for m in self.rules.wanted if m in (*self.metered, *self.gate.noisy)]
+            self.ratios = [name for name in self.metered if name != MEMORY]
+            self.measures_incumbent = self.has_case_metrics or bool(self.noisy)
+            """Whether a look measures the incumbent too."""
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -166,6 +170,20 @@ class Grader:
         if right is True or (type(right).__name__ in ("bool", "bool_") and right):
             return None
         return Miss(case, answer)
+
+    def _metered(self) -> list[str]:
+        """A gate's own `cpu` or `memory` takes the place of the built-in one."""
+        names = [name for name in self.rules.wanted if name in METERED]
+        own, subject = set(self.gate.noisy), self.subject(self.baseline)
+        if set(names) - own - {TIME}:
+            with charged_to_candidate():
+                own |= self.gate.measure(subject).keys()
+            if self.gate.capabilities.scores:
+                own |= self.score(subject, self.examples, self.grade(subject, self.examples)).keys()
+        names = [name for name in names if name == TIME or name not in own]
+        if sys.platform != "linux" and set(names) - {TIME}:
+            raise BadInput("`cpu` and `memory` are measured on Linux only.", "Use `time`.")
+        return names
 
     def _build(self, candidate: Candidate) -> dict[str, bytes]:
         return dict(self.gate.build(self.subject(Screened(candidate))))

@@ -9,7 +9,6 @@ from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate
 from heldapart.engine.evaluation.grading import baseline_fails
 from heldapart.engine.evaluation.witnesses import Job
-from heldapart.gap.acceptance import TIME
 from heldapart.gap.seeds import new_secret, stream
 from heldapart.seats.swordsman.functions import changes_arguments
 
@@ -42,7 +41,7 @@ def try_gate(evaluator: Evaluator) -> Tested:
             raise UnsoundGate(f"{harness.source.name}: the gate's canary does not pass: {problem}.")
         if evaluator.noisy:
             sampled = evaluator.time_examples(baseline, new_secret())
-            noisy = {name: 1.0 if name == TIME else sampled[name] for name in evaluator.noisy}
+            noisy = {name: sampled.get(name, 1.0) for name in evaluator.noisy}
             baseline = replace(baseline, metrics=baseline.metrics | noisy)
         cases = list(evaluator.examples)
         if evaluator.source and not evaluator.rules.uses_accuracy:

@@ -1,4 +1,4 @@
-"""Paired measurements of noisy metrics, such as time or a training loss.
+"""The race: paired measurements of noisy metrics, such as time or a training loss.
 
 Each measurement is a fresh process, forked from one worker and pinned to one core, and only one is
 alive at a time. So no cache, background thread or lucky memory layout outlasts a measurement, and
@@ -6,24 +6,32 @@ neither side can slow the other.
 """
 
 import math
-import timeit
+import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from statistics import median
 
-from heldapart.core import plain
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, CandidateFault
 from heldapart.core.objective import Metrics
-from heldapart.engine.evaluation.examples import Miss, Screened, charged_to_candidate, checked
+from heldapart.core.steps import step
+from heldapart.engine.evaluation.examples import Miss, Screened
 from heldapart.engine.evaluation.grading import Grader
-from heldapart.gap.acceptance import OBJECTIVE, TIME, Evidence, RaceResult, broken_constraint
+from heldapart.engine.evaluation.pairs import Measurement, Pair, signed
+from heldapart.engine.evaluation.sampling import Sampler
+from heldapart.gap.acceptance import OBJECTIVE, Evidence, RaceResult, broken_constraint
 from heldapart.gap.seeds import stream
-from heldapart.gap.sources import identify
 from heldapart.gap.statistics import Standing, median_interval, standing
 
 TIME_MARGIN = 0.02
-_SPAN = 0.004  # seconds that a measurement should last, so that the pipe's delay is small in it
-_MOST_INPUTS = 4096
+_SPAN = 0.02  # seconds of work that the slower side should have, for a steady ratio
+_LEAST_SPAN = 0.002  # and the faster one, beside which a mark's 20 µs are small
+_PAIR = 0.08  # seconds beyond which a pair is not lengthened
+_REPLAY = 4.0  # the same for a recorded workload, of which a longer stretch says more
+_MOST_INPUTS = 20_000
+_SHARP = 1.15  # an interval whose ends are this near needs no further pairs
+_SHARPENING = 0.4  # seconds that a won race may spend on further pairs
+_SLOWER_START = 0.005  # seconds
 
 Wins = Callable[[Metrics, Metrics], bool]
 
@@ -38,171 +46,184 @@ class WrongAnswer(Exception):
 def margin_of(grader: Grader) -> float:
     margin = grader.harness.config.gap.margin
     if margin is None:
-        return TIME_MARGIN if TIME in grader.rules.objective.factors else 0
+        return TIME_MARGIN if set(grader.metered) & set(grader.rules.objective.factors) else 0
     return margin
+
+
+@dataclass(frozen=True)
+class _Test:
+    name: str
+    metrics: Sequence[str]
+    rival: Screened
+    wins: Wins
 
 
 class Race:
     def __init__(self, grader: Grader, seed: str) -> None:
         self.grader, self.seed = grader, seed
+        self.sampler = Sampler(grader, seed)
+        self._pair_seconds = 0.0
 
     def run(
         self, screened: Screened, incumbent: Screened, level: float, evidence: Evidence
     ) -> None:
         """The objective against the incumbent, then each noisy constraint against the baseline."""
-        rules, margin = self.grader.rules, margin_of(self.grader)
-        own, theirs = (
-            screened.metrics | evidence.metrics,
-            incumbent.metrics | evidence.incumbent_metrics,
-        )
-        tests: list[tuple[str, Screened, Wins]] = []
-        if set(self.grader.noisy) & set(rules.objective.factors):
-            tests.append(
-                (
-                    OBJECTIVE,
-                    incumbent,
-                    lambda a, b: rules.objective.improves(own | a, theirs | b, margin),
-                )
-            )
-        for name in set(self.grader.noisy) & set(rules.constraints):
-            tests.append((name, self.grader.baseline, self._keeps_to(name)))
-        for test, rival, wins in tests:
-            race, pairs = self._race(test, screened, rival, wins, level)
-            values = (
-                [[rules.objective.value(m) for m in (own | a, theirs | b)] for a, b in pairs]
-                if test == OBJECTIVE
-                else []
-            )
-            ratios = [new / old for new, old in values if new > 0 and old > 0]
-            if ratios and len(ratios) == len(pairs):
-                interval = median_interval(ratios)
-                race["ratio"], race["interval"] = median(ratios), list(interval or ()) or None
+        grader, margin = self.grader, margin_of(self.grader)
+        objective = grader.rules.objective
+        own = screened.metrics | evidence.metrics
+        theirs = incumbent.metrics | evidence.incumbent_metrics
+
+        def improves(new: Metrics, old: Metrics) -> bool:
+            return objective.improves(own | new, theirs | old, margin)
+
+        def ratios(sides: Sequence[tuple[Metrics, Metrics]]) -> list[float]:
+            values = [(objective.value(own | a), objective.value(theirs | b)) for a, b in sides]
+            return [a / b for a, b in values] if all(min(pair) > 0 for pair in values) else []
+
+        tests = [
+            _Test(name, [name], grader.baseline, self._keeps_to(name))
+            for name in grader.noisy
+            if name in grader.rules.constraints
+        ]
+        if set(grader.noisy) & set(objective.factors):
+            tests.insert(0, _Test(OBJECTIVE, objective.factors, incumbent, improves))
+        for test in tests:
+            race, pairs = self._race(test, screened, level, ratios)
+            sides = signed(pairs, grader.ratios)
+            if test.name == OBJECTIVE:
+                race["margin"] = margin
+                if found := ratios(sides):
+                    interval = median_interval(found)
+                    race["ratio"], race["interval"] = median(found), interval and list(interval)
+                    if set(grader.ratios) & set(test.metrics):
+                        wholes = ratios([pair.whole(grader.ratios) for pair in pairs])
+                        _add_readings(race, pairs, median(wholes))
             evidence.races.append(race)
             if standing(race["wins"], race["losses"], level) is not Standing.WON:
                 return
-            self._record(evidence, pairs, rival, test)
+            self._record(evidence, sides, test)
 
     def time_examples(self, screened: Screened) -> Metrics:
-        """The noisy metrics on the examples alone, for the Mage. Time is against the baseline's."""
-        most = max(1, min(20, int(0.05 / (self.grader.pace or 0.001))))
-        cases = self.grader.examples[:most] if self.grader.gate.samples_cases else []
-        if not cases and self.grader.gate.samples_cases:
-            return {}
-        if TIME not in self.grader.noisy:
-            return self.sample(screened, cases, [], 0, held=False)[0]
-        pairs = [
-            [
-                self.sample(side, cases, [], seed, held=False)[0]
-                for side in (screened, self.grader.baseline)
-            ]
-            for seed in range(3)
-        ]
-        return pairs[0][0] | {TIME: round(median(new[TIME] / old[TIME] for new, old in pairs), 3)}
+        """The noisy metrics on the examples alone, for the Mage. Ratios are to the baseline's."""
+        grader, cases, warm_up = self.grader, [], []
+        if grader.gate.samples_cases:
+            most = max(1, min(20, int(0.05 / (grader.pace or 0.001))))
+            cases = grader.examples[:most]
+            warm_up = grader.examples[most : most + 1]
+            if not cases:
+                return {}
+            if not warm_up and len(cases) > 1:
+                warm_up = [cases.pop()]
+        due, pairs = time.monotonic() + 0.2, list[Pair]()
+        with step("timing the examples"):
+            while not pairs or (len(pairs) < 3 and time.monotonic() < due):
+                new = self.sampler.measure(screened, cases, warm_up, len(pairs), held=False)
+                if not grader.ratios or screened.candidate == grader.baseline.candidate:
+                    return new.metrics | dict.fromkeys(grader.ratios, 1.0)
+                old = self.sampler.measure(grader.baseline, cases, warm_up, len(pairs), held=False)
+                pairs.append(Pair.of(new, old, new.is_sealed(old)))
+        sides = [pair.work(grader.ratios, is_alike=True) for pair in pairs]
+        return sides[0][0] | {
+            name: round(median(new[name] / old[name] for new, old in sides), 3)
+            for name in grader.ratios
+        }
 
-    def batch_size(self, rival: Screened) -> int:
-        """How many inputs keep the rival busy for long enough to time."""
-        count = 1
-        while self.grader.gate.samples_cases and TIME in self.grader.noisy and count < _MOST_INPUTS:
-            cases, warm_up = self.inputs(f"size {count}", count)
-            seconds = min(
-                self._rival(rival, cases, warm_up, 0)[0].get(TIME, _SPAN) for _ in range(2)
-            )
-            if seconds >= _SPAN or len(cases) < count:
-                break
-            count = min(_MOST_INPUTS, max(2 * count, math.ceil(count * _SPAN / seconds)))
-        return count
-
-    def inputs(self, purpose: str, count: int) -> tuple[list[Case], list[Case]]:
-        """New cases to time, and a few to warm up on. None repeats, so no cache can answer it."""
-        source, grader = self.grader.source, self.grader
-        if not grader.gate.samples_cases:
-            return [], []
-        spare = 1 + count // 8
-        drawn = (
-            source.draw(stream(self.seed, purpose), count + spare) if source else grader.examples
-        )
-        cases = list({identify(case)[0]: case for case in drawn}.values())
-        spare = min(spare, len(cases) // 2)
-        return cases[spare:], cases[:spare]
-
-    def sample(
-        self,
-        screened: Screened,
-        cases: Sequence[Case],
-        warm_up: Sequence[Case],
-        seed: int,
-        held: bool = True,
-    ) -> tuple[Metrics, Sequence[Answer]]:
-        subject = self.grader.subject(screened, f"{self.seed}:{seed}" if held else None)
-        with charged_to_candidate():
-            found, answers = self.grader.gate.sample(
-                subject, [case.input for case in cases], [case.input for case in warm_up], seed
-            )
-            metrics = checked({name: found.get(name) for name in self.grader.noisy})
-        if len(answers) != len(cases):
-            raise CandidateFault("gave too few answers")
-        if metrics.get(TIME, 1) <= 0:
-            raise CandidateFault("the time measured is not above zero")
-        return metrics, answers
+    def measure_baseline(self, times: int) -> list[Measurement]:
+        """Measurements of about the size that a race would take. Fewer, if they are slow."""
+        count, due, found = 1, time.monotonic() + 2, list[Measurement]()
+        while not found or (len(found) < times and time.monotonic() < due):
+            began = time.monotonic()
+            cases, warm_up = self.sampler.inputs(f"size {count} {len(found)}", count)
+            drawing = time.monotonic() - began
+            one = self._rival(self.grader.baseline, cases, warm_up, len(found))
+            wanted = _size(self.sampler, one, one, drawing, count)
+            if not found and 2 * len(cases) > count and wanted > 1.5 * count:
+                count = wanted
+            else:
+                found.append(one)
+        return found
 
     def _keeps_to(self, name: str) -> Wins:
-        bounds = {name: self.grader.rules.constraints[name]}
+        bounds, is_ratio = {name: self.grader.rules.constraints[name]}, name in self.grader.ratios
         return lambda new, old: (
-            not broken_constraint(
-                bounds, {name: new[name] / old[name] if name == TIME else new[name]}
-            )
+            not broken_constraint(bounds, {name: new[name] / old[name] if is_ratio else new[name]})
         )
 
     def _race(
-        self, test: str, screened: Screened, rival: Screened, wins: Wins, level: float
-    ) -> tuple[RaceResult, list[tuple[Metrics, Metrics]]]:
-        count, won, lost = self.batch_size(rival), 0, 0
-        pairs: list[tuple[Metrics, Metrics]] = []
-        while standing(won, lost, level) is Standing.OPEN:
-            purpose = f"{test} pair {won + lost}"
-            cases, warm_up = self.inputs(purpose, count)
-            rng = stream(self.seed, f"{purpose} order")
-            seed, goes_first = rng.getrandbits(31), rng.getrandbits(1)
-            if goes_first:
-                new, answers = self.sample(screened, cases, warm_up, seed)
-            old, theirs = self._rival(rival, cases, warm_up, seed)
-            if not goes_first:
-                new, answers = self.sample(screened, cases, warm_up, seed)
-            self._check(cases, answers, theirs)
-            is_won = bool(old) and wins(
-                new, self._subtract_encoding_time(old, theirs) if test == OBJECTIVE else old
-            )
-            if old:
-                pairs.append((new, old))
-            won, lost = won + is_won, lost + (not is_won)
-        margin = margin_of(self.grader) if test == OBJECTIVE else 0
-        return RaceResult(
-            test=test, wins=won, losses=lost, inputs=count, ratio=None, interval=None, margin=margin
-        ), pairs
+        self,
+        test: _Test,
+        screened: Screened,
+        level: float,
+        ratios: Callable[[Sequence[tuple[Metrics, Metrics]]], list[float]],
+    ) -> tuple[RaceResult, list[Pair]]:
+        grader, won, lost = self.grader, 0, 0
+        pairs: list[Pair] = []
+        is_timed = bool(set(grader.ratios) & set(test.metrics))
+        count, is_sized = 1, not (is_timed and grader.gate.samples_cases)
+        what = " × ".join(test.metrics)
+        with step(f"measuring {what} in pairs") as racing:
+            while standing(won, lost, level) is Standing.OPEN:
+                purpose = f"{test.name} pair {won + lost} of size {count}"
+                pair, wanted = self._pair(screened, test.rival, purpose, count)
+                if not is_sized and wanted > 1.5 * count:
+                    count = wanted  # this rule treats both sides alike, so it favours neither
+                    continue
+                is_won = bool(pair and test.wins(*pair.cautious(grader.ratios)))
+                pairs += [pair] if pair else []
+                won, lost, is_sized = won + is_won, lost + (not is_won), True
+                racing.note = f"{won} won and {lost} not, of {_pairs_needed(lost, level)} needed"
+            due = time.monotonic() + _SHARPENING
+            while (
+                test.name == OBJECTIVE
+                and is_timed
+                and standing(won, lost, level) is Standing.WON
+                and not _is_sharp(ratios(signed(pairs, grader.ratios)))
+                and time.monotonic() + self._pair_seconds < due
+            ):
+                if not (pair := self._pair(screened, test.rival, f"extra {len(pairs)}", count)[0]):
+                    break
+                pairs.append(pair)
+        race = RaceResult(
+            test=test.name, wins=won, losses=lost, inputs=count, margin=0, ratio=None, interval=None
+        )
+        if is_timed and self.sampler.workload:
+            race["workload"] = len(self.sampler.workload)
+        return race, pairs
 
-    def _subtract_encoding_time(self, metrics: Metrics, answers: Sequence[Answer]) -> Metrics:
-        """Answers are made plain inside the candidate's process, where it could cut that short.
-
-        So the rival is let off the time that this takes, as measured here.
-        """
-        if TIME not in metrics or not self.grader.gate.capabilities.target:
-            return metrics
-        values = [answer.value for answer in answers]
-        try:
-            packing = min(timeit.repeat(lambda: plain.encode(values), number=1, repeat=2))
-        except plain.NotPlain:
-            return metrics
-        return metrics | {TIME: max(0, metrics[TIME] - packing)}
+    def _pair(
+        self, screened: Screened, rival: Screened, purpose: str, count: int
+    ) -> tuple[Pair | None, int]:
+        """One pair, and how many inputs it should have had. None if an earlier winner broke."""
+        sampler, baseline, began = self.sampler, self.grader.baseline, time.monotonic()
+        cases, warm_up = sampler.inputs(purpose, count)
+        drawing = time.monotonic() - began
+        rng = stream(self.seed, f"{purpose} order")
+        seed, goes_first = rng.getrandbits(31), rng.getrandbits(1)
+        if goes_first:
+            new = sampler.measure(screened, cases, warm_up, seed)
+        old = self._rival(rival, cases, warm_up, seed)
+        if not goes_first:
+            new = sampler.measure(screened, cases, warm_up, seed)
+        self._check(cases, new.answers, old.answers)
+        if not old.metrics:
+            return None, count
+        trusted = old if rival.candidate == baseline.candidate else None
+        if not (trusted or new.is_sealed(None)):
+            trusted = self._rival(baseline, cases, warm_up, seed)
+        self._pair_seconds = time.monotonic() - began
+        if self.grader.ratios and 2 * len(cases) > count:  # the source has not run dry
+            count = _size(sampler, new, old, drawing, count)
+        return Pair.of(new, old, new.is_sealed(trusted)), count
 
     def _rival(
         self, rival: Screened, cases: Sequence[Case], warm_up: Sequence[Case], seed: int
-    ) -> tuple[Metrics, Sequence[Answer]]:
+    ) -> Measurement:
         """No metrics if an earlier winner breaks down here. That pair then shows no gain."""
         try:
-            return self.sample(rival, cases, warm_up, seed)
+            return self.sampler.measure(rival, cases, warm_up, seed)
         except CandidateFault as fault:
             if rival.candidate != self.grader.baseline.candidate:
-                return {}, [Answer(fault=fault.message)] * len(cases)
+                return Measurement({}, [Answer(fault=fault.message)] * len(cases), [])
             why = f": it {fault.message}" if self.grader.may_quote else ""
             raise Blocked(f"The baseline could not be measured{why}.") from None
 
@@ -221,24 +242,64 @@ class Race:
                 continue
             if miss := grader.miss(grader.answered([case], self.seed)[0], answer):
                 misses.append(miss)
-                if (
-                    len(misses) > grader.rules.ceiling * len(cases)
-                    and not grader.rules.uses_accuracy
-                ):
+                is_too_many = len(misses) > grader.rules.ceiling * len(cases)
+                if is_too_many and not grader.rules.uses_accuracy:
                     raise WrongAnswer(miss)
 
     def _record(
-        self, evidence: Evidence, pairs: list[tuple[Metrics, Metrics]], rival: Screened, test: str
+        self, evidence: Evidence, sides: Sequence[tuple[Metrics, Metrics]], test: _Test
     ) -> None:
-        """Time is kept as a ratio to the baseline's; other metrics as their medians."""
+        """Time and CPU are kept as ratios to the baseline's; other metrics as their medians."""
         for name in self.grader.noisy:
-            if name in evidence.metrics and test != OBJECTIVE:
+            if name in evidence.metrics and test.name not in (OBJECTIVE, name):
                 continue
-            if name == TIME:
-                before = rival.metrics.get(TIME, 1.0)
-                after = before * median(new[name] / old[name] for new, old in pairs)
+            if name in evidence.metrics and name in self.grader.rules.objective.factors:
+                continue
+            if name in self.grader.ratios:
+                before = test.rival.metrics.get(name, 1.0)
+                after = before * median(new[name] / old[name] for new, old in sides)
             else:
-                after, before = (median(pair[side][name] for pair in pairs) for side in (0, 1))
+                after, before = (median(pair[side][name] for pair in sides) for side in (0, 1))
             evidence.metrics[name] = after
-            if test == OBJECTIVE:
+            if test.name == OBJECTIVE:
                 evidence.incumbent_metrics[name] = before
+
+
+def _size(sampler: Sampler, new: Measurement, old: Measurement, drawing: float, count: int) -> int:
+    """Enough inputs to time both sides well, as far as a pair's share of time allows."""
+    if new.readings and old.readings:
+        totals = (new.total, old.total)
+        spans = [total.work.seconds for total in totals]
+        cost = sum((t.work + t.around + t.packing + t.packing).seconds for t in totals)
+        start = 0 if new.total.is_command else sum(total.start for total in totals)
+    else:
+        spans = [side.metrics[sampler.grader.ratios[0]] for side in (new, old)]
+        cost, start = sum(spans), 0
+    if workload := len(sampler.workload):
+        return min(workload, 64 * count, int(count * _REPLAY / (cost + drawing)))
+    affordable = max(_PAIR, start / 2) / (cost + drawing)
+    wanted = max(_SPAN / max(*spans, 1e-7), _LEAST_SPAN / max(min(spans), 1e-7))
+    return min(_MOST_INPUTS, int(count * min(affordable, wanted)))
+
+
+def _pairs_needed(lost: int, level: float) -> int | str:
+    wins = (w for w in range(200) if standing(w, lost, level) is Standing.WON)
+    return next(wins, "too many")
+
+
+def _is_sharp(ratios: Sequence[float]) -> bool:
+    low, high = median_interval(ratios) or (0, math.inf)
+    return not ratios or high <= _SHARP * low
+
+
+def _add_readings(race: RaceResult, pairs: Sequence[Pair], whole: float) -> None:
+    """What the ratio leaves out."""
+    readings = [pair.readings for pair in pairs if pair.readings]
+    if not any(new.around.wall for new, _ in readings):
+        return
+    race["whole"], race["around"] = whole, "start-up" if readings[0][0].is_command else "transport"
+    new, old = (median(sides[side].start for sides in readings) for side in (0, 1))
+    if new > 1.25 * old + _SLOWER_START:
+        race["start"] = [new, old]
+    if 2 * sum(pair.is_sealed for pair in pairs) <= len(pairs):
+        race["packing"] = True

@@ -14,7 +14,7 @@ from heldapart.engine.evaluation.examples import Screened
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.engine.evaluation.timing import Race, WrongAnswer
 from heldapart.engine.evaluation.witnesses import Job
-from heldapart.gap.acceptance import ACCURACY, TIME, Evidence, accept
+from heldapart.gap.acceptance import ACCURACY, Evidence, accept
 from heldapart.gap.seeds import new_secret
 from heldapart.gap.statistics import ALPHA, failure_bound
 from heldapart.results.verify import measures
@@ -184,9 +184,10 @@ class Replay:
             static.measure(screened.candidate, claim.metrics) | screened.metrics | evidence.metrics
         )
         old = rival.metrics | evidence.incumbent_metrics
-        if TIME in evidence.metrics and TIME in claim.metrics:
-            is_ratio = not (claim.beats and TIME in evidence.incumbent_metrics)
-            new[TIME] = self._time(screened, new[TIME] if is_ratio else math.inf)
+        for name in self._evaluator.ratios:
+            if name in evidence.metrics and name in claim.metrics:
+                is_ratio = not (claim.beats and name in evidence.incumbent_metrics)
+                new[name] = self._ratio(name, screened, new[name] if is_ratio else math.inf)
         for name, stated in claim.metrics.items():
             if name not in new:
                 if self._replayed.is_signers:
@@ -213,11 +214,11 @@ class Replay:
             raise NotVerified(f"It is no improvement: {figures(new)} against {figures(old)}.")
         return new
 
-    def _time(self, screened: Screened, best: float) -> float:
-        """The ratio to the baseline's time, taken again if a busy machine may have spoilt it."""
+    def _ratio(self, name: str, screened: Screened, best: float) -> float:
+        """The ratio to the baseline's figure, taken again if a busy machine may have spoilt it."""
         evaluator = self._evaluator
         for _ in range(_MORE_RACES):
-            if measures.ratio_agrees(self._claim.metrics[TIME], best):
+            if measures.ratio_agrees(self._claim.metrics[name], best):
                 break
             evidence, baseline = (
                 Evidence(),
@@ -227,13 +228,13 @@ class Replay:
                 Race(evaluator, new_secret()).run(screened, baseline, measures.SURE, evidence)
             except (WrongAnswer, CandidateFault):
                 raise NotVerified("It gave a wrong answer while it was being timed.") from None
-            best = min(best, evidence.metrics.get(TIME, 1.0))
+            best = min(best, evidence.metrics.get(name, 1.0))
         return best
 
     def _noisy_agrees(self, name: str, new: Metrics, old: Metrics) -> bool:
         """Figures from another machine are compared as ratios to a rival's."""
         claim = self._claim
-        if name == TIME:
+        if name in self._evaluator.ratios:
             return measures.ratio_agrees(claim.metrics[name], new[name])
         if name not in claim.objective.factors:
             return True  # its race has shown that it keeps to its bound

@@ -9,7 +9,7 @@ None of this is trusted: sandbox/stopwatch.py says what holds a candidate to it.
 import gc
 import os
 
-from heldapart.core import plain
+from heldapart.core.plain import loads
 from heldapart.sandbox.inside import bulk
 
 TYPE_CHECKING = False
@@ -23,7 +23,7 @@ _DONE = b"[]\n"
 def inputs_of(order: "dict[str, Any]", channel: int) -> "list[Any]":
     """The inputs that the engine hands over as a file."""
     os.write(channel, _DONE)
-    inputs: list[Any] = (bulk.loads if order["is_pickle"] else plain.loads)(bulk.receive(channel))
+    inputs: list[Any] = (bulk.loads if order["is_pickle"] else loads)(bulk.receive(channel))
     return inputs
 
 
@@ -58,7 +58,7 @@ def serve(
 
     next(lines)
     answer(again, [[position] for position in range(len(values))], order["hold"], channel)
-    if (most := plain.loads(next(lines))) is not None:
+    if (most := loads(next(lines))) is not None:
         send(channel, [b2a_base64(sealed if len(sealed) < most else b"").decode()])
 
 

@@ -66,8 +66,9 @@ class Capabilities:
 
     target: str | None = None
     """The Python function that answers a case. None if the gate asks in a way of its own."""
-    timing: Literal["calls", "custom"] = "custom"
-    """`calls` if a measurement times calls of `target` in a process that has already started."""
+    timing: Literal["calls", "ask", "custom"] = "custom"
+    """`calls` if a measurement times calls of `target` in a process that has already started;
+    `ask` if it times all the calls and commands that `ask` makes, each without its start-up."""
     divisible: bool = False
     """Whether `ask` may be given parts of a slow draw at once, one a core."""
     makes_witnesses: bool = False
@@ -95,7 +96,7 @@ class Gate:
     census: bool = False
     """Whether its cases are checked whole and support no bound, whatever `gap.census` says."""
     noisy: Sequence[str] = ()
-    """Metrics besides `time` that `sample` measures."""
+    """Metrics besides `time`, `cpu` and `memory` that `sample` measures."""
     samples_cases: bool = True
     """Whether `sample` needs inputs. If not, it gets a seed alone."""
     divisible: bool = False
@@ -118,7 +119,7 @@ class Gate:
         target = None if overrides("ask") else self._target
         return Capabilities(
             target=target,
-            timing="calls" if target and not overrides("sample") else "custom",
+            timing="custom" if overrides("sample") else "calls" if target else "ask",
             divisible=self.divisible or bool(target),
             makes_witnesses=overrides("witness"),
             metrics=overrides("measure"),

@@ -93,7 +93,7 @@ class CommandGate(Gate):
         self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
     ) -> tuple[Metrics, Sequence[Answer]]:
         runs = [candidate.run(self.options.command, _stdin(given), pin=True) for given in inputs]
-        return {"time": sum(done.seconds for done in runs)}, list(map(_answer, runs))
+        return {"time": sum(done.usage.seconds for done in runs)}, list(map(_answer, runs))
 
     def judge(self, case: Case, answer: Answer) -> bool:
         if answer.raised or case.raises:

@@ -1,5 +1,6 @@
 """The `suite` gate: the project's own tests, some of them held out, and perhaps a benchmark."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from heldapart.core.files import read_bytes
 from heldapart.core.objective import Metrics
 from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
-from heldapart.gap.acceptance import ACCURACY, TIME
+from heldapart.gap.acceptance import ACCURACY, CPU, MEMORY, METERED
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import reports
@@ -90,7 +91,7 @@ class SuiteGate(Gate):
                 f"The artefact includes {test}, so the Mage could rewrite its own tests.",
                 "Narrow `artefact` to the code under test.",
             )
-        self.noisy = [name for name in setup.metrics if name not in (*STATIC, TIME, ACCURACY)]
+        self.noisy = [name for name in setup.metrics if name not in (*STATIC, *METERED, ACCURACY)]
         if self.noisy and not self.options.benchmark:
             raise BadInput(
                 f"There is no metric `{self.noisy[0]}`.", "Add a `gate.benchmark` that prints it."
@@ -120,6 +121,7 @@ class SuiteGate(Gate):
     def cases(self, baseline: Subject) -> tuple[Sequence[Case], Sequence[Case]]:
         try:
             baseline = baseline.with_files(self.build(baseline))
+            self._find_own_metrics(baseline)
             seen = self._results(baseline)
             every = self._results(replace(baseline, held=True)) if self._held else seen
         except CandidateFault as fault:
@@ -163,12 +165,22 @@ class SuiteGate(Gate):
         self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
     ) -> tuple[Metrics, Sequence[Answer]]:
         command = (self.options.benchmark or self.options.suite).replace("{seed}", str(seed))
-        done = self._run(
-            candidate, command, {"HELDAPART_SEED": str(seed)}, TIME in self.setup.metrics
-        )
+        metered = [name for name in self.setup.metrics if name in METERED]
+        done = self._run(candidate, command, {"HELDAPART_SEED": str(seed)}, pin=bool(metered))
         if done.fault or done.status:
             raise CandidateFault(f"the benchmark {ending(done)}")
-        return {TIME: done.seconds} | {name: self._metric(name, done) for name in self.noisy}, []
+        return done.usage.metrics() | {name: self._metric(name, done) for name in self.noisy}, []
+
+    def _find_own_metrics(self, baseline: Subject) -> None:
+        """A `cpu` or `memory` that the baseline's benchmark prints is taken for the metric."""
+        names = [name for name in (CPU, MEMORY) if name in self.setup.metrics]
+        if names and self.options.benchmark:
+            command = self.options.benchmark.replace("{seed}", "0")
+            done = self._run(baseline, command, {"HELDAPART_SEED": "0"})
+            for name in names:
+                with contextlib.suppress(CandidateFault):
+                    self._metric(name, done)
+                    self.noisy = [*self.noisy, name]
 
     def _run(
         self, candidate: Subject, command: str, env: Mapping[str, str], pin: bool = False

@@ -9,7 +9,7 @@ export function figure(value) {
 
 /** A time is a multiple of the baseline's, and must not be read as seconds. */
 function measured(name, value) {
-  return `${name === "time" && Number.isFinite(value) ? "×" : ""}${figure(value)}`;
+  return `${["time", "cpu"].includes(name) && Number.isFinite(value) ? "×" : ""}${figure(value)}`;
 }
 
 export function figures(metrics) {

@@ -1,0 +1,117 @@
+"""One measurement of a version's noisy metrics, and the inputs that it is taken on."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from heldapart.core.cases import Answer, Case
+from heldapart.core.errors import CandidateFault
+from heldapart.engine.evaluation.examples import Screened, charged_to_candidate, checked
+from heldapart.engine.evaluation.grading import Grader
+from heldapart.engine.evaluation.pairs import Measurement
+from heldapart.gap.acceptance import TIME
+from heldapart.gap.seeds import stream
+from heldapart.gap.sources import identify
+from heldapart.sandbox.inside import bulk
+from heldapart.sandbox.meter import Usage
+from heldapart.sandbox.stopwatch import Stopwatch
+
+
+class Sampler:
+    def __init__(self, grader: Grader, seed: str) -> None:
+        self.grader, self.seed = grader, seed
+        self._spare = grader.examples
+        self._names: list[object] = []
+        self._rehearsed: dict[int, dict[str, list[Any]]] = {}
+        shown = {_name(case) for case in grader.examples} if grader.parts.workload else set()
+        self.workload = [case for case in grader.parts.workload if _name(case) not in shown]
+        """The recorded calls in their order, but for those that a Mage could know the answer to."""
+
+    def inputs(self, purpose: str, count: int) -> tuple[list[Case], list[Case]]:
+        """Cases to time, and other ones to warm up on.
+
+        None repeats, so no cache can answer it, unless it repeats in the recorded workload.
+        """
+        grader, rng = self.grader, stream(self.seed, purpose)
+        if not grader.gate.samples_cases:
+            return [], []
+        if not self._spare and grader.source and not self.workload:
+            self._spare = grader.source.draw(stream(self.seed, "warm-up"), 1)
+        warm_up = self._spare[: 1 + count // 8]
+        if self.workload:
+            start = rng.randint(0, max(0, len(self.workload) - count))
+            return self.workload[start : start + count], warm_up
+        self._names += map(_name, warm_up[len(self._names) :])
+        drawn = grader.source.draw(rng, count) if grader.source else grader.examples
+        named = {_name(case): case for case in drawn}
+        if not named.keys() - self._names[: len(warm_up)]:
+            return list(named.values()), []
+        for name in self._names[: len(warm_up)]:
+            named.pop(name, None)
+        return list(named.values()), warm_up
+
+    def measure(
+        self,
+        screened: Screened,
+        cases: Sequence[Case],
+        warm_up: Sequence[Case],
+        seed: int,
+        held: bool = True,
+    ) -> Measurement:
+        """In a fresh process. Raises `CandidateFault` if it gives no figures or too few answers."""
+        grader = self.grader
+        stopwatch = Stopwatch(grader.gate.capabilities.timing == "ask")
+        if stopwatch.times_everything and warm_up:
+            stopwatch.warm_up = self._rehearsal(warm_up)
+        found, answers = self._sample(screened, stopwatch, cases, warm_up, seed, held)
+        if len(answers) != len(cases):
+            raise CandidateFault("gave too few answers")
+        readings = stopwatch.readings
+        wholes = [reading.work + reading.around + reading.packing for reading in readings]
+        is_metered = bool(readings) and (
+            stopwatch.times_everything
+            or math.isclose(found.get(TIME, 0), sum(whole.seconds for whole in wholes))
+        )
+        if readings:
+            found = sum(wholes, Usage()).metrics() | found
+        metrics = checked({name: found.get(name) for name in grader.noisy})
+        for name in grader.ratios:
+            if metrics[name] <= 0:
+                raise CandidateFault(f"the {name} measured is not above zero")
+        return Measurement(metrics, answers, readings if is_metered else [])
+
+    def _sample(
+        self,
+        screened: Screened,
+        stopwatch: Stopwatch,
+        cases: Sequence[Case],
+        warm_up: Sequence[Case],
+        seed: int,
+        held: bool,
+    ) -> tuple[dict[str, float], Sequence[Answer]]:
+        subject = self.grader.subject(screened, f"{self.seed}:{seed}" if held else None)
+        with charged_to_candidate():
+            found, answers = self.grader.gate.sample(
+                replace(subject, _stopwatch=stopwatch),
+                [case.input for case in cases],
+                [case.input for case in warm_up],
+                seed,
+            )
+            wanted = found.keys() & {TIME, *self.grader.noisy}
+            return checked({name: found[name] for name in wanted}), answers
+
+    def _rehearsal(self, warm_up: Sequence[Case]) -> dict[str, list[Any]]:
+        """The calls that the gate's own `ask` makes for these cases."""
+        if len(warm_up) not in self._rehearsed:
+            stopwatch = Stopwatch(times_everything=True)
+            self._sample(self.grader.baseline, stopwatch, warm_up, [], 0, held=False)
+            self._rehearsed[len(warm_up)] = stopwatch.asked
+        return self._rehearsed[len(warm_up)]
+
+
+def _name(case: Case) -> object:
+    """The same for equal inputs, and quick for large ones."""
+    pickle = bulk.dumps(case.input)
+    return hashlib.sha256(pickle).digest() if len(pickle) > 200 else identify(case)[0]
