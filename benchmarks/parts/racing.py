@@ -104,14 +104,8 @@ SLOW = counting("1 s a call", 12_000_000, 3_000_000, 1, "max_failure: 0.7\n  exa
 
 def direct(task, repeats=5):
     """In this process, by `process_time`. Each version keeps its answers, as a caller would."""
-    witness, slow, fast = (
-        _defined(source, name)
-        for source, name in (
-            (task.generator, "witness"),
-            (task.slow, "solve"),
-            (task.fast, "solve"),
-        )
-    )
+    witness = _defined(task.generator, "witness")
+    slow, fast = (_defined(source, "solve") for source in (task.slow, task.fast))
     rng, found = random.Random(1), []
     for _ in range(repeats + (repeats > 1)):
         inputs, drawing = _timed(lambda: [witness(rng)["input"] for _ in range(task.calls)])

@@ -6,26 +6,30 @@ Events: `call`, under the caller's key, for an answer; `call-failed` for each fa
 import contextlib
 import dataclasses
 import itertools
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from heldapart.core.errors import BadInput, Blocked
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Tally
 from heldapart.models import prices
 from heldapart.models import retry as trouble
 from heldapart.models.budget import Budget, Claim, Meter
-from heldapart.models.messages import Completion, Reply, Request, Usage, most_tokens, whole
+from heldapart.models.messages import (
+    Completion,
+    Reply,
+    Request,
+    Usage,
+    most_tokens,
+    split_reasoning,
+    whole,
+)
 from heldapart.models.model import Model, seat_settings
 from heldapart.models.settings import SeatSettings
-from heldapart.models.spend import NOTHING, fold
 from heldapart.models.transport import Failure
 
-__all__ = ["Calls", "Model", "Reply", "Request", "fold"]
-
-_THINKING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
+__all__ = ["Calls", "Model", "Reply", "Request"]
 
 
 class Calls:
@@ -33,7 +37,7 @@ class Calls:
 
     def __init__(
         self,
-        journal: Journal,
+        journal: Journal[Tally],
         budget: Budget | None = None,
         seats: Mapping[str, Mapping[str, Any]] | None = None,
         elapsed: Callable[[], float] | None = None,
@@ -50,7 +54,7 @@ class Calls:
 
     @property
     def spend(self) -> Mapping[str, Any]:
-        return self.journal.state.get("spend") or NOTHING
+        return self.journal.state.spend
 
     def model(self, spec: str, settings: Mapping[str, Any] | SeatSettings | None = None) -> Model:
         """The model that a spec or a seat's name means. It is checked now and called later."""
@@ -191,13 +195,12 @@ def _tidy(completion: Completion, model: Model) -> Completion:
         model.transport.redactor.reply(whole(part))
         for part in (completion.text, completion.reasoning, completion.served_by)
     )
-    if thinking := _THINKING.match(text):
-        text, reasoning = text[thinking.end() :], reasoning + thinking[2].strip()
+    inline, text = split_reasoning(text)
     empty = completion.ending == "complete" and not text.strip() and not completion.extra
     return dataclasses.replace(
         completion,
         text=text,
-        reasoning=reasoning,
+        reasoning=reasoning + inline,
         served_by=served_by[:200],
         ending="empty" if empty else completion.ending,
     )

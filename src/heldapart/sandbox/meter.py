@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from heldapart.core.objective import Metrics
-from heldapart.sandbox.tree import Moment, Tree
+from heldapart.sandbox.tree import Moment, Tree, queued
 
 _SETTLING = 0.1  # seconds for which a tree that has answered may take to fall asleep
 
@@ -60,7 +60,9 @@ class Meter:
     def __init__(self, pid: int | None) -> None:
         """The child has run none of a candidate's code yet. With no `pid`, only a clock runs."""
         self._tree = Tree(pid)
-        self._begin(self._settled(-1))
+        self._from = self._latest = now = self._settled(-1)
+        self._looked, self._seen = now.wall, now.tasks
+        self._slept, self._is_asleep = 0.0, False
 
     def close(self) -> None:
         self._tree.close()
@@ -91,6 +93,7 @@ class Meter:
         With `is_waiting` it has been asleep for some time, waiting for the engine.
         """
         end, before = time.monotonic(), self._from
+        late = queued("thread-self") - self._latest.reader_queued  # in noticing the end
         now = self._settled(-1 if is_waiting else before.sleeps)
         self._seen |= now.tasks
         is_alone = len(self._seen) == 1 and now.newest_pid == before.newest_pid
@@ -102,7 +105,7 @@ class Meter:
         if is_complete and now.sleeps - before.sleeps == 1:  # only to wait for the engine
             seconds = cpu + self._slept
         elif is_complete:
-            seconds = wall - (now.queued - before.queued)
+            seconds = wall - late - (now.queued - before.queued)
             if len(self._seen) > 1 or is_waiting:
                 seconds = min(seconds, cpu + (self._slept if is_waiting else self._sleep(end)))
         self._begin(now)

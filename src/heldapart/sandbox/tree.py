@@ -24,7 +24,9 @@ class Moment:
     counted: float = 0
     """CPU seconds by the perf counter, which misses no process. 0 if there is none."""
     queued: float = 0
-    """Seconds for which the first thread, and the thread that reads this, waited for a core."""
+    """Seconds for which the first thread has waited for a core."""
+    reader_queued: float = 0
+    """The same of the thread that reads this."""
     sleeps: int = 0
     """How often the first thread has gone to sleep."""
     tasks: frozenset[str] = frozenset()
@@ -61,7 +63,7 @@ class Tree:
         newest = int(_read("/proc/loadavg").split()[-1])
         threads: dict[str, dict[bytes, bytes]] = {}
         processes: list[str] = []
-        cpu = queued = 0.0
+        cpu = 0.0
         with contextlib.suppress(OSError):  # orphans become the worker's children
             processes += _children(self._worker, self._worker)
         for pid in processes:
@@ -72,9 +74,6 @@ class Tree:
                 reaped = sum(map(int, _stat(pid)[13:15])) / os.sysconf("SC_CLK_TCK")
                 self._clocks[pid] = time.clock_gettime(~int(pid) << 3 | 2)  # clock_getcpuclockid
                 cpu += self._clocks[pid] + reaped
-        with contextlib.suppress(OSError, IndexError):
-            for whose in (self._pid, "thread-self"):
-                queued += int(_read(f"/proc/{whose}/schedstat").split()[1]) / 1e9
         live = {task: status for task, status in threads.items() if b"VmRSS" in status}
         self._note_memory([live[pid] for pid in processes if pid in live])
         counted = b"" if self._counter is None else os.read(self._counter, 8)
@@ -82,7 +81,8 @@ class Tree:
             wall=time.monotonic(),
             cpu=max(cpu, sum(self._clocks.values())),
             counted=int.from_bytes(counted, sys.byteorder) / 1e9,
-            queued=queued,
+            queued=queued(self._pid),
+            reader_queued=queued("thread-self"),
             sleeps=int(threads.get(self._pid, {}).get(b"voluntary_ctxt_switches", 0)),
             tasks=frozenset(live),
             is_running=any(status.get(b"State") == b"R" for status in threads.values()),
@@ -116,6 +116,13 @@ def _open_counter(pid: int) -> int | None:
 @functools.cache
 def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None)
+
+
+def queued(whose: str) -> float:
+    try:
+        return int(_read(f"/proc/{whose}/schedstat").split()[1]) / 1e9
+    except (OSError, IndexError):
+        return 0
 
 
 def _children(pid: str, task: str) -> list[str]:

@@ -29,11 +29,11 @@ def check_timing(evaluator: Evaluator, checked: Checked) -> None:
     around = median(total.around.seconds for total in totals)
     share = min(0.99, around / (work + around))
     found = f"A measurement times {work * 1000:,.3g} ms of work"
-    if not around:
-        level = "warning" if evaluator.gate.capabilities.timing == "ask" else "ok"
-        advice = " To leave that out, give the program its input on standard input."
-        text = f"{found}, start-up included.{advice if level == 'warning' else ''}"
-        checked.add("timing", level, text)
+    if not around and evaluator.gate.capabilities.timing == "ask":
+        advice = "To leave that out, have `ask` give the program its input on standard input."
+        checked.add("timing", "warning", f"{found}, start-up included. {advice}")
+    elif not around:
+        checked.add("timing", "ok", f"{found}, start-up included.")
     elif totals[0].is_command:
         _say_of_command(checked, found, share, margin_of(evaluator))
     elif len(measurements[0].readings) >= len(measurements[0].answers) > 1:
@@ -51,7 +51,8 @@ def check_timing(evaluator: Evaluator, checked: Checked) -> None:
             "timing",
             "warning",
             f"{found}. Passing inputs and answers is left out, but takes {share:.0%} of the whole, "
-            "and its noise could leave a small gain unproven. Give each call more work.",
+            "and its noise could leave a small gain unproven. Give it larger inputs, if its work "
+            "grows faster than they do.",
         )
 
 

@@ -62,7 +62,7 @@ class Sampler:
     ) -> Measurement:
         """In a fresh process. Raises `CandidateFault` if it gives no figures or too few answers."""
         grader = self.grader
-        stopwatch = Stopwatch(grader.gate.capabilities.timing == "ask")
+        stopwatch = Stopwatch(grader.gate.capabilities.timing == "ask" and grader.rules.version > 1)
         if stopwatch.times_everything and warm_up:
             stopwatch.warm_up = self._rehearsal(warm_up)
         found, answers = self._sample(screened, stopwatch, cases, warm_up, seed, held)

@@ -23,7 +23,7 @@ class _AnyPickler(_pickle.Pickler):
         numpy = sys.modules.get("numpy")
         if numpy and type(value) is numpy.ndarray and value.dtype.kind in "biufcSUmM":
             flat = numpy.ascontiguousarray(value).reshape(-1).view("u1")
-            data = _pickle.PickleBuffer(flat if flat.flags.writeable else flat.copy())  # type: ignore[attr-defined]
+            data = _pickle.PickleBuffer(flat if flat.flags.writeable else flat.copy())
             return numpy.ndarray, (value.shape, value.dtype.str, data)
         return NotImplemented
 

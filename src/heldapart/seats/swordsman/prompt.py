@@ -14,9 +14,9 @@ from heldapart.core.cases import UNSTATED, Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
 from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
-from heldapart.gap.acceptance import ACCURACY, TIME
+from heldapart.gap.acceptance import ACCURACY, METERED
 from heldapart.models.calls import Calls
-from heldapart.models.messages import Reply, Request
+from heldapart.models.messages import Reply, Request, split_reasoning
 from heldapart.models.retry import PromptTooLong
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import scorers
@@ -93,8 +93,8 @@ class PromptGate(Gate):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.capabilities = Capabilities(forecast=self.forecast)
-        if TIME in setup.metrics:
-            raise BadInput("The prompt gate cannot measure `time`.", "Use `words` for its cost.")
+        for name in set(METERED) & set(setup.metrics):
+            raise BadInput(f"The prompt gate cannot measure `{name}`.", "Use `words` for its cost.")
         options = self.options
         built_in = {
             "exact": scorers.exact,
@@ -236,6 +236,10 @@ class PromptGate(Gate):
             system, user = f"{instructions}\n\n{text}".strip(), whole or values["input"]
         return Request(system, user if user.strip() else "(empty)", max_tokens=_LONGEST_REPLY)
 
+    def _answer_in(self, reply: str) -> str:
+        """A solver function's reply, less any inline reasoning of the model behind it."""
+        return split_reasoning(reply)[1] if getattr(self.setup, "rules_version", 2) > 1 else reply
+
     def _own_reply(self, text: str, given: Any, held: bool) -> Answer:
         """A function that raises is out of order, unless it can answer under the baseline."""
 
@@ -248,7 +252,7 @@ class PromptGate(Gate):
             except Exception as error:
                 detail = "" if held else f": {clip(str(error), 300)}"  # it may quote the witness
                 return Answer(fault=f"made the solver raise {type(error).__name__}{detail}")
-            return Answer("" if reply is None else str(reply))
+            return Answer("" if reply is None else self._answer_in(str(reply)))
 
         if not (answer := attempt(text)).fault:
             return answer
