@@ -14,7 +14,7 @@ from heldapart.core.cases import UNSTATED, Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
 from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
-from heldapart.gap.acceptance import ACCURACY, TIME
+from heldapart.gap.acceptance import ACCURACY, METERED
 from heldapart.models.calls import Calls
 from heldapart.models.messages import Reply, Request, split_reasoning
 from heldapart.models.retry import PromptTooLong
@@ -93,8 +93,8 @@ class PromptGate(Gate):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.capabilities = Capabilities(forecast=self.forecast)
-        if TIME in setup.metrics:
-            raise BadInput("The prompt gate cannot measure `time`.", "Use `words` for its cost.")
+        for name in set(METERED) & set(setup.metrics):
+            raise BadInput(f"The prompt gate cannot measure `{name}`.", "Use `words` for its cost.")
         options = self.options
         built_in = {
             "exact": scorers.exact,
