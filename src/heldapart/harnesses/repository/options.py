@@ -4,7 +4,7 @@ from pydantic import Field
 
 from heldapart import kit
 
-from .settings import SEARCH, TESTS
+from .settings import SEARCH, TESTS, TOLERANCE
 
 
 class RepositoryOptions(kit.Settings):
@@ -22,5 +22,7 @@ class RepositoryOptions(kit.Settings):
     """The folders that packages are imported from."""
     search: float = Field(SEARCH, gt=0, le=3600)
     """Seconds of variants, for each side."""
+    tolerance: float = Field(TOLERANCE, ge=0, lt=1)
+    """How far a float may be from the baseline's, as a share of it."""
     copies: dict[str, str] = {}  # noqa: RUF012
     """Files of the project that equal one of the baseline's, with the path of that one."""

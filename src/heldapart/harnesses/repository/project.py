@@ -16,7 +16,7 @@ from . import layout as kinds
 from .commands import Command, with_neighbours
 from .git import MOST_BYTES, Range, Repository
 from .layout import Layout
-from .settings import SEARCH, TESTS, read_settings
+from .settings import SEARCH, TESTS, TOLERANCE, read_settings
 
 RULE = (
     "The variants of the watched calls and the workload's seeds are drawn after the candidate is "
@@ -46,8 +46,11 @@ class Project:
         self.python = kit.find_python(self.settings.get("python") or named, self.folder).executable
 
     def range(self, text: str | None = None) -> Range:
-        is_dirty = bool(self.repository.modified() or self._new_code())
-        return self.repository.range(text or self.settings.get("base"), is_dirty)
+        return self.repository.range(text or self.settings.get("base"), self._is_dirty())
+
+    def name_of_work_tree(self) -> str:
+        """HEAD's commit, if the work tree is just that."""
+        return WORK_TREE if self._is_dirty() else self.repository.commit("HEAD")
 
     def files(self, commit: str | None) -> dict[str, bytes]:
         """The project's files at a commit, or in the work tree."""
@@ -98,6 +101,7 @@ class Project:
             **{what: command.line for what, command in self.commands.items()},
             "roots": layout.roots,
             "search": self.settings.get("search", SEARCH),
+            "tolerance": self.settings.get("tolerance", TOLERANCE),
             "copies": _copies(files, artefact),
         }
         with tempfile.TemporaryDirectory(prefix="heldapart-vet-") as temporary:
@@ -123,7 +127,7 @@ class Project:
             "artefact": [f"project/{name}" for name in artefact],
             "project": "project",
             "context": ["project", *(f"project/{name}" for name in hidden)],
-            **({"minimize": "time"} if workload else {}),
+            **({"minimize": "time"} if workload else {"preserve": True}),
             "gate": gate,
             "gap": {"heldApartRule": RULE, "accept": self.settings["accept"]},
             "limits": _LIMITS | self.settings.get("limits", {}),
@@ -156,6 +160,9 @@ class Project:
             if name not in before and not is_new_code and not _SECRET.fullmatch(name):
                 shared[name] = after[name] if name in after else kit.read_bytes(path, MOST_BYTES)
         return shared, scripts
+
+    def _is_dirty(self) -> bool:
+        return bool(self.repository.modified() or self._new_code())
 
     def _new_code(self) -> list[str]:
         """Untracked files that belong to the change: those in a package, and modules it names."""

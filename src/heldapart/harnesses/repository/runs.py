@@ -130,19 +130,24 @@ class Version:
             for name, data in list(self.kept.items())
             if name.startswith(BYTECODE)
         }
-        pin = f"{_SITE}/sitecustomize.py"
-        done = self.subject.with_files(files | {pin: inside_files()[pin]}).run(
-            f"{self._exports()}\n{line.replace('{seed}', str(seed))}",
-            env={"HELDAPART_SEED": str(seed)},
+        return self.shell(line.replace("{seed}", str(seed)), files, seed)
+
+    def shell(self, line: str, files: Mapping[str, bytes] = {}, seed: int | None = None) -> Run:
+        """Run a line in a copy with these files added. With a seed, it is measured."""
+        start = f"{_SITE}/sitecustomize.py"
+        done = self.subject.with_files({**files, start: inside_files()[start]}).run(
+            f"{self._exports()}\n{line}",
+            env={"HELDAPART_SEED": str(seed or 0)},
             writable=True,
             seconds=self._seconds,
-            pin=True,
+            pin=seed is not None,
         )
         return Run(done, {}, done.files)
 
-    def compile(self, paths: Sequence[str]) -> None:
-        done = self.tool("bytecode", paths, {})
-        self.kept |= {name: data for name, data in done.files.items() if name.startswith(BYTECODE)}
+    def compile(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Their bytecode, to be `kept`."""
+        made = self.tool("bytecode", paths, {}).files if paths else {}
+        return {name: data for name, data in made.items() if name.startswith(BYTECODE)}
 
     def tool(self, name: str, request: Any, files: Mapping[str, bytes]) -> kit.Completed:
         """Run one of our own programs, which imports nothing of the project."""

@@ -10,8 +10,10 @@ from heldapart import kit
 
 TESTS = "python -m pytest"
 SEARCH = 10.0
+TOLERANCE = 1e-9
 
-_TEXT, _NUMBER, _LIST = "a string", "a number above 0", "a list of strings"
+_TEXT, _LIST, _FORMAT = "a string", "a list of strings", '"text" or "markdown"'
+_SECONDS, _SHARE = "seconds, above 0 and up to 3600", "a share, from 0 to below 1"
 KEYS = {
     "base": _TEXT,
     "tests": _TEXT,
@@ -19,8 +21,9 @@ KEYS = {
     "build": _TEXT,
     "python": _TEXT,
     "accept": _LIST,
-    "search": _NUMBER,
-    "format": _TEXT,
+    "search": _SECONDS,
+    "tolerance": _SHARE,
+    "format": _FORMAT,
     "limits": "a table",
 }
 
@@ -51,12 +54,18 @@ def read_settings(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
         stored["python"] = str(folder / Path(stored["python"]).expanduser())
     accepted = [*stored.get("accept", ()), *(given.get("accept") or ())]
     stated = {key: value for key, value in given.items() if value is not None}
+    for key in ("search", "tolerance"):
+        if key in stated and not _fits(stated[key], KEYS[key]):
+            raise kit.BadInput(f"--{key} has to be {KEYS[key]}.")
     return stored | stated | {"accept": sorted(set(accepted))}
 
 
 def _fits(value: Any, kind: str) -> bool:
-    if kind == _NUMBER:
-        return type(value) in (int, float) and 0 < value < float("inf")
+    if kind in (_SECONDS, _SHARE):
+        is_number = type(value) in (int, float)
+        return is_number and (0 < value <= 3600 if kind == _SECONDS else 0 <= value < 1)
+    if kind == _FORMAT:
+        return value in ("text", "markdown")
     if kind == _LIST:
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
     return isinstance(value, str if kind == _TEXT else dict)

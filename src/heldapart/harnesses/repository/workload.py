@@ -1,6 +1,7 @@
 """The workload: that it can be timed, and that both versions give the same output."""
 
 import functools
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from .suite import Results
 
 _SHORTEST = 0.05  # seconds, beyond Python's own start
 _TOKEN = re.compile(r"0x[0-9a-f]+|\d[\d.,]*(?:e[-+]?\d+)?(?: ?[nuµm]?s\b)?|\w+|\S")
+_FLOAT = re.compile(r"(?<![\w.])(\d+\.\d{6,}(?:e[-+]?\d+)?)")
 _PRINTED = ""
 
 
@@ -26,8 +28,8 @@ class Compared:
     """False if it has no output, or none that the baseline repeats."""
 
 
-def seconds_of(run: Run) -> float:
-    return run.done.usage.metrics()["time"] if hasattr(run.done, "usage") else run.done.seconds
+def usage(run: Run) -> kit.Metrics:
+    return run.done.usage.metrics() if hasattr(run.done, "usage") else {"time": run.done.seconds}
 
 
 def check(baseline: Version, line: str) -> float:
@@ -39,8 +41,8 @@ def check(baseline: Version, line: str) -> float:
             f"On the base, the workload `{line}` {run.ending}.",
             "It has to work on both versions, from the project's top folder, with no network.",
         )
-    seconds = seconds_of(run)
-    if seconds < 10 * _SHORTEST and seconds - seconds_of(baseline.time("python -c ''", 0)) < _SHORTEST:
+    seconds = usage(run)["time"]
+    if seconds < 10 * _SHORTEST and seconds - usage(baseline.time("python -c ''", 0))["time"] < _SHORTEST:
         raise kit.BadInput(
             f"The workload `{line}` is too short to time: it takes {seconds * 1000:.0f} ms, "
             "with Python's start.",
@@ -49,7 +51,7 @@ def check(baseline: Version, line: str) -> float:
     return seconds
 
 
-def compare(baseline: Version, candidate: Version, line: str, seed: int, seconds: float) -> Compared:
+def compare(baseline: Version, candidate: Version, line: str, seed: int, seconds: float, tolerance: float) -> Compared:
     def run(version: Version, mode: str, noise: int = 0) -> Run:
         return version.run(WORKLOAD, Plan(mode, noise=noise), seed, 60 + 100 * seconds)
 
@@ -73,7 +75,7 @@ def compare(baseline: Version, candidate: Version, line: str, seed: int, seconds
     for name in (name for name in old if all(name in other for other in again)):
         versions = _comparable([old[name], *(other[name] for other in again)], new.get(name, ""))
         is_compared = is_compared or bool(versions and any(versions[0][1]))
-        if versions and (pair := _first_difference(*versions)):
+        if versions and (pair := _first_difference(*versions, tolerance)):
             verb = f"writes to {name}" if name else "prints"
             said = [f"{verb} {kit.clip(text, 200) or 'no more'}" for text in pair]
             findings.append(Finding(identify("output", name), "output", shown, *said, WORKLOAD))
@@ -122,9 +124,18 @@ def _comparable(baselines: Sequence[str], candidate: str) -> tuple[_Lines, _Line
     return (texts[0], tokens[0]), (texts[-1], tokens[-1])
 
 
-def _first_difference(before: _Lines, after: _Lines) -> tuple[str, str] | None:
+def _is_same(old: list[str] | None, new: list[str] | None, tolerance: float) -> bool:
+    """Floats may differ by rounding."""
+    if old is None or new is None or old == new:
+        return old == new
+    one, other = (_FLOAT.split("\0".join(tokens)) for tokens in (old, new))
+    numbers = zip(map(float, one[1::2]), map(float, other[1::2]), strict=False)
+    return one[::2] == other[::2] and all(math.isclose(*p, rel_tol=tolerance) for p in numbers)
+
+
+def _first_difference(before: _Lines, after: _Lines, tolerance: float) -> tuple[str, str] | None:
     for row, (old, new) in enumerate(zip_longest(before[1], after[1])):
-        if old != new:
+        if not _is_same(old, new, tolerance):
             one, other = ("".join(lines[row : row + 1]) for lines in (before[0], after[0]))
             same = next((i for i, (a, b) in enumerate(zip_longest(one, other)) if a != b), 0)
             start = max(0, same - 40) if same > 100 else 0

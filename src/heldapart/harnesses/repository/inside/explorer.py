@@ -15,6 +15,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ....behaviour import variants
+from ....behaviour.iterators import forget_loops
 from ....behaviour.variants import Edit, Hints, Misfit
 from . import forks
 from .edits import Editor
@@ -46,6 +47,7 @@ class _Explorer:
     def __init__(self, watcher: "Watcher", key: str, step: Step) -> None:
         watcher.here.keeps_code = False
         sys.settrace(None)
+        forget_loops()
         self._here, self._plan, self._key = watcher.here, watcher.plan, key
         hints = Hints.from_json(self._plan["hints"])
         args, kwargs = with_iterators_read([step.args, step.kwargs])

@@ -19,6 +19,9 @@ from ....behaviour.variants import Indexed, Once, is_array, outline, parts, real
 from .entries import CONSTRUCTORS, Entry
 from .process import SCRATCH
 
+LIMIT = 2000
+"""How many parts of one value are observed."""
+
 _COMPARISONS = {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _SCALARS = (str, bytes, int, float, bool, complex, range, type(None))
 _CONSTANT = (*_SCALARS, type, ModuleType, enum.Enum, re.Pattern, slice, bytearray)
@@ -71,6 +74,19 @@ class Step:
             return [inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY), *inner]
         found = list(signature.parameters.values()) if signature else []
         return found[1:] if self.constructs else found
+
+    @property
+    def observed(self) -> Callable[..., Any]:
+        """The function for the observer, whose names for the arguments must not vary by version."""
+        function = self.function
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            return function(*args, **kwargs)
+
+        names = getattr(inspect.unwrap(self.entry.plain), "__globals__", {})
+        shape = (lambda self: None) if self.has_receiver else (lambda: None)
+        call.__wrapped__ = FunctionType(shape.__code__, names)  # type: ignore[attr-defined]
+        return call
 
     @property
     def has_receiver(self) -> bool:

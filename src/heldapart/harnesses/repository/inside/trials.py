@@ -9,21 +9,24 @@ A sequel is one of:
     alter I NAME N      the call is made, a method alters its argument I, and it is made again
 """
 
+import collections
 import contextlib
 import functools
+import itertools
 import random
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ....behaviour import variants
+from ....behaviour import nodes, variants
+from ....behaviour.iterators import finish, synchronous
 from ....behaviour.observe import Observer
 from ....behaviour.variants import Edit
 from . import describing
 from .entries import Arguments, Entry
 from .process import packed
-from .scenario import USES, Step, agreement, fingerprint, masks, random_state, resolved
+from .scenario import LIMIT, USES, Step, agreement, fingerprint, masks, random_state, resolved
 
 if TYPE_CHECKING:
     from .watcher import Watcher
@@ -50,7 +53,8 @@ class _NoSuchSequel(Exception):
 class Trials:
     def __init__(self, watcher: "Watcher") -> None:
         self._watcher, self._here = watcher, watcher.here
-        self._observer = Observer(live=False, roots=masks(watcher.here.root))
+        self._observer = Observer(limit=LIMIT, roots=masks(watcher.here.root), seeded=True)
+
 
     def run(self, variant: Variant) -> dict[str, Any]:
         watcher, tracer = self._watcher, self._here.tracer
@@ -69,6 +73,8 @@ class Trials:
         near = watcher.near.intersection(self._here.numbers(tracer.take()))
         if (after := random_state()) != state:
             result["random"] = after
+        if accident := self._accident(variant, observation):
+            result["accident"] = accident
         if any(edit.kind == "iterator" for edit in variant.edits):
             # Code that reads an iterator twice does not take iterators, though it may not fail.
             with contextlib.suppress(_NoSuchSequel):
@@ -84,8 +90,20 @@ class Trials:
             "raised": "raised" in observation,
         }
 
+    def _accident(self, variant: Variant, observation: dict[str, Any]) -> str | None:
+        """The type of the exception that ended a call or its iterator, unless it was meant."""
+        returned = observation.get("returned")
+        end = nodes.attributes_of(returned).get("end")
+        if nodes.form_of(returned) == nodes.ITERATOR and nodes.form_of(end) and end[1] == "raises":
+            observation = self._observe(variant, {}, drains=True)
+            if "raised" not in observation:
+                return str(end[2])
+        raised = observation.get("raised")
+        is_meant = raised and raised["explicit"] and raised["type"] != "AssertionError"
+        return str(raised["type"]) if raised and not is_meant else None
+
     def _observe(
-        self, variant: Variant, notes: dict[str, Any], as_lists: bool = False
+        self, variant: Variant, notes: dict[str, Any], as_lists: bool = False, drains: bool = False
     ) -> dict[str, Any]:
         *earlier, last = variant.steps
         value = variants.copied(variant.value)
@@ -97,22 +115,24 @@ class Trials:
                 results.append(call and _call(step, call, results, as_lists))
             except Exception as error:
                 notes["at"] = len(results)
-                return self._call(_raise, [error], {})
+                return self._call(functools.partial(_raise, error), [], {})
 
         def arguments() -> Arguments:
             args, kwargs = resolved(variants.copied(value[-1]), results, as_lists)
             return tuple(args), kwargs
 
         args, kwargs = resolved(value[-1], results, as_lists)
+        if drains:
+            return self._call(lambda: _drain(last.function(*args, **kwargs)), [], {})
         if variant.sequel == "twice":
-            return self._observer.repeat(last.function, arguments)  # type: ignore[no-any-return]
+            return self._observer.repeat(last.observed, arguments)
         if variant.sequel not in ("", "primed"):
             try:
-                first = last.function(*args, **kwargs)
+                first = finish(last.function(*args, **kwargs))
             except Exception:
                 raise _NoSuchSequel from None
             return self._sequel(variant.sequel, last, arguments, first, notes)
-        observation = self._call(last.function, args, kwargs)
+        observation = self._call(last.observed, args, kwargs)
         if not variant.edits and not variant.sequel and self._watcher.plan["explore"]:
             notes["sequels"] = self._sequels(last, arguments)
         return observation
@@ -120,7 +140,9 @@ class Trials:
     def _call(
         self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
     ) -> dict[str, Any]:
-        return self._observer.call(function, tuple(args), kwargs)  # type: ignore[no-any-return]
+        watch = self._observer.watch(function, tuple(args), kwargs)
+        watch.thorough = False
+        return watch.run().observation
 
     def _prime(self, variant: Variant, value: list[Any]) -> None:
         """Afterwards the very lists and dicts that it was given hold the edited items."""
@@ -138,7 +160,7 @@ class Trials:
         entries, (args, kwargs) = self._watcher.entries, arguments()
         found = ["twice"]
         with contextlib.suppress(Exception):
-            result = step.function(*args, **kwargs)
+            result = finish(step.function(*args, **kwargs))
             if entries.is_ours(result):
                 found += ["agree", *(f"use {text}" for text in USES)]
                 for name, entry in entries.methods(result).items():
@@ -178,17 +200,21 @@ class Trials:
         if "text" in notes:
             notes["text"]["sample"] = describing.arguments(self._watcher, given, options)
         if not place:
-            return self._call(entry.function, [subject, *given], options)
+            return self._call(lambda: entry.function(subject, *given, **options), [], {})
         try:
             entry.function(subject, *given, **options)
         except Exception:
             raise _NoSuchSequel from None
-        return self._call(step.function, args, kwargs)
+        return self._call(step.observed, args, kwargs)
 
 
 def _call(step: Step, call: list[Any], results: Sequence[Any], as_lists: bool = False) -> Any:
     args, kwargs = resolved(call, results, as_lists)
-    return step.function(*args, **kwargs)
+    return finish(step.function(*args, **kwargs))
+
+
+def _drain(result: Any) -> None:
+    collections.deque(itertools.islice(synchronous(result), LIMIT), 0)
 
 
 def _raise(error: BaseException) -> None:

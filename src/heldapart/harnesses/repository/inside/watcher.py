@@ -20,7 +20,7 @@ from . import describing, explorer
 from .entries import CONSTRUCTORS, Entries, Entry, inside
 from .history import History
 from .process import Process, cpu_clock, number, packed, wall_clock
-from .scenario import Step, fingerprint, masks, random_state
+from .scenario import LIMIT, Step, fingerprint, masks, random_state
 
 CHANGED, AFFECTED, LATER = 3, 2, 1
 """How surely a call depends on the change. `LATER` calls use an object that such a call made."""
@@ -58,7 +58,7 @@ class Watcher:
         self._varied = {*self.plan["explore"], *self.plan["replay"], *self.plan["shrink"]}
         self._pending = self._watched | self._varied
         self._program = f"{number(fingerprint(sys.orig_argv[1:])):x}" if here.unit else ""
-        self._observer = Observer(live=True, roots=masks(here.root))
+        self._observer = Observer(live=True, limit=LIMIT, roots=masks(here.root), seeded=True)
         self._pid, self._thread = os.getpid(), threading.get_ident()
         self._seconds_watching, self._is_watching = 0.0, False
         self.begin()
@@ -189,7 +189,9 @@ class Watcher:
         if self.plan["describe"]:
             self._text = describing.scenario(self, [live], [[live.args, live.kwargs]])
         self.here.tracer.take()
-        return step, self._observer.watch(live.function, tuple(live.args), kwargs), None
+        watch = self._observer.watch(live.observed, tuple(live.args), kwargs)
+        watch.thorough = False
+        return step, watch, None
 
     def _after(
         self,

@@ -1,0 +1,123 @@
+"""What one call did on one side, and whether the other side did the same."""
+
+import base64
+import json
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
+
+from heldapart import kit
+
+from .runs import Run
+
+NEVER_ENDS = ("did not end", "ran out of memory", "ended the process")
+_MOST_BYTES = 64 * kit.MB
+_NUMBER = re.compile(r"-?\d+(\.\d+|(\.\d+)?e[-+]\d+)")
+_RESULT = ("value", "exception")
+
+
+class Trial(NamedTuple):
+    """A call by its key, as it was made or as a variant in JSON."""
+
+    key: str
+    variant: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    observation: str = ""
+    """As the sandbox packed it."""
+    stopped: str = ""
+    """Why there is no observation."""
+    given: int = 0
+    sample: str = ""
+    """With `given`, a digest of the plain arguments."""
+    random: int | None = None
+    """The state in which it left the global generators, if it drew from them."""
+    accident: str = ""
+    """The type of its exception, if no `raise` of the package made that."""
+    unfit: bool = False
+    """Whether an iterator gave another result than a list of the same items."""
+    at: int | None = None
+    """The earlier step that raised."""
+    reached: bool = True
+    ran: Sequence[int] = ()
+    size: int = 0
+    text: Mapping[str, Any] | None = None
+
+    def unpacked(self) -> dict[str, Any]:
+        data = zlib.decompressobj().decompress(base64.b64decode(self.observation), _MOST_BYTES)
+        return dict(json.loads(data))
+
+
+Outcomes = dict[Trial, Outcome]
+_FIELDS = {field.name for field in fields(Outcome)}
+
+
+def read_outcomes(run: Run) -> Outcomes:
+    rows = [(row["key"], row) for row in run.records.get("seen", ())]
+    rows += [(part["key"], row) for part in run.records.get("varied", ()) for row in part["rows"]]
+    return {
+        Trial(key, row.get("variant", "")): Outcome(**{n: row[n] for n in _FIELDS & row.keys()})
+        for key, row in rows
+    }
+
+
+def is_comparable(before: Outcome, after: Outcome, trial: Trial) -> bool:
+    """A variant counts where the baseline takes it: it returns, or refuses it on purpose.
+
+    Callers catch a `ValueError` wherever it came from, so that counts too.
+    """
+    if before.stopped or before.unfit or before.given != after.given:
+        return False
+    if trial.variant and before.accident not in ("", "ValueError"):
+        return False
+    if after.stopped:
+        return after.stopped in NEVER_ENDS
+    is_same_draw = before.random is None or before.random == after.random
+    return before.sample == after.sample and (is_same_draw or _is_identical(before, after))
+
+
+class Judge:
+    def __init__(self, tolerance: float) -> None:
+        self._exact = kit.Comparison(messages=True, times=True)
+        self._loose = replace(self._exact, tolerance=tolerance, absolute=tolerance / 1000)
+        self.met_rounding = False
+        """Whether the tolerance has excused a difference."""
+
+    def differences(
+        self, before: Outcome, after: Outcome, again: Outcome | None = None
+    ) -> list[kit.Difference]:
+        """The first of each aspect. `again` is the baseline's once more: what varies is masked."""
+        if after.stopped:
+            return [kit.Difference("exception", "result", "ends", after.stopped, "")]
+        if _is_identical(before, after):
+            return []
+        old, new = before.unpacked(), after.unpacked()
+        return list(self._differences(old, new, again.unpacked() if again else None))
+
+    def _differences(
+        self, old: dict[str, Any], new: dict[str, Any], again: dict[str, Any] | None
+    ) -> Iterator[kit.Difference]:
+        rules = self._exact
+        if "raised" in old and not old["raised"]["message"]:
+            rules = replace(rules, messages=False)
+        while found := kit.difference(old, new, rules, again):
+            is_numeric = all(_NUMBER.search(text) for text in (found.before, found.after))
+            if is_numeric and rules.tolerance < self._loose.tolerance and found.aspect != "types":
+                rules = replace(self._loose, messages=rules.messages, waive=rules.waive)
+                self.met_rounding |= kit.difference(old, new, rules, again) != found
+                continue
+            yield found
+            if found.aspect not in _RESULT:
+                rules = replace(rules, waive=(*rules.waive, found.aspect))
+            elif "returned" in old and "returned" in new and new["returned"] != old["returned"]:
+                new = new | {"returned": old["returned"]}
+            else:
+                return
+
+
+def _is_identical(one: Outcome, other: Outcome) -> bool:
+    return one.observation == other.observation

@@ -1,0 +1,239 @@
+"""The gate's steps on one candidate, in order, and the proof that they add up to."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from heldapart import kit
+
+from . import planning, suite, workload
+from .change import Change
+from .differences import Differences
+from .findings import TEST, Finding
+from .layout import Layout, is_compiled_source
+from .options import RepositoryOptions
+from .runs import TESTS, Plan, Version
+from .search import SIDES, Search
+from .suite import FAILED, PASSED, SKIPPED, Results
+
+SAME, DIFFERS, UNKNOWN = "same", "differs", "unknown"
+_MOST_LISTED = 200
+_MOST_DISTURBED = 0.1  # of the watched tests
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What is known of the baseline before any candidate comes."""
+
+    version: Version
+    results: Results
+    seconds: float
+    """Of the workload."""
+
+
+class Proving:
+    def __init__(
+        self, options: RepositoryOptions, baseline: Baseline, candidate: Version, draw: kit.Draw
+    ) -> None:
+        self._options, self._baseline, self._candidate = options, baseline, candidate
+        self._accepted, self._seed = draw.accepted, draw.seed
+        self._workload_seed = draw.rng.getrandbits(31)
+        self._findings: list[Finding] = []
+        self._notes: list[str] = []
+        self._facts: dict[str, Any] = {"unreached": [], "ran": {}, "changed": [], "unwatched": []}
+        self._counts = {"tests": 0, "watched": 0, "variants": 0, "unstable": 0}
+        self._compared_output = False
+
+    def proof(self) -> kit.Proof:
+        results = self._test()
+        if failed := self._unaccepted():
+            more = f" ({len(failed):,} tests in all)" if failed[1:] else ""
+            return self._ends("failed", f"{failed[0].call} {failed[0].after}{more}")
+        traces = self._run_workload()
+        change = Change(self._baseline.version, self._candidate, Layout(self._options.roots))
+        if change.error:
+            self._findings.append(Finding.of_test("the source", change.error))
+            return self._ends("failed", f"it cannot be parsed: {change.error}")
+        self._facts |= {"changed": change.functions[:_MOST_LISTED], "unwatched": change.unwatched}
+        search = self._search(change, results, traces)
+        if differing := self._unaccepted():
+            return self._ends("refuted", str(differing[0]))
+        if doubt := self._doubt(change, search):
+            return self._ends("unknown", doubt)
+        return self._ends("proved", self._claim(change))
+
+    def _unaccepted(self) -> list[Finding]:
+        return [finding for finding in self._findings if finding.id not in self._accepted]
+
+    def _test(self) -> tuple[Results, Results]:
+        before = self._baseline.results
+        with kit.step("running the tests on the change"):
+            run = self._candidate.run(TESTS, Plan("trace"), seconds=suite.patience(before))
+        after = Results.of(run)
+        self._findings += suite.broken(before, after, self._baseline.version, self._candidate)
+        passing = set(before.named(PASSED))
+        self._counts |= {
+            "tests": len(passing.intersection(after.named(PASSED))),
+            "failing_before": len(before.named(FAILED)),
+            "skipped": len(before.named(SKIPPED)),
+        }
+        if failing := before.named(FAILED):
+            self._notes.append(
+                f"{_count(len(failing), 'test')} failed on the base too, and did not count, such "
+                f"as {failing[0]}."
+            )
+        flaky = passing.intersection(after.named(FAILED))
+        if flaky and not self._findings:
+            self._notes.append(f"{min(flaky)} failed once, but not reliably, and did not count.")
+        return before, after
+
+    def _run_workload(self) -> Sequence[Results]:
+        if not (line := self._options.workload):
+            return ()
+        with kit.step("comparing the workload's output"):
+            baseline, seed = self._baseline, self._workload_seed
+            found = workload.compare(
+                baseline.version, self._candidate, line, seed, baseline.seconds, self._options.tolerance
+            )
+        self._findings += found.findings
+        self._compared_output = found.is_compared
+        if not found.is_compared:
+            self._notes.append("The workload has no output that the base repeats, to compare.")
+        return found.results
+
+    def _search(
+        self, change: Change, results: Sequence[Results], traces: Sequence[Results]
+    ) -> Search:
+        versions = self._baseline.version, self._candidate
+        search = Search(versions, change, self._seed, self._workload_seed)
+        search.scout(results, bool(self._options.workload))
+        differences = Differences(search, self._options.tolerance)
+        search.watch_and_vary(self._options.search)
+        differences.look(self._accepted)
+        ran = [set(marks) for marks in search.ran]
+        counted = {"", *results[0].named(PASSED)}
+        for side in SIDES:
+            changed = change.plan(side, "trace").changed
+            ran[side].update(*(m for unit, m in results[side].ran(changed) if unit in counted))
+            ran[side].update(*(m for trace in traces[side : side + 1] for _, m in trace.ran(changed)))
+        reach = change.reach([ran[side] | differences.tally.ran[side] for side in SIDES])
+        is_open = not self._unaccepted() and differences.findings.keys() <= self._accepted
+        if is_open and search.calls and self._unexcused(reach["unreached"]):
+            calls, seconds = list(search.calls.values()), self._options.search
+            search.vary(planning.choose_varied(calls, change.functions, seconds / 2), seconds)
+            differences.look(self._accepted)
+            reach = change.reach([ran[side] | differences.tally.ran[side] for side in SIDES])
+        self._facts |= reach
+        self._findings[:0] = differences.findings.values()
+        tally = differences.tally
+        self._counts |= {
+            "watched": tally.watched,
+            "variants": tally.variants,
+            "unstable": tally.unstable,
+            "watched_tests": len(search.tests),
+        }
+        if differences.judge.met_rounding:
+            tolerance = self._options.tolerance
+            self._notes.append(f"Floats differ by rounding, within {tolerance:g} of their size.")
+        if tally.unstable:
+            self._notes.append(
+                f"{_count(tally.unstable, 'call')} differed only in what varies on the base too, "
+                "such as the order of a set, and did not count."
+            )
+        if search.disturbed:
+            name, why = next(iter(search.disturbed.items()))
+            self._notes.append(
+                f"Watching broke {len(search.disturbed):,} of {_count(len(search.tests), 'test')}, "
+                f"such as {name}: {kit.clip(why, 120).rstrip('.')}."
+            )
+        return search
+
+    def _unexcused(self, lines: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [
+            line
+            for line in lines
+            if self._accepted.isdisjoint([line["id"], f"{line['path']}:{line['line']}"])
+        ]
+
+    def _doubt(self, change: Change, search: Search) -> str | None:
+        """Why a quiet result would be an empty one."""
+        uncompiled = [path for path in change.unwatched if is_compiled_source(path)]
+        if uncompiled and not self._options.build:
+            return f"{uncompiled[0]} changed, and nothing compiled it: give a --build command"
+        if lines := self._unexcused(self._facts["unreached"]):
+            places = ", ".join(f"{line['path']}:{line['line']}" for line in lines[:5])
+            return (
+                f"nothing ran {_count(len(lines), 'changed line')} ({places}"
+                f"{', …' if lines[5:] else ''}): add a test or a workload that does"
+            )
+        if len(search.disturbed) > _MOST_DISTURBED * len(search.tests):
+            return (
+                f"watching the calls broke {len(search.disturbed):,} of the "
+                f"{_count(len(search.tests), 'test')} that reach the change: add a test or a "
+                "workload that calls it plainly"
+            )
+        is_unwatchable = change.unwatched and not change.functions
+        has_evidence = self._compared_output or self._counts["tests"]
+        is_all_excused = self._facts["unreached"] and not any(self._facts["ran"].values())
+        if self._counts["watched"] + self._counts["variants"] or is_all_excused:
+            return None
+        if is_unwatchable and has_evidence:
+            return None
+        return (
+            "no call of the public API that reaches the change was watched: add a test or a "
+            "workload that calls it through a public function or class"
+        )
+
+    def _claim(self, change: Change) -> str:
+        counts = self._counts
+        said = [f"{_count(counts['tests'], 'test')} of the base still pass{'es' if counts['tests'] == 1 else ''}"]
+        if self._compared_output:
+            said.append("the workload's output is the same")
+        accepted = [finding.id for finding in self._findings]
+        said.append(
+            f"no {'other ' if accepted else ''}difference showed in "
+            f"{_count(counts['watched'], 'watched call')} and {_count(counts['variants'], 'variant')}"
+        )
+        excused = [line["id"] for line in self._facts["unreached"]]
+        if change.functions:
+            said.append(f"every {'other ' if excused else ''}changed line ran")
+        sentence = f"{'; '.join(said)}."
+        if accepted or excused:
+            sentence += f" Accepted as intended: {', '.join(dict.fromkeys(accepted + excused))}."
+        if change.unwatched:
+            sentence += (
+                f" The change to {_some(change.unwatched)} cannot be watched line by line, so it "
+                "is not known that all of it ran."
+            )
+        elif not change.functions:
+            sentence += " No line of the package's code changed."
+        if around := [path for path in change.others if path not in change.unwatched]:
+            sentence += f" Not checked, being no part of the package: {_some(around)}."
+        return f"{sentence} Variants are a search, so no failure rate is claimed."
+
+    def _ends(
+        self, status: Literal["proved", "refuted", "failed", "unknown"], sentence: str
+    ) -> kit.Proof:
+        lines = self._facts["unreached"]
+        unreached = self._unexcused(lines)
+        accepted = [asdict(finding) for finding in self._findings if finding.id in self._accepted]
+        tests_first = sorted(self._unaccepted(), key=lambda finding: finding.aspect != TEST)
+        details = {
+            "behaviour": {"proved": SAME, "unknown": UNKNOWN}.get(status, DIFFERS),
+            "sentence": sentence,
+            "base": self._options.repository,
+            "head": self._options.head,
+            "differences": [asdict(finding) for finding in tests_first[:_MOST_LISTED]],
+            "accepted": [*accepted, *(line for line in lines if line not in unreached)],
+            "counts": self._counts,
+            "notes": self._notes,
+        }
+        return kit.Proof(status, sentence, details=details | self._facts | {"unreached": unreached})
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _some(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:3]) + (f" and {len(paths) - 3:,} more" if paths[3:] else "")

@@ -1,0 +1,139 @@
+"""Watch and vary: scout the calls that reach the change, and make some of them on both sides."""
+
+import functools
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from heldapart import kit
+
+from . import planning
+from .change import Change
+from .outcomes import Outcomes, Trial, read_outcomes
+from .planning import Call
+from .runs import DOCTESTS, TESTS, WORKLOAD, Plan, Run, Version, together
+from .suite import PASSED, Results
+
+BASELINE, CANDIDATE = SIDES = (0, 1)
+_PATIENCE = 400  # seconds for one run, besides those of its variants
+
+
+class Search:
+    """`outcomes` has each side's; `ran` the changed lines that each side's calls ran."""
+
+    def __init__(
+        self, versions: Sequence[Version], change: Change, seed: str, workload_seed: int
+    ) -> None:
+        self._versions, self.change = versions, change
+        self._seed, self._workload_seed = seed, workload_seed
+        self.calls: dict[str, Call] = {}
+        self.outcomes: tuple[Outcomes, Outcomes] = {}, {}
+        self.ran: tuple[set[int], set[int]] = set(), set()
+        self.tests: list[str] = []
+        self.disturbed: dict[str, str] = {}
+        """The tests that fail when they are watched, with why."""
+        self._units: dict[str, list[str] | None] = {}
+        self._rounds = 0
+
+    def scout(self, results: Sequence[Results], has_workload: bool) -> None:
+        plans = [self.change.plan(side, "scout") for side in SIDES]
+        self.tests = planning.choose_tests(results, plans)
+        self._units = {TESTS: self.tests} if self.tests else {}
+        self._units |= {DOCTESTS: None} if plans[0].doctests else {}
+        self._units |= {WORKLOAD: None} if has_workload else {}
+        jobs = [(side, program) for program in self._units for side in SIDES]
+        with kit.step("finding the calls that reach the change"):
+            runs = together(*(functools.partial(self._run, *job, plans[job[0]]) for job in jobs))
+        for (side, program), run in zip(jobs, runs, strict=True):
+            for record in run.records.get("calls", ()):
+                self.ran[side].update(record["ran"])
+                for row in record["rows"]:
+                    self._add(Call(program, *row))
+        if DOCTESTS in self._units:
+            self._units[DOCTESTS] = [c.unit for c in self.calls.values() if c.program == DOCTESTS]
+
+    def watch_and_vary(self, seconds: float) -> None:
+        calls = list(self.calls.values())
+        watched = [call.key for call in planning.choose_watched(calls)]
+        self.vary(planning.choose_varied(calls, self.change.functions, seconds), seconds, watched)
+
+    def vary(self, calls: Sequence[Call], seconds: float, watched: Collection[str] = ()) -> None:
+        """Each side draws variants, steered by its own lines, and then tries the other's."""
+        self._rounds += 1
+        share = {call.key: seconds / 2 / len(calls) for call in calls}
+        requests = [{"watch": watched, "explore": share} for _ in SIDES]
+        seeds = [{"seed": f"{self._seed} {self._rounds} {side}"} for side in SIDES]
+        with kit.step("watching and varying calls"):
+            self._both(requests, seeds, seconds)
+            lists = [
+                as_lists(trial for trial in theirs if trial.variant and trial not in ours)
+                for ours, theirs in (self.outcomes, self.outcomes[::-1])
+            ]
+            self._both([{"replay": listed} for listed in lists], [{}, {}], 4 * seconds)
+
+    def repeat(self, side: int, trials: Collection[Trial], **how: Any) -> Outcomes:
+        """Make these calls again in fresh processes, each variant in a fork of its own."""
+        request: dict[str, Any] = {
+            "watch": [trial.key for trial in trials if not trial.variant],
+            "replay": as_lists(trial for trial in trials if trial.variant),
+            "shrink": as_lists(how.pop("shrink", ())),
+        }
+        found: Outcomes = {}
+        for program, part in self._by_program(request).items():
+            plan = replace(self.change.plan(side, "watch"), leave=True, apart=True, **part, **how)
+            found |= read_outcomes(self._run(side, program, plan))
+        return found
+
+    def _add(self, call: Call) -> None:
+        if known := self.calls.get(call.key):
+            strength, path = max(known.strength, call.strength), hash((known.path, call.path))
+            call = replace(known, strength=strength, path=path)
+        self.calls[call.key] = call
+
+    def _both(
+        self,
+        requests: Sequence[Mapping[str, Any]],
+        extras: Sequence[Mapping[str, Any]],
+        seconds: float,
+    ) -> None:
+        def work(side: int) -> None:
+            for program, part in self._by_program(requests[side]).items():
+                is_first = "watch" in requests[side] and self._rounds == 1
+                plan = self.change.plan(side, "watch")
+                plan = replace(plan, leave=not is_first, **part, **extras[side])
+                run = self._run(side, program, plan, seconds)
+                self.outcomes[side].update(read_outcomes(run))
+                if is_first and program == TESTS:
+                    self._note_disturbed(run)
+
+        together(*(functools.partial(work, side) for side in SIDES))
+
+    def _note_disturbed(self, run: Run) -> None:
+        found = Results.of(run)
+        for name in self.tests:
+            test = found.tests.get(name)
+            if (test and test.outcome != PASSED) or (not test and found.stopped):
+                self.disturbed[name] = test.message if test else found.stopped
+
+    def _by_program(self, request: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        parts: dict[str, dict[str, Any]] = defaultdict(dict)
+        for name, entries in request.items():
+            for program, keys in planning.by_program(self.calls, entries).items():
+                is_mapping = isinstance(entries, Mapping)
+                parts[program][name] = {key: entries[key] for key in keys} if is_mapping else keys
+        return parts
+
+    def _run(self, side: int, program: str, plan: Plan, seconds: float = 0) -> Run:
+        # The same tests every time: an earlier one may build what a later one uses.
+        plan = replace(plan, units=self._units[program])
+        limit = _PATIENCE + 10 * seconds
+        return self._versions[side].run(program, plan, self._workload_seed, limit)
+
+
+def as_lists(trials: Iterable[Trial]) -> dict[str, list[Any]]:
+    found = defaultdict(list)
+    for trial in trials:
+        found[trial.key].append(json.loads(trial.variant))
+    return dict(found)
