@@ -57,12 +57,34 @@ def test_finders_work_at_once_and_see_nothing_of_each_other(tmp_path):
     done = heldapart.run(harness(tmp_path, finders=3), mage, "all", rounds=2)
     first = [brief for brief in briefs if brief.round == 1]
     assert all(brief.history == [] and brief.parent.text() == PADDED for brief in first)
-    assert [a["verdict"] for a in heldapart.attempts(done.run)][:3] == [
-        "validated",
-        "no-gain",
-        "validated",
-    ]
-    assert {brief.parent.text() for brief in briefs[3:]} == {SHORTER}
+    assert {a["id"]: a["verdict"] for a in heldapart.attempts(done.run)}["1.3"] == "validated"
+    assert heldapart.files(done.best.kappa) == {"solution.py": SHORTER.encode()}
+
+
+def test_a_finder_waits_for_no_other_and_each_gets_its_rounds(tmp_path):
+    ahead, briefs = threading.Event(), {}
+
+    def mage(brief):
+        briefs[brief.round, brief.finder.index] = brief
+        if brief.finder.index == 0:
+            return HONEST + "#" * (50 - brief.round)
+        assert ahead.wait(60)
+        return HONEST + "#" * (40 - brief.round)
+
+    def watch(event):
+        if event.kind == "verdict" and event.key == "3.1":
+            ahead.set()
+
+    done = heldapart.run(harness(tmp_path, finders=2), mage, "all", rounds=3, watch=watch)
+    attempts = heldapart.attempts(done.run)
+    assert [a["id"] for a in attempts] == ["1.1", "2.1", "3.1", "1.2", "2.2", "3.2"]
+    assert briefs[1, 1].parent.text() == PADDED
+    assert briefs[2, 1].parent.text() == HONEST + "#" * 39
+    # Its parent was the baseline, but it had to beat the best at the time of its verdict.
+    late = heldapart.show(attempts[3]["result"])["record"]
+    assert late["trace"]["beats"] == attempts[2]["result"]
+    assert heldapart.verify(done.best.kappa, replay=True).ok
+    assert heldapart.fsck().ok
 
 
 def sized(words, lines):
@@ -78,8 +100,15 @@ def test_a_product_splits_the_finders_keeps_the_front_and_watches_the_cliff(tmp_
         (2, "lines"): sized(60, 120),
     }
     folder = harness(tmp_path, {"solution.py": sized(100, 100)}, minimize=["words", "lines"])
-    done = heldapart.run(folder, lambda b: moves.get((b.round, b.finder.factor)), "all")
-    attempts = heldapart.attempts(done.run)
+    together = threading.Barrier(2, timeout=60)
+
+    def mage(brief):
+        if brief.round == 2:
+            together.wait()
+        return moves.get((brief.round, brief.finder.factor))
+
+    done = heldapart.run(folder, mage, "all")
+    attempts = sorted(heldapart.attempts(done.run), key=lambda attempt: attempt["id"])
     assert [a["verdict"] for a in attempts] == ["validated", "validated", "no-gain", "no-gain"]
     assert (
         attempts[2]["reason"]

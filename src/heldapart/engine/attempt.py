@@ -1,4 +1,4 @@
-"""The Swordsman's half of a round: the examples, the charge, and the test on witnesses."""
+"""The Swordsman's half of a turn: the examples, the charge, and the test on witnesses."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -92,7 +92,7 @@ def run_trial(context: Context, id: ProposalId) -> Trial:
     assert slot.decision  # rule 5: none of its code runs unless the person accepted it
     if not slot.decision.accept:
         return replace(trial, on_examples=Verdict.DECLINED, detail=slot.decision.reason or "")
-    frontier = (state.latest if is_paired(context) else state.view).frontier
+    frontier = state.latest.frontier
     candidate = context.load(proposed.candidate)
     for entry in frontier:
         if entry.candidate == proposed.candidate:
@@ -126,8 +126,10 @@ def run_trial(context: Context, id: ProposalId) -> Trial:
 def beaten(
     context: Context, frontier: Sequence[Entry], proposed: Proposed, metrics: Metrics
 ) -> Entry | None:
-    """Its parent counts even if another finder has pushed it off the front in this round."""
-    parents = (e for e in context.state.view.frontier if e.candidate == proposed.parent)
+    """Its parent counts even if another finder has pushed it off the front since."""
+    parents = (
+        e for e in context.state.view_of(proposed.id).frontier if e.candidate == proposed.parent
+    )
     objective, margin = context.evaluator.rules.objective, margin_of(context.evaluator)
     return pareto.beaten(objective, frontier, next(parents, None), metrics, margin)
 

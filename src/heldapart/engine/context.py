@@ -26,7 +26,7 @@ from heldapart.engine.evaluation.executors import Executor, LocalExecutor
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.engine.run import Run
 from heldapart.engine.search.finders import FUNCTION, ExampleTrials, MageSpec, seat_finders
-from heldapart.engine.state import RUN, RunState
+from heldapart.engine.state import RUN, RunState, View
 from heldapart.gap import exposure
 from heldapart.gap.accounts import Account, merge
 from heldapart.gap.feedback import disclose
@@ -205,9 +205,9 @@ class Context:
     def screened(self, entry: Entry) -> Screened:
         return Screened(self.load(entry.candidate), self.load(entry.product).files, entry.metrics)
 
-    def retired(self) -> list[Case]:
-        """The counterexamples as this round began."""
-        return list(map(self._case, self.state.view.retired)) if self.state.round else []
+    def retired(self, view: View | None = None) -> list[Case]:
+        """The counterexamples of a view, or else all so far."""
+        return list(map(self._case, (view or self.state.latest).retired))
 
     def check_unedited(self) -> None:
         """Rule 13: one run meets one gate."""

@@ -4,18 +4,16 @@
 """
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, OverBudget, Paused
 from heldapart.core.objective import Verdict
-from heldapart.core.terminal import figure, plural
 from heldapart.engine.approval import consult
-from heldapart.engine.attempt import Trial, charge_and_test, is_paired, run_trial
+from heldapart.engine.attempt import Trial, charge_and_test
 from heldapart.engine.attest import attest
 from heldapart.engine.context import Context
-from heldapart.engine.propose import propose
+from heldapart.engine.scheduling.turns import begin_turns, why_stop
+from heldapart.engine.scheduling.workers import Workers
 from heldapart.gap.accounts import Joint
 from heldapart.ledger.events import (
     Closed,
@@ -23,7 +21,6 @@ from heldapart.ledger.events import (
     Judged,
     ProposalId,
     Proposed,
-    RoundBegan,
     Stopped,
 )
 
@@ -40,59 +37,31 @@ def drive(context: Context) -> None:
 
 
 def search(context: Context) -> str:
-    """Go round until a stop rule holds, and say which. Raises `Paused` or `Blocked` to park."""
-    with _trial_starter(context) as start_trial:
-        while _is_mid_round(context) or not (reason := why_stop(context)):
-            if not _is_mid_round(context):  # measure: every finder gets the state as it is now
-                context.check_unedited()
-                with context.journal.transaction(sync=False):
-                    context.journal.record(
-                        RoundBegan(context.state.round + 1, context.run.elapsed())
-                    )
+    """Go on until a stop rule holds, and say which. Raises `Paused` or `Blocked` to park the run.
 
-            errors: list[HeldapartError] = []
-            trials: dict[ProposalId, Callable[[], Trial]] = {}
-            approve = context.options.approve
-            for id in propose(context, errors):
-                if context.state.slots[id].is_done:
-                    continue
+    Each finder takes turns of its own, and waits for no other. A pause stops that finder alone.
+    After any other error no turn begins, but those under way are finished: they are paid for.
+    """
+    errors: dict[int, HeldapartError] = {}
+    approve, busy = context.options.approve, set[int]()
+    with Workers(context) as workers:
+        while True:
+            if all(isinstance(error, Paused) for error in errors.values()):
+                for id in begin_turns(context, busy | errors.keys()):  # measure
+                    busy.add(id.finder)
+                    workers.propose(id)
+            if not busy:
+                return _stop_for([*errors.values()]) if errors else why_stop(context) or ""
+
+            id, error = workers.next_finished()
+            if not error and _awaits_verdict(context, id):
                 if consult(context.journal, id, approve):  # decide
-                    trials[id] = start_trial(id)  # draw and prove, while others still propose
-                else:
-                    approve = "pause"
-                    errors.append(Paused("A proposal waits for your decision."))
-
-            for id in sorted(trials):
-                try:
-                    attest(context, trials[id]())
-                except (Blocked, OverBudget) as error:
-                    errors.append(error)
-
-            if errors:
-                return _stop_for(errors)
-    return reason
-
-
-def why_stop(context: Context) -> str | None:
-    state, stop, options = context.state, context.harness.config.stop, context.options
-    objective = state.opened.objective
-    rounds = stop.rounds if options.rounds is None else options.rounds
-    best = objective.value(state.latest.frontier[0].metrics)
-    target = stop.target if options.mode.searches else None
-    if target is not None and objective.cost(best) <= objective.cost(target):
-        return f"the target of {figure(target)} is reached"
-    if state.slots and not any(slot.proposed for slot in state.slots.values()):
-        return "the Mage has nothing more to propose"
-    left = context.seats[0].mage.left_after(state.round)
-    untried = f", with {plural(left, 'candidate')} not tried" if left else ""
-    if state.round >= rounds:
-        return f"the limit of {plural(rounds, 'round')} is reached{untried}"
-    if state.dry_rounds >= stop.dry:
-        return f"{plural(stop.dry, 'round')} in a row brought no gain (`stop.dry`){untried}"
-    seconds = context.run.calls.budget.seconds
-    if seconds is not None and context.run.elapsed() >= seconds:
-        return f"the budget of {seconds:g} seconds is spent"
-    return None
+                    workers.judge(id)  # draw, prove and attest
+                    continue
+                approve, error = "pause", Paused("A proposal waits for your decision.")
+            busy.remove(id.finder)
+            if error:
+                errors[id.finder] = error
 
 
 def champion(context: Context) -> Trial | None:
@@ -142,10 +111,8 @@ def log_stops(context: Context) -> Iterator[None]:
         raise
 
 
-def _is_mid_round(context: Context) -> bool:
-    slots = context.state.slots.values()
-    done = sum(slot.is_done for slot in slots)
-    return bool(context.state.round) and done < max(len(context.seats), len(slots))
+def _awaits_verdict(context: Context, id: ProposalId) -> bool:
+    return id in context.state.slots and not context.state.slots[id].is_done
 
 
 def _stop_for(errors: list[HeldapartError]) -> str:
@@ -159,16 +126,3 @@ def _stop_for(errors: list[HeldapartError]) -> str:
     if not isinstance(errors[0], OverBudget):
         raise errors[0]
     return errors[0].message.rstrip(".")
-
-
-@contextlib.contextmanager
-def _trial_starter(context: Context) -> Iterator[Callable[[ProposalId], Callable[[], Trial]]]:
-    """Starts a trial and returns the way to wait for it. A paired one waits for its turn."""
-    if is_paired(context) or len(context.seats) == 1:
-        yield lambda id: functools.partial(run_trial, context, id)
-        return
-    pool = ThreadPoolExecutor(context.executor.width)
-    try:
-        yield lambda id: pool.submit(run_trial, context, id).result
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,15 +1,12 @@
-"""The Mage's half of a round: briefs go out, and proposals are logged by κ as they come back."""
+"""The Mage's half of a turn: a brief goes out, and the proposal is logged by κ."""
 
-import functools
-import queue
-import threading
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from heldapart.core.brief import Brief
-from heldapart.core.errors import HeldapartError, OverBudget
+from heldapart.core.errors import OverBudget
 from heldapart.core.files import read_text
 from heldapart.core.objective import Metrics
+from heldapart.core.steps import step
 from heldapart.engine.context import Context
 from heldapart.engine.search.finders import Seat
 from heldapart.engine.search.strategy import Position
@@ -41,7 +38,7 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
         frontier=[entry.shown for entry in view.frontier],
         history=list(view.history),
         killed=list(view.older_failures),
-        counterexamples=context.retired(),
+        counterexamples=context.retired(view),
         context=harness.context,
         personas={name: read_text(harness.files[file]) for name, file in harness.personas.items()},
         noisy=bool(evaluator.noisy) or evaluator.rules.uses_accuracy,
@@ -49,32 +46,6 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
         patterns=harness.patterns,
         may_change=evaluator.may_add_or_delete,
     )
-
-
-def propose(context: Context, errors: list[HeldapartError]) -> Iterator[ProposalId]:
-    """The ids of this round's proposals, as they arrive. On a resume, the logged ones come first.
-
-    A finder that cannot work adds to `errors`, and the others finish, since they are paid for.
-    """
-    state = context.state
-    seats = {ProposalId(state.round, seat.finder.index + 1): seat for seat in context.seats}
-    logged = [id for id in seats if id in state.slots]
-    jobs: list[Callable[[], ProposalId]] = []
-    lead = None
-    for id, seat in seats.items():
-        if id not in logged:
-            brief = brief_for(context, seat, state.view, state.round, state.opened.metrics)
-            lead = _advice(context, brief) if lead is None else lead
-            jobs.append(functools.partial(_ask, context, id, seat, replace(brief, lead=lead)))
-    arrivals = _at_once(jobs)
-    yield from logged
-    for outcome in arrivals:
-        if isinstance(outcome, ProposalId):
-            yield outcome
-        elif isinstance(outcome, HeldapartError):
-            errors.append(outcome)
-        else:
-            raise outcome
 
 
 def _advice(context: Context, brief: Brief) -> str:
@@ -85,12 +56,18 @@ def _advice(context: Context, brief: Brief) -> str:
     return f"{advice.kind}: {advice.lead}" if advice else ""
 
 
-def _ask(context: Context, id: ProposalId, seat: Seat, brief: Brief) -> ProposalId:
+def propose(context: Context, id: ProposalId) -> None:
     """Rule 4: the candidate is logged by κ here, before any seed exists for it."""
-    journal, proposal = context.journal, seat.mage.propose(brief)
+    journal, seat = context.journal, context.seats[id.finder - 1]
+    with context.ledger.lock:
+        view = context.state.view_of(id)
+    brief = brief_for(context, seat, view, id.round, context.state.opened.metrics)
+    brief = replace(brief, lead=_advice(context, brief))
+    with step(f"waiting for proposal {id} from {seat.name}"):
+        proposal = seat.mage.propose(brief)
     if proposal is None:
         journal.record(Idled(id))
-        return id
+        return
     candidate = None if proposal.error else proposal.candidate
     with journal.transaction(sync=not proposal.calls):  # else its calls are on disk
         proposed = Proposed(
@@ -109,22 +86,3 @@ def _ask(context: Context, id: ProposalId, seat: Seat, brief: Brief) -> Proposal
             journal.record(
                 Decided(id, True, "standing" if context.options.mode.searches else "prove")
             )
-    return id
-
-
-def _at_once(jobs: list[Callable[[], ProposalId]]) -> Iterator[ProposalId | BaseException]:
-    """Start all the jobs. Daemon threads, so that Ctrl-C need not wait for a model."""
-    done: queue.SimpleQueue[ProposalId | BaseException] = queue.SimpleQueue()
-
-    def work(job: Callable[[], ProposalId]) -> None:
-        try:
-            done.put(job())
-        except BaseException as error:
-            done.put(error)
-
-    if len(jobs) == 1:
-        work(jobs[0])
-    else:
-        for job in jobs:
-            threading.Thread(target=work, args=(job,), daemon=True).start()
-    return (done.get() for _ in jobs)

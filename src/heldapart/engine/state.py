@@ -34,32 +34,6 @@ class LastVerdict(TypedDict):
     result: str | None
 
 
-@dataclass
-class Slot:
-    """One finder's turn in a round."""
-
-    proposed: Proposed | None
-    """None if the finder had nothing to offer."""
-    decision: Decided | None = None
-    verdict: str | None = None
-
-    @property
-    def is_done(self) -> bool:
-        return not self.proposed or bool(self.verdict)
-
-    def to_dict(self) -> dict[str, Any]:
-        if not self.proposed:
-            return {"idle": True}
-        later = {"decision": self.decision and self.decision.to_dict(), "verdict": self.verdict}
-        return self.proposed.to_dict() | {key: value for key, value in later.items() if value}
-
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> "Slot":
-        proposed = None if "idle" in saved else Proposed.from_dict(saved)
-        decision = Decided.from_dict(saved["decision"]) if "decision" in saved else None
-        return cls(proposed, decision, saved.get("verdict"))
-
-
 @dataclass(frozen=True)
 class View:
     """What the search has learnt so far: all of the state that a brief is made from."""
@@ -107,6 +81,40 @@ class View:
 
 
 @dataclass
+class Slot:
+    """One finder's turn in a round."""
+
+    proposed: Proposed | None = None
+    idle: bool = False
+    """Whether the finder had nothing to offer."""
+    decision: Decided | None = None
+    verdict: str | None = None
+    view: View | None = None
+    """What the finder works from, if that is not the view of the newest round."""
+
+    @property
+    def is_done(self) -> bool:
+        return self.idle or bool(self.verdict)
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {"idle": self.idle, "verdict": self.verdict}
+        nested = {"decision": self.decision, "view": self.view}
+        saved = parts | {key: part.to_dict() for key, part in nested.items() if part}
+        made = self.proposed.to_dict() if self.proposed else {}
+        return made | {key: value for key, value in saved.items() if value}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any], objective: Objective) -> "Slot":
+        return cls(
+            proposed=Proposed.from_dict(saved) if "id" in saved else None,
+            idle="idle" in saved,
+            decision=Decided.from_dict(saved["decision"]) if "decision" in saved else None,
+            verdict=saved.get("verdict"),
+            view=View.from_dict(saved["view"], objective) if "view" in saved else None,
+        )
+
+
+@dataclass
 class RunState(Tally):
     """The fields without a default are there once the run has opened."""
 
@@ -114,7 +122,7 @@ class RunState(Tally):
     """With the options of the last resume, and whether an approval stands now."""
     latest: View = field(init=False)
     view: View = field(init=False)
-    """As the round began. Its finders all work from this, so none sees another's work."""
+    """As the newest round began."""
     certified: Entry = field(init=False)
     """The best version that has a result, or the start."""
     status: str = "new"
@@ -123,6 +131,9 @@ class RunState(Tally):
     gained: bool = False
     """Whether this round has brought a gain."""
     slots: dict[ProposalId, Slot] = field(default_factory=dict)
+    """Each finder's latest turn. One that has none here is at work on the newest round."""
+    fruitless: dict[int, int] = field(default_factory=dict, compare=False)
+    """For each finder, how many turns on the present frontier have brought no gain."""
     verdicts: dict[str, int] = field(default_factory=dict)
     against: Metrics = field(default_factory=dict)
     """The start's figures on the witnesses of the first win."""
@@ -143,6 +154,14 @@ class RunState(Tally):
         undecided = (s.proposed for s in [*self.slots.values()] if not (s.decision or s.verdict))
         return [proposed.id for proposed in undecided if proposed and proposed.candidate]
 
+    def turn_of(self, finder: int) -> tuple[ProposalId, Slot]:
+        turns = (turn for turn in [*self.slots.items()] if turn[0].finder == finder)
+        return next(turns, (ProposalId(self.round, finder), Slot()))
+
+    def view_of(self, id: ProposalId) -> View:
+        """It stays the same for the whole turn, so a resumed finder gets the same brief."""
+        return self.slots.get(id, Slot()).view or self.view
+
     def apply(self, event: Event) -> None:
         super().apply(event)
         self.created, self.updated = self.created or event.at, event.at
@@ -155,13 +174,16 @@ class RunState(Tally):
                 self.opened, self.certified = opened, opened.start
                 self.latest = self.view = View.first(opened.start, opened.objective)
                 self.status = "running"
-            case events.RoundBegan(round):
-                self.latest = self.view = replace(self.latest, dry=self.dry_rounds)
-                self.round, self.gained, self.slots = round, False, {}
+            case events.RoundBegan() as began:
+                self._begin(began)
+            case events.CaughtUp(id):
+                self.slots.pop(self.turn_of(id.finder)[0])
+                self.slots[id] = Slot(view=self.latest)
             case events.Idled(id):
-                self.slots[id] = Slot(None)
+                self.slots.setdefault(id, Slot()).idle = True
+                self._end_turn(id, False)
             case Proposed(id) as proposed:
-                self.slots[id] = Slot(proposed)
+                self.slots.setdefault(id, Slot()).proposed = proposed
                 self.latest = replace(self.latest, strategy=self.latest.strategy.observe(proposed))
             case Decided(id) as decided:
                 self.slots[id].decision = decided
@@ -180,6 +202,23 @@ class RunState(Tally):
             case events.Closed(reason, secret):
                 self.status, self.reason, self.secret = "done", reason, secret
 
+    def _begin(self, event: events.RoundBegan) -> None:
+        self.slots |= {ProposalId(self.round, finder): Slot() for finder in event.behind}
+        self.slots = {
+            id: slot if slot.is_done else replace(slot, view=self.view_of(id))
+            for id, slot in self.slots.items()
+            if id.round < self.round or not slot.is_done
+        }
+        self.latest = self.view = replace(self.latest, dry=self.dry_rounds)
+        self.round, self.gained = event.round, False
+
+    def _end_turn(self, id: ProposalId, has_gained: bool) -> None:
+        if has_gained:
+            self.gained, self.fruitless = True, {}
+        elif self.view_of(id).frontier == self.latest.frontier:
+            self.fruitless[id.finder] = self.fruitless.get(id.finder, 0) + 1
+        self.slots[id].view = None
+
     def _count(self, event: Judged) -> None:
         self.verdicts[event.verdict] = self.verdicts.get(event.verdict, 0) + 1
         self.last = LastVerdict(
@@ -194,7 +233,7 @@ class RunState(Tally):
         else:
             self.slots[event.id].verdict = event.verdict
             self.latest = self.latest.after(event, self.opened.objective)
-            self.gained |= bool(event.entry)
+            self._end_turn(event.id, bool(event.entry))
 
     def to_dict(self) -> dict[str, Any]:
         simple = {k: v for k in _SAVED_AS_THEY_ARE.split() if (v := getattr(self, k)) is not None}
@@ -204,6 +243,7 @@ class RunState(Tally):
             | simple
             | {
                 "certified": self.certified.to_dict(),
+                "fruitless": self.fruitless,
                 "view": self.view.to_dict() if self.round else {},
                 "slots": {str(id): slot.to_dict() for id, slot in self.slots.items()},
             }
@@ -214,9 +254,15 @@ class RunState(Tally):
         _check_version(saved)
         state = cls(**{key: saved.get(key) for key in _SAVED_AS_THEY_ARE.split()})  # type: ignore[arg-type]
         state.opened, state.certified = Opened.from_dict(saved), Entry.from_dict(saved["certified"])
-        state.latest = View.from_dict(saved, state.opened.objective)
-        state.view = View.from_dict(saved["view"] or saved, state.opened.objective)
-        state.slots = {ProposalId.parse(k): Slot.from_dict(v) for k, v in saved["slots"].items()}
+        objective = state.opened.objective
+        state.latest = View.from_dict(saved, objective)
+        state.view = View.from_dict(saved["view"] or saved, objective)
+        state.slots = {
+            ProposalId.parse(k): Slot.from_dict(v, objective) for k, v in saved["slots"].items()
+        }
+        # Release 1 counted dry rounds for all the finders together.
+        older = dict.fromkeys(range(1, 65), 0 if state.gained else state.latest.dry)
+        state.fruitless = {int(k): count for k, count in saved.get("fruitless", older).items()}
         return state
 
 

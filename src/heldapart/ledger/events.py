@@ -122,9 +122,13 @@ class Opened(RunEvent):
 
 @dataclass(frozen=True)
 class RoundBegan(RunEvent):
+    """The first finder begins this round, and with it all that have finished the one before."""
+
     KIND = "round"
     round: int
     elapsed: float
+    behind: Sequence[int] = ()
+    """The finders that have yet to propose in the round before."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +136,13 @@ class ProposalEvent(RunEvent):
     """It happens at most once for each proposal: the first stands."""
 
     id: ProposalId
+
+
+@dataclass(frozen=True)
+class CaughtUp(ProposalEvent):
+    """A finder begins a round that another began earlier."""
+
+    KIND = "turn"
 
 
 @dataclass(frozen=True)

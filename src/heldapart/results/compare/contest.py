@@ -15,7 +15,8 @@ from heldapart.core.objective import Objective, Verdict
 from heldapart.engine.api import Watch, anchored, make_options, opened, resumed
 from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.context import Context, Options
-from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops, why_stop
+from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops
+from heldapart.engine.scheduling.turns import why_stop
 from heldapart.engine.search.finders import FUNCTION, MageSpec
 from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
