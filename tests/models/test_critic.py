@@ -68,3 +68,30 @@ def test_nonsense_falls_back_on_the_rules(answer, serve, brief, open_calls):
     serve(answer)
     calls, brief = open_calls(), after(brief, ("failed", "gave 7"))
     assert Critic("openai:test", calls).advise(brief) == Critic(None, calls).advise(brief)
+
+
+def missed(brief, *causes):
+    history = [Feedback("idea", "not-validated", "", cause=cause) for cause in causes]
+    return replace(brief, history=history, noisy=True)
+
+
+@pytest.mark.parametrize(
+    ("cause", "kind", "words"),
+    [
+        ("wrong", "probe-limited", "was wrong on a hidden case"),
+        ("timing", "noise", "No wrong answer was found; the gain"),
+        ("unreached", "mis-gated", "no check ran"),
+        ("evidence", "mis-gated", "too few cases"),
+        ("", "probe-limited", "do not say whether"),
+    ],
+)
+def test_the_advice_follows_the_cause_of_the_last_miss(cause, kind, words, brief, open_calls):
+    advice = Critic(None, open_calls()).advise(missed(brief, "wrong", "wrong", cause))
+    assert advice.kind == kind
+    assert words in advice.lead
+
+
+def test_a_model_may_not_contradict_the_cause(serve, brief, open_calls):
+    server = serve(json.dumps({"classes": ["probe-limited"], "lead": "Find the wrong answer."}))
+    assert Critic("openai:test", open_calls()).advise(missed(brief, "timing")).kind == "noise"
+    assert "(cause: timing)" in server.requests[0].user

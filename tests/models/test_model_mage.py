@@ -37,7 +37,7 @@ def test_the_request_carries_the_whole_brief(serve, desk, brief):
     )
     proposal = ModelMage(desk("test"), "openai").propose(brief)
     assert (proposal.candidate.text(), proposal.reasoning) == (SHORTER, "Multiply.")
-    assert [call["prompt"] for call in proposal.calls] == ["mage/1+reply/1"]
+    assert [call["prompt"] for call in proposal.calls] == ["mage/2+reply/2"]
     for words in (
         brief.goal,
         brief.rules,
@@ -99,7 +99,7 @@ def test_the_packer_keeps_to_its_budget_and_says_what_it_left_out(tokens, brief)
         history=[Feedback(f"idea {n}", "declined", f"reason {n}.") for n in range(500)],
         context={"big.txt": b"words " * 50_000, "small.txt": b"a note"},
     )
-    request = briefing.request(brief, tokens)
+    request = briefing.compose(brief, tokens).request
     assert request.likely_tokens() <= tokens
     assert brief.parent.text() in request.user
     assert "reason 499." in request.user
@@ -111,17 +111,21 @@ def test_the_packer_keeps_to_its_budget_and_says_what_it_left_out(tokens, brief)
 
 def test_an_artefact_that_does_not_fit_is_refused(brief):
     with pytest.raises(BadInput, match="context_tokens"):
-        briefing.request(replace(brief, parent=Candidate({"a.py": b"x = 1\n" * 9999})), 5000)
+        briefing.compose(replace(brief, parent=Candidate({"a.py": b"x = 1\n" * 9999})), 5000)
 
 
 def test_the_system_prompt_is_the_same_for_every_round_and_finder(brief):
     brief = replace(brief, personas={"p": "Be bold."}, context={"a.txt": b"a"})
     later = replace(brief, round=9, finder=Finder("b", 1), history=[Feedback("i", "failed", "d")])
-    assert briefing.request(brief, 9000).system == briefing.request(later, 9000).system
+    assert (
+        briefing.compose(brief, 9000).request.system == briefing.compose(later, 9000).request.system
+    )
 
 
 def test_a_file_with_fences_stays_inside_its_own(brief):
-    request = briefing.request(replace(brief, parent=Candidate({"a.md": b"```\nx\n```\n"})), 9000)
+    request = briefing.compose(
+        replace(brief, parent=Candidate({"a.md": b"```\nx\n```\n"})), 9000
+    ).request
     assert "a.md\n````\n```\nx\n```\n````" in request.user
 
 

@@ -29,6 +29,11 @@ class Objective:
     def __str__(self) -> str:
         return f"{self.direction} {' × '.join(self.factors)}"
 
+    @property
+    def is_size(self) -> bool:
+        """Whether it counts the artefact's own text, so that every line of that matters."""
+        return not {"bytes", "lines", "words", "nodes"}.isdisjoint(self.factors)
+
     def as_dict(self) -> dict[str, list[str]]:
         return {self.direction: list(self.factors)}
 

@@ -2,21 +2,22 @@
 
 import dataclasses
 import json
-import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from string import Template
 
 from heldapart.core import plain
 from heldapart.core.brief import Brief, Feedback
-from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
-from heldapart.core.credentials import holds_credentials
 from heldapart.core.terminal import clip, figures
-from heldapart.models.access import Redactor
-from heldapart.models.messages import Request
+from heldapart.models.messages import Request, likely_tokens
+from heldapart.models.settings import SeatSettings
+from heldapart.prompts.code import Code
 from heldapart.prompts.library import prompt
 from heldapart.prompts.packer import Section, pack
 
+AIM = 14_000
+"""The tokens of a brief, unless its seat sets `context_tokens` or it needs more."""
 _LONGEST_VALUE = 4000
 _OUTCOMES = {
     "not-validated": "not validated",
@@ -25,36 +26,52 @@ _OUTCOMES = {
     "declined": "declined by the person",
 }
 _json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-_TICKS = re.compile("`{3,}")
 
 
-def request(brief: Brief, tokens: int, *, on_disk: bool = False) -> Request:
-    """The brief within `tokens`. With `on_disk`, its reader edits files instead of replying."""
-    prompts = [prompt("mage"), prompt("agent" if on_disk else "reply")]
-    show_file, redactor = _name if on_disk else _file, Redactor()
+@dataclass(frozen=True)
+class Briefing:
+    request: Request
+    excerpts: Mapping[str, list[range]]
+    """The lines that it shows of each artefact file that it does not show whole."""
+    files: list[str]
+    """The artefact files that it shows, most relevant first."""
 
-    def show_other(item: tuple[str, bytes]) -> str:
-        return _name(item) if holds_credentials(*item) else redactor.reply(show_file(item))
 
+def for_seat(brief: Brief, settings: SeatSettings, *, on_disk: bool = False) -> Briefing:
+    is_set = "context_tokens" in settings.model_fields_set
+    tokens = settings.context_tokens
+    return compose(brief, tokens, tokens if is_set else AIM, on_disk=on_disk)
+
+
+def compose(brief: Brief, tokens: int, aim: int = AIM, *, on_disk: bool = False) -> Briefing:
+    """The brief in about `aim` tokens, and at most `tokens`.
+
+    With `on_disk`, its reader edits files instead of replying.
+    """
+    code = Code(brief, tokens, aim, on_disk)
+    names = ["mage", "agent"] if on_disk else ["mage", "reply"]
+    if brief.patterns and not on_disk:
+        names.append("files")
+    if code.may_leave_out and not on_disk:
+        names.append("read")
+    prompts = [prompt(name) for name in names]
     # The system prompt holds what stays the same all run, so that a server can cache it.
     stable = [
         Section("", ["\n\n".join(p.text for p in prompts)]),
-        Section("Your personas and skills", [*brief.personas.items()], 3, _persona, share=0.5),
-        Section(
-            "Files that it can read and you cannot change", [*brief.context.items()], 7, show_other
-        ),
+        Section("Your personas and skills", [*brief.personas.items()], 4, _persona, share=0.7),
     ]
-    files = [*brief.parent.files.items()]
     caught = {_case(case) for case in brief.counterexamples}
     examples = brief.examples
     if caught and len(examples) < 1000:
         examples = [case for case in examples if _case(case) not in caught]
-    changing = [
+    artefact = Section("The artefact", code.whole_artefact(), intro=code.intro)
+    opening = [
         Section("Goal", [brief.goal, *filter(None, [brief.rules])]),
         Section("Objective", _objective(brief)),
-        Section("The artefact", files, show=show_file),
-        Section("Its text", files if on_disk else (), 5, _file, share=0.3),
-        Section("Examples", examples, 4, _case, share=0.3),
+        Section("What the gate measured", _diagnosis(brief, min(aim, tokens) // 4)),
+    ]
+    closing = [
+        Section("Examples", examples, 5, _case, share=0.12 if code.is_source else 0.5),
         Section(
             "Counterexamples",
             brief.counterexamples,
@@ -64,26 +81,36 @@ def request(brief: Brief, tokens: int, *, on_disk: bool = False) -> Request:
             share=0.15,
             keep_last=True,
         ),
-        Section("Ideas that came to nothing", brief.killed, 6, _killed, share=0.1, keep_last=True),
+        Section("Ideas that came to nothing", brief.killed, 6, _killed, share=0.06, keep_last=True),
         Section("Latest proposals", brief.history, 1, outcome, share=0.2, keep_last=True),
-        Section("Your task", _task(brief)),
     ]
-    packed = pack([*stable, *changing], tokens)
-    user = [packed.text(changing[:-1]), packed.note(), packed.text(changing[-1:])]
-    return Request(
-        packed.text(stable), "\n\n".join(filter(None, user)), "+".join(p.version for p in prompts)
-    )
+    task = Section("Your task", _task(brief))
+    with_personas = aim + sum(map(likely_tokens, brief.personas.values()))
+    sections = [*stable, *opening, artefact, *closing, task]
+    packed = pack(sections, tokens, with_personas, code.reserve)
+    user = [
+        packed.text([*opening, artefact]),
+        code.relevant_parts(min(packed.room, aim) - 10),
+        packed.text(closing),
+        packed.note(),
+        packed.text([task]),
+    ]
+    version = "+".join(p.version for p in prompts)
+    request = Request(packed.text(stable), "\n\n".join(filter(None, user)), version)
+    return Briefing(request, code.excerpts(), code.shown_files())
 
 
-def again(first: Request, reply: str, reason: str) -> Request:
+def follow_up(last: Request, reply: str, text: str) -> Request:
+    """The conversation so far, with the model's reply and our answer to it."""
+    exchange = (last.user, reply.strip() or "(no answer)")
+    return dataclasses.replace(last, user=text, earlier=[*last.earlier, exchange])
+
+
+def again(last: Request, reply: str, reason: str) -> Request:
     """The request that follows a reply which could not be applied."""
     retry = prompt("retry")
-    return dataclasses.replace(
-        first,
-        user=Template(retry.text).substitute(reason=reason),
-        earlier=[(first.user, reply.strip() or "(no answer)")],
-        prompt=f"{first.prompt}+{retry.version}",
-    )
+    request = follow_up(last, reply, Template(retry.text).substitute(reason=reason))
+    return dataclasses.replace(request, prompt=f"{last.prompt}+{retry.version}")
 
 
 def as_text(request: Request) -> str:
@@ -103,7 +130,23 @@ def outcome(feedback: Feedback) -> str:
 def _killed(feedback: Feedback) -> str:
     # A person's reason is an instruction that still stands, so it is not cut short.
     detail = clip(feedback.detail, 2000 if feedback.outcome == "declined" else 120)
-    return f"- {clip(feedback.idea, 160)} → {feedback.outcome}" + f": {detail}" * bool(detail)
+    line = f"- {clip(feedback.idea, 160)} → {feedback.outcome}"
+    return f"{line}: {detail}" if detail else line
+
+
+def _diagnosis(brief: Brief, tokens: int) -> list[str]:
+    text = brief.diagnosis.text.strip("\n") if brief.diagnosis else ""
+    if likely_tokens(text) > tokens:
+        kept = text.encode(errors="replace")[: 3 * tokens].decode(errors="ignore")
+        text = (kept.rpartition("\n")[0] or kept) + "\n(The rest is left out.)"
+    return [text] if text else []
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"
 
 
 def _objective(brief: Brief) -> list[str]:
@@ -114,6 +157,12 @@ def _objective(brief: Brief) -> list[str]:
         lines.append(f"The best so far, which you have to beat: {figures(brief.frontier[0])}.")
     if len(brief.frontier) > 1:
         lines.append(f"Other trade-offs found: {'; '.join(map(figures, brief.frontier[1:13]))}.")
+    if "time" in brief.metrics:
+        lines.append("Times are ratios to the original's.")
+    if brief.seconds:
+        lines.append(f"One measured pass of the original takes {_duration(brief.seconds)}.")
+        if (ratio := brief.metrics.get("time", 1)) != 1:
+            lines.append(f"The version below takes about {_duration(brief.seconds * ratio)}.")
     if brief.noisy:
         lines.append("It is measured with noise, so only a clear gain counts.")
     return lines + [f"Required: {_bound(*item)}." for item in brief.constraints.items()]
@@ -128,6 +177,8 @@ def _bound(metric: str, bounds: Mapping[str, float]) -> str:
 def _task(brief: Brief) -> list[str]:
     finder = brief.finder
     lines = [f"Round {brief.round}, {finder.name}. Propose one change. {finder.lens}".strip()]
+    if brief.diagnosis and brief.diagnosis.lens:
+        lines.append(brief.diagnosis.lens)
     if finder.factor:
         lines.append(f"Work on {finder.factor}. A change that worsens the product is refused.")
     if brief.lead:
@@ -147,17 +198,3 @@ def _case(case: Case) -> str:
 
 def _persona(item: tuple[str, str]) -> str:
     return f"### {item[0]}\n{item[1].strip()}\n"
-
-
-def _name(item: tuple[str, bytes]) -> str:
-    return f"- {item[0]}"
-
-
-def _file(item: tuple[str, bytes]) -> str:
-    name, data = item
-    text = Candidate({name: data}).text()
-    if "\0" in text:
-        return f"{name} ({len(data):,} bytes, not text)"
-    fence = "`" * max((len(ticks) + 1 for ticks in _TICKS.findall(text)), default=3)
-    body = text.removesuffix("\n")
-    return f"{name}\n{fence}{'python' * name.endswith('.py')}\n{body}\n{fence}"

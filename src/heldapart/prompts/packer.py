@@ -31,6 +31,8 @@ class Section:
 class Packed:
     texts: dict[Section, str]
     left_out: list[str]
+    room: int = 0
+    """The tokens that are left."""
 
     def text(self, sections: Sequence[Section]) -> str:
         return "\n\n".join(self.texts[section] for section in sections if section in self.texts)
@@ -40,28 +42,39 @@ class Packed:
         return f"## Left out for lack of room{lines}" if lines else ""
 
 
-def pack(sections: Sequence[Section], tokens: int) -> Packed:
+def pack(sections: Sequence[Section], tokens: int, aim: int, reserve: int = 0) -> Packed:
+    """Fill `aim` tokens, less `reserve`. Required sections may take more, up to `tokens`."""
     sections = [section for section in sections if section.items]
-    room = tokens - _NOTE * sum(section.priority != REQUIRED for section in sections)
-    packed = Packed({}, [])
-    for section in sorted(sections, key=lambda section: section.priority):
-        heading = "\n".join(filter(None, [section.title and f"## {section.title}", section.intro]))
-        if section.priority == REQUIRED:
-            kept = [section.show(item) for item in section.items]
-        else:
-            kept = _fitting(section, min(room, tokens * section.share) - likely_tokens(heading) - 2)
-        if kept:
-            packed.texts[section] = "\n".join(filter(None, [heading, *kept]))
-            room -= likely_tokens(packed.texts[section]) + 1
-        if missing := len(section.items) - len(kept):
-            packed.left_out.append(f"{section.title}: {missing:,} of {len(section.items):,}")
-    if room < 0:
+    texts = {
+        section: _joined(section, [section.show(item) for item in section.items])
+        for section in sections
+        if section.priority == REQUIRED
+    }
+    required = sum(likely_tokens(text) + 1 for text in texts.values())
+    required += _NOTE * (len(sections) - len(texts))
+    if required > tokens:
         raise BadInput(
-            f"The goal and the artefact take about {tokens - room:,} tokens, and the seat's "
+            f"The goal and the artefact take about {required:,} tokens, and the seat's "
             f"prompts may have {tokens:,}.",
             "Raise `context_tokens` on a named seat, or name fewer files in `artefact`.",
         )
-    return packed
+    total = min(tokens, max(aim, required + aim // 3))
+    room, left_out = total - required, []
+    reserve = min(reserve, room * 2 // 3)
+    for section in sorted(sections, key=lambda section: section.priority):
+        if section.priority == REQUIRED:
+            continue
+        most = min(room - reserve, total * section.share) - likely_tokens(_joined(section, [])) - 2
+        if kept := _fitting(section, most):
+            texts[section] = _joined(section, kept)
+            room -= likely_tokens(texts[section]) + 1
+        if missing := len(section.items) - len(kept):
+            left_out.append(f"{section.title}: {missing:,} of {len(section.items):,}")
+    return Packed(texts, left_out, room)
+
+
+def _joined(section: Section, items: list[str]) -> str:
+    return "\n".join(filter(None, [section.title and f"## {section.title}", section.intro, *items]))
 
 
 def _fitting(section: Section, room: float) -> list[str]:

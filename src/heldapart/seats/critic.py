@@ -23,6 +23,22 @@ _GATE_RULES = (
     *("ModuleNotFoundError", "PermissionError", "past its bound", "EVOLVE-BLOCK"),
     *("took more than", "ran out of memory", "started more than", "wrote more than"),
 )
+_CAUSES = {
+    "wrong": "probe-limited",
+    "timing": "noise",
+    "unreached": "mis-gated",
+    "evidence": "mis-gated",
+}
+_LEADS = {
+    "wrong": "It passed the examples and was wrong on a hidden case. List the inputs that they "
+    "leave out (empty, extreme, repeated, invalid) and make a change that holds for those too.",
+    "timing": "No wrong answer was found; the gain was too small to tell from the noise. Keep "
+    "what it did, and add a change with a larger effect.",
+    "unreached": "No wrong answer was found, but no check ran some of the changed lines. Leave "
+    "rare branches as they are, and add no branch that ordinary inputs cannot reach.",
+    "evidence": "No wrong answer was found, but there were too few cases to confirm it. The idea "
+    "may be sound; a larger gain needs fewer cases.",
+}
 _SCHEMA = {
     "type": "object",
     "properties": {
@@ -37,7 +53,7 @@ _SCHEMA = {
 @dataclass(frozen=True)
 class Advice:
     kind: str
-    """The commonest class among the latest failures."""
+    """The class of the last failure if its cause is known, else the commonest class."""
     lead: str
     classes: tuple[str, ...] = ()
     """The class of each of them, oldest first."""
@@ -58,7 +74,10 @@ class Critic:
         return (self._model and self._ask(self._model, brief, failures)) or _rules(brief, failures)
 
     def _ask(self, model: Model, brief: Brief, failures: Sequence[Feedback]) -> Advice | None:
-        listed = "\n".join(f"{n}.{outcome(f)[1:]}" for n, f in enumerate(failures, 1))
+        listed = "\n".join(
+            f"{n}.{outcome(f)[1:]}" + (f" (cause: {f.cause})" if f.cause else "")
+            for n, f in enumerate(failures, 1)
+        )
         noise = ", measured with noise" if brief.noisy else ""
         user = f"Goal: {brief.goal}\nObjective: {brief.objective}{noise}\n\nFailures:\n{listed}"
         critic = prompt("critic")
@@ -73,7 +92,11 @@ class Critic:
         fitting = len(classes) == len(failures) and all(kind in KINDS for kind in classes)
         if not (fitting and isinstance(lead, str) and lead.strip()):
             return None
-        return Advice(_commonest(classes), clip(lead, 500), classes)
+        if any(
+            _CAUSES.get(f.cause, kind) != kind for f, kind in zip(failures, classes, strict=True)
+        ):
+            return None  # it contradicts what the gate found
+        return Advice(_leading(failures, classes), clip(lead, 500), classes)
 
 
 def _since_last_win(history: Sequence[Feedback]) -> list[Feedback]:
@@ -81,19 +104,23 @@ def _since_last_win(history: Sequence[Feedback]) -> list[Feedback]:
     return list(history[wins[-1] + 1 if wins else 0 :])
 
 
-def _commonest(classes: Sequence[str]) -> str:
+def _leading(failures: Sequence[Feedback], classes: Sequence[str]) -> str:
     """Of equally common classes, the latest."""
+    if failures[-1].cause in _CAUSES:
+        return classes[-1]
     return Counter(reversed(classes)).most_common(1)[0][0]
 
 
 def _rules(brief: Brief, failures: Sequence[Feedback]) -> Advice:
     classes = tuple(_class(failure, failures, brief.noisy) for failure in failures)
-    kind = _commonest(classes)
+    kind = _leading(failures, classes)
     latest = [f for f, found in zip(failures, classes, strict=True) if found == kind][-1]
-    return Advice(kind, _lead(kind, latest), classes)
+    return Advice(kind, _lead(kind, latest, brief.noisy), classes)
 
 
 def _class(failure: Feedback, failures: Sequence[Feedback], noisy: bool) -> str:
+    if failure.cause in _CAUSES:
+        return _CAUSES[failure.cause]
     if failure.outcome == "not-validated":
         return "probe-limited"
     if failure.outcome == "no-gain" and noisy:
@@ -106,8 +133,15 @@ def _class(failure: Feedback, failures: Sequence[Feedback], noisy: bool) -> str:
     return "structural"
 
 
-def _lead(kind: str, latest: Feedback) -> str:
+def _lead(kind: str, latest: Feedback, noisy: bool) -> str:
     detail = clip(latest.detail, 300)
+    if latest.cause in _LEADS:
+        return _LEADS[latest.cause]
+    if kind == "probe-limited" and noisy:
+        return (
+            "The hidden cases do not say whether it was wrong or its gain was unclear. Aim for a "
+            "larger gain, with a change that also holds for inputs that the examples leave out."
+        )
     if kind == "probe-limited":
         return (
             "Passing the examples has not been enough. List the inputs that they leave out "

@@ -95,7 +95,7 @@ class CmdMage(Mage):
         return dataclasses.replace(proposal, calls=[reply.call])
 
     def _request(self, brief: Brief) -> Request:
-        return briefing.request(brief, self._settings.context_tokens, on_disk=True)
+        return briefing.for_seat(brief, self._settings, on_disk=True).request
 
     def _work(self, brief: Brief, request: Request, seconds: float) -> Completion:
         files = {**brief.context, **brief.parent.files}

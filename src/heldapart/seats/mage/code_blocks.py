@@ -139,7 +139,7 @@ def _merge(draft: Draft, file: Source, blocks: list[Block], prose: str) -> list[
     if not main and len(draft.parent.files) > 1:  # it may only add definitions
         main = [b for b in fresh if any(p.kind == "function" for s in read[b] for p in s.parts)]
     chosen = [block for block in fresh if block in main or _is_needed_by(main, name, block)]
-    merge = Merge(file, prose, functools.partial(draft.shown, name))
+    merge = Merge(file, prose, functools.partial(draft.shown, name), draft.scope.shrinks)
     text = merge.text([source for block in chosen for source in read[block]])
     if text == old and not any(_squeezed(block) == " ".join(old.split()) for block in blocks):
         raise Refused(

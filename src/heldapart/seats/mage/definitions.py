@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from heldapart.prompts.excerpts import GAP
 from heldapart.prompts.outline import PYTHON, Located, Part, outline, qualified, walk
 from heldapart.seats.mage.matching import Choose, Refused, indent_of
 from heldapart.seats.mage.placeholders import is_placeholder
@@ -127,9 +128,14 @@ def are_unused_helpers(
 
 
 class Merge:
-    """`prose` and `choose` tell apart definitions that have the same name."""
+    """`prose` and `choose` tell apart definitions that have the same name.
 
-    def __init__(self, file: Source, prose: str, choose: Choose) -> None:
+    A function keeps its decorators if the reply neither gives nor discusses any. Unless the aim
+    is to shrink the file, it also keeps a docstring that the reply drops or cuts short.
+    """
+
+    def __init__(self, file: Source, prose: str, choose: Choose, shrinks: bool) -> None:
+        self._shrinks = shrinks
         self._file, self._prose, self._choose = file, prose, choose
         self._python = file.name.endswith(PYTHON)
         self._replaced: dict[int, tuple[int, list[str]]] = {}
@@ -209,6 +215,12 @@ class Merge:
         start = file.first_comment(old) if comment < part.start else old.start
         start = start or old.start  # comments at the very top are the file's, such as a licence
         new = block.moved(part, comment, indent)
+        if part.kind == old.kind == "function" and self._keeps_docstring(block, part, old):
+            given = part.docstring or range(part.body, part.body)
+            depth = indent_of(next(s for s in new[part.body - comment :] if s.strip()))
+            if depth == indent_of(file.lines[old.docstring.start]):
+                kept = [file.lines[at] for at in old.docstring]
+                new[given.start - comment : given.stop - comment] = kept
         decorators = file.lines[old.start : old.header]
         discussed = any(word in self._prose for word in re.findall(r"@[\w.]+", "".join(decorators)))
         if part.start == part.header and part.kind == old.kind and not discussed:
@@ -220,6 +232,13 @@ class Merge:
             self._merge([(block, member) for member in part.members], target)
         else:
             self._replaced[start] = (old.end, new)
+
+    def _keeps_docstring(self, block: Source, part: Part, old: Part) -> bool:
+        if not old.docstring or part.body >= part.end:
+            return False
+        given = block.squeezed(part.docstring.start, part.docstring.stop).rstrip("\"'")
+        was = self._file.squeezed(old.docstring.start, old.docstring.stop)
+        return GAP in given or (not self._shrinks and was.startswith(given))
 
     def _insert(
         self,

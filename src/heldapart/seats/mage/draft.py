@@ -12,7 +12,6 @@ from heldapart.seats.mage.matching import Refused
 from heldapart.seats.mage.placeholders import new_placeholder
 
 EXECUTABLE, PLAIN = 0o755, 0o644
-_SIZES = {"bytes", "lines", "words", "nodes"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,7 @@ class Scope:
 
     @classmethod
     def of(cls, brief: Brief, excerpts: Mapping[str, Sequence[range]] | None = None) -> "Scope":
-        shrinks = not _SIZES.isdisjoint(brief.objective.factors)
-        return cls(brief.may_change, brief.context, excerpts or {}, shrinks)
+        return cls(brief.may_change, brief.context, excerpts or {}, brief.objective.is_size)
 
 
 class Draft:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from heldapart.prompts.excerpts import GAP
 from heldapart.prompts.outline import BRACES, PYTHON
 
 _DOTS = r"(?:\.\.\.+|…|⋮)"
@@ -31,7 +32,7 @@ _COMMENT = re.compile(
 def is_placeholder(line: str, name: str) -> bool:
     """Whether a line of the file `name` says that something was left out."""
     line, is_code = line.strip(), name.endswith((*PYTHON, *BRACES))
-    if line.startswith("⋮"):  # the brief's own mark for lines that it does not show
+    if line.startswith(GAP):
         return True
     found = _COMMENT.fullmatch(line) if len(line) < 200 else None
     if not found or (line[0] in "[(" and is_code and not re.search("[A-Za-z] [a-z]", line)):

@@ -69,6 +69,13 @@ class Reply:
         commands = any(command.verb != "READ" for command in self.commands)
         return bool(self.edits or self.patches or self.fences or commands)
 
+    @property
+    def reads(self) -> list[tuple[str, str]]:
+        """What it asks to see, unless it already gives a change."""
+        if self.edits or self.patches:
+            return []
+        return [(c.arguments[0], c.arguments[1]) for c in self.commands if c.verb == "READ"]
+
     def prose(self, without: list[Block]) -> str:
         """The reply less the blocks that were applied."""
         gone = {at for block in without for at in range(block.start, block.end)}
