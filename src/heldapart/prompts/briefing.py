@@ -177,7 +177,7 @@ def _bound(metric: str, bounds: Mapping[str, float]) -> str:
 def _task(brief: Brief) -> list[str]:
     finder = brief.finder
     lines = [f"Round {brief.round}, {finder.name}. Propose one change. {finder.lens}".strip()]
-    if brief.diagnosis and brief.diagnosis.lens:
+    if brief.diagnosis and brief.diagnosis.lens not in finder.lens:
         lines.append(brief.diagnosis.lens)
     if finder.factor:
         lines.append(f"Work on {finder.factor}. A change that worsens the product is refused.")

@@ -42,7 +42,9 @@ class Packed:
         return f"## Left out for lack of room{lines}" if lines else ""
 
 
-def pack(sections: Sequence[Section], tokens: int, aim: int, reserve: int = 0) -> Packed:
+def pack(
+    sections: Sequence[Section], tokens: int, aim: int | None = None, reserve: int = 0
+) -> Packed:
     """Fill `aim` tokens, less `reserve`. Required sections may take more, up to `tokens`."""
     sections = [section for section in sections if section.items]
     texts = {
@@ -58,7 +60,7 @@ def pack(sections: Sequence[Section], tokens: int, aim: int, reserve: int = 0) -
             f"prompts may have {tokens:,}.",
             "Raise `context_tokens` on a named seat, or name fewer files in `artefact`.",
         )
-    total = min(tokens, max(aim, required + aim // 3))
+    total = tokens if aim is None else min(tokens, max(aim, required + aim // 3))
     room, left_out = total - required, []
     reserve = min(reserve, room * 2 // 3)
     for section in sorted(sections, key=lambda section: section.priority):
