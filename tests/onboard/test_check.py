@@ -166,7 +166,7 @@ def test_it_says_whether_the_pipe_would_drown_a_gain(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("heldapart.engine.evaluation.selftest._SAMPLE", 2)
         ran = cli("check", harness(tmp_path, slow, gap, minimize="time"), "--json")
-    assert "passing inputs and answers" in found(ran, "timing", "ok")
+    assert "inputs and answers is left out" in found(ran, "timing", "ok")
 
 
 def test_a_generator_that_ignores_its_seed_is_named(tmp_path):
