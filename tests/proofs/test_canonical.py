@@ -37,6 +37,28 @@ def test_a_key_made_by_star_has_its_kappa_and_is_intact():
     assert cli("verify", path).out.endswith("Intact, and unsigned.\n")
 
 
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("[0, -0, -0.0, 1.0, 1.50, 100e-2, 12e3]", "[0,0,0,1,1.5,1,12000]"),
+        ("[1e20, 1e21, 1.5e21, 1e15]", "[100000000000000000000,1e+21,1.5e+21,1000000000000000]"),
+        ("[1e-4, 1e-5, 1e-6, 9.5e-7, 1e-10]", "[0.0001,0.00001,0.000001,9.5e-7,1e-10]"),
+        ("[5e-324, 1.7976931348623157e308]", "[5e-324,1.7976931348623157e+308]"),
+        ("[0.30000000000000004, 0.10000000000000001]", "[0.30000000000000004,0.1]"),
+        ("[9007199254740991, -9007199254740991]", "[9007199254740991,-9007199254740991]"),
+        (r'"\u0008\u0009\u000a\u000c\u000d\u0000\u001F"', r'"\b\t\n\f\r\u0000\u001f"'),
+        (r'"\u0022\u005c\/\u007f\u2028\u00e9"', '"\\"\\\\/\x7f\u2028é"'),
+        (r'["e\u0301", "\u00e9"]', '["e\u0301","\u00e9"]'),
+        ('{"b": 1, "B": 2, "10": 3, "9": 4, "": 5}', '{"":5,"10":3,"9":4,"B":2,"b":1}'),
+        # By UTF-16 code units, a character beyond U+FFFF sorts before U+FF21.
+        (r'{"\uff21": 1, "\ud83c\udf19": 2, "z": 3}', '{"z":3,"🌙":2,"\uff21":1}'),
+        ('{"b": [{"y": null, "x": true}, []], "a": {}}', '{"a":{},"b":[{"x":true,"y":null},[]]}'),
+    ],
+)
+def test_each_rule_of_rfc_8785(given, expected):
+    assert canonical(parse_json(given.encode(), "given")) == expected.encode()
+
+
 def test_numbers_of_every_size_are_written_as_rfc_8785_says():
     for exponent in range(-323, 308):
         for number in (float(f"1e{exponent}"), float(f"-9.87654321e{exponent}")):

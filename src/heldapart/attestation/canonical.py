@@ -118,7 +118,11 @@ def _encoded(value: Any, depth: int) -> bytes:
 
 
 def _text(value: Any, depth: int) -> str:
-    """Where Python already writes a value as RFC 8785 does, that is several times faster."""
+    """Write the common values here, and leave the others to the rfc8785 package.
+
+    With that package alone, `verify` needs a fifth more CPU for a long chain, and misses the
+    target of benchmarks/chain.py.
+    """
     kind = type(value)
     if kind is dict or kind is list or kind is tuple:
         if (depth := depth + 1) > MAX_DEPTH:
