@@ -4,6 +4,7 @@ from .attestation.canonical import kappa as kappa
 from .attestation.canonical import parse_json as parse_json
 from .attestation.keys import Key as Key
 from .attestation.records import check_kappa as check_kappa
+from .attestation.records import check_record as check_record
 from .attestation.records import check_signature as check_signature
 from .attestation.records import sign as sign
 from .core.brief import Brief as Brief
@@ -41,6 +42,7 @@ from .core.yamlfile import Settings as Settings
 from .core.yamlfile import YamlFile as YamlFile
 from .engine.sitting import Sitting as Sitting
 from .gap.statistics import rate_interval as rate_interval
+from .ledger.record_log import RecordLog as RecordLog
 from .ledger.store import Ledger as Ledger
 from .ledger.store import now as now
 from .models.budget import Budget as Budget
