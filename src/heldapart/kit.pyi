@@ -24,7 +24,6 @@ from .core.errors import OverBudget as OverBudget
 from .core.errors import Paused as Paused
 from .core.files import MB as MB
 from .core.files import decode as decode
-from .core.files import encoding_of as encoding_of
 from .core.files import home as home
 from .core.files import is_inside as is_inside
 from .core.files import read_bytes as read_bytes
@@ -38,6 +37,9 @@ from .core.terminal import clip as clip
 from .core.terminal import progress as progress
 from .core.terminal import short as short
 from .core.terminal import table as table
+from .core.text import Decoded as Decoded
+from .core.text import decode_document as decode_document
+from .core.text import encoding_of as encoding_of
 from .core.yamlfile import Settings as Settings
 from .core.yamlfile import YamlFile as YamlFile
 from .engine.sitting import Sitting as Sitting

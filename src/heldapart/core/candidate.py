@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from heldapart.core.errors import BadInput
-from heldapart.core.files import encoding_of
+from heldapart.core.text import decode_source, encode_like
 
 TREE, TREE_WITH_MODES = "heldapart.tree/1", "heldapart.tree/2"
 MODES = (0o644, 0o755)
@@ -42,23 +42,15 @@ class Candidate:
 
     def text(self, name: str | None = None) -> str:
         """A file as text with `\\n` line ends. A one-file artefact needs no name."""
-        data = self.files[self._name(name)]
-        return data.decode(_encoding(data)).replace("\r\n", "\n")
+        name = self._name(name)
+        return decode_source(self.files[name], name).text.replace("\r\n", "\n")
 
     def with_text(self, text: str, name: str | None = None) -> "Candidate":
         """A copy with one file rewritten, in the encoding and the line ends that it had."""
         name = self._name(name)
         old = self.files.get(name, b"")
-        encoding, mark = _encoding(old), b""
-        text = _with_line_ends_of(old.decode(encoding), text.removeprefix("\ufeff"))
-        if encoding == "utf-16":  # keep the byte order too
-            encoding, mark = "utf-16-le" if old[0] == 0xFF else "utf-16-be", old[:2]
-        try:
-            data = mark + text.encode(encoding)
-        except UnicodeEncodeError as error:
-            raise BadInput(
-                f"{name} is saved as {encoding}, which cannot hold {text[error.start]!a}."
-            ) from None
+        text = _with_line_ends_of(decode_source(old, name).text, text.removeprefix("\ufeff"))
+        data = encode_like(text, old, name)
         return Candidate({**self.files, name: data}, self.modes)
 
     def diff(self, before: "Candidate") -> str:
@@ -82,17 +74,6 @@ class Candidate:
         if len(self.files) != 1:
             raise BadInput(f"The artefact has {len(self.files)} files.", "Name the one you mean.")
         return next(iter(self.files))
-
-
-def _encoding(data: bytes) -> str:
-    """Latin-1 is the last resort because it maps every byte to itself and back."""
-    for encoding in (encoding_of(data), "cp1252"):
-        try:
-            data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        return encoding
-    return "latin-1"
 
 
 def _with_line_ends_of(old: str, new: str) -> str:

@@ -1,20 +1,13 @@
-"""Reading and writing users' files: size caps, the encodings people save in, atomic writes."""
+"""Reading and writing users' files: size limits, clear errors and atomic writes."""
 
-import codecs
+import io
 import os
 from pathlib import Path
 
+from heldapart.core import text
 from heldapart.core.errors import BadInput
 
 MB = 1 << 20
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_bytes(path: Path, most: int = 16 * MB) -> bytes:
@@ -35,19 +28,13 @@ def read_bytes(path: Path, most: int = 16 * MB) -> bytes:
     return data
 
 
-def encoding_of(data: bytes) -> str:
-    """The encoding that a byte order mark names, else UTF-8."""
-    return next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-
-
 def decode(data: bytes, name: object) -> str:
     """Text with `\\n` line ends, from UTF-8 or from what a byte order mark names."""
     try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        return text.decode(data, text.UNICODE).text.replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeError:
+        line = text.first_bad_line(io.BytesIO(data), text.encoding_of(data))
         raise BadInput(f"{name}, line {line}: this is not UTF-8.", "Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, most: int = 16 * MB) -> str:

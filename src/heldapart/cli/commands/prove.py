@@ -5,7 +5,7 @@ import argparse
 import heldapart
 from heldapart.cli import flags, report
 from heldapart.core.errors import Blocked
-from heldapart.core.terminal import Line, Output, short
+from heldapart.core.terminal import Line, Output, progress, short
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +22,7 @@ def main(args: argparse.Namespace) -> Output:
             settings=flags.pairs(args.set, "--set"),
             cluster=args.cluster,
             unsafe_no_sandbox=args.unsafe_no_sandbox,
+            watch=_print_warnings,
         )
     except Blocked as block:
         data: dict[str, object] = {
@@ -40,3 +41,8 @@ def main(args: argparse.Namespace) -> Output:
     elif proved.verdict == "blocked":
         lines += report.field("Next", f"heldapart resume {proved.run}")
     return Output(proved.as_dict(), lines, {"validated": 0, "blocked": 4}.get(proved.verdict, 1))
+
+
+def _print_warnings(event: "heldapart.Event") -> None:
+    if event.kind == "opened":
+        progress(*(("warn", f"Warning: {warning}") for warning in event.data["warnings"]))

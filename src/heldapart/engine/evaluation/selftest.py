@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault, UnsoundGate
+from heldapart.core.text import encoding_note
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate
 from heldapart.engine.evaluation.grading import baseline_fails
 from heldapart.engine.evaluation.witnesses import Job
 from heldapart.gap.acceptance import TIME
+from heldapart.gap.casefiles import choose_encoding
 from heldapart.gap.seeds import new_secret, stream
+from heldapart.gap.sources import Bank
 from heldapart.seats.swordsman.functions import changes_arguments
 
 _SAMPLE = 50
@@ -67,7 +70,7 @@ def try_gate(evaluator: Evaluator) -> Tested:
         baseline,
         "the baseline passes" if canary == harness.baseline else said,
         refused,
-        _warnings(evaluator, baseline, cases),
+        _warnings(evaluator, baseline, cases) + _guessed_encodings(evaluator),
     )
 
 
@@ -82,6 +85,17 @@ def _warnings(evaluator: Evaluator, baseline: Screened, cases: list[Case]) -> li
             "rely on the change, call a wrapper that returns the arguments too."
         ]
     return []
+
+
+def _guessed_encodings(evaluator: Evaluator) -> list[str]:
+    harness, gap = evaluator.harness, evaluator.harness.config.gap
+    notes = [encoding_note(data, name) for name, data in harness.baseline.files.items()]
+    bank = gap.cases or (gap.witnesses if isinstance(evaluator.source, Bank) else None)
+    stated = gap.columns.encoding if gap.columns else None
+    for entry in (gap.examples, gap.edges, bank):
+        if isinstance(entry, str):
+            notes.append(choose_encoding(harness.path(entry), entry, stated)[1])
+    return [note for note in notes if note]
 
 
 def _fails(evaluator: Evaluator, candidate: Candidate) -> str | None:

@@ -7,10 +7,10 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
 from heldapart.gap.casefiles.columns import Columns
 from heldapart.gap.casefiles.objects import json_cases
-from heldapart.gap.casefiles.source import open_text
+from heldapart.gap.casefiles.source import choose_encoding, not_text
 from heldapart.gap.casefiles.tables import table_cases
 
-__all__ = ["Columns", "read_cases"]
+__all__ = ["Columns", "choose_encoding", "read_cases"]
 
 
 def read_cases(
@@ -22,7 +22,8 @@ def read_cases(
     """
     name, columns = name or str(path), columns or Columns()
     try:
-        with open_text(path, name, columns.encoding) as file:
+        encoding = choose_encoding(path, name, columns.encoding)[0]
+        with path.open(encoding=encoding) as file:
             suffix = path.suffix.lower()
             is_json = suffix in (".json", ".jsonl", ".ndjson")
             if not is_json and suffix not in (".csv", ".tsv"):
@@ -32,6 +33,8 @@ def read_cases(
                 yield from json_cases(file, name, columns, text)
             else:
                 yield from table_cases(file, name, columns, text, "\t" if suffix == ".tsv" else ",")
+    except UnicodeError:
+        raise not_text(path, name, encoding) from None
     except FileNotFoundError:
         raise BadInput(f"{name}: no such file.", "Check the path.") from None
     except OSError as error:

@@ -1,12 +1,11 @@
-"""Opening a case file in the encoding that it was saved in, and the limits on what it holds."""
+"""The encoding that a case file was saved in, and the limits on what it holds."""
 
-import codecs
-import re
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any
 
+from heldapart.core import text
 from heldapart.core.errors import BadInput
-from heldapart.core.files import MB, encoding_of
+from heldapart.core.files import MB
 from heldapart.core.plain import MAX_DEPTH
 
 MAX_FILE = 900 * MB  # what the ledger can keep
@@ -16,8 +15,7 @@ TOO_LONG = f"a case is longer than the limit of {MAX_CASE // MB} MB."
 TOO_DEEP = f"a value is nested deeper than the limit of {MAX_DEPTH} levels."
 
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
-# Western text has its accents one or two at a time, and seldom beside another accent in UTF-8.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
+_IF_WRONG = "If that is wrong, name its encoding in `gap.columns.encoding`, such as cp1250."
 
 
 class Unreadable(Exception):
@@ -27,56 +25,37 @@ class Unreadable(Exception):
         return BadInput(f"{name}, line {line}: {self.args[0]}", *self.args[1:])
 
 
-def open_text(path: Path, name: str, encoding: str | None) -> TextIO:
-    """The file as text with `\\n` line ends."""
+def choose_encoding(path: Path, name: str, stated: str | None) -> tuple[str, str | None]:
+    """The encoding to read the file in, and a note for the user if that is a guess."""
     size = path.stat().st_size
     if not path.is_file():
         raise BadInput(f"{name} is not a file.", "Name a JSON Lines, JSON, CSV or TSV file.")
     if size > MAX_FILE:
         raise BadInput(f"{name} is larger than the limit of {MAX_FILE // MB} MB.")
     with path.open("rb") as file:
-        return path.open(encoding=_encoding(file, name, encoding))
+        if (head := file.peek(4)).startswith(_PACKED):
+            raise BadInput(f"{name} is a workbook or an archive, not text.", "Save it as CSV.")
+        if (marked := text.encoding_of(head)) != "utf-8":
+            return marked, None
+        if known := stated or text.unmarked_utf16(head):
+            return known, None
+        # The file may be too large to hold, so its first block that is not ASCII stands for it.
+        blocks = iter(lambda: file.read(MB), b"")
+        sample = next((block + file.readline(MB) for block in blocks if not block.isascii()), b"")
+        if file.peek(1):  # it may have been cut in the middle of a character
+            sample = sample.rstrip(bytes(range(128, 256)))
+    found = text.decode(sample)
+    if found.encoding != "windows-1252" or found.is_garbled:
+        return "utf-8", None
+    return found.encoding, f"{name} is not UTF-8; it was read as {found.encoding}. {_IF_WRONG}"
 
 
-def _encoding(file: BinaryIO, name: str, stated: str | None) -> str:
-    head = file.read(4)
-    if head.startswith(_PACKED):
-        raise BadInput(f"{name} is a workbook or an archive, not text.", "Save it as CSV.")
-    encoding = encoding_of(head)
-    if encoding == "utf-8" and stated:
-        encoding = stated
-    elif encoding == "utf-8" and head[:2].count(0) == 1:
-        encoding = "utf-16-le" if head[0] else "utf-16-be"
-    if not (line := _undecodable_line(file, encoding)):
-        return encoding
-    if encoding == "utf-8" and not stated and _is_western(file):
-        return "cp1252"  # what Excel calls CSV
-    raise BadInput(
+def not_text(path: Path, name: str, encoding: str) -> BadInput:
+    line = text.first_bad_line(path.open("rb"), encoding)
+    return BadInput(
         f"{name}, line {line}: this is not {encoding.upper().removesuffix('-SIG')} text.",
         "Save it as UTF-8, or name its encoding in `gap.columns.encoding`.",
     )
-
-
-def _undecodable_line(file: BinaryIO, encoding: str) -> int | None:
-    file.seek(0)
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
-    try:
-        while chunk := file.read(MB):
-            line += decoder.decode(chunk).count("\n")
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        return line + error.object.count(b"\n", 0, error.start)
-    except UnicodeError:
-        return line
-    return None
-
-
-def _is_western(file: BinaryIO) -> bool:
-    file.seek(0)
-    while chunk := file.read(MB):
-        if _NOT_WESTERN.search(chunk):
-            return False
-    return not _undecodable_line(file, "cp1252")
 
 
 def check_depth(value: Any) -> None:

@@ -102,7 +102,8 @@ def run_board(suite: Suite, checks: Checks) -> Board:
         gaps += [result for result in results if isinstance(result, NotChecked)]
     standing, waived, notes = waive(suite, in_order(found), list(checks))
     notes += [
-        f"{where(d.target, d.path)} is not UTF-8; it was read as {d.encoding}."
+        f"{where(d.target, d.path)} is not UTF-8; it was read as {d.encoding}. "
+        "If that is wrong, save it as UTF-8."
         for d in suite.documents
         if not d.encoding.startswith("utf-")
     ]

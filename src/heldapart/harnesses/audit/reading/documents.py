@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 
 from heldapart.harnesses.audit.findings import MAX_EVIDENCE, Finding, Place
 from heldapart.harnesses.audit.reading.markdown import Layout, layout
-from heldapart.kit import clip, encoding_of
+from heldapart.kit import clip, decode_document
 
 T = TypeVar("T")
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _CODE_SPAN = re.compile(r"``[^\n]{1,300}?``|`[^`\n]{1,300}`")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
 class Document:
@@ -129,19 +128,8 @@ def quoted(text: str, most: int = 60) -> str:
 
 
 def _decode(data: bytes) -> tuple[str, str]:
-    encoding, head = encoding_of(data), data[:4096]
-    if encoding == "utf-8" and b"\0" in head:
-        even, odd = head[::2].count(0), head[1::2].count(0)
-        if max(even, odd) < len(head) / 3 or min(even, odd) > len(head) / 50:
-            raise ValueError("binary")
-        encoding = "utf-16-be" if even > odd else "utf-16-le"
-    try:
-        return encoding, data.decode(encoding)
-    except UnicodeDecodeError:
-        if not encoding.startswith("utf-8") or _CONTROLS.search(head):
-            raise ValueError("binary") from None
-    mended = data.decode(encoding, "replace")
-    damaged = mended.count("\ufffd")
-    if len(mended) - len(mended.encode("ascii", "ignore")) > 2 * damaged:
-        return "damaged utf-8", mended
-    return "windows-1252", data.decode("cp1252", "replace")
+    if (found := decode_document(data)).is_binary:
+        raise ValueError("binary")
+    if found.is_garbled:
+        return "damaged utf-8", data.decode("utf-8-sig", "replace")
+    return found.encoding, found.text

@@ -1,0 +1,126 @@
+"""The one place where the bytes of users' files become text, and text becomes bytes again."""
+
+import contextlib
+import io
+import re
+import tokenize
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from heldapart.core.errors import BadInput
+
+UNICODE = ("utf_8", "utf_16", "utf_32")
+READINGS = (*UNICODE, "cp1252", "latin_1")  # Latin-1 fits any bytes, and gives them back
+
+_WITH_MARK = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "utf_32": "utf-32"}
+_NAMES = {"cp1252": "windows-1252"}
+# Western text has its accents one or two at a time, and none that UTF-8 would have written.
+_NOT_WESTERN = re.compile(r"[^\0-\x7f]{4}|[ÂÃ][^\0-\x7f]|â€")
+_CONTROLS = re.compile(r"[\0-\x08\x0e-\x1a]")
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str
+    """Without a byte order mark, and with the line ends that it had."""
+    encoding: str
+
+    @property
+    def is_unicode(self) -> bool:
+        """If not, the encoding may be a guess, and the user should be told."""
+        return self.encoding.startswith("utf-")
+
+    @property
+    def is_garbled(self) -> bool:
+        """Whether it looks like damaged UTF-8, or another alphabet, misread as Western text."""
+        return not self.is_unicode and bool(_NOT_WESTERN.search(self.text))
+
+    @property
+    def is_binary(self) -> bool:
+        head = self.text[:4096]
+        is_certain = self.encoding in ("utf-8", *_WITH_MARK.values())
+        return "\0" in head or (not is_certain and bool(_CONTROLS.search(head)))
+
+
+def decode(data: bytes, encodings: Sequence[str] = READINGS) -> Decoded:
+    """Read `data` by its byte order mark, else as UTF-8, else as Windows-1252, else as Latin-1.
+
+    Raises UnicodeError if `encodings` leaves none that fits.
+    """
+    from charset_normalizer import from_bytes
+
+    # An empty sample turns the library's statistics off: they misread short files of valid UTF-8.
+    found = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=list(encodings), preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise UnicodeError(f"it is in none of these encodings: {', '.join(encodings)}")
+    name = (_WITH_MARK if found.bom else _NAMES).get(found.encoding, found.encoding)
+    return Decoded(str(found), name.replace("_", "-"))
+
+
+def decode_document(data: bytes) -> Decoded:
+    """As `decode`, for a table or a document, which some programs export as unmarked UTF-16."""
+    return decode(data, [wide] if (wide := unmarked_utf16(data)) else READINGS)
+
+
+def decode_source(data: bytes, name: str) -> Decoded:
+    """As `decode`, but a Python file is read as Python reads it, by its `coding:` line."""
+    return _as_python(data, name) or decode(data)
+
+
+def encode_like(text: str, original: bytes, name: str) -> bytes:
+    """`text` in the encoding of `original`. Python source takes the one that `text` declares."""
+    encoding, mark = decode_source(original, name).encoding, b""
+    if encoding != "utf-8-sig" and _as_python(original, name):
+        declared = _as_python(text.encode("ascii", "replace"), name)
+        encoding = declared.encoding if declared else encoding
+    if encoding in ("utf-16", "utf-32"):  # keep the byte order too
+        mark = original[: len("".encode(encoding))]
+        encoding += "-le" if mark[0] == 0xFF else "-be"
+    try:
+        return mark + text.encode(encoding)
+    except UnicodeEncodeError as error:
+        problem = f"{name} is saved as {encoding}, which cannot hold {text[error.start]!a}."
+        raise BadInput(problem) from None
+
+
+def encoding_of(data: bytes) -> str:
+    """The encoding that a byte order mark names, else UTF-8."""
+    from charset_normalizer.utils import identify_sig_or_bom
+
+    return _WITH_MARK.get(identify_sig_or_bom(data)[0] or "", "utf-8")
+
+
+def unmarked_utf16(data: bytes) -> str | None:
+    """The byte order of UTF-16 that has no mark, which the zero in its first character shows."""
+    return ("utf-16-le" if data[0] else "utf-16-be") if data[:2].count(0) == 1 else None
+
+
+def first_bad_line(file: BinaryIO, encoding: str) -> int:
+    """The number of the first line that is not in `encoding`, for a message."""
+    with io.TextIOWrapper(file, encoding, "replace") as lines, contextlib.suppress(UnicodeError):
+        return next((n for n, line in enumerate(lines, 1) if "\ufffd" in line), 1)
+    return 1
+
+
+def encoding_note(data: bytes, name: str) -> str | None:
+    """What to tell the user, if a source file's encoding was guessed."""
+    if _as_python(data, name) or (found := decode(data)).is_unicode or found.is_binary:
+        return None
+    advice = (
+        "name its encoding in a `# coding:` line" if name.endswith(".py") else "save it as UTF-8"
+    )
+    return f"{name} is not UTF-8; it was read as {found.encoding}. If that is wrong, {advice}."
+
+
+def _as_python(data: bytes, name: str) -> Decoded | None:
+    """None unless it is a Python file that Python can decode."""
+    if not name.endswith((".py", ".pyi")):
+        return None
+    try:
+        encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        return Decoded(data.decode(encoding), encoding)
+    except (SyntaxError, LookupError, UnicodeError):
+        return None
