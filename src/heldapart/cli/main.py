@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
     if argv is None:
-        _spare_the_collector()
+        _tune_garbage_collector()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -75,8 +75,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _report(BadInput(problem) if error.filename else Blocked(problem), as_json)
 
 
-def _spare_the_collector() -> None:
-    """At its usual pace it takes a third of a large draw, and much of a start and an exit."""
+def _tune_garbage_collector() -> None:
+    """With its default thresholds it takes a third of the time of a large draw, and slows exit."""
     gc.set_threshold(2_000, 50, 100)
     atexit.register(gc.freeze)
 

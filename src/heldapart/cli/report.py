@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
 from heldapart.core.objective import Metrics, Objective
-from heldapart.core.terminal import Line, Output, clip, figure, figures, progress, short
+from heldapart.core.terminal import Line, Output, clip, figure, figures, plural, progress, short
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -22,7 +22,7 @@ def watch(event: "Event") -> None:
     data = event.data
     if event.kind == "opened":
         start = figures({name: v for name, v in data["metrics"].items() if name != "time"})
-        goal = f"{Objective.of(data['objective'])}{' from ' * bool(start)}{start}"
+        goal = str(Objective.of(data["objective"])) + (f" from {start}" if start else "")
         progress(
             ("bold", f"Run {event.run}: {data['name']}, {goal}"),
             ("dim", f"Mage: {', '.join(data['mages'])}. Sandbox: {data['isolation']}."),
@@ -36,7 +36,7 @@ def watch(event: "Event") -> None:
 
 def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
     note = short(attempt["result"]) if attempt["result"] else clip(attempt["reason"], width)
-    seemed = "seemed " * (attempt["verdict"] == "mirage")
+    seemed = "seemed " if attempt["verdict"] == "mirage" else ""
     measured = figures(attempt["shown"] if seemed else attempt["metrics"])
     name = attempt["id"].rpartition("/")[2]
     line = f"{name:>6}  {attempt['verdict']:<11} {seemed}{measured}  {note}"
@@ -82,7 +82,7 @@ def summary(run: "Summary") -> list[Line]:
             objective = Objective.of(run.objective)
             before["product"], after["product"] = objective.value(before), objective.value(after)
         is_held = any(run.baseline.get(n, v) != v for n, v in run.against.items() if n != "time")
-        lines += field("Best", change(before, after) + ", on the witnesses" * is_held)
+        lines += field("Best", change(before, after) + (", on the witnesses" if is_held else ""))
     else:
         lines += field("Best", f"no validated gain over the baseline ({figures(run.baseline)})")
     if len(run.frontier) > 1:
@@ -96,7 +96,7 @@ def summary(run: "Summary") -> list[Line]:
     if run.spend["calls"]:
         money = "price unknown" if run.spend["money"] is None else dollars(run.spend["money"])
         calls, tokens = run.spend["calls"], run.spend["tokens"]
-        lines += field("Spent", f"{calls:,} call{'s' * (calls != 1)}, {tokens:,} tokens, {money}")
+        lines += field("Spent", f"{plural(calls, 'call')}, {tokens:,} tokens, {money}")
     return lines + [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(_next_steps(run))]
 
 
@@ -156,8 +156,11 @@ def _next_steps(run: "Summary") -> list[str]:
     if run.status == "running":
         return []
     if run.status != "done":
-        return [f"heldapart review {run.run}"] * bool(run.waiting) + [f"heldapart resume {run.run}"]
+        verbs = ["review", "resume"] if run.waiting else ["resume"]
+        return [f"heldapart {verb} {run.run}" for verb in verbs]
     if not run.best:
         return [f"heldapart show {run.run}", f"heldapart export {run.run} --format chronicle"]
     steps = [f"heldapart {verb} {short(run.best.kappa)}" for verb in ("show", "verify", "apply")]
-    return [*steps[:2], steps[2] + f" -o {shlex.quote(run.name)}-best" * run.installed]
+    if run.installed:
+        steps[-1] += f" -o {shlex.quote(run.name)}-best"
+    return steps

@@ -1,4 +1,4 @@
-"""The routes. They serve the page alone, and are no part of the public interface."""
+"""The routes that the console's page calls."""
 
 import json
 import tempfile
@@ -48,14 +48,14 @@ def make_app(resumer: Resumer) -> Starlette:
             _get("/api/pulse", pulse),
             _get("/api/runs", runs),
             _get("/api/run", run),
-            _get("/api/proposal", lambda r: heldapart.proposal(_word(r, "run"), _word(r, "id"))),
+            _get("/api/proposal", lambda r: heldapart.proposal(_query(r, "run"), _query(r, "id"))),
             _get("/api/pending", pending),
             _get("/api/records", lambda _: heldapart.log(most=MOST_RECORDS)),
             _get("/api/record", record),
             _get("/api/comparisons", comparisons),
             _get("/api/verify", lambda r: heldapart.verify(_record(r)["kappa"]).as_dict()),
             _get("/api/places", lambda _: panels.places()),
-            _get("/api/place", lambda r: panels.view(_word(r, "panel"), _word(r, "id"))),
+            _get("/api/place", lambda r: panels.view(_query(r, "panel"), _query(r, "id"))),
             _get("/api/critiques", lambda _: panels.inbox()),
             _post("/api/decide", decide),
             _post("/api/resume", resume),
@@ -63,7 +63,7 @@ def make_app(resumer: Resumer) -> Starlette:
             Route("/api/check", check, methods=["POST"]),
             Route("/api/download", download),
         ],
-        exception_handlers={HeldapartError: _sorry, OSError: _sorry, ClientDisconnect: _sorry},
+        exception_handlers={HeldapartError: _error, OSError: _error, ClientDisconnect: _error},
     )
     app.state.resumer = resumer
     return app
@@ -84,7 +84,7 @@ async def static(request: Request) -> Response:
 
 
 def pulse(request: Request) -> Data:
-    """Cheap to ask for, and different whenever a run has moved."""
+    """What the page polls: a cheap answer that changes whenever an event is logged."""
     with Ledger(create=False) as ledger:
         return {"head": ledger.head(), "resumed": request.app.state.resumer.all()}
 
@@ -94,22 +94,22 @@ def runs(request: Request) -> list[Data]:
 
 
 def run(request: Request) -> Data:
-    (one,) = heldapart.status(_word(request, "run"))
+    (one,) = heldapart.status(_query(request, "run"))
     after = request.query_params.get("after", "0")
     if not (after.isdecimal() and len(after) < 16):
         raise BadInput("`after` is not the number of an event.")
     attempts = heldapart.attempts(one.run, after=int(after))
     return {
-        "run": _summary(request, one) | {"goal": _aim(one)["goal"]},
+        "run": _summary(request, one) | {"goal": _goal_and_metrics(one)["goal"]},
         "after": attempts[-1]["event"] if attempts else int(after),
-        "attempts": [_brief(attempt) for attempt in attempts],
+        "attempts": [_attempt_row(attempt) for attempt in attempts],
     }
 
 
 def pending(request: Request) -> list[Data]:
     keys = ("run", "id", "finder", "mage", "reasoning", "diff")
     waiting = heldapart.pending()
-    aims = {run: _aim(*heldapart.status(run)) for run in {one.run for one in waiting}}
+    aims = {run: _goal_and_metrics(*heldapart.status(run)) for run in {one.run for one in waiting}}
     return [{key: getattr(one, key) for key in keys} | aims[one.run] for one in waiting]
 
 
@@ -163,7 +163,7 @@ async def check(request: Request) -> Response:
 
 def download(request: Request) -> Response:
     """An export with its defaults, so with no private bank and no transcript."""
-    kappa, format = _record(request)["kappa"], _word(request, "format")
+    kappa, format = _record(request)["kappa"], _query(request, "format")
     if format not in DOWNLOADS:
         raise BadInput("That is not a format to download.", f"Use one of {', '.join(DOWNLOADS)}.")
     saved_as = f'attachment; filename="{short(kappa)}{DOWNLOADS[format]}"'
@@ -185,15 +185,15 @@ def _summary(request: Request, one: heldapart.Summary) -> Data:
     return one.as_dict() | {"resumed": request.app.state.resumer.all().get(one.run)}
 
 
-def _aim(one: heldapart.Summary) -> Data:
+def _goal_and_metrics(one: heldapart.Summary) -> Data:
     """What a proposal of this run is for, and what it has to beat."""
     with Ledger(create=False) as ledger:
         goal = str(ledger.get(one.harness)["config"].get("goal", "")).strip()
     return {"goal": goal, "baseline": one.baseline, "best": one.best and one.best.metrics}
 
 
-def _brief(attempt: Data) -> Data:
-    """A reason comes with its proposal, except the one that a later, sealed look replaces."""
+def _attempt_row(attempt: Data) -> Data:
+    """The page fetches reasons by proposal. A provisional one is sent here: it gets replaced."""
     brief = {key: attempt[key] for key in ("id", "verdict", "metrics", "shown")}
     if attempt["result"]:
         brief |= {key: attempt[key] for key in ("result", "against")}
@@ -201,12 +201,12 @@ def _brief(attempt: Data) -> Data:
 
 
 def _record(request: Request) -> Data:
-    """Only ever a signed record of the ledger: never a path, nor an object such as a bank."""
+    """The signed record that `kappa` names. A path, or an object such as a bank, is refused."""
     with Ledger(create=False) as ledger:
-        return ledger.record(ledger.resolve(_word(request, "kappa")))
+        return ledger.record(ledger.resolve(_query(request, "kappa")))
 
 
-def _word(request: Request, name: str) -> str:
+def _query(request: Request, name: str) -> str:
     return _field(dict(request.query_params), name, str)
 
 
@@ -246,5 +246,5 @@ def _json(value: Any, status: int = 200) -> Response:
     return Response(json.dumps(value, separators=(",", ":")), status, media_type="application/json")
 
 
-def _sorry(request: Request, error: Exception) -> Response:
+def _error(request: Request, error: Exception) -> Response:
     return _json({"error": str(error)}, 400 if isinstance(error, BadInput) else 503)

@@ -1,4 +1,4 @@
-"""Who may ask. A request is let in only if:
+"""Access control. A request is let in only if:
 
 1. its Host is a loopback name, so that another site's name cannot be pointed here;
 2. its Origin, if it has one, is the console's own;

@@ -11,45 +11,39 @@ _PARKING_SECONDS = 10
 
 class Resumer:
     def __init__(self) -> None:
-        self._carried: dict[str, _Carried] = {}
+        self._processes: dict[str, _Process] = {}
         self._lock = threading.Lock()
 
     def start(self, run: str, standing: bool) -> None:
-        """Carry the run on. With `standing`, the person has accepted all its later proposals."""
+        """Resume the run. With `standing`, the person has accepted all its later proposals."""
         with self._lock:
-            if (earlier := self._carried.get(run)) and earlier.is_alive:
+            if (earlier := self._processes.get(run)) and earlier.is_alive:
                 if earlier.standing or not standing:
                     return
-                earlier.dismiss()
+                earlier.ask_to_stop()
                 earlier.wait()
-            self._carried = self._carried | {run: _Carried(run, standing)}
+            self._processes = self._processes | {run: _Process(run, standing)}
 
     def all(self) -> dict[str, dict[str, Any]]:
-        """For each run, whether it is still carried on, and why not if something went wrong."""
-        return {run: {"live": c.is_alive, "error": c.error} for run, c in self._carried.items()}
+        """For each run, whether its process is alive, and its error if it failed."""
+        return {run: {"live": c.is_alive, "error": c.error} for run, c in self._processes.items()}
 
     def close(self) -> None:
         with self._lock:
-            for carried in self._carried.values():
-                carried.dismiss()
-            for carried in self._carried.values():
-                carried.wait()
+            for process in self._processes.values():
+                process.ask_to_stop()
+            for process in self._processes.values():
+                process.wait()
 
 
-class _Carried:
-    """A process of its own, so that a harness's code never runs inside the server."""
+class _Process:
+    """A resumed run, in its own process so that a harness's code never runs inside the server."""
 
     def __init__(self, run: str, standing: bool) -> None:
         self.standing, self.error = standing, ""
+        approve = "all" if standing else "pause"
         self._process = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "heldapart.console.carry",
-                run,
-                *(["all"] if standing else []),
-            ],
+            [sys.executable, "-P", "-m", "heldapart.console.resumed_run", run, approve],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -61,7 +55,7 @@ class _Carried:
     def is_alive(self) -> bool:
         return self._listener.is_alive()
 
-    def dismiss(self) -> None:
+    def ask_to_stop(self) -> None:
         assert self._process.stdin
         self._process.stdin.close()
 
@@ -74,7 +68,7 @@ class _Carried:
     def _listen(self) -> None:
         assert self._process.stdout
         with self._process.stdout as pipe:
-            said = pipe.read().decode(errors="replace")
+            message = pipe.read().decode(errors="replace")
         if self._process.wait():
-            self.error = said or "The run's process ended abruptly; see the console's terminal."
-        self.dismiss()
+            self.error = message or "The run's process ended abruptly; see the console's terminal."
+        self.ask_to_stop()

@@ -22,7 +22,7 @@ class Console:
     """Its `url` answers from the moment that it is made, once `serve` is called."""
 
     def __init__(self, port: int | None = None) -> None:
-        heldapart.status(most=1)  # a ledger that cannot be read is better said here
+        heldapart.status(most=1)  # fail now if the ledger cannot be read
         self._socket = _listen(port)
         panels.places()  # their imports would otherwise hold up the first page
         self._resumer = Resumer()

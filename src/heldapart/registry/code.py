@@ -22,7 +22,7 @@ def file_of(reference: str) -> str | None:
 
 
 class HarnessCode:
-    """Its modules can import their neighbours until `close`, and leave no trace after it."""
+    """A harness's modules. They can import the files beside them, and `close` unloads all."""
 
     def __init__(self, folder: Path, files: Mapping[str, Path]) -> None:
         self._folder, self._files = str(folder), files
@@ -44,8 +44,8 @@ class HarnessCode:
             frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
             line = frames[-1].lineno if frames else getattr(error, "lineno", None)
             place = f"{path}, line {line}" if line else path
-            said = error.msg if isinstance(error, SyntaxError) else error
-            raise BadInput(f"{place}: {type(error).__name__}: {said}") from None
+            detail = error.msg if isinstance(error, SyntaxError) else error
+            raise BadInput(f"{place}: {type(error).__name__}: {detail}") from None
         if not hasattr(module, name):
             raise BadInput(f"{self._files.get(where, where)} defines no `{name}`.")
         return getattr(module, name)

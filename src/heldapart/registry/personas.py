@@ -53,7 +53,7 @@ def _files(entry: str, folder: Path) -> list[Path]:
             continue
         seen.add(real)
         files += skill
-        # What lies beside a skill is its own material, not more skills.
+        # The sub-folders of a skill hold its own files, not more skills.
         folders[:] = [] if skill else sorted(set(folders) - {".git", ".venv", "node_modules"})
         if len(seen) > MAX_FOLDERS:
             raise BadInput(f"personas: {path} holds over {MAX_FOLDERS:,} folders.", "Name one.")

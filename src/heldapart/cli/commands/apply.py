@@ -1,4 +1,4 @@
-"""Write a result over your files, which no run does. A backup is kept.
+"""Write a result over your files, and keep a backup. A run itself never changes them.
 
 It refuses if the files changed since the run, or belong to the standard library or a package.
 """

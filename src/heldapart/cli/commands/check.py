@@ -9,7 +9,7 @@ import textwrap
 
 from heldapart.authoring.check.checks import check
 from heldapart.cli import flags
-from heldapart.core.terminal import Line, Output
+from heldapart.core.terminal import Line, Output, plural
 
 _STYLES = {"ok": "", "note": "dim", "warning": "warn", "problem": "bad"}
 _MARGIN = 21
@@ -27,9 +27,10 @@ def main(args: argparse.Namespace) -> Output:
         unsafe_no_sandbox=args.unsafe_no_sandbox,
     )
     lines: list[Line] = [("bold", f"{checked.name}: {checked.objective}")]
-    before = ""
+    previous = ""
     for finding in checked.findings:
-        topic, before = finding.check * (finding.check != before), finding.check
+        topic = "" if finding.check == previous else finding.check
+        previous = finding.check
         wrapped = textwrap.wrap(
             finding.message,
             100,
@@ -42,7 +43,7 @@ def main(args: argparse.Namespace) -> Output:
     if not checked.ok:
         lines.append(("bad", "Not fit to run."))
     elif count := len(checked.warnings):
-        lines.append(("warn", f"Fit to run, with {count} warning{'s' * (count > 1)}."))
+        lines.append(("warn", f"Fit to run, with {plural(count, 'warning')}."))
     else:
         lines.append(("good", "Fit to run."))
     return Output(checked.as_dict(), lines, 0 if checked.ok else 1)

@@ -77,19 +77,23 @@ def main(args: argparse.Namespace) -> Output:
 
 def _watcher() -> Callable[["Event"], None]:
     """Names the comparison as it starts, so that it can be resumed however it is stopped."""
-    told: set[str] = set()
+    announced: set[str] = set()
 
     def watch(event: "Event") -> None:
         report.watch(event)
-        if event.kind == "member" and (name := event.run.partition(":")[2]) not in told:
-            told.add(name)
+        if event.kind == "member" and (name := event.run.partition(":")[2]) not in announced:
+            announced.add(name)
             progress(("dim", f"If this is stopped, give the same command with --resume {name}"))
 
     return watch
 
 
-def _cell(found: Mapping[str, float], spell: Callable[[float], str]) -> str:
+def _cell(found: Mapping[str, float], format_value: Callable[[float], str]) -> str:
     if found["value"] is None:
         return "-"
-    bounds = "" if found["low"] is None else f" ({spell(found['low'])} to {spell(found['high'])})"
-    return spell(found["value"]) + bounds
+    bounds = (
+        ""
+        if found["low"] is None
+        else f" ({format_value(found['low'])} to {format_value(found['high'])})"
+    )
+    return format_value(found["value"]) + bounds

@@ -49,13 +49,13 @@ def main(args: argparse.Namespace) -> Output:
     if not path:
         return Output(about | {"content": data.decode()}, data.decode().removesuffix("\n"))
     lacks_private = form == "bundle" and "private" not in args.include and _has_private(str(name))
-    then = {
+    commands = {
         "folder": f"heldapart verify {name} --from {path}",
-        "bundle": f"heldapart verify {path}" + " --replay --fresh" * (not lacks_private),
+        "bundle": f"heldapart verify {path}" + ("" if lacks_private else " --replay --fresh"),
         "result": f"heldapart verify {path}",
         "city-key": f"heldapart verify {path}",
     }
-    lines = [f"Wrote {path}." + (f" To check it: {then[form]}" if form in then else "")]
+    lines = [f"Wrote {path}." + (f" To check it: {commands[form]}" if form in commands else "")]
     if lacks_private:
         lines += [
             "The witnesses' files stayed out. To prove it again, others need their own --harness,",

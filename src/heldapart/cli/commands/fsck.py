@@ -1,12 +1,12 @@
 """Check the whole home: the event log, every object, every chain, each run's state and the key.
 
-It finds a removed, reordered or edited event. It mends nothing and writes nothing.
+It finds a removed, reordered or edited event. It only reads, and repairs nothing.
 """
 
 import argparse
 
 import heldapart
-from heldapart.core.terminal import Line, Output
+from heldapart.core.terminal import Line, Output, plural
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Output:
     health = heldapart.fsck()
     sizes = {"event": health.events, "object": health.objects, "record": health.records}
-    counts = ", ".join(f"{n:,} {kind}{'s' * (n != 1)}" for kind, n in sizes.items())
+    counts = ", ".join(plural(n, kind) for kind, n in sizes.items())
     lines: list[Line] = [("bad", problem) for problem in health.problems]
     if health.ok:
         return Output(health.as_dict(), [("good", f"The home is sound: {counts}.")])

@@ -8,7 +8,7 @@ import argparse
 
 import heldapart
 from heldapart.cli.commands.verify import steps
-from heldapart.core.terminal import Line, Output, short
+from heldapart.core.terminal import Line, Output, plural, short
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> Output:
     done = heldapart.import_bundle(args.bundle, args.signer)
-    name, new = short(done.kappa), f"{done.added:,} new record{'s' * (done.added != 1)}"
+    name, new = short(done.kappa), plural(done.added, "new record")
     lines: list[Line] = [*steps(done.report), "", ("good", f"Imported {name}: {new}.")]
     if done.harness:
         lines.append(f"Prove it again: heldapart verify {name} --replay --fresh")

@@ -1,4 +1,4 @@
-"""Print the κ of any JSON file: the SHA-256 of its canonical form, less a top-level `kappa`."""
+"""Print the κ of any JSON file: the SHA-256 of its canonical form, without a top-level `kappa`."""
 
 import argparse
 from pathlib import Path

@@ -22,7 +22,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Output:
     options = flags.loop_arguments(args)
     if args.mage or args.rounds is not None or args.budget:
-        _say_if_ended(args.run)
+        _warn_if_ended(args.run)
     try:
         return report.finished(
             heldapart.resume(
@@ -33,7 +33,7 @@ def main(args: argparse.Namespace) -> Output:
         return report.never_opened(block)
 
 
-def _say_if_ended(name: str) -> None:
+def _warn_if_ended(name: str) -> None:
     (run,) = heldapart.status(name)
     if run.status == "done":
         start = short(run.best.kappa if run.best else run.harness)

@@ -54,7 +54,7 @@ def _record(kappa: str) -> Output:
         "Prior": short(record["prior"]) if record.get("prior") else "none",
     }.items():
         lines += report.field(label, text)
-    return Output(data, lines + _work(found["reasoning"], found["diff"]))
+    return Output(data, lines + _reasoning_and_diff(found["reasoning"], found["diff"]))
 
 
 def _proposal(run: str, name: str) -> Output:
@@ -65,9 +65,9 @@ def _proposal(run: str, name: str) -> Output:
     lines += report.field("Verdict", found["verdict"] or "none yet")
     lines += report.field("Measured", figures(found["metrics"] or {}))
     lines += report.field("Because", found["reason"] or "")
-    return Output(found, lines + _work(found["reasoning"], found["diff"]))
+    return Output(found, lines + _reasoning_and_diff(found["reasoning"], found["diff"]))
 
 
-def _work(reasoning: str | None, diff: str | None) -> list[Line]:
+def _reasoning_and_diff(reasoning: str | None, diff: str | None) -> list[Line]:
     lines: list[Line] = ["", *(f"  {line}" for line in reasoning.split("\n"))] if reasoning else []
     return [*lines, "", *coloured_diff(diff)] if diff else lines

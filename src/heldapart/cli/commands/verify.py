@@ -9,7 +9,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 import heldapart
-from heldapart.core.terminal import Line, Output
+from heldapart.core.terminal import Line, Output, plural
 
 if TYPE_CHECKING:
     from heldapart.results.verify.report import Report
@@ -55,10 +55,10 @@ def _verdict(report: "Report") -> list[Line]:
         return [("bad", "Not verified.")]
     if not report.signer:
         return [("warn", "Intact, and unsigned.")]
-    said = "Verified" + ", from an unknown signer" * (report.trust == "unknown")
+    sentence = "Verified, from an unknown signer" if report.trust == "unknown" else "Verified"
     if count := len(report.unchecked):
-        said += f"; {count} step{'s' * (count > 1)} could not be checked in full"
-    lines: list[Line] = [("warn" if count or report.trust == "unknown" else "good", f"{said}.")]
+        sentence += f"; {plural(count, 'step')} could not be checked in full"
+    lines: list[Line] = [("warn" if count or report.trust == "unknown" else "good", f"{sentence}.")]
     if report.steps[-1].name == "improvement" and report.steps[-1].status == "passed":
         lines.append(("dim", "Nothing was run. --replay and --fresh prove the candidate again."))
     return lines

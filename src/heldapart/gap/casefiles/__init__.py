@@ -18,7 +18,7 @@ def read_cases(
 ) -> Iterator[Case]:
     """The cases in a file, in order. Messages call the file `name`.
 
-    With `text`, a table's cells stay text; without, each is read as the value that it spells.
+    With `text`, a table's cells stay text; without, each is parsed as a number, list and so on.
     """
     name, columns = name or str(path), columns or Columns()
     try:

@@ -1,4 +1,4 @@
-"""The value that a table's cell spells. Where there are two readings, neither is chosen."""
+"""Parsing a table's cells into values. An ambiguous cell is an error, never a guess."""
 
 import ast
 import re

@@ -44,14 +44,14 @@ class Columns(Settings):
 
     @field_validator("separator", mode="before")
     @classmethod
-    def _spelt_tab(cls, value: object) -> object:
+    def _tab_by_name(cls, value: object) -> object:
         if value in ('"', "\n", "\r"):
             raise ValueError("a quote or a line end cannot separate cells")
         return "\t" if value in ("tab", "\\t") else value
 
     @field_validator("encoding")
     @classmethod
-    def _known(cls, value: str | None) -> str | None:
+    def _is_known_encoding(cls, value: str | None) -> str | None:
         try:
             "a".encode(value or "utf-8")
         except (LookupError, ValueError):
@@ -64,7 +64,7 @@ class Layout:
     """The names, as one file spells them, of the parts of a case."""
 
     inputs: Mapping[str, str]
-    """From the name that the gate is given to the file's."""
+    """The file's name for each input, by the name that the gate gets."""
     shape: Literal["whole", "argument", "named"]
     expected: str | None
     raises: str | None
@@ -82,7 +82,7 @@ class Layout:
             else:
                 name = found.usual(_INPUTS, "input", [columns.expected]) or found.require("input")
             inputs = {name: name}
-            if not text and simple(name) not in ("input", "inputs", "args"):
+            if not text and normalised(name) not in ("input", "inputs", "args"):
                 shape = "argument"
         taken = [*inputs.values()]
         raises = found.usual(("raises",), "raises", taken)
@@ -93,7 +93,7 @@ class Layout:
         else:
             expected = found.find(columns.expected)
         if not expected and not raises:
-            found.refuse_misspelt(("expected", "raises"), taken)
+            found.raise_if_misspelt(("expected", "raises"), taken)
         return cls(inputs, shape, expected, raises)
 
     def case(self, row: Mapping[str, Any]) -> Case:
@@ -114,17 +114,19 @@ class Layout:
         return Case(given, UNSTATED, raises.strip())
 
 
-def simple(name: str) -> str:
-    """A name less its letter case, spacing and joining marks."""
+def normalised(name: str) -> str:
+    """A name in lower case, without spaces, hyphens or underscores."""
     return re.sub(r"[\s_\-:*\ufeff\u200b]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
-def could_head(cells: Sequence[str], columns: Columns) -> int:
+def header_score(cells: Sequence[str], columns: Columns) -> int:
     """How much a row looks like the header: 2 for naming an input, and 1 for an answer."""
-    names = set(map(simple, cells))
+    names = set(map(normalised, cells))
     inputs = [columns.input] if isinstance(columns.input, str) else columns.input or _INPUTS
     answers = [columns.expected] if columns.expected else _ANSWERS
-    has_input, has_answer = (not names.isdisjoint(map(simple, some)) for some in (inputs, answers))
+    has_input, has_answer = (
+        not names.isdisjoint(map(normalised, some)) for some in (inputs, answers)
+    )
     return 2 * has_input + has_answer
 
 
@@ -133,10 +135,10 @@ class _Names:
         self.names, self.noun = [name for name in names if name], noun
         self.spellings: dict[str, list[str]] = {}
         for name in self.names:
-            self.spellings.setdefault(simple(name), []).append(name)
+            self.spellings.setdefault(normalised(name), []).append(name)
 
     def find(self, wanted: str) -> str | None:
-        fits = self.spellings.get(simple(wanted), [])
+        fits = self.spellings.get(normalised(wanted), [])
         if fits.count(wanted) == 1:
             return wanted
         if len(fits) > 1:
@@ -146,7 +148,7 @@ class _Names:
     def require(self, wanted: str) -> str:
         if name := self.find(wanted):
             return name
-        self.refuse_misspelt((wanted,), ())
+        self.raise_if_misspelt((wanted,), ())
         raise Unreadable(
             f"there is no {self.noun} `{wanted}`; found {clip(', '.join(self.names)) or 'none'}.",
             f"Name the {self.noun}s in harness.yaml, under `gap:`, as in "
@@ -154,8 +156,8 @@ class _Names:
         )
 
     def usual(self, usual: Sequence[str], key: str, taken: Sequence[str | None]) -> str | None:
-        """The one name that people commonly give to this part. The first of them wins a tie."""
-        free = [name for name in usual if name not in [simple(t) for t in taken if t]]
+        """The column that has one of the `usual` names. `usual[0]` wins; any other tie raises."""
+        free = [name for name in usual if name not in [normalised(t) for t in taken if t]]
         if usual[0] in free and (name := self.find(usual[0])):
             return name
         fits = [name for wanted in free if (name := self.find(wanted))]
@@ -166,10 +168,10 @@ class _Names:
             )
         return fits[0] if fits else None
 
-    def refuse_misspelt(self, wanted: Sequence[str], taken: Sequence[str]) -> None:
-        others = {simple(n[:100]): n for n in self.names if n not in taken}
+    def raise_if_misspelt(self, wanted: Sequence[str], taken: Sequence[str]) -> None:
+        others = {normalised(n[:100]): n for n in self.names if n not in taken}
         for name in wanted:
-            if near := difflib.get_close_matches(simple(name), others, 1, 0.75):
+            if near := difflib.get_close_matches(normalised(name), others, 1, 0.75):
                 raise Unreadable(
                     f"there is no {self.noun} `{name}`, but there is `{clip(others[near[0]])}`.",
                     "Correct the spelling, or name it in `gap.columns`.",

@@ -10,7 +10,7 @@ from heldapart.core.errors import BadInput
 from heldapart.core.files import MB
 from heldapart.core.plain import MAX_DEPTH, NotPlain, untag
 from heldapart.core.terminal import clip
-from heldapart.gap.casefiles.columns import Columns, Layout, could_head
+from heldapart.gap.casefiles.columns import Columns, Layout, header_score
 from heldapart.gap.casefiles.source import MAX_CASE, TOO_DEEP, TOO_LONG, Unreadable, check_depth
 
 _MAX_LAYOUTS = 1000
@@ -57,7 +57,7 @@ def json_cases(file: TextIO, name: str, columns: Columns, text: bool) -> Iterato
 
 
 class _Stream:
-    """A window that moves along the file, never much longer than the case that it is on."""
+    """Reads JSON objects from a file while holding little more than the current one."""
 
     def __init__(self, file: TextIO) -> None:
         self.file, self.text, self.at, self.lines_before = file, "", 0, 0
@@ -66,21 +66,21 @@ class _Stream:
         return self.lines_before + self.text.count("\n", 0, self.at) + 1
 
     def objects(self, columns: Columns) -> Iterator[dict[str, Any]]:
-        if self._next() != "{" or not self._enter_wrapper(columns):
+        if self._skip_filler() != "{" or not self._enter_wrapper(columns):
             yield from self._sequence()
             return
         yield from self._array()
         # What follows the list in the wrapper describes the file and holds no case.
         self.text = self.text[: self.at] + '{"":0' + self.text[self.at :]
         rest, self.at = self._value()
-        if any(map(_is_list_of_objects, rest.values())) or self._next():
+        if any(map(_is_list_of_objects, rest.values())) or self._skip_filler():
             raise Unreadable("there is more than one list of cases here.", "Keep one in a file.")
 
     def _enter_wrapper(self, columns: Columns) -> bool:
         """Move to the list, if the file is one object that holds the list of cases."""
         start = self.at
         while key := _KEY.match(self.text, self.at):
-            if could_head([key[1]], columns):
+            if header_score([key[1]], columns):
                 break
             self.at = key.end()
             if _OBJECTS.match(self.text, self.at):
@@ -99,10 +99,10 @@ class _Stream:
             first = DECODER.raw_decode(self.text, self.text.index("{", self.at))[0]
         except (ValueError, RecursionError):
             return False
-        return isinstance(first, dict) and could_head([*map(str, first)], columns) > 0
+        return isinstance(first, dict) and header_score([*map(str, first)], columns) > 0
 
     def _sequence(self) -> Iterator[dict[str, Any]]:
-        while first := self._next():
+        while first := self._skip_filler():
             if first == "[":
                 yield from self._array()
             else:
@@ -112,7 +112,7 @@ class _Stream:
 
     def _array(self) -> Iterator[dict[str, Any]]:
         self.at += 1
-        while (first := self._next()) != "]":
+        while (first := self._skip_filler()) != "]":
             if not first:
                 raise Unreadable("the list of cases is never closed.", "Was the file cut short?")
             row, end = self._case()
@@ -139,7 +139,7 @@ class _Stream:
                 return DECODER.raw_decode(self.text, self.at)
             except json.JSONDecodeError as error:
                 cut = error.pos > len(self.text) - 16 or error.msg.startswith("Unterminated")
-                if not cut or not self._more():
+                if not cut or not self._read_more():
                     raise
             except RecursionError:
                 raise Unreadable(TOO_DEEP) from None
@@ -150,17 +150,17 @@ class _Stream:
                     "a number has too many digits.", 'Write it as {"$int": "0x…"}.'
                 ) from None
 
-    def _next(self) -> str:
-        """Move to the next thing that is not filler, and give its first character."""
+    def _skip_filler(self) -> str:
+        """Skip spaces, commas and comments, and return the next character."""
         while True:
             self.at = _BETWEEN.match(self.text, self.at).end()  # type: ignore[union-attr]
             first = self.text[self.at : self.at + 1]
             if first not in "#/`":
                 return first
-            if not self._more():
+            if not self._read_more():
                 return "" if self.text.startswith(("#", "//", "```"), self.at) else first
 
-    def _more(self) -> bool:
+    def _read_more(self) -> bool:
         held = len(self.text) - self.at
         if held > MAX_CASE:
             raise Unreadable(TOO_LONG)

@@ -9,8 +9,9 @@ from typing import Any, TextIO
 
 from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput
+from heldapart.core.terminal import plural
 from heldapart.gap.casefiles.cells import CellReader, Decimals
-from heldapart.gap.casefiles.columns import Columns, Layout, could_head, simple
+from heldapart.gap.casefiles.columns import Columns, Layout, header_score, normalised
 from heldapart.gap.casefiles.source import MAX_CASE, TOO_LONG, Unreadable
 
 MAX_COLUMNS = 16_384
@@ -24,7 +25,7 @@ class _Header:
     separator: str
     cells: list[str]
     lines: int
-    """How many lines it takes up, with all that stands above it."""
+    """The number of lines up to and including the header."""
     spaced: bool = False
     """Whether a space follows each separator."""
     padded: bool = False
@@ -32,15 +33,15 @@ class _Header:
 
 
 class _Lines:
-    """The lines of a file, counted, and never more of them in one row than the limit."""
+    """The lines of a file. It raises once the lines of one row pass the size limit."""
 
     def __init__(self, file: TextIO) -> None:
-        self.file, self.room = file, MAX_CASE
+        self.file, self.remaining = file, MAX_CASE
 
     def __iter__(self) -> Iterator[str]:
         while line := self.file.readline(MAX_CASE + 1):
-            self.room -= len(line)
-            if self.room < 0:
+            self.remaining -= len(line)
+            if self.remaining < 0:
                 raise Unreadable(TOO_LONG, "Is a quote left open?")
             yield line
 
@@ -55,13 +56,13 @@ def table_cases(
         for one in islice(lines, _HEAD_LINES):
             head.append(one)
             line += 1
-            if lines.room < MAX_CASE - _HEAD_WIDTH:
+            if lines.remaining < MAX_CASE - _HEAD_WIDTH:
                 break
         if not (header := _find_header(head, columns, usual_separator)):
             return
         line = max(header.lines, 1)
         read_row = _row_reader(header, columns, text)
-        line, lines.room = header.lines + 1, MAX_CASE
+        line, lines.remaining = header.lines + 1, MAX_CASE
         rows = csv.reader(
             chain(head[header.lines :], lines),
             delimiter=header.separator,
@@ -71,7 +72,7 @@ def table_cases(
         for cells in rows:
             if case := read_row(cells):
                 yield case
-            line, lines.room = header.lines + rows.line_num + 1, MAX_CASE
+            line, lines.remaining = header.lines + rows.line_num + 1, MAX_CASE
     except Unreadable as problem:
         raise problem.at(name, line) from None
     except csv.Error as error:
@@ -80,7 +81,7 @@ def table_cases(
 
 
 def _find_header(head: list[str], columns: Columns, usual: str) -> _Header | None:
-    """The row that names the columns, and the separator under which it does."""
+    """Try each separator on the first rows, and take the row that looks most like a header."""
     hint = re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE) if head else None
     separators = columns.separator or (hint[1] if hint else usual + ",;\t|".replace(usual, ""))
     best: tuple[tuple[int, ...], _Header] | None = None
@@ -94,8 +95,8 @@ def _find_header(head: list[str], columns: Columns, usual: str) -> _Header | Non
                 rank: tuple[int, ...] = (len(cells) == len(columns.header), -lines)
                 header = _Header(separator, columns.header, int(bool(hint)))
             else:
-                likeness = could_head(cells, columns)
-                # A title is narrower than the header; a row of data that is not stays data.
+                likeness = header_score(cells, columns)
+                # A title is narrower than the header, so a row below a wide one is data.
                 if likeness < 3 and widest_above >= max(width, 2):
                     likeness = 0
                 rank = (likeness, width > 1, -lines, width)
@@ -122,15 +123,15 @@ def _row_reader(
     if len(names) > MAX_COLUMNS:
         raise Unreadable(f"the table has more than the limit of {MAX_COLUMNS:,} columns.")
     layout = Layout.of(names, columns, text, "column")
-    as_text = set(map(simple, columns.text))
-    if unknown := as_text - set(map(simple, names)):
+    as_text = set(map(normalised, columns.text))
+    if unknown := as_text - set(map(normalised, names)):
         raise Unreadable(f"`gap.columns.text` names `{min(unknown)}`, which is not a column here.")
     decimals = Decimals(columns.decimal, commas_separate=header.separator == ",")
 
     def reader(name: str) -> Callable[[str], Any]:
         if name == layout.raises:
             return str.strip
-        keeps_text = text or simple(name) in as_text
+        keeps_text = text or normalised(name) in as_text
         read = str if keeps_text else CellReader(name, decimals)
         if name == layout.expected:
             return lambda cell: read(cell) if cell.strip() else UNSTATED
@@ -151,8 +152,7 @@ def _row_reader(
                 return None
             if len(cells) < needed or "".join(cells[width:]).strip():
                 raise Unreadable(
-                    f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, "
-                    f"where the header has {width}.",
+                    f"this row has {plural(len(cells), 'cell')}, where the header has {width}.",
                     "Complete or remove it." if len(cells) < needed else _QUOTING,
                 )
             cells += [""] * (width - len(cells))

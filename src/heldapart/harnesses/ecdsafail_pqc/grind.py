@@ -2,8 +2,8 @@
 
     python -m heldapart.harnesses.ecdsafail_pqc.grind FOLDER
 
-It is the baseline on toy18 less the last round of its GCD, which about one shot in 4,000 needs,
-with a nonce that is counted up until the public draw holds no such shot.
+It is the baseline on toy18 without the last round of its GCD, which about one shot in 4,000 needs.
+A nonce is counted up until the public draw holds no such shot.
 """
 
 import io

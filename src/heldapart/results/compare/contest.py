@@ -109,7 +109,7 @@ class _Contest:
         return self.journal.run.partition(":")[2]
 
     def play(self, repeats: int) -> list[list[Summary]]:
-        """Each seat's runs. A random order gives no seat the better part of the α."""
+        """Each seat's runs. The order is random, since earlier attempts get more of α."""
         runs: dict[tuple[int, int], Summary] = {}
         for repeat in range(repeats):
             seats = list(range(len(self.options)))
@@ -138,7 +138,7 @@ class _Contest:
             return summarise(live.journal)
 
     def _seal(self, run: str, seat: int, champions: int) -> Summary:
-        """Every champion is fixed by now, and they share one of the bank's declared looks."""
+        """Test a run's best candidate on the sealed bank. All runs share one declared look."""
         with resumed(run, self.options[seat], True, False, self.watch) as live:
             assert isinstance(live, Context)
             with live.journal.transaction():
@@ -205,7 +205,9 @@ def _figures(ledger: Ledger, runs: Sequence[Summary]) -> dict[str, Any]:
         "validated_rate": figures.rate(wins, tried),
         "mirage_rate": figures.rate(verdicts[Verdict.MIRAGE], tried),
         "cost_per_win": figures.cost_per_win(money, wins, tried),
-        "latency": figures.middle([call["seconds"] for call in calls if call["role"] == "mage"]),
+        "latency": figures.median_estimate(
+            [call["seconds"] for call in calls if call["role"] == "mage"]
+        ),
         "spend": {key: sum(run.spend[key] for run in runs) for key in ("calls", "tokens")}
         | {"money": money},
     }

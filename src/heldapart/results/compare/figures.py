@@ -1,6 +1,7 @@
-"""The statistics of a comparison. Pure.
+"""The statistics of a comparison.
 
-A run is the unit of evidence: its proposals depend on each other, so rates only describe.
+The tests count each run as one observation. The proposals of a run depend on each other, so their
+rates are shown but not tested.
 """
 
 import itertools
@@ -23,10 +24,10 @@ def estimate(value: float | None, bounds: Sequence[float | None] | None = None) 
 
 
 def mean(values: Sequence[float]) -> Estimate:
-    """With Student's interval."""
+    """The mean, with its 95% Student's t interval."""
     if len(values) < 2:
         return estimate(fmean(values))
-    half = _student(len(values) - 1) * stdev(values) / math.sqrt(len(values))
+    half = _t_quantile(len(values) - 1) * stdev(values) / math.sqrt(len(values))
     return estimate(fmean(values), (fmean(values) - half, fmean(values) + half))
 
 
@@ -34,8 +35,8 @@ def rate(count: int, n: int) -> Estimate:
     return estimate(count / n, rate_interval(count, n)) if n else estimate(None)
 
 
-def middle(values: Sequence[float]) -> Estimate:
-    # Past some hundreds of values the e-value overflows, and an even spread of them will do.
+def median_estimate(values: Sequence[float]) -> Estimate:
+    # The interval overflows past a few hundred values, so it uses 500 evenly spaced ones.
     spread = values[:: math.ceil(len(values) / 500) or 1]
     return estimate(median(values), median_interval(spread)) if values else estimate(None)
 
@@ -74,7 +75,7 @@ def judge_pairs(gains: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
 
 
 def conclusion(pairs: Sequence[Mapping[str, Any]], repeats: int) -> str:
-    said = [
+    sentences = [
         f"{pair['better']} gains more than {pair['b' if pair['better'] == pair['a'] else 'a']} "
         f"(p = {pair['p']:.2g})."
         if pair["better"]
@@ -83,11 +84,11 @@ def conclusion(pairs: Sequence[Mapping[str, Any]], repeats: int) -> str:
     ]
     enough = next(n for n in itertools.count(2) if 2 / math.comb(2 * n, n) <= ALPHA / len(pairs))
     if repeats < enough:
-        said.append(f"No difference can be shown with fewer than {enough} repeats.")
-    return " ".join(said)
+        sentences.append(f"No difference can be shown with fewer than {enough} repeats.")
+    return " ".join(sentences)
 
 
-def _student(freedom: int) -> float:
+def _t_quantile(freedom: int) -> float:
     """The 97.5th percentile of Student's t. With t = √ν·tan θ, its density is cos θ to the ν-1."""
     steps = 4000
     heights = [math.cos((i + 0.5) * math.pi / 2 / steps) ** (freedom - 1) for i in range(steps)]

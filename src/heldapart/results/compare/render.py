@@ -24,11 +24,10 @@ def as_csv(record: Mapping[str, Any]) -> bytes:
     )
     for seat in record["seats"]:
         name = clean(seat["mage"])
-        is_formula = name.lstrip().startswith(("=", "+", "-", "@"))
+        if name.lstrip().startswith(("=", "+", "-", "@")):  # a spreadsheet would run it
+            name = f"'{name}"
         counts = [len(seat["runs"]), sum(seat["verdicts"].values())]
-        writer.writerow(
-            ["'" * is_formula + name, *counts, *(seat[m][k] for m in MEASURES for k in ends)]
-        )
+        writer.writerow([name, *counts, *(seat[m][k] for m in MEASURES for k in ends)])
     return text.getvalue().encode()
 
 

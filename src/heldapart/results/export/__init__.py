@@ -53,9 +53,9 @@ def export(
 
             data = chronicle(ledger, kappa).encode()
         elif format == "folder" and path:
-            from heldapart.results.export.packing import fill
+            from heldapart.results.export.packing import write_folder
 
-            fill(ledger, name := resolve(ledger, kappa), extras, path)
+            write_folder(ledger, name := resolve(ledger, kappa), extras, path)
             return as_json(ledger.record(name))
         else:
             data = _render(ledger, resolve(ledger, kappa), format, extras)

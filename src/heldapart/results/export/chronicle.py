@@ -1,4 +1,4 @@
-"""A run's chronicle: a short account in Markdown, made from its events, wins or none."""
+"""A run's chronicle: a short account in Markdown, made from its events, even if it won nothing."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Verdict
-from heldapart.core.terminal import clean, clip, figures, short
+from heldapart.core.terminal import clean, clip, figures, plural, short
 from heldapart.engine.state import RunState
 from heldapart.engine.summary import find_run
 from heldapart.ledger.events import Judged, Proposed
@@ -19,30 +19,30 @@ _PATH = re.compile(r"(?<![\w./])/(?:[\w.@+-]+/){2,}")
 
 
 def chronicle(ledger: Ledger, what: str) -> str:
-    """Of the run that `what` names, or that signed the result that it names."""
+    """`what` is a run's id, or the κ of a result that the run signed."""
     journal = _find(ledger, what)
     state, best = journal.state, journal.state.certified
     ended = "It stopped because" if state.status == "done" else "It has not closed yet:"
     counts = Counter({verdict: n for verdict, n in state.verdicts.items() if n})
     lines = [
-        f"# Chronicle of run {journal.run}: {_text(state.opened.name)}",
+        f"# Chronicle of run {journal.run}: {_escaped(state.opened.name)}",
         "",
-        f"- Objective: {_text(state.opened.objective)}",
-        f"- Mage: {_text(', '.join(state.opened.mages))}",
-        f"- Began {state.created[:19]}Z, and took {state.round:,} "
-        f"round{'s' * (state.round != 1)} in {state.seconds:,.1f} s",
+        f"- Objective: {_escaped(state.opened.objective)}",
+        f"- Mage: {_escaped(', '.join(state.opened.mages))}",
+        f"- Began {state.created[:19]}Z, and took {plural(state.round, 'round')} "
+        f"in {state.seconds:,.1f} s",
         f"- Verdicts: {', '.join(f'{n:,} {v}' for v, n in counts.most_common()) or 'none'}",
-        f"- Sandbox: {_text(state.opened.isolation)}",
+        f"- Sandbox: {_escaped(state.opened.isolation)}",
         "",
-        f"{ended} {_text(state.reason.rstrip('.') or state.status, 300)}.",
+        f"{ended} {_escaped(state.reason.rstrip('.') or state.status, 300)}.",
         "",
         "## Outcome",
         "",
     ]
-    start = _text(figures(state.opened.start.proven))
+    start = _escaped(figures(state.opened.start.proven))
     if best.result and best.result != state.opened.start.result:
         claim = ledger.record(best.result)["witness"]["claim"]
-        lines += [f"From {start} to {_text(figures(best.proven))}. {_text(claim, 1000)}", ""]
+        lines += [f"From {start} to {_escaped(figures(best.proven))}. {_escaped(claim, 1000)}", ""]
         lines += [f"The result is `{best.result}`.", ""]
     else:
         lines += [f"No win: nothing was shown to be better than {start}.", ""]
@@ -67,7 +67,7 @@ def _find(ledger: Ledger, what: str) -> Journal[RunState]:
 
 
 def _proposals(journal: Journal[RunState]) -> list[str]:
-    """The last few of each kind."""
+    """A table of the latest wins, one of mirages, and one of the other verdicts."""
     kinds: dict[str, list[Judged]] = {"Wins": [], "Mirages": [], "Other ends": []}
     titles = {Verdict.VALIDATED.value: "Wins", Verdict.MIRAGE.value: "Mirages"}
     totals: Counter[str] = Counter()
@@ -97,11 +97,11 @@ def _row(journal: Journal[RunState], data: Judged) -> list[str]:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
+    lines = [header, ["---"] * len(header), *([_escaped(cell) for cell in row] for row in rows)]
     return [*(f"| {' | '.join(line)} |" for line in lines), ""]
 
 
-def _text(value: object, most: int = 140) -> str:
-    """One line in which nothing is markup, a link or a folder of this machine."""
+def _escaped(value: object, most: int = 140) -> str:
+    """One line of plain text, with Markdown escaped and local paths removed."""
     line = clip(_PATH.sub("…/", str(value)[: 8 * most]), most)
     return _MARKUP.sub(r"\\\g<0>", clean(line))

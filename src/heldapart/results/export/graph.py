@@ -28,16 +28,19 @@ def render(ledger: Ledger, name: str) -> bytes:
 
     kappa = claims[name].harness
     config, tag = ledger.get(kappa)["config"], short(kappa)
-    rule = _inner(config, "gap", "heldApartRule")
+    rule = _nested_text(config, "gap", "heldApartRule")
     harness = node(f"harness-{tag}", "harness", "shared", config.get("name"), config.get("goal"))
     gap = node(f"seat-gap-{tag}", "concept", "shared", "The Gap", rule)
     gate = node(f"seat-swordsman-{tag}", "cast", "swordsman", "Swordsman", "Proves each candidate.")
     edges[gap, harness, "gates"] = edges[gate, harness, "implements"] = None
     for claim in reversed(claims.values()):
         record = ledger.record(claim.kappa)
-        seat, said = _inner(record["trace"], "mage", "seat"), record["witness"].get("claim", "")
+        seat, sentence = (
+            _nested_text(record["trace"], "mage", "seat"),
+            record["witness"].get("claim", ""),
+        )
         result = f"result-{short(claim.kappa)}"
-        node(result, "artefact", "shared", figures(claim.metrics), said, proof=claim.kappa)
+        node(result, "artefact", "shared", figures(claim.metrics), sentence, proof=claim.kappa)
         mage = f"seat-mage-{short(digest(seat.encode()))}"
         node(mage, "cast", "mage", f"Mage: {seat}", "Proposes candidates.")
         edges[mage, result, "proposes"] = edges[gap, result, "gates"] = None
@@ -48,6 +51,6 @@ def render(ledger: Ledger, name: str) -> bytes:
     return as_json({"type": GRAPH, "nodes": list(nodes.values()), "edges": listed})
 
 
-def _inner(block: dict[str, Any], outer: str, inner: str) -> str:
+def _nested_text(block: dict[str, Any], outer: str, inner: str) -> str:
     found = block.get(outer)
     return str(found.get(inner, "")) if isinstance(found, dict) else ""

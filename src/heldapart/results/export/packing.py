@@ -1,4 +1,4 @@
-"""A result with all that it names, as a bundle or in a static folder."""
+"""A result with every object that it refers to, as a bundle or in a static folder."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +21,7 @@ def bundle(ledger: Ledger, name: str, extras: frozenset[str]) -> bytes:
     return archive.write(name, dict(_entries(ledger, name, extras)))
 
 
-def fill(ledger: Ledger, name: str, extras: frozenset[str], folder: Path) -> None:
+def write_folder(ledger: Ledger, name: str, extras: frozenset[str], folder: Path) -> None:
     """The result itself is written last, so that a reader never finds it without the rest."""
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file.", "Name a folder.")
@@ -39,9 +39,9 @@ def _entries(ledger: Ledger, name: str, extras: frozenset[str]) -> Iterator[tupl
             raise NotVerified(problems[0], "Nothing was exported. Run `heldapart fsck`.")
         contents = verification.contents if verification.claims else Contents(store)
         yield from _logs(store, contents, extras)
-        for item, asked in contents.objects.items():
-            held = {PRIVATE} if asked and ledger.is_private(item) else set()
-            if asked | held <= extras:
+        for item, needs in contents.objects.items():
+            private = {PRIVATE} if needs and ledger.is_private(item) else set()
+            if needs | private <= extras:
                 yield object_path(item), ledger.get_bytes(item)
         for item in reversed(verification.chain.signers):
             yield object_path(item), ledger.get_bytes(item)
@@ -50,7 +50,7 @@ def _entries(ledger: Ledger, name: str, extras: frozenset[str]) -> Iterator[tupl
 def _logs(
     store: HomeStore, contents: Contents, extras: frozenset[str]
 ) -> Iterator[tuple[str, bytes]]:
-    """An imported log goes out as it came; one of this home is signed now."""
+    """The runs' logs. An imported one is copied as it is, and a local one is signed now."""
     for (run, signer), log in contents.logs.items():
         assert log
         data = store.log_bytes(run, signer)

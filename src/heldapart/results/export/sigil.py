@@ -12,7 +12,7 @@ _HALF = 256  # pixels from the centre to an edge
 _RINGS, _WEDGES = 16, 8  # 128 cells of two bits: all of the κ, in each sixteenth of the disc
 _HUB, _RIM = 24, 232
 _PALETTE = bytes.fromhex("141a3d 2a3470 e8523a 4dd9e8 f0eee8")
-_NIGHT, _LIGHT = 0, 4
+_DARK, _LIGHT = 0, 4
 
 
 def render(ledger: Ledger, name: str) -> bytes:
@@ -36,7 +36,7 @@ def _colour(bits: int, x: float, y: float) -> int:
     if radius < _HUB - 8 or _RIM + 8 <= radius < _RIM + 12:
         return _LIGHT
     if not _HUB <= radius < _RIM:
-        return _NIGHT
+        return _DARK
     ring = int((radius - _HUB) * _RINGS / (_RIM - _HUB))
     wedge = min(int(abs(math.atan2(y, x) * 8 / math.pi % 2 - 1) * _WEDGES), _WEDGES - 1)
     return bits >> 2 * (ring * _WEDGES + wedge) & 3

@@ -43,7 +43,7 @@ def render(ledger: Ledger, kappa: str) -> bytes:
     content = content_of(ledger, kappa)
     # With no `<` left in it, nothing in the data can end its element.
     text = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
-    style, script = _read("style.css"), _joined("offline.js", set())
+    style, script = _read("style.css"), _bundled("offline.js", set())
     policy = (
         f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
@@ -63,13 +63,13 @@ def _read(name: str) -> str:
     return (files(__name__) / "web" / name).read_text(encoding="utf-8")
 
 
-def _joined(name: str, seen: set[str]) -> str:
-    """A module after all that it imports, as one. So their top-level names must all differ."""
+def _bundled(name: str, seen: set[str]) -> str:
+    """A JavaScript module and its imports as one script. Their top-level names must differ."""
     if name in seen:
         return ""
     seen.add(name)
     source = _read(name)
-    imported = "".join(_joined(other, seen) for other in _IMPORT.findall(source))
+    imported = "".join(_bundled(other, seen) for other in _IMPORT.findall(source))
     return imported + _IMPORT.sub("", source)
 
 

@@ -18,12 +18,12 @@ MOST_FILES = 16 * MB
 MOST_PROPOSALS = 300
 MOST_DIFFS = 4 * MB
 
-_OF_AN_ATTEMPT = ("id", "verdict", "reason", "metrics", "shown", "result")
+_ATTEMPT_FIELDS = ("id", "verdict", "reason", "metrics", "shown", "result")
 # Any other verdict's reason may quote an example, which can be a row of a private file.
 _EXPLAINED = (Verdict.VALIDATED, Verdict.MIRAGE, Verdict.PROVISIONAL, Verdict.UNPROVEN)
 
 Data = dict[str, Any]
-Account = tuple[Metrics, list[Data]]
+History = tuple[Metrics, list[Data]]
 """The baseline's figures, and a row for each attempt."""
 
 
@@ -58,28 +58,32 @@ def _files(ledger: Ledger, trace: Mapping[str, Any]) -> Data:
 
 
 def _run(ledger: Ledger, chain: Sequence[Record]) -> Data:
-    """The run as it stood when the result was signed, since the chain vouches for no later win."""
+    """The run up to the result. Later wins are left out, since the page could not check them."""
     signed, trace = {record["kappa"]: record for record in chain}, chain[0]["trace"]
-    baseline, rows = _own(ledger, chain[0]) or _imported(ledger, chain[0]) or _wins(chain)
+    baseline, rows = (
+        _history_from_events(ledger, chain[0])
+        or _history_from_log(ledger, chain[0])
+        or _history_from_chain(chain)
+    )
     rows = [row for row in rows if row["verdict"] != Verdict.VALIDATED or row["result"] in signed]
     for row in rows:
         if record := signed.get(row["result"]):
             row |= {"metrics": record["trace"]["metrics"], "reason": record["witness"]["claim"]}
-    front = _front(Objective.of(trace["objective"]), rows)
+    front = _pareto_front(Objective.of(trace["objective"]), rows)
     return {
         "run": {"objective": trace["objective"], "baseline": baseline, "frontier": front},
-        "attempts": [{key: row[key] for key in _OF_AN_ATTEMPT} for row in rows],
+        "attempts": [{key: row[key] for key in _ATTEMPT_FIELDS} for row in rows],
         "proposals": _proposals(ledger, trace["run"], rows),
     }
 
 
-def _own(ledger: Ledger, result: Record) -> Account | None:
+def _history_from_events(ledger: Ledger, result: Record) -> History | None:
     baseline, rows = {}, []
     for event in ledger.events(result["trace"]["run"], kinds=["opened", "verdict"]):
         if event.kind == "opened":
             baseline = event.data["metrics"]
             continue
-        rows.append({key: event.data[key] for key in _OF_AN_ATTEMPT})
+        rows.append({key: event.data[key] for key in _ATTEMPT_FIELDS})
         if event.data["verdict"] not in _EXPLAINED:
             rows[-1]["reason"] = ""
         if event.data["result"] == result["kappa"]:
@@ -87,21 +91,24 @@ def _own(ledger: Ledger, result: Record) -> Account | None:
     return None
 
 
-def _imported(ledger: Ledger, result: Record) -> Account | None:
-    """From the log that came in a bundle, which has figures and no words."""
+def _history_from_log(ledger: Ledger, result: Record) -> History | None:
+    """For an imported result. The log in its bundle has the metrics, but no reasons."""
     data = HomeStore(ledger).log_bytes(result["trace"]["run"], result["identity"]["did"])
     if data is None:
         return None
     log, rows = json.loads(data), []
-    for told in log["proposals"]:
-        if told.get("verdict") in tuple(Verdict) and is_metrics(told.get("metrics")):
-            rows.append(told | {"id": str(told.get("id")), "reason": "", "shown": told["metrics"]})
-            if told["result"] == result["kappa"]:
+    for proposal in log["proposals"]:
+        if proposal.get("verdict") in tuple(Verdict) and is_metrics(proposal.get("metrics")):
+            rows.append(
+                proposal
+                | {"id": str(proposal.get("id")), "reason": "", "shown": proposal["metrics"]}
+            )
+            if proposal["result"] == result["kappa"]:
                 return log["metrics"], rows
     return None
 
 
-def _wins(chain: Sequence[Record]) -> Account:
+def _history_from_chain(chain: Sequence[Record]) -> History:
     """With no log of the run, only its signed results are known."""
     run = chain[0]["trace"]["run"]
     wins = [r for r in reversed(chain) if r.get("type") == RESULT and r["trace"]["run"] == run]
@@ -110,7 +117,7 @@ def _wins(chain: Sequence[Record]) -> Account:
     return wins[0]["trace"]["against"], rows
 
 
-def _front(objective: Objective, rows: Sequence[Data]) -> list[Data]:
+def _pareto_front(objective: Objective, rows: Sequence[Data]) -> list[Data]:
     front: list[Metrics] = []
     for won in (row["metrics"] for row in rows if row["verdict"] == Verdict.VALIDATED):
         if not any(objective.covers(old, won) for old in front):
@@ -122,9 +129,11 @@ def _proposals(ledger: Ledger, run: str, rows: Sequence[Data]) -> Data:
     """Reasoning and diffs while there is room: wins, then mirages, then the rest, newest first."""
     found: Data = {}
     room = MOST_DIFFS
-    turn = {Verdict.VALIDATED: 0, Verdict.MIRAGE: 1}
+    priority = {Verdict.VALIDATED: 0, Verdict.MIRAGE: 1}
     newest_first = rows[::-1]
-    for row in sorted(newest_first, key=lambda row: turn.get(row["verdict"], 2))[:MOST_PROPOSALS]:
+    for row in sorted(newest_first, key=lambda row: priority.get(row["verdict"], 2))[
+        :MOST_PROPOSALS
+    ]:
         name = row["id"].partition("/")[0]
         event = None if "finder" in row else ledger.event(run, "proposed", name)
         if "finder" not in (made := event.data if event else row):

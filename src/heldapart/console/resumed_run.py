@@ -1,4 +1,4 @@
-"""The process behind the Resume button: `python -m heldapart.console.carry RUN [all]`.
+"""The process behind the Resume button: `python -m heldapart.console.resumed_run RUN all|pause`.
 
 While a proposal waits, the run is parked, so it spends none of its time budget and a terminal can
 take it over. The console holds this process's standard input; when that closes, the run parks for
@@ -16,11 +16,11 @@ import heldapart
 _POLL_SECONDS = 0.2
 
 
-def carry(run: str, standing: bool) -> None:
+def resume_until_done(run: str, standing: bool) -> None:
     asked: list[heldapart.Pending] = []
     while True:
         asked.clear()
-        # Naming an approver ends any standing approval that an earlier sitting had.
+        # Naming an approver ends any standing approval that an earlier resume gave.
         parked = heldapart.resume(run, approve="all" if standing else asked.append)
         if parked.status != "paused" or not asked:
             return
@@ -30,19 +30,19 @@ def carry(run: str, standing: bool) -> None:
             return  # a terminal has taken it over
 
 
-def main(run: str, approve: str = "") -> int:
+def main(run: str, approve: str) -> int:
     console, errors = os.dup(0), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    def park_when_dismissed() -> None:
+    def stop_when_input_closes() -> None:
         os.read(console, 1)
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
     try:
-        threading.Thread(target=park_when_dismissed, daemon=True).start()
-        carry(run, approve == "all")
+        threading.Thread(target=stop_when_input_closes, daemon=True).start()
+        resume_until_done(run, approve == "all")
     except KeyboardInterrupt:
         pass
     except heldapart.HeldapartError as error:
