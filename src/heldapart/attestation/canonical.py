@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, NoReturn
 
 from heldapart.core.errors import BadInput
-from heldapart.core.files import decode
+from heldapart.core.text import decode_json
 
 MAX_DEPTH = 100
 MAX_INTEGER = 2**53 - 1
@@ -72,7 +72,7 @@ def parse_json(data: bytes, name: object) -> Any:
             refuse(f"{text[:30]} is not a finite number.")
         return value
 
-    text = decode(data, name)
+    text = decode_json(data, name)
     try:
         value = json.loads(
             text,

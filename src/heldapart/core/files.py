@@ -1,6 +1,5 @@
 """Reading and writing users' files: size limits, clear errors and atomic writes."""
 
-import io
 import os
 from pathlib import Path
 
@@ -33,8 +32,7 @@ def decode(data: bytes, name: object) -> str:
     try:
         return text.decode(data, text.UNICODE).text.replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeError:
-        line = text.first_bad_line(io.BytesIO(data), text.encoding_of(data))
-        raise BadInput(f"{name}, line {line}: this is not UTF-8.", "Save it as UTF-8.") from None
+        raise text.not_unicode(data, name) from None
 
 
 def read_text(path: Path, most: int = 16 * MB) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import re
 import tokenize
 from collections.abc import Sequence
@@ -70,6 +71,14 @@ def decode_source(data: bytes, name: str) -> Decoded:
     return _as_python(data, name) or decode(data)
 
 
+def decode_json(data: bytes, name: object) -> str:
+    """Read JSON as `json.loads` does. `verify` reads thousands, and `decode` would slow it."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeError:
+        raise not_unicode(data, name) from None
+
+
 def encode_like(text: str, original: bytes, name: str) -> bytes:
     """`text` in the encoding of `original`. Python source takes the one that `text` declares."""
     encoding, mark = decode_source(original, name).encoding, b""
@@ -96,6 +105,11 @@ def encoding_of(data: bytes) -> str:
 def unmarked_utf16(data: bytes) -> str | None:
     """The byte order of UTF-16 that has no mark, which the zero in its first character shows."""
     return ("utf-16-le" if data[0] else "utf-16-be") if data[:2].count(0) == 1 else None
+
+
+def not_unicode(data: bytes, name: object) -> BadInput:
+    line = first_bad_line(io.BytesIO(data), encoding_of(data))
+    return BadInput(f"{name}, line {line}: this is not UTF-8.", "Save it as UTF-8.")
 
 
 def first_bad_line(file: BinaryIO, encoding: str) -> int:
