@@ -27,7 +27,7 @@ def file_of(reference: str) -> str | None:
 
 
 class HarnessCode:
-    """Its modules can import their neighbours until `close`, and leave no trace after it.
+    """A harness's modules. They can import the files beside them, and `close` unloads all.
 
     What neither they nor heldapart's environment have is looked for in `packages`, the project's.
     """
