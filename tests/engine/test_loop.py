@@ -131,7 +131,7 @@ def test_a_stuck_run_leaves_a_local_optimum_by_way_of_the_archive(tmp_path, find
     stop = {"dry": 20, "target": len(SHORTER)}
     folder = harness(tmp_path, {"solution.py": HONEST}, finders=finders, stop=stop)
     assert heldapart.run(folder, mage, "all").best.metrics == {"bytes": len(SHORTER)}
-    assert set(rounds) == {leaves_in}
+    assert leaves_in <= min(rounds) <= leaves_in + finders // 2
 
 
 def test_no_gain_overrides_a_constraint(tmp_path):

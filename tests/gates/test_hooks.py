@@ -1,4 +1,4 @@
-"""What a gate can add: a proof, costs, scores, warnings, a diagnosis, and simpler counterexamples."""
+"""What a gate can add: a proof, costs, scores, warnings, a diagnosis, simpler counterexamples."""
 
 import inspect
 import itertools
@@ -48,7 +48,7 @@ def test_capabilities_follow_from_the_methods_unless_they_are_declared():
 
     setup = SimpleNamespace(options=SimpleNamespace(call="m:f"))
     assert kit.Gate(setup).capabilities == kit.Capabilities("m:f", "calls", divisible=True)
-    assert Own(setup).capabilities == kit.Capabilities(scores=True)
+    assert Own(setup).capabilities == kit.Capabilities(timing="ask", scores=True)
     assert Declared(setup).capabilities == kit.Capabilities(divisible=True)
 
 
@@ -130,7 +130,7 @@ COSTS = """
     uses_baseline = False
 
     def cost(self, candidate, given):
-        mean, salt = candidate.text().split()
+        mean, salt = candidate.text().split(",")
         luck = random.Random(f"{salt} {given}").uniform(-10, 10)
         return float(mean) + (luck if candidate.held else -int(salt))
 
@@ -157,12 +157,12 @@ BY_THE_ASK = """
 def test_luck_on_a_sampled_score_is_unproven_and_a_gain_is_signed(tmp_path, monkeypatch, body):
     secrets = (f"{n:064x}" for n in itertools.count())
     monkeypatch.setattr("heldapart.gap.seeds.new_secret", lambda: next(secrets))
-    folder = gated(tmp_path / "h", COSTS + body, files={"solution.py": "100 0"}, minimize="cost")
-    mage = Script(*(f"100.01 {salt}" for salt in range(1, 13)))
+    folder = gated(tmp_path / "h", COSTS + body, files={"solution.py": "100,0"}, minimize="cost")
+    mage = Script(*(f"100.01,{salt}" for salt in range(1, 13)))
     done = heldapart.run(folder, mage, "all", settings={"stop.dry": 99})
     assert done.verdicts.keys() == {"mirage", "unproven"}
 
-    proved = prove(folder, "94 3")
+    proved = prove(folder, "94,3")
     trace = heldapart.show(proved.kappa)["record"]["trace"]
     assert "batches of witnesses (paired p" in proved.reason
     assert (proved.baseline, proved.metrics) == (trace["against"], trace["metrics"])

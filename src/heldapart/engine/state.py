@@ -178,7 +178,9 @@ class RunState(Tally):
                 self._begin(began)
             case events.CaughtUp(id):
                 self.slots.pop(self.turn_of(id.finder)[0])
-                self.slots[id] = Slot(view=self.latest)
+                self.slots[id] = Slot(
+                    view=replace(self.latest, dry=self.fruitless.get(id.finder, 0))
+                )
             case events.Idled(id):
                 self.slots.setdefault(id, Slot()).idle = True
                 self._end_turn(id, False)
