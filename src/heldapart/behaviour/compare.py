@@ -1,0 +1,314 @@
+"""The first difference between two observations, in one line. This runs outside the sandbox."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from . import nodes
+from .matching import NO_SECOND, Matcher, Mismatch, excerpts
+from .render import render
+from .rules import ASPECTS, Comparison
+from .sharing import EARLIER, MAX_PAIRS, PRIVATE, RESULT
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from .nodes import Face
+    from .observe import Observation
+
+_MOMENTS = ("by the time it returns", "by its first item", "in all")
+
+
+@dataclass(frozen=True)
+class Difference:
+    aspect: str
+    """A name from `ASPECTS`, or `value` or `exception`."""
+    where: str
+    """Such as `result[2].price`, `stdout` or the name of a global."""
+    before: str
+    after: str
+    sentence: str
+    """What the candidate does, with no subject: "changes its argument …"."""
+
+
+def difference(
+    before: Observation,
+    after: Observation,
+    rules: Comparison = Comparison(),  # noqa: B008
+    again: Observation | None = None,
+) -> Difference | None:
+    """How the candidate's observation differs from the baseline's.
+
+    `again` is a second observation of the baseline: what differs between those two is masked.
+    """
+    try:
+        found = _Pair(before, after, rules, again).differences()
+        return next((one for one in found if one.aspect not in rules.waive), None)
+    except (TypeError, ValueError, LookupError, AttributeError, RecursionError):
+        # The observer shares a process with the candidate, so its report may be anything.
+        return Difference("value", RESULT, "", "", "gave an observation that cannot be read")
+
+
+class _Pair:
+    def __init__(
+        self, old: Observation, new: Observation, rules: Comparison, again: Observation | None
+    ) -> None:
+        self.old, self.new, self.rules, self.again = old, new, rules, again
+        self.matcher = Matcher(rules)
+
+    def differences(self) -> Iterator[Difference]:
+        old, again = self.old, self.again
+        if again is not None and _raised(again) != _raised(old):
+            return
+        yield from self._outcome()
+        if "raised" in old and not old["raised"]["explicit"]:
+            return  # how far a call got before an accident is no part of its behaviour
+        yield from self._arguments()
+        yield from self._sharing()
+        yield from self._consumed()
+        yield from self._printed()
+        yield from self._entries("warnings", "warns")
+        yield from self._entries("logs", "logs")
+        yield from self._files()
+        yield from self._globals()
+        yield from self._interpreter()
+        yield from self._repeats()
+
+    def _parts(self, key: str) -> Iterator[tuple[str, Any, Any, Any]]:
+        """(name, baseline's, candidate's, baseline's second) for each entry that is not the same."""
+        old, new = self.old.get(key, {}), self.new.get(key, {})
+        for name in dict.fromkeys([*old, *new]):
+            second = NO_SECOND if self.again is None else self.again.get(key, {}).get(name)
+            if second is NO_SECOND or (second is None) == (old.get(name) is None):
+                yield name, old.get(name), new.get(name), second
+
+    def _match(self, old: Face, new: Face, again: Face) -> Mismatch | None:
+        return Matcher(self.rules.for_answer(new)).first(old, new, again)
+
+    def _outcome(self) -> Iterator[Difference]:
+        old, new = self.old, self.new
+        if _raised(old) != _raised(new):
+            before, after = _ending(old), _ending(new)
+            yield Difference("exception", RESULT, before, after, f"{after} where the baseline {before}")
+        elif "raised" in old:
+            said, says = old["raised"]["message"], new["raised"]["message"]
+            second = said if self.again is None else self.again["raised"]["message"]
+            is_compared = self.rules.messages and old["raised"]["explicit"]
+            if is_compared and self._text_differs(said, says, second):
+                before, after = excerpts(said, says)
+                sentence = f"raises {_raised(old)} with {after} where the baseline says {before}"
+                yield Difference("exception", "message", before, after, sentence)
+        else:
+            second = NO_SECOND if self.again is None else self.again.get("returned")
+            if found := self._match(old.get("returned"), new.get("returned"), second):
+                yield _mismatch(found.aspect, RESULT, found, "")
+
+    def _text_differs(self, old: str, new: str, again: Any) -> bool:
+        same = self.matcher.same_text
+        return (again is NO_SECOND or same(old, again, True)) and not same(old, new, True)
+
+    def _arguments(self) -> Iterator[Difference]:
+        for name, old, new, second in self._parts("arguments"):
+            changed = old is not None and name not in self.old.get("unchanged", ())
+            changes = new is not None and name not in self.new.get("unchanged", ())
+            if old is not None and new is not None:
+                if found := self._match(old, new, second):
+                    if nodes.form_of(old) == nodes.ITERATOR:
+                        lead = f"leaves other items in the iterator `{name}`: "
+                        yield _mismatch("iterators", name, found, lead)
+                    elif changed:
+                        lead = f"changes its argument `{name}` differently: "
+                        if not changes:
+                            lead = f"no longer changes its argument `{name}`: "
+                        yield _mismatch("arguments", name, found, lead)
+                    else:
+                        yield _mismatch("arguments", name, found, f"changes its argument `{name}`: ")
+            elif changes:
+                sentence = f"changes its argument `{name}` to {render(new)}; the baseline leaves it alone"
+                yield Difference("arguments", name, "unchanged", render(new), sentence)
+            elif changed:
+                sentence = f"leaves its argument `{name}` alone; the baseline changes it to {render(old)}"
+                yield Difference("arguments", name, render(old), "unchanged", sentence)
+
+    def _sharing(self) -> Iterator[Difference]:
+        old, new = self.old.get("sharing", []), self.new.get("sharing", [])
+        if self.again is not None and self.again.get("sharing", []) != old:
+            return
+        for path, first in new:
+            if len(old) > MAX_PAIRS and path != RESULT:
+                continue
+            if first.endswith(PRIVATE):
+                # Which private field holds it is the object's own affair.
+                if not any(_is_under(path, known) for known, _ in old):
+                    owner = first.removesuffix(PRIVATE)
+                    sentence = f"gives out {path}, which `{owner}` still holds; the baseline gives a copy"
+                    yield Difference("sharing", path, "a copy", f"held by {owner}", sentence)
+            elif _resolved(path, old) != _resolved(first, old):
+                other = first.replace(EARLIER, "an earlier call's result", 1) if _is_under(first, EARLIER) else first
+                sentence = f"makes {path} the same object as {other}; in the baseline they are two"
+                yield Difference("sharing", path, "its own object", other, sentence)
+        if [RESULT, "self"] in old and [RESULT, "self"] not in new:
+            sentence = "returns a copy where the baseline returns `self`"
+            yield Difference("sharing", RESULT, "self", "a copy", sentence)
+
+    def _consumed(self) -> Iterator[Difference]:
+        for name, old, new, second in self._parts("consumed"):
+            if old is None or new is None or second not in (NO_SECOND, old):
+                continue
+            moments = _MOMENTS if len(old) == len(new) == 3 else (_MOMENTS[0], _MOMENTS[2])
+            counts = (old, new) if len(moments) == 3 else ([old[0], old[-1]], [new[0], new[-1]])
+            for moment, took, takes in zip(moments, *counts, strict=True):
+                if took != takes:
+                    sentence = f"takes {takes} items from the iterator `{name}` {moment}; the baseline takes {took}"
+                    yield Difference("iterators", name, f"{took} taken", f"{takes} taken", sentence)
+
+    def _printed(self) -> Iterator[Difference]:
+        for stream, old, new, second in self._parts("printed"):
+            if self._text_differs(old or "", new or "", "" if second is None else second):
+                before, after = excerpts(old or "", new or "")
+                before, after = before if old else "nothing", after if new else "nothing"
+                sentence = f"prints {after} on {stream} where the baseline prints {before}"
+                yield Difference("printed", stream, before, after, sentence)
+
+    def _entries(self, key: str, verb: str) -> Iterator[Difference]:
+        def lines(observation: Observation) -> list[str]:
+            entries = observation.get(key, ())
+            return [self.matcher.masked(" ".join(map(str, e[:-1])) + f": {e[-1]}", True) for e in entries]
+
+        old, new = lines(self.old), lines(self.new)
+        if old != new and (self.again is None or lines(self.again) == old):
+            same = next((i for i, pair in enumerate(zip(old, new, strict=False)) if len({*pair}) > 1), min(len(old), len(new)))
+            nothing = "nothing more" if same else "nothing"
+            before = render(old[same], 100) if same < len(old) else nothing
+            after = render(new[same], 100) if same < len(new) else nothing
+            yield Difference(key, key, before, after, f"{verb} {after} where the baseline {verb} {before}")
+
+    def _files(self) -> Iterator[Difference]:
+        def written(observation: Observation) -> dict[str, Any]:
+            files = observation.get("files", {})
+            return {self.matcher.masked(path, False): text for path, text in files.items()}
+
+        old, new = written(self.old), written(self.new)
+        again = old if self.again is None else written(self.again)
+        if old.keys() != again.keys():
+            return
+        for path in dict.fromkeys([*old, *new]):
+            if type(old.get(path)) is str and type(new.get(path)) is str:
+                if self._text_differs(old[path], new[path], again[path] or ""):
+                    before, after = excerpts(old[path], new[path])
+                    sentence = f"writes {after} to {path} where the baseline writes {before}"
+                    yield Difference("files", path, before, after, sentence)
+            elif old.get(path, False) != new.get(path, False):
+                before, after = _done_to(path, old), _done_to(path, new)
+                sentence = f"{after} {path}; the baseline {before} it"
+                yield Difference("files", path, before, after, sentence)
+
+    def _globals(self) -> Iterator[Difference]:
+        for name, old, new, second in self._parts("globals"):
+            if old is None:
+                if name in self.old.get("watched", [] if "watched" in self.new else [name]):
+                    after = render(new["now"])
+                    sentence = f"changes the global `{name}` to {after}; the baseline leaves it alone"
+                    yield Difference("globals", name, "unchanged", after, sentence)
+            elif new is None:
+                before = render(old["now"])
+                sentence = f"leaves the global `{name}` alone; the baseline changes it to {before}"
+                yield Difference("globals", name, before, "unchanged", sentence)
+            else:
+                found = [self._match(old[key], new[key], second if second is NO_SECOND else second[key]) for key in ("now", "by")]
+                if found[0] and found[1]:
+                    yield _mismatch("globals", name, found[0], f"changes the global `{name}` differently: ")
+
+    def _interpreter(self) -> Iterator[Difference]:
+        old, new = self.old.get("interpreter", {}), self.new.get("interpreter", {})
+        again = old if self.again is None else self.again.get("interpreter", {})
+        for name in dict.fromkeys([*old, *new]):
+            if old.get(name, ...) == again.get(name, ...) != new.get(name, ...):
+                before, after = _setting(name, old), _setting(name, new)
+                sentence = f"leaves {name} {after}; the baseline leaves it {before}"
+                yield Difference("interpreter", name, before, after, sentence)
+
+    def _repeats(self) -> Iterator[Difference]:
+        old, new = self.old.get("repeats"), self.new.get("repeats")
+        if old is None or new is None or "repeats" in self.rules.waive:
+            return
+        leads = {
+            "again": "on a second call with equal arguments, ",
+            "altered": "once the caller has altered an earlier result, ",
+            "refilled": "when an argument that it has seen before has new content, ",
+        }
+        for key, lead in leads.items():
+            if key not in new or (key == "altered" and "sharing" in self.rules.waive):
+                continue
+            first, second = _once(self.old), None
+            if key == "again":
+                if self.again is not None:
+                    second = self.again.get("repeats", {}).get(key) or _once(self.again)
+                first = old.get(key) or first
+            elif old.get(key) is not None or (key == "refilled" and key not in old):
+                continue  # the baseline is not immune to this either
+            elif old.get("again") is not None and key not in old:
+                continue
+            if key == "refilled":
+                if new[key] is not None:
+                    found = difference(new[key]["expected"], new[key]["got"], self.rules)
+                else:
+                    found = None
+            else:
+                found = difference(first, new[key] or _once(self.new), self.rules, second)
+            if found:
+                aspect = found.aspect if found.aspect in ASPECTS else "repeats"
+                yield replace(found, aspect=aspect, sentence=lead + found.sentence)
+
+
+def _once(observation: Observation) -> Observation:
+    return {key: part for key, part in observation.items() if key != "repeats"}
+
+
+def _mismatch(aspect: str, root: str, found: Mismatch, lead: str) -> Difference:
+    where, before, after = root + found.path, found.before, found.after
+    if found.aspect == "order":
+        sentence = f"the keys of {where} come as {after} where the baseline's come as {before}"
+    else:
+        sentence = f"{where} is {after} where the baseline's is {before}"
+    if not lead:
+        lead = {"order": "orders its keys differently: ", "types": "returns another type: "}.get(aspect, "returns another value: ")
+    return Difference(aspect, where, before, after, lead + sentence)
+
+
+def _raised(observation: Observation) -> str | None:
+    return str(observation["raised"]["type"]) if "raised" in observation else None
+
+
+def _ending(observation: Observation) -> str:
+    if "raised" in observation:
+        message = observation["raised"]["message"]
+        return f"raises {_raised(observation)}" + (f"({render(message, 60)})" if message else "")
+    return f"returns {render(observation.get('returned'))}"
+
+
+def _done_to(path: str, files: dict[str, Any]) -> str:
+    if path not in files:
+        return "does not touch"
+    return "removes" if files[path] is None else "writes"
+
+
+def _setting(name: str, changes: dict[str, Any]) -> str:
+    if name not in changes:
+        return "as it was"
+    return "changed" if changes[name] == "changed" else f"at {render(changes[name])}"
+
+
+def _is_under(path: str, prefix: str) -> bool:
+    return path.startswith(prefix) and path[len(prefix) : len(prefix) + 1] in ("", ".", "[")
+
+
+def _resolved(path: str, pairs: list[list[str]]) -> str:
+    """The first path to the same object, by the sharing in `pairs`."""
+    for _ in range(20):
+        pair = next((pair for pair in pairs if _is_under(path, pair[0])), None)
+        if pair is None:
+            break
+        path = pair[1] + path[len(pair[0]) :]
+    return path
