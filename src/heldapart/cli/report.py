@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
 from heldapart.core.objective import Objective
-from heldapart.core.terminal import Line, Output, clip, figures, progress, short
+from heldapart.core.terminal import RATIOS, Line, Output, clip, figures, progress, short
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -21,7 +21,7 @@ EXIT = {"paused": 3, "blocked": 4}
 def watch(event: "Event") -> None:
     data = event.data
     if event.kind == "opened":
-        start = figures({name: v for name, v in data["metrics"].items() if name != "time"})
+        start = figures({name: v for name, v in data["metrics"].items() if name not in RATIOS})
         goal = f"{Objective.of(data['objective'])}{' from ' * bool(start)}{start}"
         progress(
             ("bold", f"Run {event.run}: {data['name']}, {goal}"),
@@ -63,7 +63,9 @@ def field(label: str, text: str) -> list[Line]:
 def summary(run: "Summary") -> list[Line]:
     lines: list[Line] = [("bold", f"Run {run.run} is {run.status}: {run.reason}".rstrip(": "))]
     if run.best:
-        is_held = any(run.baseline.get(n, v) != v for n, v in run.against.items() if n != "time")
+        is_held = any(
+            run.baseline.get(n, v) != v for n, v in run.against.items() if n not in RATIOS
+        )
         lines += field("Best", run.change + ", on the witnesses" * is_held)
     else:
         lines += field("Best", f"no validated gain over the baseline ({figures(run.baseline)})")

@@ -6,6 +6,7 @@ from typing import Any
 from heldapart.core.errors import BadInput
 from heldapart.core.figures import change
 from heldapart.core.objective import Metrics
+from heldapart.core.terminal import RATIOS
 from heldapart.engine.state import RunState
 from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal
@@ -119,7 +120,7 @@ def _start_on_last_draw(journal: Journal[RunState]) -> Metrics:
     if not (name := state.certified.result):
         return {}
     record = get(name)
-    sampled = set(record["witness"]["held"]) & set(state.opened.objective.factors) - {"time"}
+    sampled = set(record["witness"]["held"]) & set(state.opened.objective.factors) - {*RATIOS}
     start, trace = {m: record["trace"]["against"][m] for m in sampled}, record["trace"]
     while start and trace["beats"] not in (None, state.opened.start.result):
         trace = get(trace["beats"])["trace"]

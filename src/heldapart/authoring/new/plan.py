@@ -10,7 +10,7 @@ from heldapart.authoring.new.target import Target
 from heldapart.authoring.new.trials import Trial
 from heldapart.authoring.new.writing import harness_name, scalar
 from heldapart.engine.config.harness import Harness
-from heldapart.gap.acceptance import TIME
+from heldapart.gap.acceptance import CPU, TIME
 
 EXAMPLES = 10
 
@@ -31,7 +31,7 @@ class Plan:
 def config_text(folder: Path, model: Harness, target: Target, plan: Plan | None) -> str:
     """With no plan, it is a draft that only says where the function is."""
     metrics = model.config.minimize
-    aim = "faster" if TIME in metrics else "smaller"
+    aim = "faster" if {TIME, CPU} & set(metrics) else "smaller"
     lines: list[tuple[str, str]] = [
         (schema.POINTER, ""),
         (f"name: {scalar(harness_name(folder))}", ""),
