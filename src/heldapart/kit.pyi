@@ -7,6 +7,12 @@ from .attestation.records import check_kappa as check_kappa
 from .attestation.records import check_record as check_record
 from .attestation.records import check_signature as check_signature
 from .attestation.records import sign as sign
+from .behaviour.compare import Difference as Difference
+from .behaviour.compare import difference as difference
+from .behaviour.render import render as render
+from .behaviour.rules import ASPECTS as ASPECTS
+from .behaviour.rules import Comparison as Comparison
+from .behaviour.shipping import behaviour_files as behaviour_files
 from .core.brief import Brief as Brief
 from .core.brief import Diagnosis as Diagnosis
 from .core.brief import Feedback as Feedback

@@ -29,7 +29,7 @@ class Caller:
         return ([], built) if type(built) is dict else (built, {})
 
     def invoke(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        """The result, with all its work done: a coroutine has run, and an iterator's items exist."""
+        """The result with its work done: a coroutine has run, and an iterator's items exist."""
         result = finish(self.function(*args, **kwargs))
         if not is_iterator(result):
             return result

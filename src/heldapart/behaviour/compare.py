@@ -76,7 +76,7 @@ class _Pair:
         yield from self._repeats()
 
     def _parts(self, key: str) -> Iterator[tuple[str, Any, Any, Any]]:
-        """(name, baseline's, candidate's, baseline's second) for each entry that is not the same."""
+        """(name, baseline's, candidate's, baseline's second) for each entry of one part."""
         old, new = self.old.get(key, {}), self.new.get(key, {})
         for name in dict.fromkeys([*old, *new]):
             second = NO_SECOND if self.again is None else self.again.get(key, {}).get(name)
@@ -90,7 +90,9 @@ class _Pair:
         old, new = self.old, self.new
         if _raised(old) != _raised(new):
             before, after = _ending(old), _ending(new)
-            yield Difference("exception", RESULT, before, after, f"{after} where the baseline {before}")
+            yield Difference(
+                "exception", RESULT, before, after, f"{after} where the baseline {before}"
+            )
         elif "raised" in old:
             said, says = old["raised"]["message"], new["raised"]["message"]
             second = said if self.again is None else self.again["raised"]["message"]
@@ -123,12 +125,18 @@ class _Pair:
                             lead = f"no longer changes its argument `{name}`: "
                         yield _mismatch("arguments", name, found, lead)
                     else:
-                        yield _mismatch("arguments", name, found, f"changes its argument `{name}`: ")
+                        yield _mismatch(
+                            "arguments", name, found, f"changes its argument `{name}`: "
+                        )
             elif changes:
-                sentence = f"changes its argument `{name}` to {render(new)}; the baseline leaves it alone"
+                sentence = (
+                    f"changes its argument `{name}` to {render(new)}; the baseline leaves it alone"
+                )
                 yield Difference("arguments", name, "unchanged", render(new), sentence)
             elif changed:
-                sentence = f"leaves its argument `{name}` alone; the baseline changes it to {render(old)}"
+                sentence = (
+                    f"leaves its argument `{name}` alone; the baseline changes it to {render(old)}"
+                )
                 yield Difference("arguments", name, render(old), "unchanged", sentence)
 
     def _sharing(self) -> Iterator[Difference]:
@@ -142,10 +150,16 @@ class _Pair:
                 # Which private field holds it is the object's own affair.
                 if not any(_is_under(path, known) for known, _ in old):
                     owner = first.removesuffix(PRIVATE)
-                    sentence = f"gives out {path}, which `{owner}` still holds; the baseline gives a copy"
+                    sentence = (
+                        f"gives out {path}, which `{owner}` still holds; the baseline gives a copy"
+                    )
                     yield Difference("sharing", path, "a copy", f"held by {owner}", sentence)
             elif _resolved(path, old) != _resolved(first, old):
-                other = first.replace(EARLIER, "an earlier call's result", 1) if _is_under(first, EARLIER) else first
+                other = (
+                    first.replace(EARLIER, "an earlier call's result", 1)
+                    if _is_under(first, EARLIER)
+                    else first
+                )
                 sentence = f"makes {path} the same object as {other}; in the baseline they are two"
                 yield Difference("sharing", path, "its own object", other, sentence)
         if [RESULT, "self"] in old and [RESULT, "self"] not in new:
@@ -160,7 +174,10 @@ class _Pair:
             counts = (old, new) if len(moments) == 3 else ([old[0], old[-1]], [new[0], new[-1]])
             for moment, took, takes in zip(moments, *counts, strict=True):
                 if took != takes:
-                    sentence = f"takes {takes} items from the iterator `{name}` {moment}; the baseline takes {took}"
+                    sentence = (
+                        f"takes {takes} items from the iterator `{name}` {moment}; "
+                        f"the baseline takes {took}"
+                    )
                     yield Difference("iterators", name, f"{took} taken", f"{takes} taken", sentence)
 
     def _printed(self) -> Iterator[Difference]:
@@ -174,15 +191,23 @@ class _Pair:
     def _entries(self, key: str, verb: str) -> Iterator[Difference]:
         def lines(observation: Observation) -> list[str]:
             entries = observation.get(key, ())
-            return [self.matcher.masked(" ".join(map(str, e[:-1])) + f": {e[-1]}", True) for e in entries]
+            return [
+                self.matcher.masked(" ".join(map(str, e[:-1])) + f": {e[-1]}", True)
+                for e in entries
+            ]
 
         old, new = lines(self.old), lines(self.new)
         if old != new and (self.again is None or lines(self.again) == old):
-            same = next((i for i, pair in enumerate(zip(old, new, strict=False)) if len({*pair}) > 1), min(len(old), len(new)))
+            same = next(
+                (i for i, pair in enumerate(zip(old, new, strict=False)) if len({*pair}) > 1),
+                min(len(old), len(new)),
+            )
             nothing = "nothing more" if same else "nothing"
             before = render(old[same], 100) if same < len(old) else nothing
             after = render(new[same], 100) if same < len(new) else nothing
-            yield Difference(key, key, before, after, f"{verb} {after} where the baseline {verb} {before}")
+            yield Difference(
+                key, key, before, after, f"{verb} {after} where the baseline {verb} {before}"
+            )
 
     def _files(self) -> Iterator[Difference]:
         def written(observation: Observation) -> dict[str, Any]:
@@ -209,16 +234,23 @@ class _Pair:
             if old is None:
                 if name in self.old.get("watched", [] if "watched" in self.new else [name]):
                     after = render(new["now"])
-                    sentence = f"changes the global `{name}` to {after}; the baseline leaves it alone"
+                    sentence = (
+                        f"changes the global `{name}` to {after}; the baseline leaves it alone"
+                    )
                     yield Difference("globals", name, "unchanged", after, sentence)
             elif new is None:
                 before = render(old["now"])
                 sentence = f"leaves the global `{name}` alone; the baseline changes it to {before}"
                 yield Difference("globals", name, before, "unchanged", sentence)
             else:
-                found = [self._match(old[key], new[key], second if second is NO_SECOND else second[key]) for key in ("now", "by")]
+                found = [
+                    self._match(old[key], new[key], second if second is NO_SECOND else second[key])
+                    for key in ("now", "by")
+                ]
                 if found[0] and found[1]:
-                    yield _mismatch("globals", name, found[0], f"changes the global `{name}` differently: ")
+                    yield _mismatch(
+                        "globals", name, found[0], f"changes the global `{name}` differently: "
+                    )
 
     def _interpreter(self) -> Iterator[Difference]:
         old, new = self.old.get("interpreter", {}), self.new.get("interpreter", {})
@@ -273,7 +305,9 @@ def _mismatch(aspect: str, root: str, found: Mismatch, lead: str) -> Difference:
     else:
         sentence = f"{where} is {after} where the baseline's is {before}"
     if not lead:
-        lead = {"order": "orders its keys differently: ", "types": "returns another type: "}.get(aspect, "returns another value: ")
+        lead = {"order": "orders its keys differently: ", "types": "returns another type: "}.get(
+            aspect, "returns another value: "
+        )
     return Difference(aspect, where, before, after, lead + sentence)
 
 

@@ -9,7 +9,20 @@ from .builtin import SCALARS, snapshot
 from .classes import Layout, Layouts, type_name
 from .iterators import is_iterator, synchronous
 from .libraries import digest, known_face
-from .nodes import BELOW, BYTES, CUT, CYCLE, DEEP, ITERATOR, MAPPING, OBJECT, SEQUENCE, SET, VALUE, unread
+from .nodes import (
+    BELOW,
+    BYTES,
+    CUT,
+    CYCLE,
+    DEEP,
+    ITERATOR,
+    MAPPING,
+    OBJECT,
+    SEQUENCE,
+    SET,
+    VALUE,
+    unread,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -141,7 +141,11 @@ class Matcher:
         return Mismatch("value", "", f"{_length(old)} items long", f"{_length(new)} items long")
 
     def _rest_differs(self, old: Face, new: Face, again: Face) -> bool:
-        if self._rules.tolerance or self._rules.absolute or nodes.form_of(old) != nodes.form_of(new):
+        if (
+            self._rules.tolerance
+            or self._rules.absolute
+            or nodes.form_of(old) != nodes.form_of(new)
+        ):
             return False
         is_stable = again is NO_SECOND or again == old
         return is_stable and None not in (old[2][1], new[2][1]) and old[2] != new[2]
@@ -176,7 +180,9 @@ class Matcher:
             for label in (*before, *after):
                 if label not in before or label not in after:
                     key, value = before.get(label) or after[label]
-                    sides = ("absent", render(value)) if label in after else (render(value), "absent")
+                    sides = (
+                        ("absent", render(value)) if label in after else (render(value), "absent")
+                    )
                     return Mismatch("value", f"[{render(key, 40)}]", sides[0], sides[1])
         for label, (key, value) in before.items():
             if label in after and (second is None or label in second):
@@ -185,7 +191,9 @@ class Matcher:
                     return _under(f"[{render(key, 40)}]", found)
         is_ordered = "order" not in self._rules.waive and list(second or before) == list(before)
         if is_ordered and list(before) != list(after):
-            start = next(i for i, pair in enumerate(zip(before, after, strict=True)) if len({*pair}) > 1)
+            start = next(
+                i for i, pair in enumerate(zip(before, after, strict=True)) if len({*pair}) > 1
+            )
             keys = [render([nodes.SEQUENCE, "list", side[0][start:]], 60) for side in (old, new)]
             return Mismatch("order", "", keys[0], keys[1])
         return None
@@ -231,7 +239,9 @@ class Matcher:
             elif found := self.first(value, after[name], second[name] if second else NO_SECOND):
                 if old[0] == nodes.ITERATOR:
                     return Mismatch("value", "", _ending(old), _ending(new))
-                return _under(f".{name}", replace(found, aspect="types") if name == "dtype" else found)
+                return _under(
+                    f".{name}", replace(found, aspect="types") if name == "dtype" else found
+                )
         return None
 
 
@@ -249,12 +259,18 @@ def _is_unread(node: Face) -> bool:
 
 
 def _is_scalar_like(node: Face) -> bool:
-    return node[1] in ("complex", "range", "slice") or list(nodes.attributes_of(node)) == ["dtype"] and node[1].startswith("numpy.")
+    return node[1] in ("complex", "range", "slice") or (
+        list(nodes.attributes_of(node)) == ["dtype"] and node[1].startswith("numpy.")
+    )
 
 
 def _bare(face: Face) -> Face:
     """The number or text in a NumPy scalar, or in an instance of a subclass."""
-    if nodes.form_of(face) == nodes.SEQUENCE and face[1].startswith("numpy.") and _is_scalar_like(face):
+    if (
+        nodes.form_of(face) == nodes.SEQUENCE
+        and face[1].startswith("numpy.")
+        and _is_scalar_like(face)
+    ):
         return face[2][0]
     if nodes.form_of(face) == nodes.VALUE and face[1] != "int":
         return nodes.attributes_of(face).get("value", face[2])

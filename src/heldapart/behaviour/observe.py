@@ -116,7 +116,10 @@ class Watch:
         """False leaves out `returned` for built-in data, which the caller then sends itself."""
         self._named = {
             name: value
-            for name, value in (*zip(parameters(function, len(args)), args, strict=True), *kwargs.items())
+            for name, value in (
+                *zip(parameters(function, len(args)), args, strict=True),
+                *kwargs.items(),
+            )
             if type(value) not in ATOMS
         }
 

@@ -249,7 +249,9 @@ class Capture(Listener):
             frame: Any = sys._getframe(1)
             while frame.f_back and frame.f_globals.get("__name__") == "logging":
                 frame = frame.f_back
-            return bool(frame.f_code.co_filename.startswith(self._folder) or is_enabled(logger, level))
+            return bool(
+                frame.f_code.co_filename.startswith(self._folder) or is_enabled(logger, level)
+            )
 
         return hook
 

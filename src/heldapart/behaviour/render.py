@@ -15,8 +15,22 @@ if TYPE_CHECKING:
     from .nodes import Face
 
 _CODES = {
-    **{"b1": "?", "f2": "e", "f4": "f", "f8": "d", "c8": "f", "c16": "d", "m8": "q", "M8": "q"},
-    **{"i1": "b", "i2": "h", "i4": "i", "i8": "q", "u1": "B", "u2": "H", "u4": "I", "u8": "Q"},
+    "b1": "?",
+    "f2": "e",
+    "f4": "f",
+    "f8": "d",
+    "c8": "f",
+    "c16": "d",
+    "m8": "q",
+    "M8": "q",
+    "i1": "b",
+    "i2": "h",
+    "i4": "i",
+    "i8": "q",
+    "u1": "B",
+    "u2": "H",
+    "u4": "I",
+    "u8": "Q",
 }
 _BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "dict": "{}"}
 
@@ -55,10 +69,12 @@ def _pieces(face: Face) -> Iterator[str]:
         data = repr(bytes.fromhex(content[:400].partition("…")[0]))
         yield data if name == "bytes" else f"{name}({data})"
     elif form == nodes.ARRAY:
-        yield from _joined(f"array({'×'.join(map(str, content[1]))}: ", _each(array_items(content)), ")")
+        yield from _joined(
+            f"array({'×'.join(map(str, content[1]))}: ", _each(array_items(content)), ")"
+        )
     elif form == nodes.OBJECT:
         yield from _object(name, attributes)
-    elif nodes.form_of(content) == nodes.UNREAD:
+    elif content == nodes.unread():
         yield f"{name}(…)"
     elif "_fields" in attributes:
         yield from _object(name, dict(zip(attributes["_fields"].split(), content, strict=False)))
@@ -75,7 +91,9 @@ def _value(name: str, content: Any, is_member: bool) -> str:
 
 
 def _object(name: str, attributes: dict[str, Face]) -> Iterator[str]:
-    shown = {n: a for n, a in attributes.items() if n[:1] != "_" and nodes.form_of(a) != nodes.UNREAD}
+    shown = {
+        n: a for n, a in attributes.items() if n[:1] != "_" and nodes.form_of(a) != nodes.UNREAD
+    }
     if not shown and type(text := attributes.get("__repr__")) is str:
         yield text if text.isprintable() else repr(text)
         return

@@ -26,7 +26,9 @@ _MAX_ALTERED = 30
 _MARK = "<altered>"
 
 
-def repeat(observer: Observer, first: Watch, make_arguments: Callable[[], Arguments]) -> Observation:
+def repeat(
+    observer: Observer, first: Watch, make_arguments: Callable[[], Arguments]
+) -> Observation:
     """Repeat the call that `first` watched."""
     layouts = observer.reader(probe=False).layouts
     expected = _comparable(observer, first)

@@ -136,7 +136,9 @@ def settings() -> dict[str, Any]:
     return found
 
 
-def changed_settings(before: dict[str, Any], imported: bool, seeded: bool = False) -> dict[str, Any]:
+def changed_settings(
+    before: dict[str, Any], imported: bool, seeded: bool = False
+) -> dict[str, Any]:
     """What differs from `before`. Imports change some settings, so after one those are left out.
 
     Unless the generators were `seeded`, all that is known of them is that they were used.
