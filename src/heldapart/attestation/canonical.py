@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, NoReturn
 
 from heldapart.core.errors import BadInput
-from heldapart.core.files import decode
+from heldapart.core.text import decode_json
 
 MAX_DEPTH = 100
 MAX_INTEGER = 2**53 - 1
@@ -72,7 +72,7 @@ def parse_json(data: bytes, name: object) -> Any:
             refuse(f"{text[:30]} is not a finite number.")
         return value
 
-    text = decode(data, name)
+    text = decode_json(data, name)
     try:
         value = json.loads(
             text,
@@ -118,7 +118,11 @@ def _encoded(value: Any, depth: int) -> bytes:
 
 
 def _text(value: Any, depth: int) -> str:
-    """Where Python already writes a value as RFC 8785 does, that is several times faster."""
+    """Write the common values here, and leave the others to the rfc8785 package.
+
+    With that package alone, `verify` needs a fifth more CPU for a long chain, and misses the
+    target of benchmarks/chain.py.
+    """
     kind = type(value)
     if kind is dict or kind is list or kind is tuple:
         if (depth := depth + 1) > MAX_DEPTH:

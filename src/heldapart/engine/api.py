@@ -17,6 +17,7 @@ from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.interpreter import recall_python, remember_python
 from heldapart.engine.config.load import HarnessSpec, find_harness, harness_of_run
 from heldapart.engine.context import MODES, Context, Options
+from heldapart.engine.evaluation.variety import distinct_warnings
 from heldapart.engine.loop import drive
 from heldapart.engine.propose import brief_for
 from heldapart.engine.search.finders import FUNCTION, MageSpec
@@ -170,7 +171,7 @@ def prove(
         baseline=baseline | against,
         change=change(against, last.metrics, state.opened.objective),
         details=last.details or {},
-        warnings=last.warnings or [],
+        warnings=distinct_warnings([*state.opened.warnings, *(last.warnings or ())]),
     )
 
 

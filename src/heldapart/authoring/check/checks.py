@@ -17,7 +17,7 @@ from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.evaluation import banks
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.selftest import try_gate
-from heldapart.engine.evaluation.variety import ANSWERED, weaknesses
+from heldapart.engine.evaluation.variety import ANSWERED, distinct_warnings, weaknesses
 from heldapart.gap import exposure
 from heldapart.gap.seeds import new_secret, stream
 from heldapart.gap.sources import Bank
@@ -135,9 +135,7 @@ def _check_witnesses(
     if is_tested:
         drawn = [*evaluator.answered(drawn[:ANSWERED], seed), *drawn[ANSWERED:]]
     warnings += weaknesses(evaluator, drawn, seed)
-    # The same warning may come of two samples, with other figures after its colon.
-    distinct = {warning.partition(":")[0]: warning for warning in warnings if warning}
-    checked.add("witnesses", "warning", *distinct.values())
+    checked.add("witnesses", "warning", *(distinct := distinct_warnings(warnings)))
     if not distinct:
         checked.add("witnesses", "ok", banks.reach(evaluator, ledger))
 
