@@ -28,6 +28,8 @@ from .engine.queries import proposals as proposals
 from .engine.queries import show as show
 from .engine.queries import status as status
 from .engine.summary import Summary as Summary
+from .harnesses.repository.api import Vetted as Vetted
+from .harnesses.repository.api import vet as vet
 from .ledger.store import Event as Event
 from .results.compare import compare as compare
 from .results.deliver.files import Applied as Applied

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .mutations import CHANGES, Hints, Indexed, Once, is_array, kinds_for, shrunk
 
-__all__ = ["Hints", "Indexed", "Once"]
+__all__ = ["Hints", "Indexed", "Once", "is_array", "kinds_for"]
 
 Path = tuple[int, ...]
 """Positions among `parts`, from the top down."""

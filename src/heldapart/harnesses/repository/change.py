@@ -23,7 +23,9 @@ class Change:
         # A change to a script or an example alone has to be run; beside the package's, it need not.
         self.python = code or [path for path in self.paths if path.endswith(".py")]
         self.others = [path for path in self.paths if path not in self.python]
-        self.unwatched = [p for p in self.others if is_compiled_source(p) or not layout.is_around(p)]
+        self.unwatched = [
+            p for p in self.others if is_compiled_source(p) or not layout.is_around(p)
+        ]
         """Data and compiled code of the package."""
         sources = list(filter(layout.is_source, candidate.sources))
         readmes = {name: before[name] for name in _READMES if name in before}
@@ -44,7 +46,9 @@ class Change:
         """What the processes of one side need to know of the change."""
         facts, own = self._facts, self._facts["sides"][side]
         is_placed = any(each["in_functions"] or each["affected"] for each in facts["sides"])
-        plan = Plan(mode, classes=facts["classes"], hints=facts["hints"], doctests=facts["doctests"])
+        plan = Plan(
+            mode, classes=facts["classes"], hints=facts["hints"], doctests=facts["doctests"]
+        )
         return replace(
             plan,
             changed=own["changed"],

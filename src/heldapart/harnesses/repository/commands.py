@@ -1,4 +1,4 @@
-"""A user's command line, made to run in a copy of the project and to name no path of this machine."""
+"""A user's command line, made to run in a copy of the project and to name no machine's path."""
 
 import os
 import re

@@ -33,7 +33,7 @@ class Suspect:
     function: str
     aspect: str
     rank: tuple[bool, bool, int]
-    """Lower for the one to show: a plain result before an attribute of one, and then the smaller."""
+    """Lower for the one to show: a plain result before an attribute, and then the smaller."""
 
     @property
     def id(self) -> str:
@@ -156,7 +156,7 @@ class Differences:
         return kept
 
     def _shrink(self, suspects: Sequence[Suspect]) -> list[Suspect]:
-        """Each round tries many smaller variants on both sides, and keeps the least that differs."""
+        """Each round tries smaller variants on both sides, and keeps the least that differs."""
         best = {suspect.id: suspect for suspect in suspects}
         active = [s for s in suspects if not self._search.outcomes[CANDIDATE][s.trial].stopped]
         combined: list[Trial] = []

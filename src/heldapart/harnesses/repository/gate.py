@@ -134,11 +134,15 @@ class RepositoryGate(kit.Gate):
         version, line, seconds = self._version(subject, kept), self.options.workload, 0.0
         if line:
             if not any(name.startswith(BYTECODE) for name in kept):
-                version.kept |= version.compile(list(filter(self._layout.is_source, version.sources)))
+                version.kept |= version.compile(
+                    list(filter(self._layout.is_source, version.sources))
+                )
             seconds = workload.check(version, line)
         if stored:
             return Baseline(version, Results.from_bytes(stored), seconds)
-        known = Baseline(version, suite.run_baseline(version, self.options.tests, bool(line)), seconds)
+        known = Baseline(
+            version, suite.run_baseline(version, self.options.tests, bool(line)), seconds
+        )
         self._remember(known)
         return known
 
@@ -157,7 +161,7 @@ class RepositoryGate(kit.Gate):
 
     def _version(self, subject: kit.Subject, kept: Mapping[str, bytes]) -> Version:
         files = self.setup.baseline.files
-        copies = {path: files[other] for path, other in self.options.copies.items() if other in files}
+        copies = {
+            path: files[other] for path, other in self.options.copies.items() if other in files
+        }
         return Version(subject.with_files(copies), self.options, self.setup.limits.total, kept)
-
-

@@ -119,7 +119,8 @@ class Repository:
             start = stream.index(b"\n", position) + 1
             if not (size := stream[position:start].split()[-1]).isdigit():
                 raise kit.BadInput(
-                    f"This clone lacks {name} of commit {commit[:10]}.", "Run `git fetch --refetch`."
+                    f"This clone lacks {name} of commit {commit[:10]}.",
+                    "Run `git fetch --refetch`.",
                 )
             data, position = stream[start : start + int(size)], start + int(size) + 1
             if mode == _LINK:

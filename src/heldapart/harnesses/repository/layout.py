@@ -102,7 +102,9 @@ class Layout:
         return sorted(found)
 
     def _inner(self, path: str) -> str:
-        root = max((root for root in self.roots if path.startswith(f"{root}/")), key=len, default="")
+        root = max(
+            (root for root in self.roots if path.startswith(f"{root}/")), key=len, default=""
+        )
         return path[len(root) :].removeprefix("/")
 
 

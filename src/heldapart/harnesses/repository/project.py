@@ -34,7 +34,9 @@ class Project:
         start = Path(folder).resolve()
         self.repository = Repository(start)
         self.folder = _top_of_project(start, self.repository.top)
-        self._prefix = f"{self.folder.relative_to(self.repository.top).as_posix()}/".removeprefix("./")
+        self._prefix = f"{self.folder.relative_to(self.repository.top).as_posix()}/".removeprefix(
+            "./"
+        )
         self.settings = read_settings(self.folder, given)
         lines = {"tests": TESTS} | self.settings
         self.commands = {
@@ -95,7 +97,7 @@ class Project:
         added = [path for path in edited if path not in before and is_free(path)]
         candidate = {path: after[path] for path in (*artefact, *added) if path in after}
         files = before | shared
-        gate = {
+        gate: dict[str, Any] = {
             "repository": base,
             **({"head": head} if head else {}),
             **{what: command.line for what, command in self.commands.items()},
@@ -140,7 +142,9 @@ class Project:
         folders = [self._prefix + name for name in layout.packages({*before, *after})]
         shared = {
             name: kit.read_bytes(self.folder / name, MOST_BYTES)
-            for name in (path.removeprefix(self._prefix) for path in self.repository.ignored(folders))
+            for name in (
+                path.removeprefix(self._prefix) for path in self.repository.ignored(folders)
+            )
             if _GENERATED.fullmatch(name)
             and name not in before
             and name not in after

@@ -77,6 +77,8 @@ class Proving:
             "failing_before": len(before.named(FAILED)),
             "skipped": len(before.named(SKIPPED)),
         }
+        if not passing:
+            self._notes.append(f"`{self._options.tests}` ran no test.")
         if failing := before.named(FAILED):
             self._notes.append(
                 f"{_count(len(failing), 'test')} failed on the base too, and did not count, such "
@@ -93,7 +95,12 @@ class Proving:
         with kit.step("comparing the workload's output"):
             baseline, seed = self._baseline, self._workload_seed
             found = workload.compare(
-                baseline.version, self._candidate, line, seed, baseline.seconds, self._options.tolerance
+                baseline.version,
+                self._candidate,
+                line,
+                seed,
+                baseline.seconds,
+                self._options.tolerance,
             )
         self._findings += found.findings
         self._compared_output = found.is_compared
@@ -115,7 +122,9 @@ class Proving:
         for side in SIDES:
             changed = change.plan(side, "trace").changed
             ran[side].update(*(m for unit, m in results[side].ran(changed) if unit in counted))
-            ran[side].update(*(m for trace in traces[side : side + 1] for _, m in trace.ran(changed)))
+            ran[side].update(
+                *(m for trace in traces[side : side + 1] for _, m in trace.ran(changed))
+            )
         reach = change.reach([ran[side] | differences.tally.ran[side] for side in SIDES])
         is_open = not self._unaccepted() and differences.findings.keys() <= self._accepted
         if is_open and search.calls and self._unexcused(reach["unreached"]):
@@ -186,18 +195,23 @@ class Proving:
 
     def _claim(self, change: Change) -> str:
         counts = self._counts
-        said = [f"{_count(counts['tests'], 'test')} of the base still pass{'es' if counts['tests'] == 1 else ''}"]
+        said = []
+        if tests := counts["tests"]:
+            said.append(
+                f"{_count(tests, 'test')} of the base still {'pass' if tests > 1 else 'passes'}"
+            )
         if self._compared_output:
             said.append("the workload's output is the same")
         accepted = [finding.id for finding in self._findings]
+        calls = _count(counts["watched"], "watched call")
         said.append(
-            f"no {'other ' if accepted else ''}difference showed in "
-            f"{_count(counts['watched'], 'watched call')} and {_count(counts['variants'], 'variant')}"
+            f"no {'other ' if accepted else ''}difference showed in {calls} and "
+            f"{_count(counts['variants'], 'variant')}"
         )
         excused = [line["id"] for line in self._facts["unreached"]]
         if change.functions:
             said.append(f"every {'other ' if excused else ''}changed line ran")
-        sentence = f"{'; '.join(said)}."
+        sentence = f"{'; '.join(said).capitalize()}."
         if accepted or excused:
             sentence += f" Accepted as intended: {', '.join(dict.fromkeys(accepted + excused))}."
         if change.unwatched:

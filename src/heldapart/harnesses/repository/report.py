@@ -20,7 +20,9 @@ def headline(vetted: Vetted) -> str:
     if vetted.behaviour != "same":
         is_test = any(found["aspect"] == "test" for found in vetted.differences)
         said = {"differs": "the behaviour differs", "unknown": "the behaviour is unknown"}
-        return f"{vetted.verdict}: {'a test no longer passes' if is_test else said[vetted.behaviour]}"
+        return (
+            f"{vetted.verdict}: {'a test no longer passes' if is_test else said[vetted.behaviour]}"
+        )
     endings = {"no-gain": ", but not faster", "unproven": ", but the timing is unclear"}
     ending = endings.get(vetted.verdict, ", and faster" if "time" in vetted.metrics else "")
     return f"{vetted.verdict}: the same behaviour{ending}"
@@ -34,7 +36,9 @@ def text(vetted: Vetted) -> list[kit.Line]:
     for found in shown:
         origin = f"  from {kit.clip(found['origin'], 76)}" if found["origin"] else ""
         lines += ["", ("bold", f"  {found['id']}{origin}")]
-        lines += [f"    {step}" for step in _steps(found["call"], 2 if found is not shown[0] else None)]
+        lines += [
+            f"    {step}" for step in _steps(found["call"], 2 if found is not shown[0] else None)
+        ]
         lines += [("good", f"    before  {kit.clip(found['before'], 180)}")]
         lines += [("bad", f"    after   {kit.clip(found['after'], 180)}")]
     if rest := vetted.differences[_MOST_DIFFERENCES:]:
@@ -42,7 +46,9 @@ def text(vetted: Vetted) -> list[kit.Line]:
     if unreached := _unreached(vetted):
         lines += ["", ("bold", "  Nothing ran these changed lines:")]
         lines += [f"    {kit.clip(_line(line), _WIDTH - 4)}" for line in unreached[:_MOST_LINES]]
-        lines += [f"    and {len(unreached) - _MOST_LINES:,} more"] if unreached[_MOST_LINES:] else []
+        lines += (
+            [f"    and {len(unreached) - _MOST_LINES:,} more"] if unreached[_MOST_LINES:] else []
+        )
     lines += [""] if shown or unreached else []
     for label, said in _footer(vetted):
         lines += _field(label, said)
@@ -117,7 +123,9 @@ def _line(line: Mapping[str, Any]) -> str:
 
 
 def _steps(call: str, most: int | None) -> list[str]:
-    steps = [step if len(step) <= 200 else f"{step[:140]} … {step[-50:]}" for step in call.split("\n")]
+    steps = [
+        step if len(step) <= 200 else f"{step[:140]} … {step[-50:]}" for step in call.split("\n")
+    ]
     most = most or _MOST_STEPS
     return steps if len(steps) <= most + 1 else ["…", *steps[-most:]]
 

@@ -167,7 +167,7 @@ class Version:
         roots = roots.replace("/''", "")
         return (
             f'export PYTHONPATH="$PWD/{_SITE}":{roots} HELDAPART_ROOTS={roots} '
-            f'HELDAPART_PACKAGES={shlex.quote(" ".join(self._packages))} '
+            f"HELDAPART_PACKAGES={shlex.quote(' '.join(self._packages))} "
             'HELDAPART_SCRATCH="${PWD%/*}"'
         )
 

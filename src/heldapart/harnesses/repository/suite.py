@@ -114,7 +114,7 @@ def run_baseline(baseline: Version, line: str, may_be_empty: bool) -> Results:
 
 
 def broken(before: Results, after: Results, baseline: Version, candidate: Version) -> list[Finding]:
-    """The tests that no longer pass: twice on the candidate, while they pass again on the baseline."""
+    """The tests that fail twice on the candidate, and pass again on the baseline."""
     suspects = _regressed(before, after, before.named(PASSED))
     if not suspects:
         return []

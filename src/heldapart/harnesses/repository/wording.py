@@ -35,9 +35,17 @@ def _lines(text: Mapping[str, Any], sequel: str) -> list[str]:
     setup, call = list(text["setup"]), text["call"]
     kind, _, rest = sequel.partition(" ")
     if kind == "use":
-        return [*setup, rest.format(call)] if "pickle" in rest else [*setup, f"x = {call}", rest.format("x")]
+        return (
+            [*setup, rest.format(call)]
+            if "pickle" in rest
+            else [*setup, f"x = {call}", rest.format("x")]
+        )
     if kind == "agree":
-        return [*setup, f"x = {call}", "x == y, hash(x) == hash(y)  # y: its arguments, and x again"]
+        return [
+            *setup,
+            f"x = {call}",
+            "x == y, hash(x) == hash(y)  # y: its arguments, and x again",
+        ]
     if kind == "method":
         return [*setup, _method(call, rest.split()[0], text.get("sample", "…"))]
     if kind == "alter":
@@ -73,7 +81,9 @@ def _sides(old: Outcome, new: Outcome, difference: kit.Difference) -> tuple[str,
             f"has taken {text.split()[0]} of the iterator's items {when}".rstrip()
             for text in (difference.before, difference.after)
         )
-    lead = difference.sentence.partition(", ")[0] if is_repeat and ", " in difference.sentence else ""
+    lead = (
+        difference.sentence.partition(", ")[0] if is_repeat and ", " in difference.sentence else ""
+    )
     pair = _at(where, difference)
     return (f"{lead}: {pair[0]}", f"{lead}: {pair[1]}") if lead else pair
 
@@ -102,7 +112,7 @@ def _test(
     *setup, call = lines
     modules = [m for m in ("copy", "pickle", "weakref") if re.search(rf"\b{m}\.\w+\(", call)]
     imports = {*text["imports"], *(f"import {module}" for module in modules)}
-    returned = observation.get("returned")
+    returned: Any = observation.get("returned")
     is_iterator = isinstance(returned, list) and returned[0] == "iterator"
     if raised := observation.get("raised"):
         imports.add("import pytest")

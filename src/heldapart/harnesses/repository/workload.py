@@ -29,11 +29,11 @@ class Compared:
 
 
 def usage(run: Run) -> kit.Metrics:
-    return run.done.usage.metrics() if hasattr(run.done, "usage") else {"time": run.done.seconds}
+    return run.done.usage.metrics()
 
 
 def check(baseline: Version, line: str) -> float:
-    """The baseline's time. Raises `BadInput` unless the workload runs and is long enough to time."""
+    """The baseline's time. Raises `BadInput` unless it runs, and for long enough to time."""
     with kit.step("running the workload on the base"):
         run = baseline.time(line, 0)
     if run.done.fault or run.done.status:
@@ -42,7 +42,10 @@ def check(baseline: Version, line: str) -> float:
             "It has to work on both versions, from the project's top folder, with no network.",
         )
     seconds = usage(run)["time"]
-    if seconds < 10 * _SHORTEST and seconds - usage(baseline.time("python -c ''", 0))["time"] < _SHORTEST:
+    if (
+        seconds < 10 * _SHORTEST
+        and seconds - usage(baseline.time("python -c ''", 0))["time"] < _SHORTEST
+    ):
         raise kit.BadInput(
             f"The workload `{line}` is too short to time: it takes {seconds * 1000:.0f} ms, "
             "with Python's start.",
@@ -51,7 +54,9 @@ def check(baseline: Version, line: str) -> float:
     return seconds
 
 
-def compare(baseline: Version, candidate: Version, line: str, seed: int, seconds: float, tolerance: float) -> Compared:
+def compare(
+    baseline: Version, candidate: Version, line: str, seed: int, seconds: float, tolerance: float
+) -> Compared:
     def run(version: Version, mode: str, noise: int = 0) -> Run:
         return version.run(WORKLOAD, Plan(mode, noise=noise), seed, 60 + 100 * seconds)
 
@@ -77,8 +82,8 @@ def compare(baseline: Version, candidate: Version, line: str, seed: int, seconds
         is_compared = is_compared or bool(versions and any(versions[0][1]))
         if versions and (pair := _first_difference(*versions, tolerance)):
             verb = f"writes to {name}" if name else "prints"
-            said = [f"{verb} {kit.clip(text, 200) or 'no more'}" for text in pair]
-            findings.append(Finding(identify("output", name), "output", shown, *said, WORKLOAD))
+            was, now = (f"{verb} {kit.clip(text, 200) or 'no more'}" for text in pair)
+            findings.append(Finding(identify("output", name), "output", shown, was, now, WORKLOAD))
     return Compared(findings, results, is_compared)
 
 

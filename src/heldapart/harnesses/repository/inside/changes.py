@@ -115,7 +115,9 @@ def _definitions(body: Sequence[ast.stmt], scope: str = "") -> Iterator[tuple[st
                 yield scope, name.id, ast.dump(value) if value else ""
 
 
-def _redefined(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> tuple[set[str], set[str]]:
+def _redefined(
+    before: Mapping[str, bytes], after: Mapping[str, bytes]
+) -> tuple[set[str], set[str]]:
     """The names whose value at import may have changed, and the classes that have."""
     old, new = (
         Counter(row for source in files.values() for row in _definitions(ast.parse(source).body))
@@ -191,8 +193,10 @@ def _doctests(
             if isinstance(node, (ast.Module, ast.ClassDef, *_FUNCTIONS)):
                 name = getattr(node, "name", os.path.basename(path))
                 unit = f"doctest {path}:{getattr(node, 'lineno', 1)} {name}"
-                texts.append((name not in names, unit, modules[path], ast.get_docstring(node) or ""))
-    found = {}
+                texts.append(
+                    (name not in names, unit, modules[path], ast.get_docstring(node) or "")
+                )
+    found: dict[str, tuple[str, list[str]]] = {}
     for _, unit, module, text in sorted(texts):
         try:
             examples = doctest.DocTestParser().get_examples(text)

@@ -97,7 +97,9 @@ class _Writer:
         if value is None or kind in (bytes, bytearray, float, bool, complex, range, slice):
             return repr(value)
         if kind in (list, tuple, dict, set, frozenset, Once, Indexed):
-            return self._container(kind, [self.text(part, depth + 1) for part in parts(value)[:500]])
+            return self._container(
+                kind, [self.text(part, depth + 1) for part in parts(value)[:500]]
+            )
         if kind.__name__ == "ndarray" and value.size <= 200:
             self.imports.add("import numpy")
             shape = "" if value.size else f".reshape({value.shape})"
@@ -149,5 +151,7 @@ def _lambda(function: FunctionType) -> str | None:
         tree = ast.parse("".join(linecache.getlines(code.co_filename)))
     except (SyntaxError, ValueError):
         return None
-    found = [n for n in ast.walk(tree) if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno]
+    found = [
+        n for n in ast.walk(tree) if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno
+    ]
     return ast.unparse(found[0]) if len(found) == 1 else None

@@ -1,4 +1,4 @@
-"""Runs the examples in the baseline's docstrings, for their calls. What they print is not checked."""
+"""Runs the examples in the baseline's docstrings, for their calls, whatever they print."""
 
 import contextlib
 import importlib

@@ -37,7 +37,7 @@ class Editor:
             if not (call := variants.at(value, edit.path)):
                 raise Misfit
             try:
-                value = variants.replaced(value, edit.path, _edited(*call, edit))
+                value = variants.replaced(value, edit.path, _edited(call[0], call[1], edit))
             except LookupError:
                 raise Misfit from None
         return variants.copied(value)  # type: ignore[no-any-return]

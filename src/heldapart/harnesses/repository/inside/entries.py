@@ -95,7 +95,11 @@ class Entry:
         function = self.function
         real = function.__code__
         twin = self.plain = FunctionType(
-            real, function.__globals__, function.__name__, function.__defaults__, function.__closure__
+            real,
+            function.__globals__,
+            function.__name__,
+            function.__defaults__,
+            function.__closure__,
         )
         twin.__kwdefaults__, twin.__qualname__ = function.__kwdefaults__, function.__qualname__
         code = _trampoline(len(real.co_freevars), bool(real.co_flags & inspect.CO_COROUTINE))
@@ -174,9 +178,9 @@ class Entries:
         for name, value in list(names.items()):
             is_listed = isinstance(offered, list | tuple) and name in offered
             is_own = "__path__" in names or _module_of(value) == module.__name__
-            if is_listed or (is_own and not name.startswith("_")):
-                if not self._exports.get(id(value), "").startswith(f"{module.__name__}:"):
-                    self._exports[id(value)] = f"{module.__name__}:{name}"
+            is_named = self._exports.get(id(value), "").startswith(f"{module.__name__}:")
+            if (is_listed or (is_own and not name.startswith("_"))) and not is_named:
+                self._exports[id(value)] = f"{module.__name__}:{name}"
 
     def _is_in_package(self, value: object) -> bool:
         module = _module_of(value)
@@ -217,9 +221,9 @@ class Entries:
         is_cached = type(value).__name__ == "_lru_cache_wrapper"
         is_compiled = type(value) is BuiltinFunctionType or "cython" in type(value).__name__
         can_wrap = is_cached or (is_compiled and kind == "function")
-        if not ((type(value) is FunctionType or can_wrap) and self._is_in_package(value)):
-            if not (kind == "closure" and type(value) is FunctionType):
-                return None
+        is_function = type(value) is FunctionType or can_wrap
+        if not is_function or not (kind == "closure" or self._is_in_package(value)):
+            return None
         entry = Entry(value, name, kind, owner, self._listener)
         self._entries[id(value)] = self._entries[id(entry.function)] = entry
         return entry

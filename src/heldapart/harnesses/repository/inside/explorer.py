@@ -19,7 +19,7 @@ from ....behaviour.iterators import forget_loops
 from ....behaviour.variants import Edit, Hints, Misfit
 from . import forks
 from .edits import Editor
-from .process import SCRATCH, number, wall_clock
+from .process import SCRATCH, number, work_clock
 from .scenario import Step, holds_state, with_iterators_read
 from .trials import Trials, Variant
 
@@ -40,7 +40,9 @@ def vary(watcher: "Watcher", key: str, step: Step) -> None:
 
 
 def _is_open_file(value: Any) -> bool:
-    return issubclass(type(value), io.BufferedReader | io.BufferedWriter | io.TextIOWrapper | io.FileIO)
+    return issubclass(
+        type(value), io.BufferedReader | io.BufferedWriter | io.TextIOWrapper | io.FileIO
+    )
 
 
 class _Explorer:
@@ -66,7 +68,7 @@ class _Explorer:
             if parent := self._variant(*row):
                 self._try(list(islice(self._smaller(parent), _MOST_SMALLER)), 3)
         if seconds := self._plan["explore"].get(self._key):
-            self._explore(wall_clock() + seconds, seconds)
+            self._explore(work_clock() + seconds, seconds)
 
     def _variant(self, form: str, edits: Sequence[Any], sequel: str) -> Variant | None:
         if form not in self._editors:
@@ -101,8 +103,8 @@ class _Explorer:
         for variant in corpus:
             self._is_new(variant)
         count = 0
-        while count < _MOST_VARIANTS and (not count or wall_clock() < deadline):
-            share = _BATCH // 2 if wall_clock() < deadline - seconds / 2 else 2
+        while count < _MOST_VARIANTS and (not count or work_clock() < deadline):
+            share = _BATCH // 2 if work_clock() < deadline - seconds / 2 else 2
             batch, waiting = waiting[:share], waiting[share:]
             drawn = (self._draw(corpus, sequels) for _ in range(10 * _BATCH))
             batch += islice(filter(None, drawn), _BATCH - len(batch))
@@ -155,13 +157,13 @@ class _Explorer:
     def _try(
         self, batch: Sequence[Variant], seconds: float = 0, deadline: float = float("inf")
     ) -> list[dict[str, Any]]:
-        deadline = wall_clock() + seconds if seconds else deadline
+        deadline = work_clock() + seconds if seconds else deadline
         limit, results = self._plan["patience"], []
         for start in range(0, len(batch), _BATCH):
             part = batch[start : start + _BATCH]
             is_shared = not self._plan["apart"] and not any(holds_state(v.value) for v in part)
             results += forks.each_in_a_fork(part, self._trials.run, limit, is_shared, deadline)
-            if wall_clock() > deadline:
+            if work_clock() > deadline:
                 break
         rows = [
             {

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from .process import wall_clock
+from .process import work_clock
 
 Job = TypeVar("Job")
 
@@ -43,7 +43,7 @@ def each_in_a_fork(
 ) -> list[dict[str, Any]]:
     """What `run` gives for each job, or why it was `stopped`. With `shared`, one fork runs many."""
     results: list[dict[str, Any]] = []
-    while len(results) < len(jobs) and (not results or wall_clock() < deadline):
+    while len(results) < len(jobs) and (not results or work_clock() < deadline):
         batch = jobs[len(results) :][: None if shared else 1]
         reading, writing = os.pipe()
         if not (child := _quiet_fork()):
@@ -58,7 +58,7 @@ def each_in_a_fork(
         found = [json.loads(line) for line in lines]
         if len(found) < len(batch) and not (found and "stopped" in found[-1]):
             reasons = {-signal.SIGPROF: "did not end", -signal.SIGALRM: "waited"}
-            found.append({"stopped": reasons.get(status, "ended the process")})  # type: ignore[call-overload]
+            found.append({"stopped": reasons.get(status, "ended the process")})
         results += found
     return results
 

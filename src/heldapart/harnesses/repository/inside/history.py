@@ -78,7 +78,9 @@ class History:
         def linked(value: Any) -> Any:
             if type(value) is _Made:
                 return Earlier(positions[value.steps[0][0]])
-            return rebuilt(value, [linked(part) for part in parts(value)]) if parts(value) else value
+            return (
+                rebuilt(value, [linked(part) for part in parts(value)]) if parts(value) else value
+            )
 
         steps = [*(needed[time] for time in sorted(needed)), frozen]
         return [replace(s, args=linked(s.args), kwargs=linked(s.kwargs)) for s in steps if needed]

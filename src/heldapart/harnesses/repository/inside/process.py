@@ -8,6 +8,7 @@ import json
 import marshal
 import os
 import random
+import resource
 import sys
 import time
 import zlib
@@ -33,6 +34,12 @@ current: "Process"
 # Tests replace these, and the records must not notice.
 _write, _dumps, _open = os.write, json.dumps, open
 cpu_clock, wall_clock = time.process_time, time.perf_counter
+
+
+def work_clock() -> float:
+    """Budgets go by CPU time, with the forks', so that a busy machine searches no less."""
+    forks = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return cpu_clock() + forks.ru_utime + forks.ru_stime + wall_clock() / 10
 
 
 def number(mark: str) -> int:
@@ -129,7 +136,7 @@ class Process:
         try:
             with _open(saved, "rb") as file:
                 code: CodeType = marshal.load(file)
-            _imp._fix_co_filename(code, path)
+            _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
         except (OSError, EOFError, ValueError):
             if is_probed:
                 code = self.tracer.instrument(source, path)

@@ -47,7 +47,9 @@ class _Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
-        is_file = isinstance(collector, pytest.File) and not collector.nodeid.endswith("__init__.py")
+        is_file = isinstance(collector, pytest.File) and not collector.nodeid.endswith(
+            "__init__.py"
+        )
         if self._here.selected is not None and is_file and collector.nodeid not in self._files:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None

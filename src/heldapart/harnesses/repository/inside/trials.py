@@ -55,7 +55,6 @@ class Trials:
         self._watcher, self._here = watcher, watcher.here
         self._observer = Observer(limit=LIMIT, roots=masks(watcher.here.root), seeded=True)
 
-
     def run(self, variant: Variant) -> dict[str, Any]:
         watcher, tracer = self._watcher, self._here.tracer
         random.seed(0)
@@ -94,7 +93,7 @@ class Trials:
         """The type of the exception that ended a call or its iterator, unless it was meant."""
         returned = observation.get("returned")
         end = nodes.attributes_of(returned).get("end")
-        if nodes.form_of(returned) == nodes.ITERATOR and nodes.form_of(end) and end[1] == "raises":
+        if nodes.form_of(returned) == nodes.ITERATOR and type(end) is list and end[1] == "raises":
             observation = self._observe(variant, {}, drains=True)
             if "raised" not in observation:
                 return str(end[2])
@@ -146,7 +145,8 @@ class Trials:
 
     def _prime(self, variant: Variant, value: list[Any]) -> None:
         """Afterwards the very lists and dicts that it was given hold the edited items."""
-        original, results = variants.copied(variant.unedited), []
+        original = variants.copied(variant.unedited)
+        results: list[Any] = []
         with contextlib.suppress(Exception):
             for step, call in zip(variant.steps, original, strict=True):
                 results.append(_call(step, call, results))
@@ -187,7 +187,9 @@ class Trials:
         if kind == "use":
             return self._call(lambda: USES[rest](first), [], {})
         if kind == "agree":
-            return self._call(lambda: agreement(first, [*args, step.function(*args, **kwargs)]), [], {})
+            return self._call(
+                lambda: agreement(first, [*args, step.function(*args, **kwargs)]), [], {}
+            )
         *place, name, index = rest.split()
         try:
             subject = args[int(place[0])] if place else first

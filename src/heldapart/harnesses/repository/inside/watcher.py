@@ -19,7 +19,7 @@ from ....behaviour.variants import size
 from . import describing, explorer
 from .entries import CONSTRUCTORS, Entries, Entry, inside
 from .history import History
-from .process import Process, cpu_clock, number, packed, wall_clock
+from .process import Process, cpu_clock, number, packed, work_clock
 from .scenario import LIMIT, Step, fingerprint, masks, random_state
 
 CHANGED, AFFECTED, LATER = 3, 2, 1
@@ -152,9 +152,9 @@ class Watcher:
             name, function = f"{kind.__name__}.{name}", f"{entry.owner.__name__}.{name}"
             if entry.name == "__call__" and (exported := self.entries.exported_as(args[0])):
                 name = function = exported.partition(":")[2]
-        if self._is_scouting and self._is_workload and cpu_clock() > _SCOUT_SECONDS[0]:
-            if self._has_reached or cpu_clock() > _SCOUT_SECONDS[1]:
-                self._leave()
+        patience = _SCOUT_SECONDS[0 if self._has_reached else 1]
+        if self._is_scouting and self._is_workload and cpu_clock() > patience:
+            self._leave()
         self._counts[name] += 1
         if self._counts[name] > _MOST_CALLS[self.plan["program"]] or os.getpid() != self._pid:
             return None
@@ -183,7 +183,7 @@ class Watcher:
         is_due = call.key in self._watched and self._seconds_watching < _WATCH_SECONDS
         if not (is_due and live and entry.name != "__hash__") or self._is_watching:
             return step, None, None
-        self._is_watching, call.began = True, wall_clock()
+        self._is_watching, call.began = True, work_clock()
         self._random = random_state()
         self._text = None
         if self.plan["describe"]:
@@ -214,7 +214,7 @@ class Watcher:
             self.history.note(step, args, made)
         if watch is not None:
             self._is_watching = False
-            self._seconds_watching += wall_clock() - call.began
+            self._seconds_watching += work_clock() - call.began
             if result is not NotImplemented:
                 state = random_state()
                 self.here.write(
