@@ -1,7 +1,9 @@
 """The trust rules of docs/architecture.md lead to the code, and the layout stays as it says."""
 
+import graphlib
 import re
 
+import grimp
 from support import ROOT
 
 SOURCE = ROOT / "src/heldapart"
@@ -20,10 +22,17 @@ def test_each_function_that_it_names_is_in_its_file():
     named = re.findall(r"`([\w.]+)` (?:in |\()`(\S+\.py)`", PAGE)
     assert len(named) > 20
     for name, path in named:
-        assert f"def {name.rpartition('.')[2]}(" in (SOURCE / path).read_text(), (name, path)
+        definition = rf"(def|class) {name.rpartition('.')[2]}\b"
+        assert re.search(definition, (SOURCE / path).read_text()), (name, path)
 
 
 def test_all_sql_is_in_the_ledger():
     sql = re.compile(r"import sqlite3|\.sql\(|ledger\.one\(")
     users = {path for path in SOURCE.rglob("*.py") if sql.search(path.read_text())}
     assert {path.parent.name for path in users} == {"ledger"}
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = grimp.build_graph("heldapart", cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)

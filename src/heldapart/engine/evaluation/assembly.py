@@ -8,21 +8,21 @@ from itertools import islice
 from pathlib import Path
 
 from heldapart.core.cases import Case
-from heldapart.core.errors import BadInput, HeldapartError
+from heldapart.core.errors import BadInput
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.gates import as_written, make_gate
 from heldapart.gap.acceptance import ACCURACY, METERED, Rules
 from heldapart.gap.casefiles import read_cases
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank, Generator
 from heldapart.models.calls import Calls
-from heldapart.registry import gates
-from heldapart.registry.code import HarnessCode, file_of
+from heldapart.registry.code import HarnessCode
 from heldapart.registry.plugins import unknown
 from heldapart.sandbox.policy import Policy
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.subject import Subject
-from heldapart.seats.swordsman.base import Gate, Setup
+from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.metrics import STATIC
 
 MOST_EXAMPLES = 10_000
@@ -56,7 +56,7 @@ def assemble(
     config, gap = harness.config, harness.config.gap
     code = stack.enter_context(
         contextlib.closing(
-            HarnessCode(harness.folder, _as_written(harness), harness.python.packages())
+            HarnessCode(harness.folder, as_written(harness), harness.python.packages())
         )
     )
     constraints = {name: b.model_dump(exclude_none=True) for name, b in config.constraints.items()}
@@ -162,50 +162,3 @@ def _load(
     if not (witnesses or harness.config.gap.cases) and gate.capabilities.makes_witnesses:
         return gate, Generator(gate.witness, f"{type(gate).__name__}.witness")
     return gate, None
-
-
-def make_gate(
-    harness: Harness, code: HarnessCode, wanted: Sequence[str], calls: Calls | None
-) -> Gate:
-    if harness.gate_kind == gates.CUSTOM:
-        kind = code.load(str(harness.config.gate[gates.CUSTOM]))
-        if not (isinstance(kind, type) and issubclass(kind, Gate)):
-            raise harness.source.error(
-                ("gate", gates.CUSTOM), "this is not a gate.", "Subclass heldapart.kit.Gate."
-            )
-    else:
-        kind = gates.gate_class(harness.gate_kind)
-    options, limits = harness.gate_options(kind), harness.config.limits
-    try:
-        gate: Gate = kind(
-            Setup(
-                options,
-                harness.baseline,
-                harness.folder,
-                _as_written(harness),
-                wanted,
-                limits,
-                calls,
-                harness.config.gap.ceiling,
-                code.load,
-                harness.held(),
-                python=harness.python,
-                rules_version=harness.rules_version,
-            )
-        )
-    except HeldapartError:
-        raise
-    except Exception as error:
-        problem = f"{kind.__name__} could not be set up: {type(error).__name__}: {error}"
-        raise harness.source.error(("gate",), problem) from None
-    return gate
-
-
-def _as_written(harness: Harness) -> dict[str, Path]:
-    """The harness's files, also under the spellings that its config uses, such as ./make.py."""
-    config = harness.config
-    references = [config.gap.witnesses, config.gate.get(gates.CUSTOM)]
-    written = [*(file_of(str(reference)) for reference in references), *config.gate.values()]
-    written += [file_of(str(value)) for value in config.gate.values()]
-    names = {entry: harness.name_of(entry) for entry in written if entry and isinstance(entry, str)}
-    return harness.files | {e: harness.files[n] for e, n in names.items() if n in harness.files}

@@ -24,7 +24,6 @@ class Host:
             "load": self._load,
             "call": self._call,
             "draw": self._draw,
-            "gate": self._gate,
         }
         self.calling_back: set[str] = set()
         """The operations that may have the candidate run, and so get a thread."""
@@ -82,11 +81,3 @@ class Host:
         witness, rng = self.functions[reference], random.Random()
         rng.setstate(state)
         return [[Case.of(witness(rng)).as_dict() for _ in range(count)], rng.getstate()]
-
-    def _gate(self, plan: Mapping[str, Any]) -> dict[str, Any]:
-        from heldapart.engine.evaluation.foreign.hosting import HostedGate
-
-        return HostedGate(self, plan).facts()
-
-
-step = Host().step

@@ -15,9 +15,9 @@ from heldapart.core.objective import Objective
 from heldapart.core.yamlfile import YamlFile
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.schema import Config
-from heldapart.engine.evaluation.assembly import make_gate
 from heldapart.engine.evaluation.foreign.host import Host
 from heldapart.engine.evaluation.foreign.wire import BATCH, pack_answer, unpack_answer
+from heldapart.engine.evaluation.gates import make_gate
 from heldapart.sandbox.meter import Usage
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.session import HOLD

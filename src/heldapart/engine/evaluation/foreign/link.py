@@ -27,7 +27,7 @@ from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.session import Session, job_for
 from heldapart.sandbox.subject import Subject
 
-_HOST = "heldapart.engine.evaluation.foreign.host:step"
+_HOST = "heldapart.engine.evaluation.foreign.main:step"
 _MOST_SESSIONS = 64
 _FOR_EVER = 10**8  # seconds: the host lives as long as its run
 _LEAST_SECONDS = 120

@@ -11,12 +11,12 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import Blocked
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.assembly import make_gate
 from heldapart.engine.evaluation.foreign.batch_judge import BatchJudge
 from heldapart.engine.evaluation.foreign.gate import ForeignGate, blamed_on_harness
 from heldapart.engine.evaluation.foreign.hosting import WITNESS
 from heldapart.engine.evaluation.foreign.link import Link
 from heldapart.engine.evaluation.foreign.wire import unpack_case
+from heldapart.engine.evaluation.gates import make_gate
 from heldapart.gap.sources import Generator
 from heldapart.models.calls import Calls, Model
 from heldapart.registry import gates
