@@ -7,7 +7,7 @@ under one hash seed, and if the baseline agrees with itself under other seeds, a
 import functools
 import json
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -54,6 +54,7 @@ class Differences:
         self._search, self.judge = search, Judge(tolerance)
         self.tally = Tally()
         self._done: set[Trial] = set()
+        self._counts: Counter[str] = Counter()
         self._unsteady: set[str] = set()
         """Functions that have given the baseline two results for one input."""
         self.findings: dict[str, Finding] = {}
@@ -61,6 +62,7 @@ class Differences:
     def look(self, accepted: Collection[str]) -> None:
         """Go through the outcomes that have come in since the last look."""
         pending = [suspect for suspect in self._first_look() if suspect.id not in self.findings]
+        self._counts.update(suspect.id for suspect in pending)
         pending.sort(key=lambda suspect: suspect.rank)
         for _ in range(_MOST_TRIES):
             if not pending or not self.findings.keys() <= set(accepted):
@@ -94,8 +96,8 @@ class Differences:
         found = {}
         for difference in self.judge.differences(old, new, again):
             aspect = _aspect(difference, sequel)
-            is_inner = "." in difference.where or aspect not in ("result", sequel)
-            rank = is_inner, difference.where == "message", old.size or call.size + 5
+            is_inner = "." in difference.where or difference.before.startswith("iterator(")
+            rank = is_inner, difference.where == "message", old.size or call.size + 20
             found[Suspect(trial, call.function, aspect, rank)] = difference
         return found
 
@@ -120,7 +122,14 @@ class Differences:
         # Where the baseline has varied on other inputs, three runs may have agreed by chance.
         doubtful = [suspect for suspect in finalists if suspect.function in self._unsteady]
         cleared = self._steady(doubtful, sides, _MORE_NOISE) if doubtful else []
-        for suspect in sorted(finalists, key=lambda suspect: suspect.rank):
+        changed = {name.rpartition(":")[2] for name in self._search.change.functions}
+
+        def importance(suspect: Suspect) -> tuple[object, ...]:
+            """A changed function before its callers, and what many inputs show before a corner."""
+            is_caller = suspect.function not in changed
+            return suspect.rank[:2], is_caller, -self._counts[suspect.id], suspect.rank
+
+        for suspect in sorted(finalists, key=importance):
             difference = self._shown(suspect, sides)
             if difference and (suspect in cleared or suspect not in doubtful):
                 old, new = (side[suspect.trial] for side in sides)

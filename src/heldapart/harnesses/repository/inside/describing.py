@@ -7,15 +7,13 @@ import linecache
 import math
 from collections.abc import Mapping, Sequence
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....behaviour.face import face
 from ....behaviour.render import render
 from ....behaviour.variants import Indexed, Once, parts
+from .package import Package
 from .scenario import Earlier, Step, masks
-
-if TYPE_CHECKING:
-    from .watcher import Watcher
 
 _LONGEST = 4000
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -29,9 +27,9 @@ _INDEXED = """class Indexed:
         return self.items[index]"""
 
 
-def scenario(watcher: "Watcher", steps: Sequence[Step], value: Sequence[Any]) -> dict[str, Any]:
+def scenario(package: Package, steps: Sequence[Step], value: Sequence[Any]) -> dict[str, Any]:
     """`setup` lines and the last `call`; and `imports`, if all of it can be run as written."""
-    writer = _Writer(watcher)
+    writer = _Writer(package)
     calls = [(i, writer.call(steps[i], *call)) for i, call in enumerate(value) if call]
     setup = [f"{writer.names[i]} = {text}" if i in writer.names else text for i, text in calls[:-1]]
     return {
@@ -42,13 +40,13 @@ def scenario(watcher: "Watcher", steps: Sequence[Step], value: Sequence[Any]) ->
     }
 
 
-def arguments(watcher: "Watcher", args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
-    return _Writer(watcher).arguments(args, kwargs)
+def arguments(package: Package, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
+    return _Writer(package).arguments(args, kwargs)
 
 
 class _Writer:
-    def __init__(self, watcher: "Watcher") -> None:
-        self._exported, self._masks = watcher.entries.exported_as, masks(watcher.here.root)
+    def __init__(self, package: Package) -> None:
+        self._exported, self._masks = package.entries.exported_as, masks(package.here.root)
         self.imports: set[str] = set()
         self.names: dict[int, str] = {}
         self.is_exact = True

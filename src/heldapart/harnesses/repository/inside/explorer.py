@@ -12,19 +12,17 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....behaviour import variants
 from ....behaviour.iterators import forget_loops
 from ....behaviour.variants import Edit, Hints, Misfit
 from . import forks
 from .edits import Editor
+from .package import Package
 from .process import SCRATCH, number, work_clock
 from .scenario import Step, holds_state, with_iterators_read
 from .trials import Trials, Variant
-
-if TYPE_CHECKING:
-    from .watcher import Watcher
 
 LIVE, REBUILT = "live", "rebuilt"
 _BATCH = 12
@@ -33,10 +31,10 @@ _MOST_SMALLER = 120
 _SMALL = 200
 
 
-def vary(watcher: "Watcher", key: str, step: Step) -> None:
+def vary(package: Package, key: str, step: Step) -> None:
     """Try the variants that the plan asks for. The process goes on as if nothing had happened."""
     if not any(map(_is_open_file, (*step.args, *step.kwargs.values()))):
-        forks.in_fork(lambda: _Explorer(watcher, key, step).run(), watcher.here.records)
+        forks.in_fork(lambda: _Explorer(package, key, step).run(), package.here.records)
 
 
 def _is_open_file(value: Any) -> bool:
@@ -46,18 +44,18 @@ def _is_open_file(value: Any) -> bool:
 
 
 class _Explorer:
-    def __init__(self, watcher: "Watcher", key: str, step: Step) -> None:
-        watcher.here.keeps_code = False
+    def __init__(self, package: Package, key: str, step: Step) -> None:
+        package.here.keeps_code = False
         sys.settrace(None)
         forget_loops()
-        self._here, self._plan, self._key = watcher.here, watcher.plan, key
+        self._here, self._plan, self._key = package.here, package.plan, key
         hints = Hints.from_json(self._plan["hints"])
         args, kwargs = with_iterators_read([step.args, step.kwargs])
         live = replace(step, args=args, kwargs=kwargs)
         self._editors = {LIVE: Editor([live], hints)}
-        if steps := watcher.history.steps_to(live):
+        if steps := package.history.steps_to(live):
             self._editors[REBUILT] = Editor(steps, hints)
-        self._trials = Trials(watcher)
+        self._trials = Trials(package)
         self._rng = random.Random(f"{self._plan['seed']} {key}")
         self._tried: set[int] = set()
 

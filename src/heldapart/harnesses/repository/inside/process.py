@@ -16,12 +16,9 @@ from array import array
 from collections.abc import Iterable
 from importlib.machinery import SourceFileLoader
 from types import CodeType, ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ....behaviour.tracer import Tracer
-
-if TYPE_CHECKING:
-    from .watcher import Watcher
 
 UNIT = "HELDAPART_UNIT"
 """Tells a subprocess which test started it."""
@@ -51,6 +48,16 @@ def packed(value: Any) -> str:
     return base64.b64encode(zlib.compress(_dumps(value).encode(), 1)).decode()
 
 
+class Follower(Protocol):
+    """Hears of each module of the package, and of the start and the end of each test."""
+
+    def imported(self, module: ModuleType) -> None: ...
+
+    def begin(self) -> None: ...
+
+    def end(self) -> None: ...
+
+
 class Process:
     def __init__(self, plan_file: str) -> None:
         with _open(plan_file, encoding="utf-8") as file:
@@ -61,7 +68,7 @@ class Process:
         self.selected = None if self.plan["units"] is None else set(self.plan["units"])
         self.sources = {f"{self.root}/{path}": path for path in self.plan["sources"]}
         self.tracer = Tracer(self.sources)
-        self.watcher: Watcher | None = None
+        self.watcher: Follower | None = None
         self.keeps_code = True
         """Whether code that is compiled here is saved for later runs."""
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
@@ -122,7 +129,7 @@ class Process:
         def exec_and_intercept(loader: SourceFileLoader, module: ModuleType) -> None:
             exec_module(loader, module)
             if self.watcher and os.path.abspath(loader.path) in self.sources:
-                self.watcher.entries.add(module)
+                self.watcher.imported(module)
 
         SourceFileLoader.get_code = get_our_code  # type: ignore[method-assign,assignment]
         if self.watcher:

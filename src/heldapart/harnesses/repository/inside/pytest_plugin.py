@@ -54,6 +54,15 @@ class _Reporter:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_generate_tests(self, metafunc: Any) -> _Wrapper:
+        """Making thousands of tests only to leave them out would take most of a run."""
+        yield
+        calls, selected = getattr(metafunc, "_calls", []), self._here.selected
+        if selected is not None and len(calls) > 50:
+            name = metafunc.definition.nodeid
+            calls[:] = [call for call in calls if f"{name}[{call.id}]" in selected] or calls[:1]
+
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
             self._here.write("uncollected", unit=report.nodeid, message=_last_error(report))

@@ -17,7 +17,7 @@ import random
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....behaviour import nodes, variants
 from ....behaviour.iterators import finish, synchronous
@@ -25,11 +25,9 @@ from ....behaviour.observe import Observer
 from ....behaviour.variants import Edit
 from . import describing
 from .entries import Arguments, Entry
+from .package import Package
 from .process import packed
 from .scenario import LIMIT, USES, Step, agreement, fingerprint, masks, random_state, resolved
-
-if TYPE_CHECKING:
-    from .watcher import Watcher
 
 
 @dataclass(frozen=True)
@@ -51,25 +49,25 @@ class _NoSuchSequel(Exception):
 
 
 class Trials:
-    def __init__(self, watcher: "Watcher") -> None:
-        self._watcher, self._here = watcher, watcher.here
-        self._observer = Observer(limit=LIMIT, roots=masks(watcher.here.root), seeded=True)
+    def __init__(self, package: Package) -> None:
+        self._package, self._here = package, package.here
+        self._observer = Observer(limit=LIMIT, roots=masks(package.here.root), seeded=True)
 
     def run(self, variant: Variant) -> dict[str, Any]:
-        watcher, tracer = self._watcher, self._here.tracer
+        package, tracer = self._package, self._here.tracer
         random.seed(0)
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed(0)
         result: dict[str, Any] = {}
-        if watcher.plan["describe"]:
-            result["text"] = describing.scenario(watcher, variant.steps, variant.value)
+        if package.plan["describe"]:
+            result["text"] = describing.scenario(package, variant.steps, variant.value)
         state = random_state()
         tracer.take()
         try:
             observation = self._observe(variant, result)
         except _NoSuchSequel:
             return {"stopped": "does not apply"}
-        near = watcher.near.intersection(self._here.numbers(tracer.take()))
+        near = package.near(tracer.take())
         if (after := random_state()) != state:
             result["random"] = after
         if accident := self._accident(variant, observation):
@@ -79,11 +77,11 @@ class Trials:
             with contextlib.suppress(_NoSuchSequel):
                 plain = self._observe(variant, {}, as_lists=True)
                 result["unfit"] = plain.get("returned") != observation.get("returned")
-        is_whole = watcher.plan["everything"] or watcher.plan["classes"]
+        is_whole = package.plan["everything"] or package.plan["classes"]
         return result | {
             "observation": packed(observation),
-            "reached": bool(is_whole or near & watcher.changed or near & watcher.affected),
-            "ran": sorted(near & watcher.changed),
+            "reached": bool(is_whole or near & package.changed or near & package.affected),
+            "ran": sorted(near & package.changed),
             "near": sorted(near),
             "path": hash(frozenset(near)),
             "raised": "raised" in observation,
@@ -132,7 +130,7 @@ class Trials:
                 raise _NoSuchSequel from None
             return self._sequel(variant.sequel, last, arguments, first, notes)
         observation = self._call(last.observed, args, kwargs)
-        if not variant.edits and not variant.sequel and self._watcher.plan["explore"]:
+        if not variant.edits and not variant.sequel and self._package.plan["explore"]:
             notes["sequels"] = self._sequels(last, arguments)
         return observation
 
@@ -157,14 +155,14 @@ class Trials:
                 value[-1][0][position] = old
 
     def _sequels(self, step: Step, arguments: Callable[[], Arguments]) -> list[str]:
-        entries, (args, kwargs) = self._watcher.entries, arguments()
+        entries, (args, kwargs) = self._package.entries, arguments()
         found = ["twice"]
         with contextlib.suppress(Exception):
             result = finish(step.function(*args, **kwargs))
             if entries.is_ours(result):
                 found += ["agree", *(f"use {text}" for text in USES)]
                 for name, entry in entries.methods(result).items():
-                    count = len(self._watcher.used.get(entry, ()))
+                    count = len(self._package.used.get(entry, ()))
                     found += [f"method {name} {n}" for n in range(count) if _is_ordinary(entry)]
         for position, value in enumerate(args[:3]):
             for name, entry in entries.methods(value).items():
@@ -181,7 +179,7 @@ class Trials:
         notes: dict[str, Any],
     ) -> dict[str, Any]:
         kind, _, rest = sequel.partition(" ")
-        entries, (args, kwargs) = self._watcher.entries, arguments()
+        entries, (args, kwargs) = self._package.entries, arguments()
         if kind != "alter" and not entries.is_ours(first):
             raise _NoSuchSequel
         if kind == "use":
@@ -194,13 +192,13 @@ class Trials:
         try:
             subject = args[int(place[0])] if place else first
             entry = entries.methods(subject)[name]
-            samples = entry.samples if place else self._watcher.used[entry]
+            samples = entry.samples if place else self._package.used[entry]
             given, options = variants.copied(list(samples[int(index)]))
         except LookupError:
             raise _NoSuchSequel from None
         notes["sample"] = fingerprint([given, options])
         if "text" in notes:
-            notes["text"]["sample"] = describing.arguments(self._watcher, given, options)
+            notes["text"]["sample"] = describing.arguments(self._package, given, options)
         if not place:
             return self._call(lambda: entry.function(subject, *given, **options), [], {})
         try:

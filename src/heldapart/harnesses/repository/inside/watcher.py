@@ -11,14 +11,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from ....behaviour.observe import Observer
 from ....behaviour.variants import size
 from . import describing, explorer
-from .entries import CONSTRUCTORS, Entries, Entry, inside
-from .history import History
+from .entries import CONSTRUCTORS, Entry, inside
+from .package import Package
 from .process import Process, cpu_clock, number, packed, work_clock
 from .scenario import LIMIT, Step, fingerprint, masks, random_state
 
@@ -45,13 +45,8 @@ class Call:
 class Watcher:
     def __init__(self, here: Process) -> None:
         self.here, self.plan = here, here.plan
-        packages = os.environ.get("HELDAPART_PACKAGES", "").split()
-        self.entries = Entries(here.sources, packages, self)
-        self.history = History()
-        self.changed, self.affected = set(self.plan["changed"]), set(self.plan["affected"])
-        self.near = set(self.plan["near"])
-        self.used: dict[Entry, list[tuple[tuple[Any, ...], dict[str, Any]]]] = {}
-        """Arguments with which the tests themselves have called each method."""
+        self._package = Package(here, self)
+        self.entries = self._package.entries
         self._is_scouting = self.plan["mode"] == "scout"
         self._is_workload = self.plan["program"] == "workload"
         self._watched = set(self.plan["watch"])
@@ -71,6 +66,9 @@ class Watcher:
         self._returned: set[type] = set()
         self._has_reached = False
 
+    def imported(self, module: ModuleType) -> None:
+        self.entries.add(module)
+
     def end(self) -> None:
         if self._is_scouting and os.getpid() == self._pid:
             self._credit_lazy_calls()
@@ -80,7 +78,7 @@ class Watcher:
                 if c.strength
             ]
             if rows:
-                ran = {mark for call in self._calls for mark in call.marks} & self.changed
+                ran = {mark for call in self._calls for mark in call.marks} & self._package.changed
                 self.here.write("calls", unit=self.here.unit, rows=rows, ran=sorted(ran))
         self.begin()
 
@@ -176,10 +174,10 @@ class Watcher:
             return None, None, None
         live = Step.of(entry, args, kwargs)
         if live and call.key in self._varied:
-            explorer.vary(self, call.key, live)
-        if entry.kind == "method" and len(self.used.setdefault(entry, [])) < 4:
-            self.used[entry].append((args[1:], kwargs))
-        step = self.history.freeze(live) if live else None
+            explorer.vary(self._package, call.key, live)
+        if entry.kind == "method" and len(self._package.used.setdefault(entry, [])) < 4:
+            self._package.used[entry].append((args[1:], kwargs))
+        step = self._package.history.freeze(live) if live else None
         is_due = call.key in self._watched and self._seconds_watching < _WATCH_SECONDS
         if not (is_due and live and entry.name != "__hash__") or self._is_watching:
             return step, None, None
@@ -187,7 +185,7 @@ class Watcher:
         self._random = random_state()
         self._text = None
         if self.plan["describe"]:
-            self._text = describing.scenario(self, [live], [[live.args, live.kwargs]])
+            self._text = describing.scenario(self._package, [live], [[live.args, live.kwargs]])
         self.here.tracer.take()
         watch = self._observer.watch(live.observed, tuple(live.args), kwargs)
         watch.thorough = False
@@ -211,7 +209,7 @@ class Watcher:
             self._scouted(call, entry, args, made)
             return
         if step:
-            self.history.note(step, args, made)
+            self._package.history.note(step, args, made)
         if watch is not None:
             self._is_watching = False
             self._seconds_watching += work_clock() - call.began
@@ -252,11 +250,11 @@ class Watcher:
                 self._credit(call, marks)
 
     def _credit(self, call: Call, marks: set[str]) -> None:
-        near = self.near.intersection(self.here.numbers(marks))
+        near = self._package.near(marks)
         call.marks |= near
-        if not near.isdisjoint(self.changed):
+        if not near.isdisjoint(self._package.changed):
             call.strength = CHANGED
-        elif not near.isdisjoint(self.affected):
+        elif not near.isdisjoint(self._package.affected):
             call.strength = max(call.strength, AFFECTED)
 
     def _leave(self) -> None:
