@@ -23,6 +23,7 @@ from .wording import written_out
 
 _MOST_SUSPECTS, _MOST_TRIES, _MOST_SHRUNK = 150, 3, 4
 _SHRINK_SECONDS, _SHRINK_ROUNDS = 8, 5
+_SMALL_ENOUGH = 14  # such as a call with a list of two digits
 _PATIENCE = 5.0  # seconds of CPU, ten times what the baseline had
 _NOISE, _MORE_NOISE = (1, 2), (3, 4, 5, 6, 7, 8)
 
@@ -56,7 +57,7 @@ class Differences:
         self._done: set[Trial] = set()
         self._counts: Counter[str] = Counter()
         self._unsteady: set[str] = set()
-        """Functions that have given the baseline two results for one input."""
+        """The ids under which the baseline has given two results for one input."""
         self.findings: dict[str, Finding] = {}
 
     def look(self, accepted: Collection[str]) -> None:
@@ -71,7 +72,7 @@ class Differences:
             batch = list(islice(mixed, _MOST_SUSPECTS))
             with kit.step("confirming differences"):
                 self._settle(batch, accepted)
-            explained = {suspect.id for suspect in batch if suspect.function in self._unsteady}
+            explained = {suspect.id for suspect in batch if suspect.id in self._unsteady}
             dropped, rest = {*self.findings, *explained}, set(pending) - set(batch)
             pending = [s for s in pending if s in rest and s.id not in dropped]
 
@@ -120,7 +121,7 @@ class Differences:
             steady += self._steady(fresh, sides, _NOISE)
         finalists = [suspect for suspect in finalists if suspect in steady]
         # Where the baseline has varied on other inputs, three runs may have agreed by chance.
-        doubtful = [suspect for suspect in finalists if suspect.function in self._unsteady]
+        doubtful = [suspect for suspect in finalists if suspect.id in self._unsteady]
         cleared = self._steady(doubtful, sides, _MORE_NOISE) if doubtful else []
         changed = {name.rpartition(":")[2] for name in self._search.change.functions}
 
@@ -158,16 +159,17 @@ class Differences:
             old = sides[BASELINE][suspect.trial]
             found = (run.get(suspect.trial) for run in runs)
             others = [o for o in found if o and not o.stopped and o.given == old.given]
-            if any(self.judge.differences(old, other) for other in others):
-                self._unsteady.add(suspect.function)
             if others and all(self._shown(suspect, sides, other) for other in others):
                 kept.append(suspect)
+            elif others:
+                self._unsteady.add(suspect.id)
         return kept
 
     def _shrink(self, suspects: Sequence[Suspect]) -> list[Suspect]:
         """Each round tries smaller variants on both sides, and keeps the least that differs."""
         best = {suspect.id: suspect for suspect in suspects}
         active = [s for s in suspects if not self._search.outcomes[CANDIDATE][s.trial].stopped]
+        active = [suspect for suspect in active if suspect.rank[2] > _SMALL_ENOUGH]
         combined: list[Trial] = []
         deadline = time.monotonic() + _SHRINK_SECONDS
         for count in range(_SHRINK_ROUNDS):
@@ -191,7 +193,7 @@ class Differences:
                     improved.append(better[0])
                     best[parent.id] = better[0]
                     combined += _combined(parent.trial, [s.trial for s in better])
-            active = improved
+            active = [suspect for suspect in improved if suspect.rank[2] > _SMALL_ENOUGH]
         return [suspect for suspect in best.values() if suspect not in suspects]
 
 

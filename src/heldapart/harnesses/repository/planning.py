@@ -1,19 +1,20 @@
 """Choosing the tests to run again, the calls to watch and those to vary: few, and unlike."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import TypeVar
 
-from .runs import Plan
+from .runs import WORKLOAD, Plan
 from .suite import PASSED, Results
 
 T = TypeVar("T")
 
 _MOST_TESTS, _TEST_SECONDS, _SLOWEST_TEST = 400, 3.0, 60.0
 _MOST_WATCHED = 600
-_SECONDS_A_CALL = 0.25  # of variants, both sides together
+_MOST_ALIKE = 12
+_SECONDS_A_CALL = 0.4  # of variants, both sides together
 _SLOW_CALL = 0.1
 
 
@@ -64,7 +65,12 @@ def choose_tests(results: Sequence[Results], plans: Sequence[Plan]) -> list[str]
 
 
 def choose_watched(calls: Sequence[Call]) -> list[Call]:
-    ordered = sorted(calls, key=lambda call: -call.strength)
+    alike: Counter[tuple[str, int]] = Counter()
+    ordered = []
+    for call in sorted(calls, key=lambda call: -call.strength):
+        alike[kind := (call.key.rpartition(" ")[0], call.path)] += 1
+        if alike[kind] <= _MOST_ALIKE:
+            ordered.append(call)
     mixed = in_turn(ordered, lambda c: c.function, lambda c: c.path, lambda c: _function(c.unit))
     return list(islice(mixed, _MOST_WATCHED))
 
@@ -78,13 +84,18 @@ def choose_varied(calls: Sequence[Call], changed: Iterable[str], seconds: float)
         ordered = sorted(some, key=lambda c: (c.seconds > _SLOW_CALL, abs(c.size.bit_length() - 5)))
         return in_turn(ordered, lambda c: c.function, lambda c: c.path, lambda c: _function(c.unit))
 
-    direct = [call for call in calls if call.strength > 1 and call.function in names]
-    others = mixed(call for call in calls if call.strength > 1 and call.function not in names)
+    calls = list({(call.key.rpartition(" ")[0], call.path): call for call in calls[::-1]}.values())[
+        ::-1
+    ]
+    strong = [call for call in calls if call.strength > 1]
+    direct = mixed(call for call in strong if call.function in names)
+    others = mixed(call for call in strong if call.function not in names)
     later = mixed(call for call in calls if call.strength == 1)
-    first = mixed(direct)
-    rounds = zip_longest(first, others, first, others, later)
-    chosen = (call for calls in rounds for call in calls if call)
-    return list(islice(chosen, max(4, round(seconds / _SECONDS_A_CALL))))
+    # The workload's calls are those that the change was made for.
+    timed = list(islice(mixed(call for call in strong if call.program == WORKLOAD), 2))
+    rounds = zip_longest(direct, others, direct, others, later)
+    chosen = dict.fromkeys(chain(timed, (call for calls in rounds for call in calls if call)))
+    return list(chosen)[: max(4, round(seconds / _SECONDS_A_CALL))]
 
 
 def in_turn(items: Sequence[T], *keys: Callable[[T], Hashable]) -> Iterator[T]:

@@ -74,15 +74,16 @@ class Search:
             self._both([{"replay": listed} for listed in lists], [{}, {}], 4 * seconds)
 
     def repeat(self, side: int, trials: Collection[Trial], **how: Any) -> Outcomes:
-        """Make these calls again in fresh processes, each variant in a fork of its own."""
+        """Make these calls again in fresh processes, each variant in a fork of its own unless shrinking."""
         request: dict[str, Any] = {
             "watch": [trial.key for trial in trials if not trial.variant],
             "replay": as_lists(trial for trial in trials if trial.variant),
             "shrink": as_lists(how.pop("shrink", ())),
         }
+        how["apart"] = not request["shrink"]
         found: Outcomes = {}
         for program, part in self._by_program(request).items():
-            plan = replace(self.change.plan(side, "watch"), leave=True, apart=True, **part, **how)
+            plan = replace(self.change.plan(side, "watch"), leave=True, **part, **how)
             found |= read_outcomes(self._run(side, program, plan))
         return found
 

@@ -26,7 +26,7 @@ def written_out(
         lines = lines[: old.at + 1]
     before, after = _sides(old, new, difference)
     is_plain = difference.aspect in ("value", "exception", "types") and old.at is None
-    is_plain = is_plain and sequel.partition(" ")[0] in ("", "use")
+    is_plain = is_plain and sequel.partition(" ")[0] in ("", "brief", "use")
     test = _test(name, text, lines, old.unpacked()) if is_plain and not new.stopped else None
     return Finding(name, difference.aspect, "\n".join(lines), before, after, origin, test)
 

@@ -79,7 +79,9 @@ class _Writer:
         text = self._text(value, depth) if depth < 12 else None
         if text is None or len(text) > _LONGEST or any(path in text for path in self._masks):
             self.is_exact = False
-            return str(render(face(value, limit=60, roots=self._masks), 60))
+            text = render(face(value, limit=60, roots=self._masks), 60)
+            if "…" in text and type(value) not in (str, bytes, list, tuple, dict, set):
+                return f"<{getattr(value, '__name__', None) or type(value).__name__}>"
         return text
 
     def _text(self, value: Any, depth: int) -> str | None:

@@ -5,11 +5,13 @@ given, or `rebuilt`, with those objects built again by their histories. Its sequ
 says what else a caller does: see `trials.py`.
 """
 
+import gc
 import io
 import json
+import math
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -22,10 +24,11 @@ from .edits import Editor
 from .package import Package
 from .process import SCRATCH, number, work_clock
 from .scenario import Step, holds_state, with_iterators_read
-from .trials import Trials, Variant
+from .trials import BRIEF, Trials, Variant
 
 LIVE, REBUILT = "live", "rebuilt"
-_BATCH = 12
+_FOR_STEERING = ("near", "path", "sequels", "raised", "is_query", "is_last")
+_BATCH = 24
 _MOST_VARIANTS = 1500  # of one call, on one side
 _MOST_SMALLER = 120
 _SMALL = 200
@@ -47,6 +50,7 @@ class _Explorer:
     def __init__(self, package: Package, key: str, step: Step) -> None:
         package.here.keeps_code = False
         sys.settrace(None)
+        gc.freeze()  # a collection would copy every page of the test's process
         forget_loops()
         self._here, self._plan, self._key = package.here, package.plan, key
         hints = Hints.from_json(self._plan["hints"])
@@ -58,15 +62,28 @@ class _Explorer:
         self._trials = Trials(package)
         self._rng = random.Random(f"{self._plan['seed']} {key}")
         self._tried: set[int] = set()
+        self._stateful: set[str] = set()
+        """The forms that hold live objects."""
+        self._one_shot: set[str] = set()
+        """Those of them whose call gives another result the second time."""
+        self._roots, self._is_query = 1, False
 
     def run(self) -> None:
+        starts = [variant for form in self._editors if (variant := self._variant(form, [], ""))]
+        if not self._plan["apart"]:
+            self._trials.warm_up(starts[0].value)
+            stateful = [variant for variant in starts if holds_state(variant.value)]
+            found = self._in_forks(stateful, self._trials.is_repeatable, shared=False)
+            pairs = zip(stateful, found, strict=False)
+            self._one_shot = {variant.form for variant, said in pairs if not said.get("repeats")}
+            self._stateful = {variant.form for variant in stateful}
         listed = [self._variant(*row) for row in self._plan["replay"].get(self._key, ())]
         self._try([variant for variant in listed if variant])
         for row in self._plan["shrink"].get(self._key, ()):
             if parent := self._variant(*row):
-                self._try(list(islice(self._smaller(parent), _MOST_SMALLER)), 3)
+                self._try(list(islice(self._smaller(parent), _MOST_SMALLER)), work_clock() + 1)
         if seconds := self._plan["explore"].get(self._key):
-            self._explore(work_clock() + seconds, seconds)
+            self._explore(starts, work_clock() + seconds)
 
     def _variant(self, form: str, edits: Sequence[Any], sequel: str) -> Variant | None:
         if form not in self._editors:
@@ -88,9 +105,8 @@ class _Explorer:
         self._tried.add(name)
         return is_new
 
-    def _explore(self, deadline: float, seconds: float) -> None:
-        corpus = [v for form in self._editors if (v := self._variant(form, [], ""))]
-        results = self._try(corpus)
+    def _explore(self, corpus: list[Variant], deadline: float) -> None:
+        results = [result for _, result in self._try(corpus)]
         paths = {result.get("path") for result in results}
         lines = {mark for result in results for mark in result.get("near", ())}
         sequels = sorted({name for result in results for name in result.get("sequels", ())})
@@ -98,21 +114,29 @@ class _Explorer:
         sequels.sort(key=lambda name: name.partition(" ")[0] in ("alter", "method"))
         # An object that is built again has no cache that an earlier call has filled.
         waiting = [replace(corpus[-1], sequel=name) for name in sequels]
+        self._is_query = all(result.get("is_query") for result in results)
+        if len(paths) == 1 and corpus[-1].form not in self._one_shot:
+            del corpus[:-1]  # the rebuilt call does all that the live one does
+        self._roots = len(corpus)
         for variant in corpus:
             self._is_new(variant)
         count = 0
         while count < _MOST_VARIANTS and (not count or work_clock() < deadline):
-            share = _BATCH // 2 if work_clock() < deadline - seconds / 2 else 2
-            batch, waiting = waiting[:share], waiting[share:]
             drawn = (self._draw(corpus, sequels) for _ in range(10 * _BATCH))
-            batch += islice(filter(None, drawn), _BATCH - len(batch))
+            batch = list(islice(filter(None, drawn), _BATCH))
+            share = _BATCH // 3 if batch[_BATCH // 2 :] else _BATCH
+            batch, waiting = [*waiting[:share], *batch], waiting[share:]
             if not batch:
                 return
             count += len(batch)
-            for variant, result in zip(batch, self._try(batch, deadline=deadline), strict=False):
-                if variant.sequel or not result.get("reached") or len(variant.edits) > 8:
+            for variant, result in self._try(batch, deadline):
+                if not variant.edits and "stopped" in result and variant.sequel in sequels:
+                    sequels.remove(variant.sequel)
+                is_plain = variant.sequel in ("", BRIEF) and len(variant.edits) <= 8
+                if not (is_plain and result.get("reached")):
                     continue
-                is_lighter = variant.size * 3 < min(parent.size for parent in corpus) > _SMALL
+                variant = replace(variant, sequel="")
+                is_lighter = _SMALL < variant.size * 3 < min(parent.size for parent in corpus)
                 if fresh := set(result["near"]) - lines:
                     lines |= fresh
                     corpus += [variant] * 3
@@ -122,7 +146,7 @@ class _Explorer:
 
     def _draw(self, corpus: Sequence[Variant], sequels: Sequence[str]) -> Variant | None:
         rng = self._rng
-        pair = [rng.choice(corpus[: len(self._editors)] if rng.random() < 0.4 else corpus)]
+        pair = [rng.choice(corpus[: self._roots] if rng.random() < 0.4 else corpus)]
         pair.append(rng.choice(corpus) if pair[0].size > _SMALL else pair[0])
         variant: Variant | None = min(pair, key=lambda parent: parent.size)
         for _ in range(rng.choice((1, 1, 1, 2, 2, 3))):
@@ -134,11 +158,14 @@ class _Explorer:
                 return None
             if edit and variants.may_follow(variant.edits, edit):
                 variant = self._edited(variant, [edit])
-        if variant and sequels and rng.random() < 0.15:
-            variant = replace(variant, sequel=rng.choice([*sequels, "primed"]))
-        elif variant and rng.random() < 0.05:
-            variant = replace(variant, sequel="primed")
-        return variant if variant and self._is_new(variant) else None
+        if not variant:
+            return None
+        if rng.random() < 0.12:
+            variant = replace(variant, sequel=rng.choice([*sequels, "primed", "primed"]))
+        if not self._is_new(variant):
+            return None
+        is_brief = self._is_query and not variant.sequel and rng.random() < 0.8
+        return replace(variant, sequel=BRIEF) if is_brief else variant
 
     def _smaller(self, parent: Variant) -> Iterator[Variant]:
         """Single steps, and now and then a few at once. Both sides get the same ones."""
@@ -153,16 +180,19 @@ class _Explorer:
                     child = self._edited(child, [self._rng.choice(further)]) if further else None
 
     def _try(
-        self, batch: Sequence[Variant], seconds: float = 0, deadline: float = float("inf")
-    ) -> list[dict[str, Any]]:
-        deadline = work_clock() + seconds if seconds else deadline
-        limit, results = self._plan["patience"], []
-        for start in range(0, len(batch), _BATCH):
-            part = batch[start : start + _BATCH]
-            is_shared = not self._plan["apart"] and not any(holds_state(v.value) for v in part)
-            results += forks.each_in_a_fork(part, self._trials.run, limit, is_shared, deadline)
-            if work_clock() > deadline:
-                break
+        self, batch: Sequence[Variant], deadline: float = math.inf
+    ) -> list[tuple[Variant, dict[str, Any]]]:
+        """Run variants and record them. One that may alter a live object gets a fork of its own."""
+
+        def is_alone(variant: Variant) -> bool:
+            alters = variant.form in self._stateful and variant.sequel.startswith("alter")
+            return bool(self._plan["apart"] or variant.form in self._one_shot or alters)
+
+        done: list[tuple[Variant, dict[str, Any]]] = []
+        for shared in (True, False):
+            part = [variant for variant in batch if is_alone(variant) != shared]
+            results = self._in_forks(part, self._trials.run, shared, deadline)
+            done += zip(part, results, strict=False)
         rows = [
             {
                 "variant": json.dumps([variant.form, variant.edits, variant.sequel]),
@@ -170,11 +200,17 @@ class _Explorer:
                 "given": number(variants.outline(variant.value).replace(SCRATCH, "")),
                 **{name: result[name] for name in result if name not in _FOR_STEERING},
             }
-            for variant, result in zip(batch, results, strict=False)
+            for variant, result in done
         ]
         if rows:
             self._here.write("varied", key=self._key, rows=rows)
-        return results
+        return done
 
-
-_FOR_STEERING = ("near", "path", "sequels", "raised")
+    def _in_forks(
+        self,
+        batch: Sequence[Variant],
+        run: Callable[[Variant], dict[str, Any]],
+        shared: bool,
+        deadline: float = math.inf,
+    ) -> list[dict[str, Any]]:
+        return forks.each_in_a_fork(batch, run, self._plan["patience"], shared, deadline)

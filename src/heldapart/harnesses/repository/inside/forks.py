@@ -41,14 +41,18 @@ def each_in_a_fork(
     shared: bool,
     deadline: float,
 ) -> list[dict[str, Any]]:
-    """What `run` gives for each job, or why it was `stopped`. With `shared`, one fork runs many."""
+    """What `run` gives for each job, or why it was `stopped`.
+
+    With `shared`, one fork runs jobs until one `is_last`. Those past the deadline get no result.
+    """
     results: list[dict[str, Any]] = []
     while len(results) < len(jobs) and (not results or work_clock() < deadline):
         batch = jobs[len(results) :][: None if shared else 1]
+        left = deadline - work_clock()
         reading, writing = os.pipe()
         if not (child := _quiet_fork()):
             try:
-                _serve(batch, run, seconds, writing)
+                _serve(batch, run, seconds, left, writing)
             finally:
                 _exit(0)
         os.close(writing)
@@ -56,7 +60,7 @@ def each_in_a_fork(
         os.close(reading)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         found = [json.loads(line) for line in lines]
-        if len(found) < len(batch) and not (found and "stopped" in found[-1]):
+        if len(found) < len(batch) and not (found and found[-1].get("is_last")):
             reasons = {-signal.SIGPROF: "did not end", -signal.SIGALRM: "waited"}
             found.append({"stopped": reasons.get(status, "ended the process")})
         results += found
@@ -64,7 +68,11 @@ def each_in_a_fork(
 
 
 def _serve(
-    jobs: Sequence[Job], run: Callable[[Job], dict[str, Any]], seconds: float, pipe: int
+    jobs: Sequence[Job],
+    run: Callable[[Job], dict[str, Any]],
+    seconds: float,
+    left: float,
+    pipe: int,
 ) -> None:
     def send(result: dict[str, Any]) -> None:
         data = memoryview((json.dumps(result) + "\n").encode())
@@ -78,9 +86,10 @@ def _serve(
             or (event == "open" and details[2] & _WRITING and type(details[0]) is not int)
             or (event == "sqlite3.connect" and details[0] != ":memory:")
         ) and details[:1] != (os.devnull,):
-            send({"stopped": "reached outside"})
+            send({"stopped": "reached outside", "is_last": True})
             _exit(0)
 
+    began = work_clock()
     _limit_memory()
     sys.addaudithook(confine)
     for number in (signal.SIGPROF, signal.SIGALRM):
@@ -89,12 +98,15 @@ def _serve(
         signal.setitimer(signal.ITIMER_PROF, seconds)
         signal.setitimer(signal.ITIMER_REAL, 1 + 6 * seconds)
         try:
-            send(run(job))
+            result = run(job)
         except MemoryError:
-            send({"stopped": "ran out of memory"})
-            return
+            result = {"stopped": "ran out of memory", "is_last": True}
         except BaseException as error:
-            send({"stopped": "could not be observed", "why": repr(error)[:300]})
+            result = {"stopped": "could not be observed", "why": repr(error), "is_last": True}
+        if work_clock() - began > left:
+            result["is_last"] = True
+        send(result)
+        if result.get("is_last"):
             return
 
 

@@ -2,6 +2,7 @@
 
 A sequel is one of:
     use TEXT            the result is pickled, copied or weakly referenced
+    brief               nothing; and the receiver, which is slow to read, is not observed
     agree               the result is compared with its equals, and hashed
     twice               the call is made again after its first result was altered
     primed              the call as it was comes first, which fills any cache
@@ -12,11 +13,14 @@ A sequel is one of:
 import collections
 import contextlib
 import functools
+import inspect
 import itertools
 import random
+import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from opcode import opmap
 from typing import Any
 
 from ....behaviour import nodes, variants
@@ -30,6 +34,13 @@ from .process import packed
 from .scenario import LIMIT, USES, Step, agreement, fingerprint, masks, random_state, resolved
 
 
+BRIEF = "brief"
+_STORES = {opmap[f"{verb}_{part}"] for verb in ("STORE", "DELETE") for part in ("ATTR", "SUBSCR")}
+_ALTERING = re.compile(
+    r"_*(add|append|clear|del|discard|extend|insert|pop|push|put|remove|reverse|set|sort|update)"
+)
+
+
 @dataclass(frozen=True)
 class Variant:
     form: str
@@ -41,7 +52,9 @@ class Variant:
 
     @functools.cached_property
     def size(self) -> int:
-        return variants.size([call for call in self.value if call]) + (10 if self.sequel else 0)
+        return variants.size([call for call in self.value if call]) + (
+            0 if self.sequel in ("", BRIEF) else 10
+        )
 
 
 class _NoSuchSequel(Exception):
@@ -52,6 +65,15 @@ class Trials:
     def __init__(self, package: Package) -> None:
         self._package, self._here = package, package.here
         self._observer = Observer(limit=LIMIT, roots=masks(package.here.root), seeded=True)
+
+    def warm_up(self, value: Any) -> None:
+        """Learn the layouts of the classes once, and not in every fork."""
+        self._observer.reader(probe=False).face(value)
+
+    def is_repeatable(self, variant: Variant) -> dict[str, Any]:
+        """Whether the call leaves its live objects fit for the next variant."""
+        first, second = (self._observe(variant, {"sequels": []}) for _ in range(2))
+        return {"repeats": first == second and not _alters(first)}
 
     def run(self, variant: Variant) -> dict[str, Any]:
         package, tracer = self._package, self._here.tracer
@@ -85,6 +107,8 @@ class Trials:
             "near": sorted(near),
             "path": hash(frozenset(near)),
             "raised": "raised" in observation,
+            "is_query": observation.get("returned", 0) is not None and not _alters(observation),
+            "is_last": variant.form == "live" and _alters(observation, objects_only=True),
         }
 
     def _accident(self, variant: Variant, observation: dict[str, Any]) -> str | None:
@@ -123,14 +147,22 @@ class Trials:
             return self._call(lambda: _drain(last.function(*args, **kwargs)), [], {})
         if variant.sequel == "twice":
             return self._observer.repeat(last.observed, arguments)
-        if variant.sequel not in ("", "primed"):
+        if variant.sequel == BRIEF and last.has_receiver:
+            bound = replace(
+                last, function=functools.partial(last.function, args[0]), constructs=True
+            )
+            return self._call(bound.observed, args[1:], kwargs)
+        if variant.sequel not in ("", "primed", BRIEF):
             try:
                 first = finish(last.function(*args, **kwargs))
             except Exception:
                 raise _NoSuchSequel from None
             return self._sequel(variant.sequel, last, arguments, first, notes)
         observation = self._call(last.observed, args, kwargs)
-        if not variant.edits and not variant.sequel and self._package.plan["explore"]:
+        if (
+            not (variant.edits or variant.sequel or "sequels" in notes)
+            and self._package.plan["explore"]
+        ):
             notes["sequels"] = self._sequels(last, arguments)
         return observation
 
@@ -157,16 +189,18 @@ class Trials:
     def _sequels(self, step: Step, arguments: Callable[[], Arguments]) -> list[str]:
         entries, (args, kwargs) = self._package.entries, arguments()
         found = ["twice"]
-        with contextlib.suppress(Exception):
+        try:
             result = finish(step.function(*args, **kwargs))
-            if entries.is_ours(result):
-                found += ["agree", *(f"use {text}" for text in USES)]
-                for name, entry in entries.methods(result).items():
-                    count = len(self._package.used.get(entry, ()))
-                    found += [f"method {name} {n}" for n in range(count) if _is_ordinary(entry)]
+        except Exception:
+            return []
+        if entries.is_ours(result):
+            found += ["agree", *(f"use {text}" for text in USES)]
+            for name, entry in entries.methods(result).items():
+                count = len(self._package.used.get(entry, ()))
+                found += [f"method {name} {n}" for n in range(count) if _is_ordinary(entry)]
         for position, value in enumerate(args[:3]):
             for name, entry in entries.methods(value).items():
-                if _is_ordinary(entry):
+                if _is_ordinary(entry) and entry is not step.entry and _may_alter(entry):
                     found += [f"alter {position} {name} {n}" for n in range(len(entry.samples))]
         return found
 
@@ -213,12 +247,27 @@ def _call(step: Step, call: list[Any], results: Sequence[Any], as_lists: bool = 
     return finish(step.function(*args, **kwargs))
 
 
+def _alters(observation: dict[str, Any], objects_only: bool = False) -> bool:
+    """Whether the call changed an argument. Each variant has its own plain containers."""
+    changed = observation.get("arguments", {}).keys() - set(observation.get("unchanged", ()))
+    kinds = (observation["arguments"][name] for name in changed)
+    return any(not objects_only or "." in face[1] for face in kinds if type(face) is list)
+
+
 def _drain(result: Any) -> None:
     collections.deque(itertools.islice(synchronous(result), LIMIT), 0)
 
 
 def _raise(error: BaseException) -> None:
     raise error
+
+
+def _may_alter(entry: Entry) -> bool:
+    """Whether a method stores anything, or calls one whose name says that it does."""
+    code = getattr(inspect.unwrap(entry.plain), "__code__", None)
+    if code is None:
+        return False
+    return not _STORES.isdisjoint(code.co_code[::2]) or any(map(_ALTERING.match, code.co_names))
 
 
 def _is_ordinary(entry: Entry) -> bool:
