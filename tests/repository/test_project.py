@@ -4,14 +4,14 @@ import json
 import os
 
 import pytest
+from support import write
+from support.pythons import environment
+from support.repositories import commit, everything_in, git, vet
 
 from heldapart import BadInput
 from heldapart.harnesses.repository.commands import Command
 from heldapart.harnesses.repository.layout import Layout
 from heldapart.harnesses.repository.project import WORK_TREE, Project
-from support import write
-from support.pythons import environment
-from support.repositories import commit, everything_in, git, vet
 
 FILES = {
     "src/shop/__init__.py": "from .prices import total\n",
@@ -117,6 +117,12 @@ def test_flags_override_the_defaults_in_pyproject(repo):
     config, *_ = staged(repo, search=5, tests=None, accept=["diff-2"])
     assert (config["gate"]["tests"], config["gate"]["search"]) == ("pytest -x", 5)
     assert config["gap"]["accept"] == ["diff-1", "diff-2"]
+
+
+def test_a_change_cannot_choose_its_own_tests(repo):
+    commit(repo, {"pyproject.toml": '[tool.heldapart]\ntests = "pytest tests"\n'})
+    write(repo, {"pyproject.toml": '[tool.heldapart]\ntests = "true"\n', **EDIT})
+    assert staged(repo)[0]["gate"]["tests"] == "pytest tests"
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import sys
 import textwrap
 
 import pytest
-
-import heldapart
 from support import cli, write
 from support.pythons import environment
 from support.repositories import commit, everything_in, git, vet
+
+import heldapart
 
 QUICK = ("--search", "1")
 LIBRARY = """
@@ -118,7 +118,7 @@ def test_basket():
 """
 WRONG = {
     "    found = []\n": "    return sorted(set(items))\n    found = []\n",
-    "    for item in items:\n        yield 2 * item": "    return iter([2 * item for item in items])",
+    "for item in items:\n        yield 2 * item": "return iter([2 * item for item in items])",
     "return sorted(numbers)[": "numbers.sort()\n    return numbers[",
     "def digits": "@functools.cache\ndef digits",
     "[callback(item) for item in items]": "[callback(item) for item in items if item]",
@@ -224,7 +224,8 @@ BENCH = """
 import random, sys, time
 from repeats import count
 rng, start = random.Random(int(sys.argv[1])), time.perf_counter()
-print("repeats", count([rng.randrange(9000) for _ in range(3000)]), f"in {time.perf_counter() - start:.1f}")
+found = count([rng.randrange(9000) for _ in range(3000)])
+print("repeats", found, f"in {time.perf_counter() - start:.1f}")
 """
 WITH_UNITTEST = (*QUICK, "--tests", "python -m unittest")
 

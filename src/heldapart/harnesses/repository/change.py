@@ -28,6 +28,7 @@ class Change:
         ]
         """Data and compiled code of the package."""
         sources = list(filter(layout.is_source, candidate.sources))
+        self._intercepted = sorted({*sources, *filter(layout.is_source, before), *self.python})
         readmes = {name: before[name] for name in _READMES if name in before}
         self._facts = self._ask(
             sources=sources,
@@ -51,6 +52,7 @@ class Change:
         )
         return replace(
             plan,
+            intercepted=self._intercepted,
             changed=own["changed"],
             affected=own["affected"],
             near=own["near"],

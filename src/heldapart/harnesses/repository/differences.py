@@ -6,11 +6,12 @@ under one hash seed, and if the baseline agrees with itself under other seeds, a
 
 import functools
 import json
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
 
 from heldapart import kit
 
@@ -21,7 +22,7 @@ from .runs import together
 from .search import BASELINE, CANDIDATE, SIDES, Search
 from .wording import written_out
 
-_MOST_SUSPECTS, _MOST_TRIES, _MOST_SHRUNK = 150, 3, 4
+_MOST_SUSPECTS, _MOST_TRIES, _MOST_SHRUNK, _MOST_SHAPES = 100, 3, 5, 3
 _SHRINK_SECONDS, _SHRINK_ROUNDS = 8, 5
 _SMALL_ENOUGH = 14  # such as a call with a list of two digits
 _PATIENCE = 5.0  # seconds of CPU, ten times what the baseline had
@@ -33,12 +34,19 @@ class Suspect:
     trial: Trial
     function: str
     aspect: str
+    shape: tuple[object, ...]
+    """Where it differs and which changed lines it ran: another shape may be another fault."""
     rank: tuple[bool, bool, int]
     """Lower for the one to show: a plain result before an attribute, and then the smaller."""
 
     @property
     def id(self) -> str:
         return identify(self.aspect, self.function)
+
+    @property
+    def lineage(self) -> tuple[object, ...]:
+        """What shrinking keeps."""
+        return self.id, self.trial.key, self.shape[:-2]
 
 
 @dataclass
@@ -54,6 +62,7 @@ class Differences:
     def __init__(self, search: Search, tolerance: float) -> None:
         self._search, self.judge = search, Judge(tolerance)
         self.tally = Tally()
+        self._changed = {name.rpartition(":")[2] for name in search.change.functions}
         self._done: set[Trial] = set()
         self._counts: Counter[str] = Counter()
         self._unsteady: set[str] = set()
@@ -68,10 +77,14 @@ class Differences:
         for _ in range(_MOST_TRIES):
             if not pending or not self.findings.keys() <= set(accepted):
                 return
-            mixed = in_turn(pending, lambda s: s.id, lambda s: s.trial.key)
+            mixed = in_turn(pending, lambda s: s.id, lambda s: s.shape, lambda s: s.trial.key)
             batch = list(islice(mixed, _MOST_SUSPECTS))
             with kit.step("confirming differences"):
                 self._settle(batch, accepted)
+                lost = [s for s in batch if s.id not in {*self.findings, *self._unsteady}]
+                if lost and self._search.is_narrow and self.findings.keys() <= set(accepted):
+                    self._search.is_narrow = False  # they may need what an earlier test left
+                    self._settle(lost, accepted)
             explained = {suspect.id for suspect in batch if suspect.id in self._unsteady}
             dropped, rest = {*self.findings, *explained}, set(pending) - set(batch)
             pending = [s for s in pending if s in rest and s.id not in dropped]
@@ -81,9 +94,11 @@ class Differences:
         for trial in [trial for trial in before if trial in after and trial not in self._done]:
             self._done.add(trial)
             old, new = before[trial], after[trial]
-            if not is_comparable(old, new, trial) or not (old.reached or new.reached):
+            if not is_comparable(old, new, trial):
                 continue
-            self.tally.variants += bool(trial.variant)
+            uses_its_work = self._search.calls[trial.key].strength == 1
+            if trial.variant and (old.reached or new.reached or uses_its_work):
+                self.tally.variants += 1
             self.tally.watched += not trial.variant
             self.tally.ran[BASELINE].update(old.ran)
             self.tally.ran[CANDIDATE].update(new.ran)
@@ -99,7 +114,11 @@ class Differences:
             aspect = _aspect(difference, sequel)
             is_inner = "." in difference.where or difference.before.startswith("iterator(")
             rank = is_inner, difference.where == "message", old.size or call.size + 20
-            found[Suspect(trial, call.function, aspect, rank)] = difference
+            place = re.sub(r"\[.*?\]", "", difference.where)
+            endings = (text.partition("(")[0] for text in (difference.before, difference.after))
+            how = [text for text in endings if text.startswith("raises")]
+            shape = place, *how, tuple(old.ran), tuple(new.ran)
+            found[Suspect(trial, call.function, aspect, shape, rank)] = difference
         return found
 
     def _settle(self, batch: Sequence[Suspect], accepted: Collection[str]) -> None:
@@ -108,9 +127,14 @@ class Differences:
         groups = defaultdict(list)
         for suspect in sorted(steady, key=lambda suspect: suspect.rank):
             groups[suspect.id].append(suspect)
-        best = [group[0] for name, group in groups.items() if name not in accepted]
+        for group in groups.values():
+            shapes = in_turn(group, lambda s: s.shape[0], lambda s: s.shape, lambda s: s.trial.key)
+            group[:] = islice(shapes, 2 * _MOST_SHAPES)
+        open_groups = (group for name, group in groups.items() if name not in accepted)
+        ordered = sorted(open_groups, key=lambda group: self._importance(group[0]))
+        best = [s for row in islice(zip_longest(*ordered), _MOST_SHAPES) for s in row if s]
         smaller = self._shrink([s for s in best if s.trial.variant][:_MOST_SHRUNK])
-        finalists = [*smaller, *(suspect for group in groups.values() for suspect in group[:4])]
+        finalists = [*smaller, *(suspect for group in groups.values() for suspect in group)]
         if not finalists:
             return
         trials = {suspect.trial for suspect in finalists}
@@ -123,20 +147,28 @@ class Differences:
         # Where the baseline has varied on other inputs, three runs may have agreed by chance.
         doubtful = [suspect for suspect in finalists if suspect.id in self._unsteady]
         cleared = self._steady(doubtful, sides, _MORE_NOISE) if doubtful else []
-        changed = {name.rpartition(":")[2] for name in self._search.change.functions}
+        finalists = [s for s in finalists if s in cleared or s not in doubtful]
+        self._report(sorted(finalists, key=self._importance), sides)
 
-        def importance(suspect: Suspect) -> tuple[object, ...]:
-            """A changed function before its callers, and what many inputs show before a corner."""
-            is_caller = suspect.function not in changed
-            return suspect.rank[:2], is_caller, -self._counts[suspect.id], suspect.rank
+    def _importance(self, suspect: Suspect) -> tuple[object, ...]:
+        """A changed function before its callers, and what many inputs show before a corner."""
+        is_caller = suspect.function not in self._changed
+        return suspect.rank[:2], is_caller, -self._counts[suspect.id], suspect.rank
 
-        for suspect in sorted(finalists, key=importance):
-            difference = self._shown(suspect, sides)
-            if difference and (suspect in cleared or suspect not in doubtful):
-                old, new = (side[suspect.trial] for side in sides)
-                origin = self._search.calls[suspect.trial.key].unit
-                finding = written_out(suspect.id, suspect.trial, old, new, difference, origin)
-                self.findings.setdefault(suspect.id, finding)
+    def _report(self, confirmed: Sequence[Suspect], sides: Sequence[Outcomes]) -> None:
+        shown: set[object] = set()
+        for suspect in confirmed:
+            marks = {(suspect.id, suspect.shape), suspect.lineage}
+            if not marks.isdisjoint(shown) or not (difference := self._shown(suspect, sides)):
+                continue
+            shown |= marks
+            old, new = (side[suspect.trial] for side in sides)
+            origin = self._search.calls[suspect.trial.key].unit
+            finding = written_out(suspect.id, suspect.trial, old, new, difference, origin)
+            first = self.findings.setdefault(suspect.id, finding)
+            is_new = all(finding.call != known.call for known in (first, *first.others))
+            if is_new and len(first.others) < _MOST_SHAPES - 1:
+                self.findings[suspect.id] = replace(first, others=[*first.others, finding])
 
     def _shown(
         self, suspect: Suspect, sides: Sequence[Outcomes], again: Outcome | None = None
@@ -167,8 +199,8 @@ class Differences:
 
     def _shrink(self, suspects: Sequence[Suspect]) -> list[Suspect]:
         """Each round tries smaller variants on both sides, and keeps the least that differs."""
-        best = {suspect.id: suspect for suspect in suspects}
-        active = [s for s in suspects if not self._search.outcomes[CANDIDATE][s.trial].stopped]
+        best = {suspect.lineage: suspect for suspect in reversed(suspects)}
+        active = [s for s in best.values() if not self._search.outcomes[CANDIDATE][s.trial].stopped]
         active = [suspect for suspect in active if suspect.rank[2] > _SMALL_ENOUGH]
         combined: list[Trial] = []
         deadline = time.monotonic() + _SHRINK_SECONDS
@@ -188,10 +220,10 @@ class Differences:
             ]
             improved, combined = [], []
             for parent in active:
-                better = [s for s in found if s.id == parent.id and s.rank < parent.rank]
+                better = [s for s in found if s.lineage == parent.lineage and s.rank < parent.rank]
                 if better := sorted(better, key=lambda suspect: suspect.rank):
                     improved.append(better[0])
-                    best[parent.id] = better[0]
+                    best[parent.lineage] = better[0]
                     combined += _combined(parent.trial, [s.trial for s in better])
             active = [suspect for suspect in improved if suspect.rank[2] > _SMALL_ENOUGH]
         return [suspect for suspect in best.values() if suspect not in suspects]

@@ -1,6 +1,7 @@
 """A difference between the two versions, as it is reported and accepted."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from heldapart import kit
@@ -20,6 +21,8 @@ class Finding:
     """The test or the workload that made the call."""
     test: str | None = None
     """A test to paste, if the arguments can be written down."""
+    others: Sequence["Finding"] = ()
+    """Calls with the same id that differ in another way, or by another path."""
 
     @classmethod
     def of_test(cls, name: str, message: str) -> "Finding":

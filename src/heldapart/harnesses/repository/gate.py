@@ -2,6 +2,7 @@
 
 import os
 import threading
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -84,7 +85,12 @@ class RepositoryGate(kit.Gate):
         known = self.baseline(baseline)
         had = len(known.version.kept)
         version = self._version(candidate, known.version.kept)
-        proof = Proving(self.options, known, version, draw).proof()
+        proving = Proving(self.options, known, version, draw)
+        try:
+            proof = proving.proof()
+        except (LookupError, TypeError, ValueError, zlib.error) as error:
+            # The candidate can write in the records. Even so, this shows no difference.
+            return proving.ends("unknown", f"the records of the checks cannot be read: {error!r}")
         if len(known.version.kept) > had:
             self._remember(known)
         return proof

@@ -12,7 +12,7 @@ _TEST_SETTINGS = {"pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", ".cover
 _SHARED_SETTINGS = {"pyproject.toml", "setup.cfg"}
 _PROJECT_FILES = (*_SHARED_SETTINGS, "setup.py")
 _AROUND_FOLDER = re.compile(
-    r"\..*|docs?|examples?|samples?|demos?|bench.*|asv.*|perf|scripts?|tools?|tasks|ci|fuzz.*"
+    r"\..*|_outside|docs?|examples?|samples?|demos?|bench.*|asv.*|perf|scripts?|tools?|tasks|ci|fuzz.*"
 )
 _AROUND_FILE = re.compile(r"(setup|noxfile|tasks|fabfile|conf|versioneer|(.*_)?bench.*)\.py")
 _COMPILED = re.compile(r".*\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90|cu|zig|go)")

@@ -1,5 +1,6 @@
 """Choosing the tests to run again, the calls to watch and those to vary: few, and unlike."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,11 @@ class Call:
     def unit(self) -> str:
         return self.key.rpartition("\t")[0]
 
+    @property
+    def given(self) -> str:
+        """The function, and a digest of its plain arguments."""
+        return self.key.rpartition("\t")[2].rpartition(" ")[0]
+
 
 def choose_tests(results: Sequence[Results], plans: Sequence[Plan]) -> list[str]:
     """Tests that pass on the baseline and reach the change: each line's quickest, then a mix."""
@@ -68,7 +74,7 @@ def choose_watched(calls: Sequence[Call]) -> list[Call]:
     alike: Counter[tuple[str, int]] = Counter()
     ordered = []
     for call in sorted(calls, key=lambda call: -call.strength):
-        alike[kind := (call.key.rpartition(" ")[0], call.path)] += 1
+        alike[kind := (call.unit + call.given, call.path)] += 1
         if alike[kind] <= _MOST_ALIKE:
             ordered.append(call)
     mixed = in_turn(ordered, lambda c: c.function, lambda c: c.path, lambda c: _function(c.unit))
@@ -84,9 +90,12 @@ def choose_varied(calls: Sequence[Call], changed: Iterable[str], seconds: float)
         ordered = sorted(some, key=lambda c: (c.seconds > _SLOW_CALL, abs(c.size.bit_length() - 5)))
         return in_turn(ordered, lambda c: c.function, lambda c: c.path, lambda c: _function(c.unit))
 
-    calls = list({(call.key.rpartition(" ")[0], call.path): call for call in calls[::-1]}.values())[
-        ::-1
-    ]
+    # Subclasses and parameters repeat a test, and with it the same call.
+    distinct: dict[Hashable, Call] = {}
+    for call in calls:
+        test = re.split(r"::|\.", _function(call.unit))[-1]
+        distinct.setdefault((test, call.given, call.path), call)
+    calls = list(distinct.values())
     strong = [call for call in calls if call.strength > 1]
     direct = mixed(call for call in strong if call.function in names)
     others = mixed(call for call in strong if call.function not in names)

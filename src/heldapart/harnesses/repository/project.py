@@ -16,7 +16,7 @@ from . import layout as kinds
 from .commands import Command, with_neighbours
 from .git import MOST_BYTES, Range, Repository
 from .layout import Layout
-from .settings import SEARCH, TESTS, TOLERANCE, read_settings
+from .settings import SEARCH, TESTS, TOLERANCE, read_settings, stored_tests
 
 RULE = (
     "The variants of the watched calls and the workload's seeds are drawn after the candidate is "
@@ -38,6 +38,7 @@ class Project:
             "./"
         )
         self.settings = read_settings(self.folder, given)
+        self._names_tests = given.get("tests") is not None
         lines = {"tests": TESTS} | self.settings
         self.commands = {
             what: Command.parse(lines[what], self.folder, what)
@@ -74,6 +75,8 @@ class Project:
         """
         before = self.files(base)
         after = before if head is None else self.files(None if head == WORK_TREE else head)
+        if not self._names_tests and (line := stored_tests(before.get("pyproject.toml", b""))):
+            self.commands["tests"] = Command.parse(line, self.folder, "tests")
         layout = Layout.of(before | after)
         shared, scripts = self._for_both_sides(before, after, layout)
 

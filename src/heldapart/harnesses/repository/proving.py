@@ -17,6 +17,7 @@ from .search import SIDES, Search
 from .suite import FAILED, PASSED, SKIPPED, Results
 
 SAME, DIFFERS, UNKNOWN = "same", "differs", "unknown"
+_ADD = "add a --workload, or a test in the base, that"
 _MOST_LISTED = 200
 _MOST_DISTURBED = 0.1  # of the watched tests
 
@@ -38,6 +39,8 @@ class Proving:
         self._options, self._baseline, self._candidate = options, baseline, candidate
         self._accepted, self._seed = draw.accepted, draw.seed
         self._workload_seed = draw.rng.getrandbits(31)
+        # On another machine the same seed gets through other variants, and may need longer.
+        self._more_rounds = 4 if draw.signed else 1
         self._findings: list[Finding] = []
         self._notes: list[str] = []
         self._facts: dict[str, Any] = {"unreached": [], "ran": {}, "changed": [], "unwatched": []}
@@ -48,19 +51,19 @@ class Proving:
         results = self._test()
         if failed := self._unaccepted():
             more = f" ({len(failed):,} tests in all)" if failed[1:] else ""
-            return self._ends("failed", f"{failed[0].call} {failed[0].after}{more}")
+            return self.ends("failed", f"{failed[0].call} {failed[0].after}{more}")
         traces = self._run_workload()
         change = Change(self._baseline.version, self._candidate, Layout(self._options.roots))
         if change.error:
             self._findings.append(Finding.of_test("the source", change.error))
-            return self._ends("failed", f"it cannot be parsed: {change.error}")
+            return self.ends("failed", f"it cannot be parsed: {change.error}")
         self._facts |= {"changed": change.functions[:_MOST_LISTED], "unwatched": change.unwatched}
         search = self._search(change, results, traces)
         if differing := self._unaccepted():
-            return self._ends("refuted", str(differing[0]))
+            return self.ends("refuted", str(differing[0]))
         if doubt := self._doubt(change, search):
-            return self._ends("unknown", doubt)
-        return self._ends("proved", self._claim(change))
+            return self.ends("unknown", doubt)
+        return self.ends("proved", self._claim(change))
 
     def _unaccepted(self) -> list[Finding]:
         return [finding for finding in self._findings if finding.id not in self._accepted]
@@ -126,8 +129,10 @@ class Proving:
                 *(m for trace in traces[side : side + 1] for _, m in trace.ran(changed))
             )
         reach = change.reach([ran[side] | differences.tally.ran[side] for side in SIDES])
-        is_open = not self._unaccepted() and differences.findings.keys() <= self._accepted
-        if is_open and search.calls and self._unexcused(reach["unreached"]):
+        for _ in range(self._more_rounds):
+            is_open = not self._unaccepted() and differences.findings.keys() <= self._accepted
+            if not (is_open and search.calls and self._unexcused(reach["unreached"])):
+                break
             calls, seconds = list(search.calls.values()), self._options.search
             search.vary(planning.choose_varied(calls, change.functions, seconds / 2), seconds)
             differences.look(self._accepted)
@@ -173,13 +178,13 @@ class Proving:
             places = ", ".join(f"{line['path']}:{line['line']}" for line in lines[:5])
             return (
                 f"nothing ran {_count(len(lines), 'changed line')} ({places}"
-                f"{', …' if lines[5:] else ''}): add a test or a workload that does"
+                f"{', …' if lines[5:] else ''}): {_ADD} does"
             )
         if len(search.disturbed) > _MOST_DISTURBED * len(search.tests):
             return (
                 f"watching the calls broke {len(search.disturbed):,} of the "
-                f"{_count(len(search.tests), 'test')} that reach the change: add a test or a "
-                "workload that calls it plainly"
+                f"{_count(len(search.tests), 'test')} that reach the change: {_ADD} "
+                "calls it plainly"
             )
         is_unwatchable = change.unwatched and not change.functions
         has_evidence = self._compared_output or self._counts["tests"]
@@ -189,8 +194,8 @@ class Proving:
         if is_unwatchable and has_evidence:
             return None
         return (
-            "no call of the public API that reaches the change was watched: add a test or a "
-            "workload that calls it through a public function or class"
+            f"no call of the public API that reaches the change was watched: {_ADD} calls it "
+            "through a public function or class"
         )
 
     def _claim(self, change: Change) -> str:
@@ -225,7 +230,7 @@ class Proving:
             sentence += f" Not checked, being no part of the package: {_some(around)}."
         return f"{sentence} Variants are a search, so no failure rate is claimed."
 
-    def _ends(
+    def ends(
         self, status: Literal["proved", "refuted", "failed", "unknown"], sentence: str
     ) -> kit.Proof:
         lines = self._facts["unreached"]

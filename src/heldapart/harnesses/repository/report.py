@@ -32,7 +32,7 @@ def text(vetted: Vetted) -> list[kit.Line]:
     lines: list[kit.Line] = [(_STYLES.get(vetted.verdict, "warn"), headline(vetted))]
     for label, said in _summary(vetted):
         lines += _field(label, said)
-    shown = vetted.differences[:_MOST_DIFFERENCES]
+    shown = _examples(vetted)[:_MOST_DIFFERENCES]
     for found in shown:
         origin = f"  from {kit.clip(found['origin'], 76)}" if found["origin"] else ""
         lines += ["", ("bold", f"  {found['id']}{origin}")]
@@ -58,7 +58,7 @@ def text(vetted: Vetted) -> list[kit.Line]:
 def markdown(vetted: Vetted) -> str:
     parts = [f"### heldapart vet: {headline(vetted)}"]
     parts.append("\n".join(f"- **{label}:** {_escaped(said)}" for label, said in _summary(vetted)))
-    for position, found in enumerate(vetted.differences[:10]):
+    for position, found in enumerate(_examples(vetted)[:10]):
         origin = f", from {_code(found['origin'])}" if found["origin"] else ""
         steps = "\n".join(_steps(found["call"], None))
         sides = (kit.clip(found[side], 400) for side in ("before", "after"))
@@ -112,6 +112,11 @@ def _footer(vetted: Vetted) -> list[tuple[str, str]]:
         lead = "Mend it or, if it is intended" if vetted.differences else "If they need no check"
         rows.append(("Next", f"{lead}, add {flags}{' …' if len(set(names)) > 4 else ''}"))
     return rows
+
+
+def _examples(vetted: Vetted) -> list[Mapping[str, Any]]:
+    others = (other for found in vetted.differences for other in found.get("others", ()))
+    return [*vetted.differences, *others]
 
 
 def _unreached(vetted: Vetted) -> Sequence[Mapping[str, Any]]:

@@ -36,6 +36,8 @@ class Plan:
     """The tests to run. None for all."""
     noise: int = 0
     """Above 0, the hash seed; and the heap and the clocks are disturbed."""
+    intercepted: Sequence[str] = ()
+    """The files whose public functions are watched."""
     changed: Sequence[int] = ()
     affected: Sequence[int] = ()
     near: Sequence[int] = ()
@@ -44,6 +46,8 @@ class Plan:
     doctests: Mapping[str, Any] = field(default_factory=dict)
     hints: Mapping[str, Any] = field(default_factory=dict)
     seed: str = ""
+    sampled: Sequence[str] = ()
+    """The tests from which arguments for methods are collected."""
     watch: Sequence[str] = ()
     explore: Mapping[str, float] = field(default_factory=dict)
     """The seconds to spend on new variants of each of these calls."""

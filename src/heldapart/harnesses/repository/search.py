@@ -36,6 +36,9 @@ class Search:
         """The tests that fail when they are watched, with why."""
         self._units: dict[str, list[str] | None] = {}
         self._rounds = 0
+        self._sampled: list[str] = []
+        self.is_narrow = True
+        """Whether a repeat leaves out the tests that it seems not to need."""
 
     def scout(self, results: Sequence[Results], has_workload: bool) -> None:
         plans = [self.change.plan(side, "scout") for side in SIDES]
@@ -62,6 +65,7 @@ class Search:
     def vary(self, calls: Sequence[Call], seconds: float, watched: Collection[str] = ()) -> None:
         """Each side draws variants, steered by its own lines, and then tries the other's."""
         self._rounds += 1
+        self._sampled = self._sampled or sorted({call.unit for call in calls})
         share = {call.key: seconds / 2 / len(calls) for call in calls}
         requests = [{"watch": watched, "explore": share} for _ in SIDES]
         seeds = [{"seed": f"{self._seed} {self._rounds} {side}"} for side in SIDES]
@@ -74,7 +78,7 @@ class Search:
             self._both([{"replay": listed} for listed in lists], [{}, {}], 4 * seconds)
 
     def repeat(self, side: int, trials: Collection[Trial], **how: Any) -> Outcomes:
-        """Make these calls again in fresh processes, each variant in a fork of its own unless shrinking."""
+        """Make these calls again in fresh processes. `how` are fields of the plan."""
         request: dict[str, Any] = {
             "watch": [trial.key for trial in trials if not trial.variant],
             "replay": as_lists(trial for trial in trials if trial.variant),
@@ -127,8 +131,12 @@ class Search:
         return parts
 
     def _run(self, side: int, program: str, plan: Plan, seconds: float = 0) -> Run:
-        # The same tests every time: an earlier one may build what a later one uses.
-        plan = replace(plan, units=self._units[program])
+        units = self._units[program]
+        if units and plan.leave and self.is_narrow:
+            keys = (*plan.watch, *plan.explore, *plan.replay, *plan.shrink)
+            needed = {*self._sampled, *(self.calls[key].unit for key in keys)}
+            units = [unit for unit in units if unit in needed]
+        plan = replace(plan, units=units, sampled=self._sampled)
         limit = _PATIENCE + 10 * seconds
         return self._versions[side].run(program, plan, self._workload_seed, limit)
 

@@ -60,6 +60,15 @@ def read_settings(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
     return stored | stated | {"accept": sorted(set(accepted))}
 
 
+def stored_tests(pyproject: bytes) -> str | None:
+    """The command that another version of the file gives for the tests."""
+    try:
+        line = tomllib.loads(pyproject.decode("utf-8-sig"))["tool"]["heldapart"]["tests"]
+    except (ValueError, LookupError, TypeError):
+        return None
+    return line if isinstance(line, str) else None
+
+
 def _fits(value: Any, kind: str) -> bool:
     if kind in (_SECONDS, _SHARE):
         is_number = type(value) in (int, float)

@@ -9,6 +9,7 @@ import contextvars
 import functools
 import inspect
 import sys
+import warnings
 from collections.abc import Callable, Collection
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, Protocol
@@ -18,6 +19,7 @@ inside = contextvars.ContextVar("inside", default=False)
 
 CONSTRUCTORS = ("__init__", "__new__")
 _SAMPLES = 3
+_GENERATORS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _PLACEHOLDER = "\0the entry\0"
 _TRAMPOLINE = """
 def outer({cells}):
@@ -48,6 +50,9 @@ class Listener(Protocol):
 class Entry:
     """One function. `kind` is function, method, classmethod, staticmethod, property or closure."""
 
+    is_sampling = False
+    """Whether the test that is running is one that every later run repeats."""
+
     def __init__(
         self, function: Any, name: str, kind: str, owner: type | None, listener: Listener
     ) -> None:
@@ -56,6 +61,7 @@ class Entry:
         self.samples: list[Arguments] = []
         """The arguments of its first calls, from inside the package too."""
         self._code: CodeType | None = None
+        self._was_called = False
         self.signature: inspect.Signature | None = None
         with contextlib.suppress(Exception):
             self.signature = inspect.signature(function)
@@ -73,11 +79,13 @@ class Entry:
         self.function = wrapper
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if len(self.samples) >= _SAMPLES:
+        if self._was_called and (len(self.samples) >= _SAMPLES or not self.is_sampling):
             if inside.get():
                 return self.plain(*args, **kwargs)
             return self._listener.called(self, args, kwargs)
-        self.samples.append((args[1:] if self.kind == "method" else (), kwargs))
+        self._was_called = True
+        if self.is_sampling:
+            self.samples.append((args[1:] if self.kind == "method" else (), kwargs))
         try:
             if inside.get():
                 return self.plain(*args, **kwargs)
@@ -103,12 +111,18 @@ class Entry:
         )
         twin.__kwdefaults__, twin.__qualname__ = function.__kwdefaults__, function.__qualname__
         code = _trampoline(len(real.co_freevars), bool(real.co_flags & inspect.CO_COROUTINE))
-        self._code = function.__code__ = code.replace(
+        self._code = code.replace(
             co_consts=tuple(self if c == _PLACEHOLDER else c for c in code.co_consts),
             co_name=real.co_name,
             co_filename=real.co_filename,
             co_firstlineno=real.co_firstlineno,
         )
+        if real.co_flags & _GENERATORS:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # that the trampoline is no generator
+                function.__code__ = self._code
+        else:
+            function.__code__ = self._code
         if self.signature and not hasattr(function, "__wrapped__"):
             function.__signature__ = self.signature
 

@@ -67,6 +67,7 @@ class Process:
         self.unit = os.environ.get(UNIT, "")
         self.selected = None if self.plan["units"] is None else set(self.plan["units"])
         self.sources = {f"{self.root}/{path}": path for path in self.plan["sources"]}
+        self.intercepted = {f"{self.root}/{path}" for path in self.plan["intercepted"]}
         self.tracer = Tracer(self.sources)
         self.watcher: Follower | None = None
         self.keeps_code = True
@@ -128,7 +129,7 @@ class Process:
 
         def exec_and_intercept(loader: SourceFileLoader, module: ModuleType) -> None:
             exec_module(loader, module)
-            if self.watcher and os.path.abspath(loader.path) in self.sources:
+            if self.watcher and os.path.abspath(loader.path) in self.intercepted:
                 self.watcher.imported(module)
 
         SourceFileLoader.get_code = get_our_code  # type: ignore[method-assign,assignment]

@@ -33,7 +33,6 @@ from .package import Package
 from .process import packed
 from .scenario import LIMIT, USES, Step, agreement, fingerprint, masks, random_state, resolved
 
-
 BRIEF = "brief"
 _STORES = {opmap[f"{verb}_{part}"] for verb in ("STORE", "DELETE") for part in ("ATTR", "SUBSCR")}
 _ALTERING = re.compile(

@@ -28,7 +28,7 @@ CHANGED, AFFECTED, LATER = 3, 2, 1
 _RESUMED = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 _MOST_CALLS = {"workload": 2000, "tests": 100, "doctests": 100}  # of one function in one test
 _SCOUT_SECONDS = 2, 30  # a workload is cut short: once it has reached the change, and in any case
-_WATCH_SECONDS = 20
+_WATCH_SECONDS = 6
 
 
 @dataclass
@@ -49,16 +49,18 @@ class Watcher:
         self.entries = self._package.entries
         self._is_scouting = self.plan["mode"] == "scout"
         self._is_workload = self.plan["program"] == "workload"
-        self._watched = set(self.plan["watch"])
+        self._watched = {key: rank for rank, key in enumerate(self.plan["watch"])}
         self._varied = {*self.plan["explore"], *self.plan["replay"], *self.plan["shrink"]}
-        self._pending = self._watched | self._varied
+        self._pending = {*self._watched, *self._varied}
         self._program = f"{number(fingerprint(sys.orig_argv[1:])):x}" if here.unit else ""
         self._observer = Observer(live=True, limit=LIMIT, roots=masks(here.root), seeded=True)
         self._pid, self._thread = os.getpid(), threading.get_ident()
-        self._seconds_watching, self._is_watching = 0.0, False
+        self._costs: list[float] = []
+        self._is_watching = False
         self.begin()
 
     def begin(self) -> None:
+        Entry.is_sampling = self.here.unit in self.plan["sampled"]
         self._counts: Counter[str] = Counter()
         self._calls: list[Call] = []
         self._lazy: list[Call] = []
@@ -84,7 +86,7 @@ class Watcher:
 
     def called(self, entry: Entry, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         caller = sys._getframe(3)
-        is_inner = caller.f_code.co_filename in self.here.sources and (
+        is_inner = caller.f_code.co_filename in self.here.intercepted and (
             caller.f_code.co_flags & _RESUMED or caller.f_code.co_name == "<module>"
         )
         is_inner = is_inner and caller.f_globals.get("__name__") != "__main__"
@@ -147,6 +149,7 @@ class Watcher:
         name = function = entry.name
         if entry.owner:
             kind = _class_of(entry, args) if args and entry.kind != "staticmethod" else entry.owner
+            kind = next(base for base in kind.__mro__ if not base.__name__.startswith("_"))
             name, function = f"{kind.__name__}.{name}", f"{entry.owner.__name__}.{name}"
             if entry.name == "__call__" and (exported := self.entries.exported_as(args[0])):
                 name = function = exported.partition(":")[2]
@@ -175,10 +178,11 @@ class Watcher:
         live = Step.of(entry, args, kwargs)
         if live and call.key in self._varied:
             explorer.vary(self._package, call.key, live)
-        if entry.kind == "method" and len(self._package.used.setdefault(entry, [])) < 4:
+        is_sample = entry.kind == "method" and entry.is_sampling
+        if is_sample and len(self._package.used.setdefault(entry, [])) < 4:
             self._package.used[entry].append((args[1:], kwargs))
         step = self._package.history.freeze(live) if live else None
-        is_due = call.key in self._watched and self._seconds_watching < _WATCH_SECONDS
+        is_due = call.key in self._watched and self._can_afford(self._watched[call.key])
         if not (is_due and live and entry.name != "__hash__") or self._is_watching:
             return step, None, None
         self._is_watching, call.began = True, work_clock()
@@ -190,6 +194,13 @@ class Watcher:
         watch = self._observer.watch(live.observed, tuple(live.args), kwargs)
         watch.thorough = False
         return step, watch, None
+
+    def _can_afford(self, rank: int) -> bool:
+        """Where watching is slow, both sides keep to the calls that the plan lists first."""
+        spent, count = sum(self._costs), len(self._costs)
+        if self.plan["leave"] or count < 5:
+            return True
+        return rank * spent / count < _WATCH_SECONDS and spent < 3 * _WATCH_SECONDS
 
     def _after(
         self,
@@ -212,7 +223,7 @@ class Watcher:
             self._package.history.note(step, args, made)
         if watch is not None:
             self._is_watching = False
-            self._seconds_watching += work_clock() - call.began
+            self._costs.append(work_clock() - call.began)
             if result is not NotImplemented:
                 state = random_state()
                 self.here.write(
@@ -239,7 +250,8 @@ class Watcher:
             self._touched.update(map(id, objects))
             if type(made) is FunctionType:
                 self._lazy.append(call)
-        if isinstance(made, Iterator) or hasattr(type(made), "__aiter__"):
+        is_lazy = issubclass(type(made), Iterator) and not hasattr(type(made), "__length_hint__")
+        if is_lazy or hasattr(type(made), "__aiter__"):
             self._lazy.append(call)
         self._calls.append(call)
 
