@@ -39,7 +39,7 @@ class Survey:
     def __init__(self, tree: ast.Module, path: str) -> None:
         self.sites: list[Site] = []
         self.marks: dict[tuple[ast.AST, Place], str] = {}
-        self._path, self._scope = path, ""
+        self.path, self._scope = path, ""
         self._block(tree.body, ())
 
     def _add(
@@ -51,9 +51,9 @@ class Survey:
         required: bool = True,
     ) -> None:
         start = node.pattern if isinstance(node, ast.match_case) else node
-        mark = f"{self._path}:{start.lineno}:{start.col_offset}:{type(node).__name__}:{place}"
+        mark = f"{self.path}:{start.lineno}:{start.col_offset}:{type(node).__name__}:{place}"
         self.marks[node, place] = mark
-        self.sites.append(Site(self._path, start.lineno, text, self._scope, guards, mark, required))
+        self.sites.append(Site(self.path, start.lineno, text, self._scope, guards, mark, required))
 
     def _block(self, body: Sequence[ast.stmt], guards: tuple[str, ...]) -> None:
         for node in body:

@@ -1,0 +1,43 @@
+"""An input that the search holds, and what a source of such inputs can do."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from heldapart.core import plain
+from heldapart.core.cases import Case
+from heldapart.seats.swordsman.hunt.aims import Aim
+
+_LARGEST = 4 << 20  # characters of an input as JSON
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    case: Case
+    text: str
+    """The arguments as JSON: what tells inputs apart, and says how large this one is."""
+    origin: Any = None
+    """Whatever its source needs to make others like it."""
+
+    @classmethod
+    def of(cls, case: Case, origin: Any = None) -> "Input | None":
+        """None if it cannot be sent to the sandbox."""
+        try:
+            text = plain.dumps(case.input)
+        except plain.NotPlain:
+            return None
+        return cls(case, text, origin) if len(text) <= _LARGEST else None
+
+
+class Domain(Protocol):
+    """The declared inputs. Every method gives None for a try that led outside them."""
+
+    def varied(self, parent: Input, other: Input, rng: random.Random) -> Input | None:
+        """An input near `parent`, perhaps with a part of `other`."""
+
+    def aimed(self, parent: Input, aim: Aim, rng: random.Random) -> Iterator[Input | None]:
+        """Inputs near `parent` that may meet the aim, the likeliest first."""
+
+    def simpler(self, parent: Input) -> Iterator[Input | None]:
+        """Inputs that may be simpler than `parent`, the boldest first."""

@@ -1,0 +1,204 @@
+"""The hunt as a gate's proof: search for a difference, then ask whether every changed line ran."""
+
+import ast
+import contextlib
+import itertools
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from heldapart.behaviour.matching import Comparison
+from heldapart.behaviour.reach import Change, Unreached
+from heldapart.behaviour.variants import Hints
+from heldapart.core.cases import Case
+from heldapart.core.errors import CandidateFault
+from heldapart.core.steps import step
+from heldapart.sandbox.session import module_file, split_target
+from heldapart.sandbox.subject import Subject
+from heldapart.seats.swordsman.base import Gate
+from heldapart.seats.swordsman.hunt import aims, wording
+from heldapart.seats.swordsman.hunt.generated import Generated
+from heldapart.seats.swordsman.hunt.inputs import Input
+from heldapart.seats.swordsman.hunt.pace import Pace
+from heldapart.seats.swordsman.hunt.referee import Finding, Referee, Rules
+from heldapart.seats.swordsman.hunt.rows import Rows, hinted_parameters
+from heldapart.seats.swordsman.hunt.search import Search
+from heldapart.seats.swordsman.hunt.version import Version
+from heldapart.seats.swordsman.metrics import STATIC
+from heldapart.seats.swordsman.proof import Draw, Proof
+
+_FRESH, _ROWS = 24, 150  # inputs that a search starts from
+_FROM_EXAMPLES = 150  # tries before a bank's rows come in, and make all that follows private
+_UNLIMITED = 1 << 30
+# A search is saturated after this many tries with no news:
+_QUIET, _QUIET_WITH_UNREACHED, _QUIET_WHILE_BLOCKED = 500, 1000, 4000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the gate's options say about the hunt."""
+
+    target: str
+    seconds: float
+    comparison: Comparison
+    valid: Callable[[Case], bool] | None = None
+    varies_rows: bool = False
+    may_differ: bool = False
+    """Whether the harness allows some wrong answers. Then only the lines are checked."""
+
+
+def hunt(gate: Gate, plan: Plan, candidate: Subject, baseline: Subject, draw: Draw) -> Proof | None:
+    """None if no Python changed, but for its comments and layout."""
+    before, after = (_python(subject.files) for subject in (baseline, candidate))
+    paths = [path for path in sorted({*before, *after}) if before.get(path) != after.get(path)]
+    only_python = _others(baseline.files) == _others(candidate.files)
+    try:
+        paths = [path for path in paths if _dump(before.get(path)) != _dump(after.get(path))]
+        change = Change(*({p: side[p] for p in paths if p in side} for side in (before, after)))
+    except (SyntaxError, ValueError, RecursionError) as error:
+        return Proof("unknown", f"its changed lines could not be found: {error}"[:300])
+    if only_python and not paths:
+        return None
+    traced = sorted({*paths, *filter(None, [module_file(plan.target, before)])})
+    with step("hunting for a counterexample"), contextlib.ExitStack() as stack:
+        versions = (
+            Version("baseline", baseline, plan.target, traced, change.marks_before, {}),
+            Version("candidate", candidate, plan.target, traced, change.marks_after, {}),
+        )
+        for version in versions:
+            stack.callback(version.close)
+        try:
+            return _Hunt(gate, plan, (baseline, candidate), versions, change, draw).proof()
+        except CandidateFault as fault:
+            return Proof("unknown", f"it could not be loaded with its lines traced: {fault.message}")
+
+
+class _Hunt:
+    def __init__(
+        self,
+        gate: Gate,
+        plan: Plan,
+        subjects: tuple[Subject, Subject],
+        versions: tuple[Version, Version],
+        change: Change,
+        draw: Draw,
+    ) -> None:
+        self._gate, self._plan, self._change, self._draw = gate, plan, change, draw
+        self._versions = versions
+        self._source = subjects[0].files.get(module_file(plan.target, subjects[0].files) or "", b"")
+        self._pace = Pace(plan.seconds, draw.signed.get("search") or {})
+        self._is_private = False
+        errors = {"ValueError", *(case.raises or "" for case in (*draw.examples, *draw.witnesses))}
+        rules = Rules(
+            plan.comparison,
+            plan.valid or (lambda case: True),
+            _is_recursive(self._source),
+            None if draw.generate else errors,
+        )
+        constants = aims.constants(site.text for site in (*change.added, *change.deleted))
+        texts = [each.decode("latin-1") if type(each) is bytes else each for each in constants]
+        self._hints = Hints.of((), texts)
+        referee = Referee(gate, subjects, versions, rules, self._pace)
+        self._search = Search(versions, referee, self._pace, constants, draw.rng)
+        objective = draw.objective
+        self._is_size = objective.direction == "minimize" and {*objective.factors} <= {*STATIC}
+
+    def proof(self) -> Proof:
+        draw = self._draw
+        for version in self._versions:
+            version.cover([*draw.examples[:10], *draw.witnesses[:10]])
+        self._pace.restart()
+        finding = self._find()
+        if not finding:
+            self._cover([*draw.examples[10:], *draw.edges, *draw.witnesses[10:]])
+        if not finding and self._pace.is_replay and self._blocking():
+            self._pace.go_on()  # under another Python, say, the same seed took another course
+            finding = self._find()
+        if finding:
+            sentence = wording.difference(self._gate, self._plan.target, finding)
+            details = {"search": self._pace.as_json()}
+            case = None if finding.earlier or finding.answer.fault else finding.case
+            return Proof("refuted", sentence, case, details, self._is_private)
+        unreached, blocking = self._unreached(), self._blocking()
+        accepted = [line for line in unreached if line.is_accepted(draw.accepted)]
+        dropped = [line for line in unreached if line not in blocking and line not in accepted]
+        lists = {"unreached": blocking, "accepted": accepted, "dropped": dropped}
+        found: dict[str, Any] = {name: [*map(asdict, lines)] for name, lines in lists.items()}
+        found |= {"inputs": self._search.compared, "search": self._pace.as_json()}
+        if blocking:
+            return Proof("unknown", wording.unreached(blocking), None, found, not draw.generate)
+        return Proof("proved", wording.claim(self._search.compared, accepted, dropped), None, found)
+
+    def _find(self) -> Finding | None:
+        draw, plan, search = self._draw, self._plan, self._search
+        if not plan.seconds or plan.may_differ or draw.source == "census":
+            return None
+        if draw.generate:
+            generated = Generated(draw.generate, self._hints)
+            seeds = (generated.fresh(draw.rng) for _ in range(_FRESH))
+            return search.run(generated, seeds, self._enough, _UNLIMITED)
+        hinted = hinted_parameters(self._source, split_target(plan.target)[1])
+        cases = [*draw.examples, *draw.witnesses]
+        rows = Rows(cases, hinted, plan.valid is not None, plan.varies_rows, self._hints)
+        if not rows.may_vary:
+            return None
+        if finding := search.run(rows, _inputs(draw.examples), self._enough, _FROM_EXAMPLES):
+            return finding
+        self._is_private = True
+        seeds = itertools.chain(_inputs(draw.edges), _inputs(draw.witnesses))
+        return search.run(rows, seeds, self._enough, _UNLIMITED)
+
+    def _cover(self, cases: Sequence[Case]) -> None:
+        """The draw has judged these, so a line that they reach has been checked."""
+        sides = (self._change.deleted, self._change.added)
+        for version, sites in zip(self._versions, sides, strict=True):
+            if self._unreached():
+                moved = () if version is self._versions[0] else self._change.marks_after
+                lines = {(line.path, str(line.line)) for line in self._unreached()}
+                marks = {site.mark for site in sites if site.required}
+                marks |= {mark for mark in moved if tuple(mark.split(":")[:2]) in lines}
+                version.cover(cases, marks)
+
+    def _unreached(self) -> list[Unreached]:
+        return self._change.unreached(*(version.ran for version in self._versions))
+
+    def _blocking(self) -> list[Unreached]:
+        return [
+            line
+            for line in self._unreached()
+            if not line.is_accepted(self._draw.accepted) and not (line.deleted and self._is_size)
+        ]
+
+    def _enough(self) -> int:
+        if self._blocking():
+            return _QUIET_WHILE_BLOCKED
+        return _QUIET_WITH_UNREACHED if self._unreached() else _QUIET
+
+
+def _inputs(cases: Sequence[Case]) -> Iterator[Input | None]:
+    return (Input.of(Case(case.input)) for case in cases[:_ROWS])
+
+
+def _python(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {path: data for path, data in files.items() if path.endswith(".py")}
+
+
+def _others(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {path: data for path, data in files.items() if not path.endswith(".py")}
+
+
+def _dump(source: bytes | None) -> str:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about the source's escape sequences
+        return ast.dump(ast.parse(source or b""))
+
+
+def _is_recursive(source: bytes) -> bool:
+    sites = Change({}, {"": source}).added
+    return any(
+        re.search(rf"\b{re.escape(site.scope.rpartition('.')[2])}\(", site.text)
+        for site in sites
+        if site.scope and not site.text.endswith("):")
+    )
