@@ -7,7 +7,14 @@ from .attestation.records import check_kappa as check_kappa
 from .attestation.records import check_record as check_record
 from .attestation.records import check_signature as check_signature
 from .attestation.records import sign as sign
+from .behaviour.compare import Difference as Difference
+from .behaviour.compare import difference as difference
+from .behaviour.render import render as render
+from .behaviour.rules import ASPECTS as ASPECTS
+from .behaviour.rules import Comparison as Comparison
+from .behaviour.shipping import behaviour_files as behaviour_files
 from .core.brief import Brief as Brief
+from .core.brief import Diagnosis as Diagnosis
 from .core.brief import Feedback as Feedback
 from .core.brief import Finder as Finder
 from .core.brief import Proposal as Proposal
@@ -23,6 +30,7 @@ from .core.errors import MissingExtra as MissingExtra
 from .core.errors import NotVerified as NotVerified
 from .core.errors import OverBudget as OverBudget
 from .core.errors import Paused as Paused
+from .core.figures import change as change
 from .core.files import MB as MB
 from .core.files import decode as decode
 from .core.files import encoding_of as encoding_of
@@ -44,7 +52,7 @@ from .core.terminal import short as short
 from .core.terminal import table as table
 from .core.yamlfile import Settings as Settings
 from .core.yamlfile import YamlFile as YamlFile
-from .engine.sitting import Sitting as Sitting
+from .engine.run import Sitting as Sitting
 from .gap.statistics import rate_interval as rate_interval
 from .ledger.record_log import RecordLog as RecordLog
 from .ledger.store import Ledger as Ledger
@@ -57,6 +65,7 @@ from .prompts.packer import Section as Section
 from .prompts.packer import pack as pack
 from .registry.plugins import plugins as plugins
 from .registry.plugins import unknown as unknown
+from .sandbox.meter import Usage as Usage
 from .sandbox.policy import Limits as Limits
 from .sandbox.process import Completed as Completed
 from .sandbox.python import Python as Python
@@ -64,5 +73,8 @@ from .sandbox.python import find_python as find_python
 from .sandbox.subject import Subject as Subject
 from .seats.mage.base import Desk as Desk
 from .seats.mage.base import Mage as Mage
+from .seats.swordsman.base import Capabilities as Capabilities
 from .seats.swordsman.base import Gate as Gate
 from .seats.swordsman.base import Setup as Setup
+from .seats.swordsman.proof import Draw as Draw
+from .seats.swordsman.proof import Proof as Proof

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from heldapart.core.objective import Metrics, Objective, Verdict
 from heldapart.core.terminal import figure, figures
@@ -16,8 +16,12 @@ from heldapart.gap.statistics import (
     witnesses_needed,
 )
 
-ACCURACY, TIME = "accuracy", "time"
+ACCURACY, TIME, CPU, MEMORY = "accuracy", "time", "cpu", "memory"
+METERED = (TIME, CPU, MEMORY)
+"""The noisy metrics that the sandbox measures. Time and CPU are ratios to the baseline's."""
 OBJECTIVE = "objective"
+RULES_VERSION = 2
+"""Of the checks that a win passes. 2 adds effects, the gate's proof and paired tests of scores."""
 Constraints = Mapping[str, Mapping[str, float]]
 
 _IMPLAUSIBLE = 0.01
@@ -38,6 +42,7 @@ class Rules:
     max_failure: float = 0.1
     ceiling: float = 0
     """The failure rate that is tolerated."""
+    version: int = RULES_VERSION
 
     @property
     def wanted(self) -> list[str]:
@@ -66,6 +71,38 @@ class RaceResult(TypedDict):
     margin: float
     ratio: float | None
     interval: list[float] | None
+    around: NotRequired[str]
+    """What the ratio leaves out: `transport` or `start-up`."""
+    whole: NotRequired[float]
+    """The ratio with that left in."""
+    start: NotRequired[list[float]]
+    """If it is slower to start: its seconds and the incumbent's."""
+    packing: NotRequired[bool]
+    """Whether packing the answers had to stay in the ratio."""
+    workload: NotRequired[int]
+    """The length of the recorded workload of which `inputs` calls were replayed."""
+
+
+class PairedTest(TypedDict):
+    """A sampled metric, batch by batch, against the incumbent's or against its bound."""
+
+    batches: int
+    better: int
+    worse: int
+    p: float
+
+
+class Argument(NamedTuple):
+    """What the gate's own `Proof` came to."""
+
+    status: str
+    sentence: str
+    details: dict[str, Any]
+    private: bool
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.status == "unknown"
 
 
 @dataclass
@@ -89,6 +126,10 @@ class Evidence:
     """Witnesses that it got right and the incumbent wrong; `regressed` is the other way round."""
     regressed: int = 0
     races: list[RaceResult] = field(default_factory=list)
+    paired: dict[str, PairedTest] = field(default_factory=dict)
+    """By `objective`, or the name of a constraint."""
+    proof: Argument | None = None
+    warnings: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
@@ -96,7 +137,9 @@ class Evidence:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Evidence":
         names = {key: name for name, key in _STORED_AS.items()}
-        return cls(**{names.get(key, key): value for key, value in stored.items()})
+        evidence = cls(**{names.get(key, key): value for key, value in stored.items()})
+        evidence.proof = Argument(*evidence.proof) if evidence.proof else None
+        return evidence
 
 
 @dataclass(frozen=True)
@@ -105,6 +148,8 @@ class Outcome:
     reason: str
     """For a validated candidate, the claim."""
     numbers: dict[str, Any] = field(default_factory=dict)
+    cause: str = "evidence"
+    """The kind of a refusal, as `Feedback.cause` names it."""
 
 
 def broken_constraint(constraints: Constraints, metrics: Mapping[str, float]) -> str | None:
@@ -119,10 +164,16 @@ def broken_constraint(constraints: Constraints, metrics: Mapping[str, float]) ->
 def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Metrics) -> Outcome:
     """The verdict on a candidate whose examples gave `new`, against an incumbent with `old`.
 
-    A win needs every test to pass, so each may use the whole level.
+    Rule 10: it claims no more than was shown. A win needs every test to pass,
+    so each may use the whole level.
     """
+    proof = evidence.proof
     if evidence.failure:
-        return Outcome(Verdict.MIRAGE, evidence.failure)
+        has_failed = proof and proof.status == "failed"
+        verdict = Verdict.FAILED if has_failed else Verdict.MIRAGE
+        return Outcome(verdict, evidence.failure, cause="wrong")
+    if proof and proof.is_unknown:
+        return Outcome(Verdict.UNPROVEN, proof.sentence, cause="unreached")
     tests = [
         _score(evidence, rules, level, new, old)
         if rules.uses_accuracy
@@ -130,7 +181,13 @@ def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
     ]
     if evidence.metrics and not rules.uses_accuracy:
         tests.append(_held(evidence, rules, new, old))
-    tests += [_race(race, rules, level) for race in evidence.races]
+    tests += [_paired(name, test, level) for name, test in evidence.paired.items()]
+    if proof:  # with no cases at all, the proof is the whole claim
+        tests = [
+            *(tests if evidence.drawn else tests[1:]),
+            Outcome(Verdict.VALIDATED, proof.sentence),
+        ]
+    tests += [replace(_race(race, rules, level), cause="timing") for race in evidence.races]
     for verdict in (Verdict.MIRAGE, Verdict.FAILED, Verdict.NO_GAIN, Verdict.UNPROVEN):
         for test in tests:
             if test.verdict == verdict:
@@ -142,9 +199,8 @@ def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
         claim += (
             f" This holds with {1 - ALPHA:.0%} confidence over all attempts, not just this one."
         )
-    return Outcome(
-        Verdict.VALIDATED, claim, numbers | ({"races": evidence.races} if evidence.races else {})
-    )
+    numbers |= {"races": evidence.races or None, "paired": evidence.paired or None}
+    return Outcome(Verdict.VALIDATED, claim, numbers)
 
 
 def _exact(evidence: Evidence, rules: Rules, level: float) -> Outcome:
@@ -223,10 +279,23 @@ def _score(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
     return Outcome(Verdict.VALIDATED, claim + ".", numbers)
 
 
+def _paired(name: str, test: PairedTest, level: float) -> Outcome:
+    what = "better than the incumbent" if name == OBJECTIVE else f"within its bound on {name}"
+    found = f"{what} in {test['better']} of {test['batches']} batches of witnesses"
+    if test["p"] <= level:
+        return Outcome(Verdict.VALIDATED, f"It was {found} (paired p = {test['p']:.2g}).")
+    needed = f"paired p = {test['p']:.2g}, where {level:.2g} is needed"
+    advice = "a larger `gap.draw` can show a smaller gain"
+    return Outcome(Verdict.UNPROVEN, f"{found}, which may be luck ({needed}); {advice}")
+
+
 def _race(race: RaceResult, rules: Rules, level: float) -> Outcome:
     wins, losses, ratio = race["wins"], race["losses"], race["ratio"]
     where = standing(wins, losses, level)
     pairs = f"{wins} of {wins + losses} paired measurements on fresh draws"
+    if calls := race.get("workload"):
+        part = "" if race["inputs"] >= calls else f"{race['inputs']:,} of "
+        pairs = f"{wins} of {wins + losses} paired replays of {part}{calls:,} recorded calls"
     if race["test"] != OBJECTIVE:
         kept = f"{race['test']} kept to its bound in {pairs}"
         if where is Standing.WON:
@@ -238,11 +307,30 @@ def _race(race: RaceResult, rules: Rules, level: float) -> Outcome:
         found += f"; median {' × '.join(rules.objective.factors)} {ratio:.3g} times the incumbent's"
     if race["interval"]:
         found += " (95% interval {:.3g} to {:.3g})".format(*race["interval"])
+    found += _left_out(race)
     if where is not Standing.WON:
         return Outcome(Verdict.NO_GAIN if where is Standing.LOST else Verdict.UNPROVEN, found)
-    if TIME in rules.objective.factors and ratio is not None and ratio < _IMPLAUSIBLE:
+    if {TIME, CPU} & set(rules.objective.factors) and ratio is not None and ratio < _IMPLAUSIBLE:
         found += ". A gain this large is unusual: check that the inputs make it do the real work"
     return Outcome(Verdict.VALIDATED, f"It was {found}.")
+
+
+def _left_out(race: RaceResult) -> str:
+    """What a user of the candidate pays besides the work that the ratio is of."""
+    said, is_command = "", race.get("around") == "start-up"
+    if "whole" in race and race["ratio"] and abs(math.log(race["whole"] / race["ratio"])) > 0.1:
+        what = "start-up" if is_command else "the passing of inputs and answers"
+        said += f", or {race['whole']:.3g} times with {what}"
+    if race.get("packing"):
+        said += (
+            ". That includes packing its answers, which are lazy or held in another form than the "
+            "baseline's, so the calls alone may gain more"
+        )
+    if start := race.get("start"):
+        new, old = (f"{s:.1f} s" if s >= 1 else f"{s * 1000:.0f} ms" for s in start)
+        what = "start" if is_command else "import and warm up"
+        said += f". It is slower to {what}: {new} against {old}"
+    return said
 
 
 def _spent() -> Outcome:

@@ -17,7 +17,7 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, CandidateFault
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.schema import FILE
-from heldapart.gap.acceptance import TIME
+from heldapart.gap.acceptance import METERED
 from heldapart.gap.statistics import ALPHA, witnesses_needed
 from heldapart.sandbox.policy import Limits, Policy, is_installed
 from heldapart.sandbox.pool import Sandbox
@@ -33,7 +33,7 @@ def write_for_function(
     folder: Path, model: Harness, spec: str, record: str | None, python: Python, unsafe: bool
 ) -> Plan:
     metrics = model.config.minimize
-    if model.gate_kind != "call" or not metrics or not set(metrics) <= {TIME, *STATIC}:
+    if model.gate_kind != "call" or not metrics or not set(metrics) <= {*METERED, *STATIC}:
         raise BadInput(
             f"The template `{model.config.name}` does not go with --from.",
             "Choose one that makes a function faster or smaller; `heldapart list` has them.",
@@ -47,7 +47,7 @@ def write_for_function(
         try:
             parameters = _parameters(baseline, target)
             if record is None:
-                plan = _from_hints(baseline, target, parameters, TIME in metrics)
+                plan = _from_hints(baseline, target, parameters, bool({*METERED} & {*metrics}))
             else:
                 plan = _from_calls(baseline, target, record)
         except CandidateFault as fault:

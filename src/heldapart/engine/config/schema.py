@@ -42,6 +42,8 @@ class GapConfig(Settings):
     """One case file, to be split into examples and a sealed bank."""
     edges: str | None = None
     """A case file that is held out and checked in every draw, so that no rare case is missed."""
+    workload: str | None = None
+    """A held-out case file of recorded calls, which timings replay in order, repeats and all."""
     columns: Columns | None = None
     """How to read the case files, where they do not speak for themselves."""
     draw: int | None = Field(None, ge=1, le=1_000_000)
@@ -53,13 +55,15 @@ class GapConfig(Settings):
     ceiling: float = Field(0, ge=0, lt=1)
     """The failure rate that a candidate may have."""
     margin: float | None = Field(None, ge=0, le=10)
-    """The least gain that counts, as a share: 0.02 for `time`, otherwise 0."""
+    """The least gain that counts, as a share: 0.02 for `time`, `cpu` and `memory`, otherwise 0."""
     looks: int | None = Field(None, ge=1)
     """How many looks share α: 3 for a bank scored by `accuracy`, otherwise no cap."""
     retire: bool = True
     """Whether a generated witness that catches a candidate becomes an example."""
     hidden: Names = []  # noqa: RUF012
     """More files or globs that hold witnesses, such as data that the generator reads."""
+    accept: Names = []  # noqa: RUF012
+    """Ids of findings that you accept, such as a changed line that no check runs."""
 
     @field_validator("heldApartRule")
     @classmethod
@@ -131,6 +135,8 @@ class Config(Settings):
     """A metric, or a list for their product."""
     maximize: Names = []  # noqa: RUF012
     """A metric, or a list for their product."""
+    preserve: bool = False
+    """In place of an objective: a candidate only has to keep the baseline's behaviour."""
     gate: dict[str, Any]
     """a block with one of call, command, prompt, suite or class."""
     gap: GapConfig
@@ -166,13 +172,13 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _one_objective(self) -> Self:
-        if bool(self.minimize) == bool(self.maximize):
+        if bool(self.minimize) + bool(self.maximize) + self.preserve != 1:
             raise ValueError("give either `minimize` or `maximize`, such as `minimize: bytes`")
         return self
 
     @property
     def objective(self) -> Objective:
-        direction = "minimize" if self.minimize else "maximize"
+        direction = "maximize" if self.maximize else "minimize"
         return Objective(direction, tuple(self.minimize or self.maximize))
 
 
