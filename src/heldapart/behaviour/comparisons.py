@@ -1,7 +1,6 @@
 """A tracer that also notes what comparisons saw, which tells a search what to try next."""
 
 import ast
-import heapq
 import operator
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -74,17 +73,19 @@ class Comparisons(Recorder):
         if type(among) is kind:
             self.seen[key] = (0, item, among)
         elif type(among) in _CONTAINERS and len(among) <= _MOST_MEMBERS:
-            for member in heapq.nlargest(1, (each for each in among if type(each) is kind)):
-                self.seen[key] = (0, item, member)
+            if members := [each for each in among if type(each) is kind]:
+                self.seen[key] = (0, item, max(members))
 
 
 class ComparisonTracer(Tracer):
-    def __init__(self, paths: Mapping[str, str]) -> None:
-        self.comparisons = Comparisons()
+    """Without `compares` it records only what runs, which is quicker."""
+
+    def __init__(self, paths: Mapping[str, str], compares: bool = True) -> None:
+        self.comparisons, self._compares = Comparisons(), compares
         super().__init__(paths, self.comparisons)
 
     def probes(self, survey: Survey) -> Probes:
-        return _ComparisonProbes(survey)
+        return _ComparisonProbes(survey) if self._compares else Probes(survey)
 
 
 class _ComparisonProbes(Probes):

@@ -19,7 +19,7 @@ from heldapart.seats.swordsman.hunt.choices import (
     TooManyChoices,
     Track,
 )
-from heldapart.seats.swordsman.hunt.inputs import Input
+from heldapart.seats.swordsman.hunt.inputs import Input, cuts, towards
 
 _KINDS = (*variants.SAME_TYPE, "nan")
 _MOST_PLACES = 5  # tried for one aim, of the likely ones and of the others
@@ -89,7 +89,7 @@ class Generated:
                 if count > _MUCH_GROWTH:
                     yield self._changed(parent, {key: _unlike(track)})
         for count in sorted({len(track.values) for track in tracks.values()}, reverse=True):
-            for start, end in _cuts(count):
+            for start, end in cuts(count):
                 yield from self._without(parent, count, start, end)
         for key, track in tracks.items():
             for position, value in enumerate(track.values[:_MUCH_GROWTH]):
@@ -255,21 +255,12 @@ def _simplest(track: Track) -> Any:
     return zero if track.low is None else min(max(zero, track.low), track.high)
 
 
-def _cuts(count: int) -> Iterator[tuple[int, int]]:
-    """Stretches to take out: ever shorter ones at the end, then ones elsewhere."""
-    widths = [count >> shift for shift in range(count.bit_length())]
-    yield from ((count - width, count) for width in widths)
-    for width in widths[1:5]:
-        yield from ((start, start + width) for start in range(0, count - width, width))
-
-
 def _simpler_values(track: Track, value: Any) -> Iterator[Any]:
     if track.kind == FIXED or value == (simplest := _simplest(track)):
         return
     yield simplest
     if type(value) is int:
-        way, span = (1 if value > simplest else -1), abs(value - simplest)
-        yield from (value - way * (span >> shift) for shift in range(1, span.bit_length()))
+        yield from towards(value, simplest)
     elif track.kind == ANY:
         yield from (variants.apply(value, [e], variants.Hints()) for e in variants.smaller(value))
     else:

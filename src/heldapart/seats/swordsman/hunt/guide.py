@@ -36,7 +36,7 @@ class Guide:
         self._corpus: list[_Entry] = []
         self._urgent: deque[Iterator[Input | None]] = deque()
         self._later: deque[Iterator[Input | None]] = deque()
-        self._spent: Counter[tuple[str, str]] = Counter()
+        self._spent: Counter[tuple[Version, str]] = Counter()
 
     @property
     def has_aims(self) -> bool:
@@ -98,7 +98,7 @@ class Guide:
         aims = [] if mark.endswith(outcomes.FIXED_LEFT) else [Aim(left, right)]
         if not mark.endswith(outcomes.FIXED_RIGHT):
             aims.append(Aim(right, left))
-        key = (version.name, mark)
+        key = (version, mark)
         allowance = _ALLOWANCE if version.is_changed(mark) else _ALLOWANCE // 4
         for aim in aims:
             end = min(self._spent[key] + 3 * _TURN, allowance)

@@ -41,3 +41,17 @@ class Domain(Protocol):
 
     def simpler(self, parent: Input) -> Iterator[Input | None]:
         """Inputs that may be simpler than `parent`, the boldest first."""
+
+
+def cuts(count: int) -> Iterator[tuple[int, int]]:
+    """Stretches to take out of a sequence: ever shorter ones at its end, then ones elsewhere."""
+    widths = [count >> shift for shift in range(count.bit_length())]
+    yield from ((count - width, count) for width in widths)
+    for width in widths[1:5]:
+        yield from ((start, start + width) for start in range(0, count - width, width))
+
+
+def towards(value: int, goal: int) -> Iterator[int]:
+    """The goal, then numbers that go half the way there, a quarter, and so on."""
+    way, span = (1 if value > goal else -1), abs(value - goal)
+    return (value - way * (span >> shift) for shift in range(span.bit_length()))

@@ -6,25 +6,22 @@ baseline agrees with itself there.
 
 import contextlib
 import itertools
-import json
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from heldapart.behaviour.compare import difference
-from heldapart.behaviour.matching import Comparison
 from heldapart.core.cases import Answer, Case
-from heldapart.core.errors import CandidateFault
+from heldapart.core.errors import Blocked, CandidateFault
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.hunt.inputs import Domain, Input
 from heldapart.seats.swordsman.hunt.pace import Pace
-from heldapart.seats.swordsman.hunt.version import Reading, Version, raised
+from heldapart.seats.swordsman.hunt.version import Reading, Version
 
 _SHRINKING = 1.2  # seconds
 _MOST_HANGS = _MOST_HISTORIES = 2
-_OUT_OF_ROOM = ("MemoryError", "OverflowError", "RecursionError")
+_OUT_OF_ROOM = ("OverflowError", "RecursionError")
 _TOO_MANY_DIGITS = "Exceeds the limit"
 
 
@@ -40,7 +37,6 @@ class Finding:
 
 @dataclass(frozen=True)
 class Rules:
-    comparison: Comparison
     valid: Callable[[Case], bool]
     is_recursive: bool
     """Whether the baseline calls itself, so that it has a limit of depth too."""
@@ -52,13 +48,12 @@ class Referee:
     def __init__(
         self,
         gate: Gate,
-        subjects: tuple[Subject, Subject],
         versions: tuple[Version, Version],
         rules: Rules,
         pace: Pace,
     ) -> None:
         self._gate, self._versions, self._rules, self._pace = gate, versions, rules, pace
-        self._baseline, self._candidate = subjects
+        self._baseline, self._candidate = (version.subject for version in versions)
         self._hangs = self._histories = 0
 
     def is_valid(self, made: Input) -> bool:
@@ -66,27 +61,21 @@ class Referee:
 
     def is_evidence(self, old: Reading, new: Reading) -> bool:
         """Not if the baseline gave no answer, or only ran out of something."""
-        if not old.observation or new.is_cut:
+        if not (old.answer and new.answer) or old.answer.fault or old.answer.from_outside:
             return False
-        try:
-            error, theirs = raised(old), raised(new)
-            kind, is_accident = error.get("type"), not error.get("explicit", True)
-            if is_accident and (kind in _OUT_OF_ROOM or _TOO_MANY_DIGITS in error["message"]):
+        if kind := old.answer.raised:
+            if kind in _OUT_OF_ROOM or _TOO_MANY_DIGITS in old.answer.detail:
                 return False
-            if is_accident and (expected := self._rules.expected_errors) is not None:
-                return kind in expected
-            return not (self._rules.is_recursive and theirs.get("type") == "RecursionError")
-        except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
-            return True  # then it is a suspect, and the gate decides
+            is_explicit = old.answer.effects.get("raised", {}).get("explicit")
+            expected = self._rules.expected_errors
+            if not (is_explicit or expected is None or kind in expected):
+                return False
+        return not (self._rules.is_recursive and new.answer.raised == "RecursionError")
 
-    def suspects(self, old: Reading, new: Reading) -> bool:
-        if old.observation == new.observation or not self.is_evidence(old, new):
+    def suspects(self, made: Input, old: Reading, new: Reading) -> bool:
+        if not (old.answer and new.answer and self.is_evidence(old, new)):
             return False
-        try:
-            before, after = json.loads(old.observation or ""), json.loads(new.observation or "")
-        except (ValueError, RecursionError):
-            return True
-        return difference(before, after, self._rules.comparison) is not None
+        return not self._passes(Case.answered_by(made.case.input, old.answer), new.answer)
 
     def confirm(self, domain: Domain, made: Input, history: Sequence[Input]) -> Finding | None:
         start = time.monotonic()
@@ -131,7 +120,13 @@ class Referee:
         return None
 
     def _passes(self, case: Case, answer: Answer) -> bool:
-        return not answer.fault and self._gate.judge(case, answer) is True
+        """A harness's `check` may raise on an odd input. Then the baseline fails it as well."""
+        try:
+            return not answer.fault and self._gate.judge(case, answer) is True
+        except Blocked:
+            raise
+        except Exception:
+            return False
 
     def _shrunk(self, domain: Domain, made: Input) -> Input:
         """Greedy, in the search's own processes. A step that fails is not tried again soon."""
@@ -155,8 +150,9 @@ class Referee:
     def _differs(self, made: Input) -> bool:
         if not self.is_valid(made):
             return False
-        (old,), (new,) = (version.read([(made, _SHRINKING / 4)]) for version in self._versions)
-        return self.suspects(old, new)
+        orders = [(made.case, _SHRINKING / 4)]
+        (old,), (new,) = (version.read(orders, is_thorough=True) for version in self._versions)
+        return self.suspects(made, old, new)
 
     def _with_fewer_calls(self, finding: Finding) -> Finding:
         """Drop the earlier calls that it does not need, by halves and then by smaller parts."""

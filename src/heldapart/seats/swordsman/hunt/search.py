@@ -111,11 +111,10 @@ class Search:
         self, version: Version, batch: Sequence[_Try], first: int, may_stop: bool
     ) -> list[Reading]:
         pace, readings = self._pace, []
-        usual = max(_LEAST_PATIENCE, 10 * self._versions[0].usual_seconds)
         orders = []
         for number, each in enumerate(batch, first):
             is_cut = pace.was(SLOW, number) or pace.was(RETRIED, number)
-            orders.append((each.input, usual if is_cut or not pace.is_replay else None))
+            orders.append((each.input.case, self._patience if is_cut or not pace.is_replay else None))
         for reading in version.read(orders):
             pace.charge(reading.seconds)
             readings.append(reading)
@@ -129,11 +128,12 @@ class Search:
     ) -> Finding | None:
         made, pace = each.input, self._pace
         pairs = list(zip(self._versions, (old, new), strict=True))
-        is_cut = old.is_cut or new.is_cut
-        if new.is_cut and old.observation and self._may_be_a_hang(each, old):
-            if finding := self._referee.confirm_hang(made):
-                return finding
-        retried = self._retry(number, made, pairs) if is_cut or pace.is_replay else None
+        is_cut = not (old.answer and new.answer)
+        may_hang = old.answer and not new.answer and self._may_be_a_hang(each, old)
+        if may_hang and (finding := self._referee.confirm_hang(made)):
+            return finding
+        is_new_change = any(version.has_new_change(reading) for version, reading in pairs)
+        retried = self._retry(made) if self._may_retry(number, is_cut and is_new_change) else None
         if pace.decide(RETRIED, number, retried is not None):
             old, new = retried or (old, new)
         elif pace.decide(SLOW, number, is_cut) or is_cut:
@@ -148,12 +148,14 @@ class Search:
                 is_heavy = pace.decide(HEAVY, number, old.seconds + new.seconds > 2 * heavy)
                 self._guide.learn(domain, made, pairs, is_heavy)
                 self._quiet = 0
-        if self._referee.suspects(old, new):
-            finding = self._referee.confirm(domain, made, self._history)
-            if finding:
-                return finding
+            if is_new_change and not self._referee.suspects(made, old, new):
+                old, new = self._repeated(made) or (old, new)
+        if self._referee.suspects(made, old, new) and (
+            finding := self._referee.confirm(domain, made, self._history)
+        ):
+            return finding
         self._history.append(made)
-        if new.observation:
+        if new.answer and not new.answer.fault:
             self.compared += 1
             for version, reading in pairs:
                 version.ran.update(reading.features)
@@ -164,24 +166,32 @@ class Search:
         is_small = len(each.input.text) <= _SHORT and self._ceilings.is_modest(each.size)
         return is_small and old.seconds < _LEAST_HEAVY + 10 * self._versions[0].usual_seconds
 
-    def _retry(
-        self, number: int, made: Input, pairs: Sequence[tuple[Version, Reading]]
-    ) -> tuple[Reading, Reading] | None:
-        """An input that got into changed code which no other did is given longer, untraced."""
+    def _may_retry(self, number: int, is_worth_it: bool) -> bool:
         pace = self._pace
         if pace.is_replay:
-            if not pace.was(RETRIED, number):
-                return None
-        else:
-            is_new = any(version.has_new_change(reading) for version, reading in pairs)
-            if not is_new or self._retries >= _MOST_RETRIES or pace.seconds_left < pace.seconds / 4:
-                return None
+            return pace.was(RETRIED, number)
+        has_time = pace.seconds_left > pace.seconds / 4
+        return is_worth_it and has_time and self._retries < _MOST_RETRIES
+
+    def _retry(self, made: Input) -> tuple[Reading, Reading] | None:
+        """An input that got into changed code which no other did is given longer, untraced."""
+        pace, readings = self._pace, []
         self._retries += 1
-        readings = []
-        for version, _ in pairs:
+        for version in self._versions:
             patience = None if pace.is_replay else max(pace.seconds_left, 0) + pace.seconds / 6
-            readings.append(reading := version.read_untraced(made, patience))
+            readings.append(reading := version.read_untraced(made.case, patience))
             pace.charge(reading.seconds)
-            if not reading.observation:
+            if not reading.answer:
                 return None
         return readings[0], readings[1]
+
+    def _repeated(self, made: Input) -> tuple[Reading, Reading] | None:
+        """The observer repeats only some calls. The first into a changed line has to be one."""
+        orders = [(made.case, 3 * self._patience)]
+        (old,), (new,) = (version.read(orders, is_thorough=True) for version in self._versions)
+        self._pace.charge(old.seconds + new.seconds)
+        return (old, new) if old.answer and new.answer else None
+
+    @property
+    def _patience(self) -> float:
+        return max(_LEAST_PATIENCE, 10 * self._versions[0].usual_seconds)

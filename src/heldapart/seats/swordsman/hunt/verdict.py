@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from heldapart.behaviour.matching import Comparison
 from heldapart.behaviour.reach import Change, Unreached
 from heldapart.behaviour.variants import Hints
-from heldapart.core.cases import Case
+from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault
 from heldapart.core.steps import step
 from heldapart.sandbox.session import module_file, split_target
@@ -42,7 +41,8 @@ class Plan:
 
     target: str
     seconds: float
-    comparison: Comparison
+    describe: Callable[[Case, Answer], str]
+    """What the candidate does that is wrong, with no subject."""
     valid: Callable[[Case], bool] | None = None
     varies_rows: bool = False
     may_differ: bool = False
@@ -64,13 +64,13 @@ def hunt(gate: Gate, plan: Plan, candidate: Subject, baseline: Subject, draw: Dr
     traced = sorted({*paths, *filter(None, [module_file(plan.target, before)])})
     with step("hunting for a counterexample"), contextlib.ExitStack() as stack:
         versions = (
-            Version("baseline", baseline, plan.target, traced, change.marks_before, {}),
-            Version("candidate", candidate, plan.target, traced, change.marks_after, {}),
+            Version(baseline, plan.target, traced, change.marks_before),
+            Version(candidate, plan.target, traced, change.marks_after),
         )
         for version in versions:
             stack.callback(version.close)
         try:
-            return _Hunt(gate, plan, (baseline, candidate), versions, change, draw).proof()
+            return _Hunt(gate, plan, versions, change, draw).proof()
         except CandidateFault as fault:
             return Proof("unknown", f"it could not be loaded with its lines traced: {fault.message}")
 
@@ -80,19 +80,18 @@ class _Hunt:
         self,
         gate: Gate,
         plan: Plan,
-        subjects: tuple[Subject, Subject],
         versions: tuple[Version, Version],
         change: Change,
         draw: Draw,
     ) -> None:
-        self._gate, self._plan, self._change, self._draw = gate, plan, change, draw
+        self._plan, self._change, self._draw = plan, change, draw
         self._versions = versions
-        self._source = subjects[0].files.get(module_file(plan.target, subjects[0].files) or "", b"")
+        files = versions[0].subject.files
+        self._source = files.get(module_file(plan.target, files) or "", b"")
         self._pace = Pace(plan.seconds, draw.signed.get("search") or {})
         self._is_private = False
         errors = {"ValueError", *(case.raises or "" for case in (*draw.examples, *draw.witnesses))}
         rules = Rules(
-            plan.comparison,
             plan.valid or (lambda case: True),
             _is_recursive(self._source),
             None if draw.generate else errors,
@@ -100,7 +99,7 @@ class _Hunt:
         constants = aims.constants(site.text for site in (*change.added, *change.deleted))
         texts = [each.decode("latin-1") if type(each) is bytes else each for each in constants]
         self._hints = Hints.of((), texts)
-        referee = Referee(gate, subjects, versions, rules, self._pace)
+        referee = Referee(gate, versions, rules, self._pace)
         self._search = Search(versions, referee, self._pace, constants, draw.rng)
         objective = draw.objective
         self._is_size = objective.direction == "minimize" and {*objective.factors} <= {*STATIC}
@@ -108,16 +107,17 @@ class _Hunt:
     def proof(self) -> Proof:
         draw = self._draw
         for version in self._versions:
-            version.cover([*draw.examples[:10], *draw.witnesses[:10]])
+            version.warm_up([*draw.witnesses[:5], *draw.examples[:4]], max(1, self._plan.seconds / 3))
         self._pace.restart()
         finding = self._find()
         if not finding:
-            self._cover([*draw.examples[10:], *draw.edges, *draw.witnesses[10:]])
+            self._cover([*draw.edges, *draw.examples, *draw.witnesses])
         if not finding and self._pace.is_replay and self._blocking():
             self._pace.go_on()  # under another Python, say, the same seed took another course
             finding = self._find()
         if finding:
-            sentence = wording.difference(self._gate, self._plan.target, finding)
+            what = finding.answer.fault or self._plan.describe(finding.case, finding.answer)
+            sentence = wording.difference(self._plan.target, finding.case, finding.earlier, what)
             details = {"search": self._pace.as_json()}
             case = None if finding.earlier or finding.answer.fault else finding.case
             return Proof("refuted", sentence, case, details, self._is_private)

@@ -1,35 +1,33 @@
 """One version of the code as the search sees it: a traced process, and what has run in it."""
 
 import contextlib
-import json
 import math
 import signal
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from heldapart.behaviour.shipping import behaviour_files
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault
-from heldapart.sandbox.session import Session, job_for
+from heldapart.sandbox.session import Session
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.functions import as_arguments
-from heldapart.seats.swordsman.hunt.inputs import Input
 
-_SERVER = "_heldapart_behaviour.hunted:serve"
+_PACKAGE, _NEARER = "_heldapart_tracing", 0.75  # as in sandbox.inside.traced
+_TRACER = ("/__init__.py", "/sites.py", "/tracer.py", "/comparisons.py")
 _CRASHES = ("exited with", "was killed by a signal")
 _OUR_TIMER = str(signal.strsignal(signal.SIGPROF))
-_CHUNK = 100
+_CHUNK = 50
+_MOST_CUT = 2  # cases that pass a limit while they are traced
 
 
 @dataclass(frozen=True)
 class Reading:
     """What one version did with one input."""
 
-    observation: str | None = None
-    """As JSON. None if it crashed or was cut short."""
-    is_cut: bool = False
-    """It ran out of time, memory or stack."""
+    answer: Answer | None = None
+    """None if it ran out of time or memory. A crash is an answer with a fault."""
     features: Mapping[str, float] = field(default_factory=dict)
     """Marks that ran, and outcomes of comparisons with their distance. Known ones are left out."""
     operands: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -37,19 +35,14 @@ class Reading:
 
 
 class Version:
-    """`traced` names the files to trace, `changed` this version's marks in the change."""
+    """`subject` is an observed one, and `changed` has this version's marks in the change."""
 
     def __init__(
-        self,
-        name: str,
-        subject: Subject,
-        target: str,
-        traced: Sequence[str],
-        changed: Collection[str],
-        settings: Mapping[str, Any],
+        self, subject: Subject, target: str, traced: Sequence[str], changed: Collection[str]
     ) -> None:
-        self.name, self._subject = name, subject.with_files(behaviour_files())
-        self._job = {**job_for(target, {**subject.context, **subject.files}), **settings}
+        files = {n: data for n, data in behaviour_files(_PACKAGE).items() if n.endswith(_TRACER)}
+        self.subject, self._target = subject, target
+        self._with_tracer = subject.with_files(files)
         self._traced = list(traced)
         self._changed_lines = {_line_of(mark) for mark in changed}
         self.ran: set[str] = set()
@@ -60,6 +53,7 @@ class Version:
         self._unsent: dict[str, float] = {}
         self._stack = contextlib.ExitStack()
         self._session: Session | None = None
+        self._tracing: Mapping[str, Any] = {}
 
     def close(self) -> None:
         """End the process. The next input starts another."""
@@ -71,7 +65,7 @@ class Version:
 
     def news(self, reading: Reading) -> dict[str, float]:
         known = self.known
-        return {f: d for f, d in reading.features.items() if d < 0.75 * known.get(f, math.inf)}
+        return {f: d for f, d in reading.features.items() if d < _NEARER * known.get(f, math.inf)}
 
     def learn(self, reading: Reading) -> dict[str, float]:
         news = self.news(reading)
@@ -82,78 +76,95 @@ class Version:
     def has_new_change(self, reading: Reading) -> bool:
         return any(self.is_changed(f) and f not in self.ran for f in reading.features)
 
-    def cover(self, cases: Sequence[Case], wanted: Collection[str] | None = None) -> None:
-        """Trace cases that have been judged already, until the `wanted` marks have all run."""
+    def warm_up(self, cases: Sequence[Case], patience: float) -> None:
+        """Learn how long a call takes, from cases that have been judged already."""
         seconds: list[float] = []
-        for start in range(0, len(cases), _CHUNK):
-            if wanted is not None and self.ran.issuperset(wanted):
-                break
-            inputs = as_arguments([case.input for case in cases[start : start + _CHUNK]])
-            for reading in self._answers([["cover", given] for given in inputs]):
+        for case in cases:
+            (reading,) = self.read([(case, patience)])
+            seconds.append(reading.seconds)
+            if reading.answer:
                 self.ran.update(reading.features)
-                seconds.append(reading.seconds)
-        if seconds and not self.usual_seconds:
-            self.usual_seconds = sorted(seconds)[len(seconds) * 3 // 4]
+            if sum(seconds) > patience / 4:
+                break
+        self.usual_seconds = sorted(seconds)[len(seconds) // 2] if seconds else 0
 
-    def read(self, orders: Sequence[tuple[Input, float | None]]) -> Iterator[Reading]:
-        """Each input comes with its patience, in seconds. With None, the harness's limit holds."""
-        inputs = as_arguments([made.case.input for made, _ in orders])
-        pairs = zip(inputs, orders, strict=True)
-        return self._answers([["observe", given, patience] for given, (_, patience) in pairs])
+    def cover(self, cases: Sequence[Case], wanted: Collection[str]) -> None:
+        """Trace cases that have been judged already, until the wanted marks have all run."""
+        cut = 0
+        for start in range(0, len(cases), _CHUNK):
+            if self.ran.issuperset(wanted):
+                return
+            orders = [(case, None) for case in cases[start : start + _CHUNK]]
+            for reading in self._read(orders, self._traced, compares=False):
+                self.ran.update(reading.features)
+                if not reading.answer and (cut := cut + 1) == _MOST_CUT:
+                    return self.close()
 
-    def read_untraced(self, made: Input, patience: float | None) -> Reading:
-        (given,) = as_arguments([made.case.input])
-        try:
-            with self._subject.session(_SERVER) as session:
-                list(session.answers([["start", self._job, []]]))
-                return _reading(*session.answers([["observe", given, patience]]))
-        except CandidateFault as fault:
-            return _ended(fault, patience)
+    def read(
+        self, orders: Sequence[tuple[Case, float | None]], is_thorough: bool = False
+    ) -> Iterator[Reading]:
+        """Each case comes with its patience, in seconds. With None, the harness's limit holds."""
+        return self._read(orders, self._traced, compares=True, is_thorough=is_thorough)
 
-    def _answers(self, orders: Sequence[list[Any]]) -> Iterator[Reading]:
+    def read_untraced(self, case: Case, patience: float | None) -> Reading:
+        (reading,) = self._read([(case, patience)], [], compares=False)
+        return reading
+
+    def _read(
+        self,
+        orders: Sequence[tuple[Case, float | None]],
+        paths: Sequence[str],
+        compares: bool,
+        is_thorough: bool = False,
+    ) -> Iterator[Reading]:
+        inputs = as_arguments([case.input for case, _ in orders])
         done = 0
         while done < len(orders):
-            session = self._session or self._start()
-            news, self._unsent = self._unsent, {}
+            session = self._opened({"paths": list(paths), "compares": compares})
+            rest = [[inputs[i], orders[i][1], is_thorough, {}] for i in range(done, len(orders))]
+            rest[0][3], self._unsent = self._unsent, {}
             try:
-                answers = session.answers([["learn", news], *orders[done:]], 0)
-                next(answers)
-                for answer in answers:
+                for answer in session.answers(rest, 0):
                     done += 1
-                    yield _reading(answer)
+                    yield self._reading(answer)
             except CandidateFault as fault:
                 self.close()
                 done += 1
-                yield _ended(fault, orders[done - 1][2] if len(orders[done - 1]) > 2 else None)
+                is_crash = fault.message.startswith(_CRASHES) and _OUR_TIMER not in fault.message
+                crash = Answer(fault=fault.message) if is_crash else None
+                yield Reading(crash, seconds=1.5 * (orders[done - 1][1] or 0))
 
-    def _start(self) -> Session:
-        session = self._stack.enter_context(self._subject.session(_SERVER))
-        (answer,) = session.answers([["start", self._job, self._traced]])
-        if answer.raised or answer.fault:
-            raise CandidateFault(f"{answer.raised or answer.fault}: {answer.detail}")
-        self.ran.update(_reading(answer).features)
-        self._session, self._unsent = session, dict(self.known)
-        return session
+    def _opened(self, tracing: Mapping[str, Any]) -> Session:
+        if self._session is None or tracing != self._tracing:
+            self.close()
+            plan = {**(self.subject._observing or {}), "tracing": tracing}
+            subject = replace(self._with_tracer, _observing=plan)
+            self._session = self._stack.enter_context(subject.session(self._target))
+            self._tracing, self._unsent = tracing, dict(self.known)
+        return self._session
 
-
-def raised(reading: Reading) -> Mapping[str, Any]:
-    """The `raised` part of its observation, which is empty if the call returned."""
-    is_there = reading.observation and '"raised"' in reading.observation
-    return json.loads(reading.observation or "").get("raised", {}) if is_there else {}
-
-
-def _reading(answer: Answer) -> Reading:
-    """The code under test shares the process that sent this, so nothing in it is taken on trust."""
-    match answer.value:
-        case [str() | None as observation, bool(is_cut), dict(features), dict(pairs), float(took)]:
-            features = {f: d for f, d in features.items() if type(f) is str and _is_amount(d)}
-            operands = {f: p for f, p in pairs.items() if type(f) is str and _is_pair(p)}
-            return Reading(observation, is_cut, features, operands, took if _is_amount(took) else 0)
-    return Reading(is_cut=True)
+    def _reading(self, answer: Answer) -> Reading:
+        """The code under test shares the process that sent the trace, so it is checked."""
+        match answer.effects.pop("trace", None):
+            case {
+                "is_cut": bool(is_cut),
+                "features": dict(features),
+                "operands": dict(operands),
+                "seconds": float(seconds),
+                "loaded": list(loaded),
+            } if _is_amount(seconds):
+                self.ran.update(map(str, loaded))
+                return Reading(
+                    None if is_cut or answer.fault else answer,
+                    {f: d for f, d in features.items() if type(f) is str and _is_amount(d)},
+                    {f: pair for f, pair in operands.items() if type(f) is str and _is_pair(pair)},
+                    seconds,
+                )
+        return Reading()
 
 
 def _is_amount(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < 1e200
+    return type(value) is float and 0 <= value < 1e200
 
 
 def _is_pair(pair: Any) -> bool:
@@ -161,11 +172,6 @@ def _is_pair(pair: Any) -> bool:
         return False
     are_numbers = all(type(each) in (int, float) and abs(each) < 1e100 for each in pair)
     return are_numbers or {type(each) for each in pair} in ({str}, {bytes})
-
-
-def _ended(fault: CandidateFault, patience: float | None) -> Reading:
-    is_crash = fault.message.startswith(_CRASHES) and _OUR_TIMER not in fault.message
-    return Reading(is_cut=not is_crash, seconds=2 * (patience or 0))
 
 
 def _line_of(mark: str) -> tuple[str, str]:

@@ -1,0 +1,114 @@
+"""The hunt's sentences."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from heldapart.behaviour.reach import Unreached
+from heldapart.core.cases import Case
+from heldapart.core.plain import New
+from heldapart.sandbox.session import split_target
+from heldapart.seats.swordsman.hunt.parts import arguments
+
+_LONGEST_CALL = 600  # characters
+_MOST_LINES = _MOST_CALLS = 5
+_RUN = 12  # so many equal items are written as a product
+
+
+def difference(target: str, case: Case, earlier: Sequence[Case], what: str) -> str:
+    """`what` says what the candidate does, with no subject."""
+    calls = [call(target, each) for each in earlier[-_MOST_CALLS:]]
+    if len(earlier) > _MOST_CALLS:
+        calls.insert(0, f"{len(earlier) - _MOST_CALLS:,} other calls")
+    before = f"after {', '.join(calls)}, " if calls else ""
+    return f"the hunt found a counterexample: {before}{call(target, case)} {what}"
+
+
+def unreached(lines: Sequence[Unreached]) -> str:
+    count = "a changed line" if len(lines) == 1 else f"{len(lines)} changed lines"
+    flags = " ".join(f"--accept {line.id}" for line in lines[:_MOST_LINES])
+    them = "it" if len(lines) == 1 else "them"
+    return (
+        f"no check ran {count}: {_listed(lines)}. Add witnesses that reach {them}, or read "
+        f"{them} and pass {flags}{' …' if len(lines) > _MOST_LINES else ''}"
+    )
+
+
+def claim(compared: int, accepted: Sequence[Unreached], dropped: Sequence[Unreached]) -> str:
+    said = [f"A hunt found no difference on {compared:,} more inputs."] if compared else []
+    if accepted:
+        said.append(f"Accepted, though no check ran them: {_listed(accepted)}.")
+    if dropped:
+        said.append(f"No check ran these deleted lines: {_listed(dropped)}.")
+    said.append(f"Every {'other ' if accepted or dropped else ''}changed line ran.")
+    return " ".join(said)
+
+
+def call(target: str, case: Case) -> str:
+    """As Python that can be pasted, if it fits a few lines."""
+    name = split_target(target)[1]
+    text = f"{name}({_arguments(arguments(case.input))})"
+    return text if len(text) <= _LONGEST_CALL else f"{text[:_LONGEST_CALL]}…)"
+
+
+def _listed(lines: Sequence[Unreached]) -> str:
+    more = f"; and {len(lines) - _MOST_LINES} more" if len(lines) > _MOST_LINES else ""
+    return "; ".join(map(str, lines[:_MOST_LINES])) + more
+
+
+def _arguments(given: dict[int | str, Any]) -> str:
+    return ", ".join(_code(v) if type(k) is int else f"{k}={_code(v)}" for k, v in given.items())
+
+
+def _code(value: Any) -> str:
+    kind = type(value)
+    if kind is float and str(value) in ("nan", "inf", "-inf"):
+        return f"float('{value}')"
+    if kind is int:
+        return str(value) if value.bit_length() < 10_000 else hex(value)
+    if kind in (list, str, bytes):
+        return _sequence(value)
+    if kind is tuple:
+        items = ", ".join(map(_code, value)) + ("," if len(value) == 1 else "")
+        return f"({items})" if len(value) < _RUN else f"tuple({_sequence(list(value))})"
+    if kind in (set, frozenset):
+        items = sorted(value, key=lambda each: (each, "") if type(each) is int else (0, repr(each)))
+        return f"{kind.__name__}({_sequence(items)})"
+    if kind is dict:
+        items = [*map(_code, value.values())]
+        if len(value) >= _RUN and len(set(items)) == 1:
+            return f"{{key: {items[0]} for key in {_sequence(list(value))}}}"
+        return f"{{{', '.join(f'{_code(k)}: {v}' for k, v in zip(value, items, strict=True))}}}"
+    if kind is New and value.args is not None and not value.then:
+        maker = repr(New(value.maker))
+        return f"{maker}({_arguments({**dict(enumerate(value.args)), **value.kwargs})})"
+    return repr(value)
+
+
+def _sequence(value: Any) -> str:
+    """Long runs are written as `[0] * 5001`, `list(range(5001))` or `'ab' * 300`."""
+    if len(value) < _RUN:
+        return _literal(value)
+    if type(value) is list and all(type(item) is int for item in value):
+        if value == list(range(value[0], value[0] + len(value))):
+            return f"list({range(value[0], value[0] + len(value))})".replace("(0, ", "(")
+    if type(value) is list and value[0] and type(value[0]) is str:
+        if value == [f"{value[0][:-1]}{n}" for n in range(len(value))]:
+            return f"[{value[0][:-1]!r} + str(n) for n in range({len(value)})]"
+    pieces, loose = [], value[:0]
+    for _, group in itertools.groupby(range(len(value)), key=lambda i: repr(value[i])):
+        positions = list(group)
+        run = value[positions[0] : positions[-1] + 1]
+        if len(run) < _RUN:
+            loose += run
+            continue
+        pieces += [_literal(loose)] if loose else []
+        is_shared = isinstance(run[0], list | dict | set | New)
+        product = f"[{_code(run[0])} for _ in range({len(run)})]"
+        pieces.append(product if is_shared else f"{_literal(run[:1])} * {len(run)}")
+        loose = value[:0]
+    return " + ".join([*pieces, _literal(loose)] if loose else pieces)
+
+
+def _literal(value: Any) -> str:
+    return f"[{', '.join(map(_code, value))}]" if type(value) is list else repr(value)
