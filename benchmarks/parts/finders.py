@@ -1,35 +1,47 @@
-"""Wall time of a run with 8 finders and a model that takes 1 s, over the default 20 rounds.
+"""Wall time of 8 finders and 160 calls to a model whose replies vary, over the model's own time.
 
-All eight replies then land at once, and nothing can overlap their proofs. In the last line they
-take from 0.3 to 1 s, as a real model's differ.
+Replies take a lognormal time around 1.4 s (σ 0.7, cut at 8 s), from a fixed seed. The model's own
+time is their sum over 8. Each finder makes exactly 20 calls, so no engine can finish before the
+finder with the slowest 20; that floor is given too. OpenEvolve's workers share one queue.
 """
 
-from parts import ours
+import math
+import random
+from collections import Counter
+
+import heldapart.kit
+from parts import ours, peers
 from parts.figures import Figure, at_most
 from parts.task import scratch, shrinking
 
-FINDERS, ROUNDS, DELAY = 8, 20, 1.0
+FINDERS, ROUNDS = 8, 20
+CALLS = FINDERS * ROUNDS
+_rng = random.Random(1)
+DELAYS = [min(8, _rng.lognormvariate(math.log(1.4), 0.7)) for _ in range(CALLS)]
+OWN = sum(DELAYS) / FINDERS
 
 
 def figures():
-    wall, (first, second, *_, end) = _run(DELAY)
-    excess = wall / (ROUNDS * DELAY) - 1
-    yield at_most("the whole command, over the model's time", excess, 0.05, "{:.1%}")
-    yield Figure("of that, starting and ending", f"{(wall - end + first) * 1000:.0f} ms")
-    yield Figure("the first round", f"{(second - first - DELAY) * 1000:.0f} ms")
-    yield Figure("each later round", _later(second, end))
-    _, (_, second, *_, end) = _run(lambda n: DELAY * (1 - n % FINDERS / 10))
-    yield Figure("each later round, with replies spread out", _later(second, end))
-
-
-def _run(delay):
-    task, candidate = shrinking(FINDERS * ROUNDS + 1)
+    task, candidate = shrinking(CALLS + 1)
     with scratch() as folder:
         ours.set_up(folder, task, finders=FINDERS)
-        cost, summary = ours.run(folder, candidate, ROUNDS, delay=delay)
-        ours.require_looks(folder, summary, FINDERS * ROUNDS)
-        return cost.wall, ours.times(folder, summary, "round", "closed")
+        cost, summary = ours.run(folder, candidate, ROUNDS, delay=_delay)
+        ours.require_looks(folder, summary, CALLS)
+        slowest = max(_seconds_by_finder(folder, summary).values())
+    yield at_most("the whole command, over the model's own time", cost.wall / OWN, 1.25, "{:.2f}")
+    yield Figure("of that, the slowest finder's calls alone", f"{slowest / OWN:.2f}")
+    with scratch() as folder:
+        cost, _ = peers.openevolve(folder, task, candidate, CALLS, FINDERS, _delay)
+    yield Figure(f"OpenEvolve with {FINDERS} workers", f"{cost.wall / OWN:.2f}")
 
 
-def _later(second, end):
-    return f"{((end - second) / (ROUNDS - 1) - DELAY) * 1000:.0f} ms"
+def _delay(n):
+    return DELAYS[(n - 1) % CALLS]
+
+
+def _seconds_by_finder(folder, summary):
+    seconds = Counter()
+    with heldapart.kit.Ledger(folder / "home", create=False) as ledger:
+        for call in ledger.events(summary["run"], kinds=["call"]):
+            seconds[call.key.split("/")[2]] += call.data["seconds"]
+    return seconds

@@ -42,16 +42,17 @@ def _set_up(folder, task):
     return write(folder / "task", files)
 
 
-def openevolve(folder, task, candidate, count):
+def openevolve(folder, task, candidate, count, workers=1, delay=0):
     """The cost of a run on `count` candidates, and the code that it names as the best."""
     folder = _set_up(folder, task)
-    with serving(candidate) as env:
+    with serving(candidate, delay) as env:
         model = {"api_base": env["OPENAI_BASE_URL"], "api_key": env["OPENAI_API_KEY"]}
         config = {
             "llm": model | {"models": [{"name": "loopback"}]},
             "prompt": {"system_message": task.goal},
             "diff_based_evolution": False,  # the model sends whole files
-            "evaluator": {"cascade_evaluation": False},  # the evaluator has one stage
+            # The evaluator has one stage.
+            "evaluator": {"cascade_evaluation": False, "parallel_evaluations": workers},
         }
         write(folder, {"config.yaml": json.dumps(config)})
         words = ["solution.py", "evaluator.py", "--config", "config.yaml", "--iterations", count]

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from heldapart.core.cases import Case
@@ -29,6 +29,11 @@ def weaknesses(grader: Grader, witnesses: Sequence[Case], seed: str) -> list[str
     elif source:
         found += [_repeats(grader, witnesses), _ignores_seed(source, sample, seed)]
     return [warning for warning in found if warning]
+
+
+def distinct_warnings(warnings: Iterable[str | None]) -> list[str]:
+    """Two samples can give the same warning, with other figures after its colon."""
+    return [*{warning.partition(":")[0]: warning for warning in warnings if warning}.values()]
 
 
 def seen_rows(bank: Bank) -> str | None:
