@@ -41,6 +41,7 @@ from .core.files import read_text as read_text
 from .core.files import write_atomic as write_atomic
 from .core.objective import Metrics as Metrics
 from .core.objective import Objective as Objective
+from .core.plain import New as New
 from .core.steps import Step as Step
 from .core.steps import step as step
 from .core.steps import stepping as stepping

@@ -1,9 +1,10 @@
-"""Values made of Python's built-in types alone, which can be checked and copied at C speed."""
+"""Values made of built-in types and NumPy arrays alone, which are checked and copied at C speed."""
 
 from __future__ import annotations
 
 import _pickle
 import io
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,16 +16,26 @@ ATOMS = SCALARS | {bytes, complex}
 
 
 class _Pickler(_pickle.Pickler):
-    def reducer_override(self, value: object) -> Any:
+    def reducer_override(self, value: Any) -> Any:
+        array = getattr(sys.modules.get("numpy"), "ndarray", complex)
+        if type(value) is complex or value is complex or value is array:
+            return NotImplemented
+        if type(value) is array and value.dtype.kind in "biufcSUmM" and value.itemsize:
+            return array, (value.shape, value.dtype.str, bytearray(value.tobytes()))
         raise TypeError("not a built-in type")
 
 
-def snapshot(value: object) -> bytes | None:
-    """Bytes that change when `value` does. None if it holds anything but built-in types."""
-    stream = io.BytesIO()
+def snapshot(value: object, is_tree: bool = False) -> bytes | None:
+    """Bytes that change when `value` does. None if it holds anything of another type.
+
+    `is_tree` is several times quicker and gives equal bytes for equal values. It writes a shared
+    part out each time, so it is for data that did not come from a running program.
+    """
+    pickler = _Pickler(stream := io.BytesIO(), 5)
+    pickler.fast = is_tree
     try:
-        _Pickler(stream, 5).dump(value)
-    except (TypeError, RecursionError):
+        pickler.dump(value)
+    except (TypeError, ValueError, RecursionError):
         return None
     return stream.getvalue()
 

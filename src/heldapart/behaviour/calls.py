@@ -17,6 +17,10 @@ ITERATOR = "builtins:iter"
 _COLLECTIONS = (list, tuple, set, frozenset)
 
 
+class CannotBuild(Exception):
+    """A recipe's maker raised the exception that is this one's cause."""
+
+
 class Caller:
     """Calls one function. Inputs are plain data, in which a `New` stands for an object."""
 
@@ -41,6 +45,14 @@ class Caller:
         return _replay(items, None)
 
 
+def settle(result: Any, max_items: int) -> tuple[Any, bool]:
+    """The result with its work done, and whether it was an iterator, whose items it then is."""
+    result = finish(result)
+    if not is_iterator(result):
+        return result, False
+    return list(itertools.islice(synchronous(result), max_items)), True
+
+
 def _replay(items: list[Any], error: Exception | None) -> Any:
     yield from items
     if error:
@@ -54,15 +66,22 @@ def build(value: Any) -> Any:
         return kind([build(item) for item in value])
     if kind is dict:
         return {build(key): build(item) for key, item in value.items()}
+    if kind is bytearray or kind.__name__ == "ndarray":
+        return value.copy()
     if kind.__name__ != "New":  # core.plain's, which this package cannot import
         return value
-    maker = Counted if value.maker == ITERATOR else resolve(value.maker)
-    if value.args is None:
-        return maker
-    made = finish(maker(*build(value.args), **build(value.kwargs)))
+    args, kwargs = build(value.args), build(value.kwargs)
+    try:
+        maker = Counted if value.maker == ITERATOR else resolve(value.maker)
+        made = maker if args is None else finish(maker(*args, **kwargs))
+    except Exception as error:
+        raise CannotBuild(error) from error
     for name, *args in build(value.then):
         try:
-            finish(getattr(made, name)(*args))
+            if name == "__setattr__":  # also on a frozen object
+                object.__setattr__(made, *args)
+            elif callable(step := getattr(made, name)):
+                finish(step(*args))
         except Exception:  # a step that the object refuses is part of its history too
             continue
     return made

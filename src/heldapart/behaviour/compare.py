@@ -88,7 +88,13 @@ class _Pair:
 
     def _outcome(self) -> Iterator[Difference]:
         old, new = self.old, self.new
-        if _raised(old) != _raised(new):
+        if old.get("awaited") != new.get("awaited"):
+            before, after = (
+                "a coroutine" if "awaited" in one else "its result" for one in (old, new)
+            )
+            sentence = f"returns {after} where the baseline returns {before}"
+            yield Difference("value", "call", before, after, sentence)
+        elif _raised(old) != _raised(new):
             before, after = _ending(old), _ending(new)
             yield Difference(
                 "exception", RESULT, before, after, f"{after} where the baseline {before}"
@@ -101,7 +107,7 @@ class _Pair:
                 before, after = excerpts(said, says)
                 sentence = f"raises {_raised(old)} with {after} where the baseline says {before}"
                 yield Difference("exception", "message", before, after, sentence)
-        else:
+        elif self.rules.results:
             second = NO_SECOND if self.again is None else self.again.get("returned")
             if found := self._match(old.get("returned"), new.get("returned"), second):
                 yield _mismatch(found.aspect, RESULT, found, "")
@@ -266,9 +272,9 @@ class _Pair:
         if old is None or new is None or "repeats" in self.rules.waive:
             return
         leads = {
-            "again": "on a second call with equal arguments, ",
-            "altered": "once the caller has altered an earlier result, ",
-            "refilled": "when an argument that it has seen before has new content, ",
+            "again": "differs when it is called again: it ",
+            "altered": "differs once the caller has altered an earlier result: it ",
+            "refilled": "gives a stale answer when an argument that it has seen has changed: it ",
         }
         for key, lead in leads.items():
             if key not in new or (key == "altered" and "sharing" in self.rules.waive):
@@ -292,6 +298,11 @@ class _Pair:
             if found:
                 aspect = found.aspect if found.aspect in ASPECTS else "repeats"
                 yield replace(found, aspect=aspect, sentence=lead + found.sentence)
+        for name, first in old.get("methods", {}).items():
+            found = difference(first, new.get("methods", {}).get(name, first), self.rules)
+            if found:
+                sentence = f"leaves another state behind: {name} then {found.sentence}"
+                yield replace(found, aspect="repeats", where=name, sentence=sentence)
 
 
 def _once(observation: Observation) -> Observation:

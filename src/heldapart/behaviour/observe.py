@@ -3,6 +3,7 @@
 An observation is a dict. A key is absent where there is nothing to say.
 
     returned      the result's face
+    awaited       the function gave a coroutine, and the observer ran it
     raised        type, bases, message, and whether it came from an explicit `raise`
     arguments     by name, the face afterwards of each that changed or is not built-in data
     unchanged     the names among those that did not change
@@ -45,7 +46,8 @@ class Observer:
 
     A `live` observer leaves the program undisturbed: it wraps nothing, and runs properties and
     iterators only in a fork. Any other uses up the result and the arguments, and undoes changes to
-    the interpreter's settings. `limit` and `roots` are `Reader`'s; a `raise` outside the roots is
+    the interpreter's settings; if `seeded`, it seeds the global random generators before each call.
+    `limit` and `roots` are `Reader`'s; a `raise` outside the roots is
     not explicit. `watched` names the globals to watch.
     """
 
@@ -114,7 +116,12 @@ class Watch:
         """Whether large globals are read in full."""
         self.reads_result = True
         """False leaves out `returned` for built-in data, which the caller then sends itself."""
-        self._named = {
+        self.marks: dict[int, bytes] = {}
+        """Snapshots of arguments, by id, where the caller has taken them already."""
+        self.created: list[str] = []
+        """The files that the call made."""
+        self._is_awaited = False
+        self.named = {
             name: value
             for name, value in (
                 *zip(parameters(function, len(args)), args, strict=True),
@@ -136,7 +143,9 @@ class Watch:
         return self
 
     def _observed_call(self) -> None:
-        self.result = finish(self.function(*self.args, **self.kwargs))
+        result = self.function(*self.args, **self.kwargs)
+        self._is_awaited = type(result) is types.CoroutineType
+        self.result = finish(result)
 
     def returned(self, result: Any) -> Any:
         self.result = result
@@ -144,8 +153,11 @@ class Watch:
 
     def __enter__(self) -> Watch:
         observer = self.observer
-        self._before = {name: self._mark(value) for name, value in self._named.items()}
-        self._starts = {n: p for n, v in self._named.items() if (p := position(v)) is not None}
+        if observer.seeded:
+            state.seed_generators()
+        named, marks = self.named.items(), self.marks
+        self._before = {name: marks.get(id(value)) or self._mark(value) for name, value in named}
+        self._starts = {n: p for n, v in self.named.items() if (p := position(v)) is not None}
         self._consumed: dict[str, list[int]] = {name: [] for name in self._starts}
         self._globals = observer.globals_of(self.function)
         self._globals_before = self._globals.read(self.thorough)
@@ -161,26 +173,30 @@ class Watch:
             seen = self._outcome(reader, error)
         finally:
             observer.listener.stop(self._recording)
+        if self._is_awaited:
+            seen["awaited"] = True
         seen |= self._surroundings(reader)
         seen |= self._arguments(reader, error)
         if observer.live:
             if reader.skipped:
                 seen |= self._probe_in_fork(error)
-            self.result, self.args, self.kwargs, self._named = None, (), {}, {}
+            self.result, self.args, self.kwargs, self.named = None, (), {}, {}
             self._globals_before = {}
         self.observation = seen
 
     def _mark(self, value: Any) -> Any:
-        return snapshot(value) or self.observer.reader(probe=False).face(value)
+        return snapshot(value, id(value) in self.marks) or self.observer.reader(probe=False).face(
+            value
+        )
 
     def _note_consumption(self) -> None:
         for name, start in self._starts.items():
-            self._consumed[name].append((position(self._named[name]) or 0) - start)
+            self._consumed[name].append((position(self.named[name]) or 0) - start)
 
     def _outcome(self, reader: Reader, error: BaseException | None) -> Observation:
         if error is not None:
             return {"raised": self._raised(error, reader)}
-        if not self.reads_result and (type(self.result) in ATOMS or snapshot(self.result)):
+        if not self.reads_result and (type(self.result) in ATOMS or snapshot(self.result, True)):
             return {}
         reader.on_item = self._note_consumption if is_iterator(self.result) else None
         returned = reader.face(self.result)
@@ -208,6 +224,7 @@ class Watch:
     def _surroundings(self, reader: Reader) -> Observation:
         observer = self.observer
         seen = self._recording.summary(reader.text)
+        self.created = [path for path, start in self._recording.touched.items() if start is None]
         imported = len(sys.modules) != self._modules
         if settings := state.changed_settings(self._settings, imported, observer.seeded):
             masked = {n: reader.text(v) if type(v) is str else v for n, v in settings.items()}
@@ -222,7 +239,7 @@ class Watch:
 
     def _arguments(self, reader: Reader, error: BaseException | None) -> Observation:
         afterwards, unchanged = {}, []
-        for name, value in self._named.items():
+        for name, value in self.named.items():
             if name in self._starts:
                 continue
             is_same = self._mark(value) == self._before[name]
@@ -232,7 +249,7 @@ class Watch:
                 unchanged.append(name)
             if not is_iterator(value) or not (self.drained or is_iterator(self.result)):
                 afterwards[name] = reader.face(value)  # of an iterator, what is left in it
-        others, drained = dict(self._named), self.drained
+        others, drained = dict(self.named), self.drained
         if self.earlier:
             others[EARLIER], drained = self.earlier.result, {**self.earlier.drained, **drained}
         any_changed = len(afterwards) > len(unchanged)
@@ -250,10 +267,10 @@ class Watch:
 
         def leftovers() -> Observation:
             reader = self.observer.reader(probe=True)
-            return {name: reader.face(self._named[name]) for name in lazy}
+            return {name: reader.face(self.named[name]) for name in lazy}
 
         seen: Observation = in_fork(probe, _FORK_SECONDS) or {}
-        lazy = [n for n, v in self._named.items() if is_iterator(v) and n not in self._starts]
+        lazy = [n for n, v in self.named.items() if is_iterator(v) and n not in self._starts]
         if lazy and is_iterator(self.result):  # reading the result takes from them, so fork again
             left = in_fork(leftovers, _FORK_SECONDS) or {}
             seen["arguments"] = seen.get("arguments", {}) | left

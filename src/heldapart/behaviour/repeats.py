@@ -4,20 +4,24 @@
 
     again      a second call with equal arguments; a method's instance is the same one
     altered    another, made while the earlier results were changed in place
+    refilled   a call with argument objects that were used before and now hold another input;
+               `expected` and `got` if it ends otherwise than that input's own call did
+    methods    what the methods that take no argument return afterwards, by `self.name()`
 """
 
 from __future__ import annotations
 
 import collections
 import contextlib
+import operator
 
 from .classes import is_instance, package_of
 from .iterators import is_iterator
-from .sharing import Walker
+from .sharing import RESULT, Walker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from .observe import Arguments, Observation, Observer, Watch
@@ -53,6 +57,51 @@ def repeat(
                 with contextlib.suppress(Exception):
                     _alter(part, layouts.of(part), undo)
             found["altered"] = again(None)[1]
+    return found
+
+
+def outcome_of(observer: Observer, watch: Watch) -> Observation:
+    seen = _comparable(observer, watch)
+    return {key: seen[key] for key in ("returned", "raised") if key in seen}
+
+
+def refill(used: Any, content: Any) -> bool:
+    """Put another input into the lists, dicts, sets and arrays of `used`, if it has any."""
+    if type(used) is not type(content) or len(used) != len(content):
+        return False
+    if type(used) is dict and used.keys() != content.keys():
+        return False
+    is_reused = False
+    for key in used if type(used) is dict else range(len(used)):
+        old, new = used[key], content[key]
+        if type(old) is not type(new):
+            used[key] = new
+        elif type(old) in (list, bytearray):
+            old[:], is_reused = new, True
+        elif type(old) in (dict, set):
+            old.clear()
+            old.update(new)
+            is_reused = True
+        elif is_instance(old, "numpy", "ndarray") and (old.shape, old.dtype) == (
+            new.shape,
+            new.dtype,
+        ):
+            old[...], is_reused = new, True
+        else:
+            used[key] = new
+    return is_reused
+
+
+def read_methods(
+    observer: Observer, watch: Watch, readers: Sequence[tuple[str, Sequence[str]]]
+) -> dict[str, Observation]:
+    """Call the named methods of the result and of the arguments, which uses them up."""
+    found = {}
+    for label, value in {**watch.named, RESULT: watch.result}.items():
+        classes = {kind.__name__ for kind in type(value).__mro__}
+        for name in (name for owner, names in readers if owner in classes for name in names):
+            call = observer.watch(operator.methodcaller(name), [value]).run()
+            found[f"{label}.{name}()"] = outcome_of(observer, call)
     return found
 
 

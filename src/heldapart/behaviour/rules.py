@@ -47,6 +47,8 @@ class Comparison:
     """Whether the message of an explicit `raise` is compared."""
     times: bool = False
     """Whether readings of the clock, and durations in output, are ignored."""
+    results: bool = True
+    """Whether the returned values are compared. False where something else judges them."""
     scale: float = 0
     """The largest number in the call, which says how large a rounding error can be."""
 

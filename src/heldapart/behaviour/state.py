@@ -10,6 +10,7 @@ import warnings
 
 from .builtin import ATOMS, restore, snapshot
 from .face import face
+from .libraries import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _LARGE = 20_000  # bytes; a larger global is checked by its length, except on a thorough call
 _SHOWN = 200
+_SEED = 0x5EED
 _SET_BY_IMPORTS = ("os.environ", "sys.path", "warnings.filters")
 RANDOM_STATES = ("random's state", "numpy.random's state")
 
@@ -155,7 +157,7 @@ def changed_settings(
                 value = os.fsdecode(new[key]) if key in new else None
                 changes[f"os.environ[{os.fsdecode(key)!r}]"] = value
         elif name in RANDOM_STATES:
-            changes[name] = f"{hash(new[1:3]) & 0xFFFFFFFF:08x}" if seeded else "changed"
+            changes[name] = f"changed ({digest(repr(new))})" if seeded else "changed"
         elif name in ("sys.stdout", "sys.stderr", "sys.path", "warnings.filters"):
             changes[name] = "changed"
         else:
@@ -182,6 +184,12 @@ def put_back(before: dict[str, Any]) -> None:
     for module, name, _, write in _LIBRARIES:
         if write and name in before and module in sys.modules:
             write(sys.modules[module], before[name])
+
+
+def seed_generators() -> None:
+    for name in ("random", "numpy.random"):
+        if seed := getattr(sys.modules.get(name), "seed", None):
+            seed(_SEED)
 
 
 def _working_folder() -> str:

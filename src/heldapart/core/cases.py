@@ -13,6 +13,7 @@ class _Unstated(Enum):
 
 
 UNSTATED = _Unstated.UNSTATED
+_EFFECTS = "$effects"
 
 
 @dataclass(slots=True)
@@ -26,6 +27,8 @@ class Case:
     expected: Any = UNSTATED
     raises: str | None = None
     """The name of the exception's type, when raising is the right answer."""
+    effects: Any = None
+    """What else the baseline did on this input, as plain data, for a gate that observes it."""
 
     @property
     def is_answered(self) -> bool:
@@ -36,18 +39,24 @@ class Case:
         """A case from `{"input": …, "expected": …}`."""
         if not isinstance(row, dict) or "input" not in row:
             raise BadInput('a case is an object with an "input", and "expected" if it is known.')
-        return cls(row["input"], row.get("expected", UNSTATED), row.get("raises"))
+        return cls(
+            row["input"], row.get("expected", UNSTATED), row.get("raises"), row.get(_EFFECTS)
+        )
 
     @classmethod
     def answered_by(cls, given: Any, answer: "Answer") -> "Case":
-        return cls(given, raises=answer.raised) if answer.raised else cls(given, answer.value)
+        expected = UNSTATED if answer.raised else answer.value
+        return cls(given, expected, answer.raised or None, answer.effects)
 
     def as_dict(self) -> dict[str, Any]:
+        row = {"input": self.input}
         if self.raises is not None:
-            return {"input": self.input, "raises": self.raises}
-        if self.expected is UNSTATED:
-            return {"input": self.input}
-        return {"input": self.input, "expected": self.expected}
+            row["raises"] = self.raises
+        elif self.expected is not UNSTATED:
+            row["expected"] = self.expected
+        if self.effects is not None:
+            row[_EFFECTS] = self.effects
+        return row
 
 
 @dataclass(slots=True)
@@ -65,3 +74,5 @@ class Answer:
     """Whether the exception came from the system or from an import, and so perhaps the sandbox."""
     metrics: Mapping[str, float] | None = None
     """What this case cost, for each name in `Gate.costs`."""
+    effects: Any = None
+    """What else the call did, as plain data. It is kept in a case that the baseline answers."""

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
 MAX_DEPTH = 100
@@ -25,6 +26,54 @@ class NotPlain(ValueError):
 
 class Record(dict[str, object]):
     """An answer that was a dataclass, an enum member or an iterator: its kind and its content."""
+
+
+class New:
+    """An object in an input, which the sandbox builds: `maker(*args, **kwargs)`.
+
+    `maker` is `module:name`. With `args` None it is not called, which suits an enum member or a
+    function. `then` lists methods to call on the object, each as `[name, *arguments]`.
+    """
+
+    __slots__ = ("args", "kwargs", "maker", "then")
+
+    def __init__(
+        self,
+        maker: str,
+        args: "Sequence[Any] | None" = None,
+        kwargs: "Mapping[str, Any] | None" = None,
+        then: "Sequence[Sequence[Any]]" = (),
+    ) -> None:
+        if type(maker) is not str or ":" not in maker:
+            raise TypeError("the maker is written as module:name")
+        if not isinstance(args, list | tuple | None):
+            raise TypeError("`args` is a list")
+        if not all(
+            isinstance(step, list | tuple) and step and type(step[0]) is str for step in then
+        ):
+            raise TypeError("each step of `then` is a list that starts with a method's name")
+        self.maker, self.kwargs = maker, dict(kwargs or {})
+        self.args = None if args is None and not (kwargs or then) else list(args or ())
+        self.then = [list(step) for step in then]
+
+    def __repr__(self) -> str:
+        module, _, name = self.maker.partition(":")
+        name = f"pandas.{name}" if module == "pandas" else name
+        if self.args is None:
+            return name
+        steps = "".join(f".{step[0]}({', '.join(map(repr, step[1:]))})" for step in self.then)
+        given = [*map(repr, self.args), *(f"{k}={v!r}" for k, v in self.kwargs.items())]
+        return f"{name}({', '.join(given)})" + (f" after {steps}" if steps else "")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is New and dumps(self) == dumps(other)
+
+    def __hash__(self) -> int:
+        return hash(dumps(self))
+
+    def as_dict(self) -> "dict[str, Any]":
+        parts = {"maker": self.maker, "args": self.args, "kwargs": self.kwargs, "then": self.then}
+        return {name: part for name, part in parts.items() if part or (name, part) == ("args", [])}
 
 
 def encode(value: "Any", depth: int = 0) -> "Any":
@@ -62,6 +111,8 @@ def encode(value: "Any", depth: int = 0) -> "Any":
 def _encode_other(value: "Any", depth: int) -> "Any":
     kind = type(value)
     name = f"{kind.__module__}.{kind.__qualname__}"
+    if kind is New:
+        return {"$new": encode(value.as_dict(), depth)}
     if kind is Record:
         return {"$record": encode(dict(value), depth)}
     if name in ("decimal.Decimal", "uuid.UUID"):
@@ -136,6 +187,7 @@ _TAGS: "dict[str, Callable[[Any], Any]]" = {
     "$frozenset": lambda items: frozenset(_spread(items)),
     "$dict": lambda pairs: dict(zip(_spread([k for k, _ in pairs]), (v for _, v in pairs))),  # noqa: B905
     "$record": Record,
+    "$new": lambda parts: New(parts) if type(parts) is str else New(**parts),
     "$bytes": bytes.fromhex,
     "$bytearray": bytearray.fromhex,
     "$complex": lambda parts: complex(*parts),

@@ -7,6 +7,8 @@ import random
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from heldapart.behaviour.builtin import restore, snapshot
+from heldapart.behaviour.recipes import Recipes
 from heldapart.core import plain
 from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput, Blocked
@@ -19,8 +21,12 @@ _FIXED = frozenset((int, float, str, bytes, bool, type(None), type(UNSTATED)))
 class Generator:
     """Witnesses from `witness(rng)`."""
 
-    def __init__(self, witness: Callable[[random.Random], Any], name: str) -> None:
+    def __init__(
+        self, witness: Callable[[random.Random], Any], name: str, has_objects: bool = False
+    ) -> None:
+        """With `has_objects`, each object in a case is replaced by a recipe for it."""
         self._witness, self.name = witness, name
+        self._has_objects = has_objects
 
     def fingerprint(self) -> str:
         """Names a generator by what it makes, so that an idle edit resets nothing."""
@@ -30,7 +36,7 @@ class Generator:
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         witness = self._witness
         try:
-            return [_own(Case.of(witness(rng))) for _ in range(count)]
+            return [self._own(Case.of(witness(rng))) for _ in range(count)]
         except Blocked:
             raise
         except (Exception, SystemExit) as error:
@@ -39,11 +45,18 @@ class Generator:
                 "(a fault of the harness, not of any candidate).",
             ) from None
 
+    def _own(self, case: Case) -> Case:
+        """A generator may hand out one list again and again, shuffled in place."""
+        copy = self._as_recipe if self._has_objects else _copy
+        case.input, case.expected = copy(case.input), copy(case.expected)
+        return case
 
-def _own(case: Case) -> Case:
-    """A generator may hand out one list again and again, shuffled in place."""
-    case.input, case.expected = _copy(case.input), _copy(case.expected)
-    return case
+    def _as_recipe(self, value: Any) -> Any:
+        if type(value) in _FIXED:
+            return value
+        if taken := snapshot(value, is_tree=True):
+            return restore(taken)
+        return _copy(Recipes(plain.New, getattr(self._witness, "__module__", "")).of(value))
 
 
 def _copy(value: Any) -> Any:

@@ -24,7 +24,18 @@ from heldapart.sandbox.policy import Limits, Policy
 _INSIDE = "heldapart.sandbox.inside"
 _MODULES = (
     "heldapart.core.plain",
+    "heldapart.behaviour",
+    *(
+        f"heldapart.behaviour.{m}"
+        for m in ("nodes", "builtin", "classes", "libraries", "iterators")
+    ),
+    *(
+        f"heldapart.behaviour.{m}"
+        for m in ("face", "sharing", "output", "state", "forked", "calls")
+    ),
+    *(f"heldapart.behaviour.{m}" for m in ("repeats", "observe", "answering")),
     _INSIDE,
+    f"{_INSIDE}.answers",
     *(f"{_INSIDE}.{m}" for m in ("bulk", "timed")),
     *(f"{_INSIDE}.{m}" for m in ("kernel", "landlock", "seccomp", "watchdog", "child", "worker")),
 )

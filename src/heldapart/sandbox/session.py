@@ -15,6 +15,7 @@ from heldapart.core import plain
 from heldapart.core.cases import Answer
 from heldapart.core.errors import BadInput, Blocked, CandidateFault
 from heldapart.sandbox.inside import bulk
+from heldapart.sandbox.observed import value_of
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Worker
 
@@ -36,7 +37,7 @@ class Session:
         self._poll = select.poll()
         self._poll.register(worker.control, select.POLLIN)
         self._received, self._unsent = bytearray(), memoryview(b"")
-        self._total = 0
+        self._total, self._is_observed = 0, "observing" in job
         self.deadline = time.monotonic() + limits.total
         """When the child's total time is up."""
         try:
@@ -92,7 +93,7 @@ class Session:
 
     def _answers(self, line: bytearray, most: int) -> list[Answer]:
         try:
-            values, errors = self._parse(line)
+            values, errors, *observed = self._parse(line)
             if type(values) is not list or not 0 < len(values) <= most:
                 raise ValueError
             answers = list(map(Answer, values))
@@ -103,7 +104,12 @@ class Session:
                     if raised
                     else Answer(fault=text or "?")
                 )
-        except (ValueError, TypeError, AttributeError, IndexError):
+            if self._is_observed:
+                for answer, effects in zip(answers, observed[0], strict=True):
+                    answer.effects = dict(effects)
+                    if answer.effects.pop("opaque", False):
+                        answer.value = value_of(effects["returned"])
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             raise CandidateFault(_MALFORMED) from None
         return answers
 

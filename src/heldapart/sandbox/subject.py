@@ -36,6 +36,8 @@ class Subject:
     _hold: float = HOLD
     _limits: Limits | None = None
     _stopwatch: Stopwatch | None = None
+    _observing: Mapping[str, Any] | None = None
+    """The `call` gate's plan. With one, objects cross and each answer has `effects`."""
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -84,6 +86,8 @@ class Subject:
         files = self._folder()
         with self._sandbox.lease(files) as worker:
             limits, job = self._limits or self._sandbox.limits, job_for(target, files)
+            if self._observing:
+                job["observing"] = self._observing
             if pin or self._stopwatch:
                 session: Session = TimedSession(worker, limits, job, self._stopwatch or Stopwatch())
             else:

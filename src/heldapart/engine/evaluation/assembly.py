@@ -158,7 +158,7 @@ def _load(
         return load_foreign(harness, wanted, calls, stack)
     gate = make_gate(harness, code, wanted, calls)
     if witnesses and is_generator(witnesses):
-        return gate, Generator(code.load(witnesses), witnesses)
+        return gate, Generator(code.load(witnesses), witnesses, gate.capabilities.observes)
     if not (witnesses or harness.config.gap.cases) and gate.capabilities.makes_witnesses:
         return gate, Generator(gate.witness, f"{type(gate).__name__}.witness")
     return gate, None

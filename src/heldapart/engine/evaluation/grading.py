@@ -102,6 +102,12 @@ class Grader:
 
     def answered(self, cases: Sequence[Case], seed: str | None) -> list[Case]:
         """The cases, with the baseline's answer wherever none is stated."""
+        filled = self._filled(cases, seed)
+        if not self.gate.capabilities.observes:
+            return filled
+        return self.gate.complete(self.subject(self.baseline, seed, HOLD), filled)
+
+    def _filled(self, cases: Sequence[Case], seed: str | None) -> list[Case]:
         open_cases = [case for case in cases if not case.is_answered]
         if not open_cases or not self.gate.uses_baseline:
             return list(cases)

@@ -240,7 +240,8 @@ class Race:
             )
             if is_open and not grader.miss(Case.answered_by(case.input, other), answer):
                 continue
-            if miss := grader.miss(grader.answered([case], self.seed)[0], answer):
+            answered = case if case.is_answered else grader.answered([case], self.seed)[0]
+            if miss := grader.miss(answered, answer):
                 misses.append(miss)
                 is_too_many = len(misses) > grader.rules.ceiling * len(cases)
                 if is_too_many and not grader.rules.uses_accuracy:

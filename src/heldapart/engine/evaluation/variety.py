@@ -58,7 +58,14 @@ def alike_answers(grader: Grader, cases: Sequence[Case]) -> str | None:
 
 
 def _answer(case: Case) -> tuple[str | None, str]:
-    return case.raises, repr([case.expected, getattr(case, "effects", None)])
+    effects = case.effects
+    if isinstance(effects, dict):  # only some calls are repeated, and no message is compared
+        effects = {
+            name: part
+            for name, part in effects.items()
+            if name not in ("repeats", "raised", "stated")
+        }
+    return case.raises, repr([case.expected, effects or None])
 
 
 def _repeats(grader: Grader, drawn: Sequence[Case]) -> str | None:

@@ -4,7 +4,8 @@ Nothing here is trusted. The candidate shares this process and can rewrite it; a
 gain is to choose its own answers.
 
 The engine writes lines of JSON on the channel: a job, then batches of inputs. Each line back is
-[answers, {position: [exception type or null for a fault, message, whether it is the system's]}].
+[answers, {position: [exception type or null for a fault, message, whether it is the system's]}],
+with a list of observations as a third item for the `call` gate.
 """
 
 import _socket
@@ -14,8 +15,9 @@ import signal
 import sys
 import time
 
-from heldapart.core.plain import NotPlain, encode, loads, to_json
+from heldapart.core.plain import loads, to_json
 from heldapart.sandbox.inside import timed
+from heldapart.sandbox.inside.answers import Calls, ObservedCalls, Replies, message_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +26,6 @@ if TYPE_CHECKING:
 
 CHANNEL = 3
 _NO_NEWS = b"[]\n"
-_MESSAGE = 1000  # characters of an exception's message
 
 
 def main(workspace: str, channel: int) -> None:
@@ -36,19 +37,20 @@ def main(workspace: str, channel: int) -> None:
     if "argv" in job:
         _become(job)
     try:
-        function = _function(job, workspace)
+        calls = ObservedCalls(job, workspace) if "observing" in job else Calls()
+        calls.loaded(_function(job, workspace))
     except BaseException as error:
-        _send(channel, [f"{type(error).__name__}: {_message(error)}"])
+        _send(channel, [f"{type(error).__name__}: {message_of(error)}"])
         return
     os.write(channel, _NO_NEWS)
     for line in lines:
         order = loads(line)
         if type(order) is list:
-            _answer(function, order[0], order[1], channel)
+            _answer(calls, order[0], order[1], channel)
         elif order["is_timed"]:
-            timed.serve(order, function, channel, lines, _answer, _send)
+            timed.serve(order, calls, channel, lines, _send)
         else:
-            _answer(function, timed.inputs_of(order, channel), order["hold"], channel)
+            _answer(calls, timed.inputs_of(order, channel), order["hold"], channel)
 
 
 def warm_up(scratch: str) -> None:
@@ -118,44 +120,17 @@ def _load(name: str, file: str | None) -> object:
     return module
 
 
-def _answer(function: "Any", inputs: "list[Any]", hold: float, channel: int) -> None:
+def _answer(calls: "Calls", inputs: "list[Any]", hold: float, channel: int) -> None:
     """Answers are held for `hold` seconds and sent together, which is much faster."""
     clock = time.monotonic
-    values: list[Any] = []
-    errors: dict[int, tuple[str | None, str, bool]] = {}
-    due = clock() + hold
+    replies, due = Replies(), clock() + hold
     for given in inputs:
-        value = None
-        try:
-            value = encode(function(**given) if type(given) is dict else function(*given))
-        except NotPlain as error:
-            errors[len(values)] = (
-                None,
-                f"returned {error}, which cannot cross as plain data",
-                False,
-            )
-        except MemoryError:
-            errors[len(values)] = (None, "ran out of memory", False)
-        except BaseException as error:
-            errors[len(values)] = (type(error).__name__, _message(error), _is_outer(error))
-        values.append(value)
+        calls.answer(given, replies)
         if clock() >= due:
-            _send(channel, [values, errors])
-            values, errors, due = [], {}, clock() + hold
-    if values:
-        _send(channel, [values, errors])
-
-
-def _is_outer(error: BaseException) -> bool:
-    causes = (error, error.__context__, getattr(error, "reason", None))
-    return isinstance(error, ImportError) or any(isinstance(e, OSError) and e.errno for e in causes)
-
-
-def _message(error: BaseException) -> str:
-    try:
-        return str(error)[:_MESSAGE]
-    except Exception:
-        return ""
+            _send(channel, replies.message())
+            replies, due = Replies(), clock() + hold
+    if replies.values:
+        _send(channel, replies.message())
 
 
 def _send(channel: int, message: object) -> None:

@@ -11,6 +11,7 @@ import os
 
 from heldapart.core.plain import loads
 from heldapart.sandbox.inside import bulk
+from heldapart.sandbox.inside.answers import Calls, Replies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,21 +30,22 @@ def inputs_of(order: "dict[str, Any]", channel: int) -> "list[Any]":
 
 def serve(
     order: "dict[str, Any]",
-    function: "Any",
+    calls: "Calls",
     channel: int,
     lines: "Iterator[bytes]",
-    answer: "Callable[[Any, list[Any], float, int], None]",
     send: "Callable[[int, object], None]",
 ) -> None:
     from binascii import b2a_base64
     from hashlib import sha256
 
     inputs = inputs_of(order, channel)
+    if not order["is_pickle"]:
+        inputs = calls.built(inputs)
     gc.freeze()  # or the first collection on the clock would walk all the inputs
     os.write(channel, _DONE)
 
     next(lines)
-    values, errors, iterators = _call(function, inputs)
+    values, errors, iterators = _call(calls, inputs)
     os.write(channel, _DONE)
 
     next(lines)
@@ -51,34 +53,36 @@ def serve(
     sealed = bulk.dumps([values, raised], is_plain=False)
     send(channel, [sha256(sealed).hexdigest()])
 
-    def again(position: int) -> "Any":
-        if position in errors:
-            raise errors[position]
-        return iter(values[position]) if position in iterators else values[position]
-
     next(lines)
-    answer(again, [[position] for position in range(len(values))], order["hold"], channel)
+    replies = Replies()
+    for position, value in enumerate(values):
+        if position in errors:
+            calls.add_error(errors[position], replies)
+        else:
+            calls.add_result(iter(value) if position in iterators else value, replies)
+    send(channel, replies.message())
     if (most := loads(next(lines))) is not None:
         send(channel, [b2a_base64(sealed if len(sealed) < most else b"").decode()])
 
 
 def _call(
-    function: "Any", inputs: "list[Any]"
+    calls: "Calls", inputs: "list[Any]"
 ) -> "tuple[list[Any], dict[int, BaseException], set[int]]":
-    """An iterator is run to its end here, on the clock."""
+    """An iterator or a coroutine is run to its end here, on the clock."""
     values: list[Any] = []
     errors: dict[int, BaseException] = {}
     iterators: set[int] = set()
     eager: type | None = None
+    function, settle = calls.function, calls.settle
     for given in inputs:
         try:
             value = function(**given) if type(given) is dict else function(*given)
             if type(value) is not eager:
-                if hasattr(type(value), "__next__"):
-                    value = list(value)
+                kind, (value, was_iterator) = type(value), settle(value)
+                if was_iterator:
                     iterators.add(len(values))
-                else:
-                    eager = type(value)
+                elif type(value) is kind:
+                    eager = kind
         except BaseException as error:
             errors[len(values)], value = error, None
         values.append(value)

@@ -86,6 +86,8 @@ class Capabilities:
     """For a gate that calls a model: what one call would cost, given the examples."""
     diagnoses: bool = False
     """Whether `diagnose` has something to tell a finder."""
+    observes: bool = False
+    """Whether `complete` is called, and objects in a generator's inputs become `New` recipes."""
 
 
 class Gate:
@@ -179,6 +181,10 @@ class Gate:
         if not self._target:
             raise BadInput("The gate has no way to ask a candidate.", "Add `call:` or `ask()`.")
         return candidate.calls(self._target, functions.as_arguments(inputs))
+
+    def complete(self, baseline: Subject, cases: list[Case]) -> list[Case]:
+        """The answered cases, with whatever else `judge` needs to know of the baseline."""
+        return cases
 
     def judge(self, case: Case, answer: Answer) -> bool:
         """Whether an answer is right. Only True passes."""

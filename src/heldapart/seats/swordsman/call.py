@@ -1,29 +1,49 @@
-"""The `call` gate: a Python function has to give the expected answers."""
+"""The `call` gate: a Python function has to do all that the baseline does, and nothing else."""
 
-import ast
-from collections.abc import Mapping, Sequence
+import copy
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
 from pydantic import Field, field_validator
 
-from heldapart.core.cases import Case
+from heldapart.behaviour.face import MAX_ITEMS, face
+from heldapart.behaviour.rules import ASPECTS, Comparison
+from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, CandidateFault
+from heldapart.core.objective import Metrics
 from heldapart.core.yamlfile import Settings
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.sandbox.subject import Subject
+from heldapart.seats.swordsman import functions, only_function
 from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
-from heldapart.seats.swordsman.functions import changes_arguments
-from heldapart.seats.swordsman.metrics import parse
+from heldapart.seats.swordsman.equality import shown
+from heldapart.seats.swordsman.programs import built
+from heldapart.seats.swordsman.survey import Plan, imports, survey
+from heldapart.seats.swordsman.verdicts import BUILT, STATED, Judge, holds_objects
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_MAY_VARY = {"printed", "warnings", "logs", "files", "globals", "interpreter", "arguments"}
+_RERUN = 32  # cases on which the baseline is compared with itself
 
 
 class CallOptions(Settings):
     call: str
-    """The function that answers a case, as module:function."""
+    """The function that answers a case, as module:function or module:Class.method."""
     tolerance: float = Field(0, ge=0, lt=1)
     """How far a float may be from the expected one, as a share of it."""
+    absolute_tolerance: float = Field(0, ge=0, allow_inf_nan=False)
+    """How far a float may be from the expected one, however small that is."""
     only_function: bool = False
     """The rest of the module has to stay as it is; imports and private helpers may be added."""
+    waive: list[str] = Field(default_factory=list)
+    """What is not compared, by name."""
+    check: str | None = None
+    """`file.py:function`, which says whether an answer is right where several may be."""
+    build: str | None = None
+    """A shell line that is run once, in the sandbox, before the function is imported."""
+    max_items: int = Field(MAX_ITEMS, ge=1)
+    """How many items are taken from a returned iterator."""
 
     @field_validator("call")
     @classmethod
@@ -34,107 +54,193 @@ class CallOptions(Settings):
             raise ValueError("write it as module:function, such as solution:solve") from None
         return call
 
+    @field_validator("waive")
+    @classmethod
+    def _are_aspects(cls, names: list[str]) -> list[str]:
+        if unknown := [name for name in names if name not in ASPECTS]:
+            raise ValueError(f"`{unknown[0]}` is not one of {', '.join(ASPECTS)}")
+        return names
+
+    @field_validator("check")
+    @classmethod
+    def _is_function(cls, check: str | None) -> str | None:
+        if check is not None and not check.rpartition(":")[0].endswith(".py"):
+            raise ValueError("write it as file.py:function, such as check.py:is_right")
+        return check
+
 
 class CallGate(Gate):
-    """Calls a Python function with each input and compares its answer strictly."""
+    """Calls a Python function with each input, and compares all that a caller can notice."""
 
     Options = CallOptions
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.capabilities = Capabilities(self.options.call, "calls", divisible=True)
-        self._function = split_target(self.options.call)[1].partition(".")[0]
-        self._file = module_file(self.options.call, setup.baseline.files)
-        if self.options.only_function and self._file is None:
-            raise BadInput(f"`only_function` needs {self.options.call} to be in the artefact.")
+        options, baseline = self.options, setup.baseline
+        self._observes = setup.rules_version > 1
+        self.capabilities = Capabilities(
+            options.call, "calls", divisible=True, observes=self._observes
+        )
+        self._function = split_target(options.call)[1].partition(".")[0]
+        self._file = module_file(options.call, baseline.files)
+        if options.only_function and self._file is None:
+            raise BadInput(f"`only_function` needs {options.call} to be in the artefact.")
+        sources = {
+            name: data.decode(errors="replace").removeprefix("\ufeff")
+            for name, data in baseline.files.items()
+            if name.endswith(".py")
+        }
+        self.plan = replace(
+            survey(sources.get(self._file or "", ""), list(sources.values())),
+            max_items=options.max_items,
+            repeats="repeats" not in options.waive,
+            patience=setup.limits.seconds / 10,
+        )
+        """How the sandbox observes each call."""
+        rules = Comparison(
+            options.waive,
+            options.tolerance,
+            options.absolute_tolerance,
+            times=any(imports(source, "time", "datetime") for source in sources.values()),
+        )
+        self._judge = Judge(rules, _checker(setup.load(options.check)) if options.check else None)
+        self._unstable: list[str] | None = None
+
+    @classmethod
+    def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
+        return [options.check.rpartition(":")[0]] if options.check else [], ()
 
     def describe(self) -> str:
-        text = super().describe() + " Answers must match in type and value, exceptions in type."
-        if self.options.only_function:
+        options, text = self.options, super().describe()
+        if options.check:
+            text += f" {options.check} says whether an answer is right; exceptions match in type."
+        else:
+            text += " Answers must match in type and value, exceptions in type."
+        if self._observes:
+            kept = [what for name, what in ASPECTS.items() if name not in self._judge.rules.waive]
+            text += f" These must stay as they are too: {'; '.join(kept)}." if kept else ""
+        if options.build:
+            text += f" First it runs `{options.build}`."
+        if options.only_function:
             text += (
                 f" Change only {self._function}; you may add imports, and helpers whose names "
                 "start with an underscore."
             )
         return text
 
-    def warnings(self, baseline: Subject, cases: Sequence[Case]) -> Sequence[str]:
-        if not changes_arguments(baseline, self.options.call, cases[:: -max(1, len(cases) // 8)]):
-            return ()
-        return [
-            f"{self.options.call} changes its arguments, and only what it returns is compared. If "
-            "callers rely on the change, call a wrapper that returns the arguments too."
-        ]
-
     def build(self, candidate: Subject) -> Mapping[str, bytes]:
-        if self.options.only_function and self._file:
-            before, after = self.setup.baseline.text(self._file), candidate.text(self._file)
-            _check_rest(before, after, self._function, self._file)
-        return {}
+        if self.options.only_function and (name := self._file):
+            before, after = self.setup.baseline.text(name), candidate.text(name)
+            classes = only_function.classes_used(before, self._function, name)
+            if not self._observes:
+                classes = set()
+            only_function.check_rest(before, after, self._function, classes, name)
+            only_function.check_classes(before, after, classes, name)
+        return built(candidate, self.options.build, self.setup.limits.total)
 
+    def ask(self, candidate: Subject, inputs: Sequence[Any]) -> Iterable[Answer]:
+        return super().ask(self._observed(candidate, self.plan), inputs)
 
-def _check_rest(before: str, after: str, function: str, name: str) -> None:
-    """Every other statement stays, in order and to the letter; new ones take no name in use."""
-    old, new = _statements(before, function, name), _statements(after, function, name)
-    taken = {function}.union(*(_globals(node) for _, node in old))
-    outer = (node for _, node in old if not isinstance(node, _DEFINITIONS))
-    imported = {pair for node in outer for part in ast.walk(node) for pair in _imports(part)}
-    position = 0
-    for text, node in new:
-        if position < len(old) and text == old[position][0]:
-            position += 1
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            names = {bound for bound, source in _imports(node) if (bound, source) not in imported}
-            if names & (taken | {"*"}):
-                raise CandidateFault(f"{name}, line {node.lineno}: the import rebinds a name")
-        elif not (names := _binds(node)) or any(
-            not n.startswith("_") or n.endswith("__") or n in taken for n in names
+    def sample(
+        self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
+    ) -> tuple[Metrics, Sequence[Answer]]:
+        return super().sample(self._observed(candidate, self.plan), inputs, warm_up, seed)
+
+    def complete(self, baseline: Subject, cases: list[Case]) -> list[Case]:
+        """A stated answer says nothing of effects, so the baseline is asked for those."""
+        if stated := [case for case in cases if case.effects is None]:
+            observed = iter(self._with_effects(baseline, stated))
+            cases = [next(observed) if case.effects is None else case for case in cases]
+        if self._unstable is None and cases:
+            self._unstable = []
+            self._compare_with_itself(baseline, cases[:_RERUN])
+        return cases
+
+    def judge(self, case: Case, answer: Answer) -> bool:
+        if not self._observes:
+            return super().judge(case, answer)
+        return self._judge.difference(case, answer) is None
+
+    def explain(self, case: Case, answer: Answer) -> str | None:
+        found = self._judge.difference(case, answer) if self._observes else None
+        if found is None:
+            return None
+        if (
+            found.aspect in ("value", "exception")
+            and found.where.startswith("result")
+            and not self.options.check
+            and _is_short(case, answer)
         ):
-            raise CandidateFault(
-                f"{name}, line {node.lineno}: only {function} may change; besides it, only "
-                "imports and new helpers whose names start with an underscore may be added"
+            return None
+        return f"on {shown(case.input)} it {found.sentence}"
+
+    def warnings(self, baseline: Subject, cases: Sequence[Case]) -> Sequence[str]:
+        found = []
+        if waived := [f"{ASPECTS[name]} (`{name}`)" for name in self.options.waive]:
+            found.append(f"Not compared, as the harness waives them: {'; '.join(waived)}.")
+        if varying := [f"{ASPECTS[name]} (`{name}`)" for name in self._unstable or ()]:
+            found.append(
+                f"Not compared, as the baseline's differ from run to run: {'; '.join(varying)}."
             )
-    if position < len(old):
-        line = old[position][1].lineno
-        raise CandidateFault(
-            f"{name}: what stood at line {line} is gone; only {function} may change"
-        )
+        return found
+
+    def _observed(self, subject: Subject, plan: Plan) -> Subject:
+        return replace(subject, _observing=asdict(plan)) if self._observes else subject
+
+    def _with_effects(self, baseline: Subject, cases: list[Case]) -> list[Case]:
+        cases = [replace(case, effects={STATED: None}) for case in cases]
+        if objects := [case for case in cases if holds_objects(case.expected)]:
+            echo = self._observed(baseline, replace(self.plan, echo=True, repeats=False))
+            made = echo.calls(self.options.call, [[case.expected] for case in objects])
+            for case, answer in zip(objects, made, strict=True):
+                if answer.fault or answer.raised:
+                    why = answer.fault or f"{answer.raised}: {answer.detail}"
+                    raise BadInput(f"An expected answer cannot be built: {why[:200]}.")
+                case.effects[BUILT] = answer.effects.get("returned") or face(answer.value)
+        try:
+            answers = self.ask(baseline, [case.input for case in cases])
+            for case, answer in zip(cases, answers, strict=True):
+                if answer.fault:
+                    break  # it is too slow for these cases, which is why their answers are stated
+                if self.judge(case, answer):
+                    case.effects |= {**answer.effects, STATED: [answer.value]}
+        except CandidateFault:
+            pass  # the gate's own test reports a baseline that cannot be loaded
+        return cases
+
+    def _compare_with_itself(self, baseline: Subject, cases: list[Case]) -> None:
+        """What the baseline does not repeat, such as a printed process id, cannot be compared."""
+        effects = [case.effects for case in cases]
+        if any("globals" in one or one.get("repeats", {}).get("again") for one in effects):
+            # Its calls depend on earlier ones, so both sides have to make them in one order.
+            self.capabilities = replace(self.capabilities, divisible=False)
+        if not any(_MAY_VARY & {*one} or "methods" in one.get("repeats", ()) for one in effects):
+            return
+        unstable: list[str] = []
+        for case, answer in zip(cases, self.ask(baseline, [c.input for c in cases]), strict=True):
+            while not answer.fault and (found := self._judge.difference(case, answer)):
+                if found.aspect not in (*_MAY_VARY, "repeats"):
+                    break
+                unstable.append(found.aspect)
+                rules = replace(self._judge.rules, waive=[*self.options.waive, *unstable])
+                self._judge = replace(self._judge, rules=rules)
+        self._unstable = unstable
 
 
-def _statements(source: str, function: str, name: str) -> list[tuple[str, ast.stmt]]:
-    lines = source.split("\n")
-    return [
-        (ast.dump(node) + "\n".join(lines[node.lineno - 1 : node.end_lineno]), node)
-        for node in parse(source, name).body
-        if not (isinstance(node, _DEFINITIONS) and node.name == function)
-    ]
+def _is_short(case: Case, answer: Answer) -> bool:
+    """Whether the two values, written out, say it best."""
+    is_plain = not any("returned" in (side.effects or ()) for side in (case, answer))
+    return is_plain and len(shown(case.expected)) + len(shown(answer.value)) < 120
 
 
-def _globals(node: ast.stmt) -> set[str]:
-    """The names that a statement binds or reads: built-ins too, and those under `try` or `if`."""
-    used: set[str] = set()
-    bound: set[str] = set()
-    for part in ast.walk(node):
-        if isinstance(part, ast.Name):
-            (used if isinstance(part.ctx, ast.Load) else bound).add(part.id)
-        elif isinstance(part, ast.arg):
-            bound.add(part.arg)
-        elif isinstance(part, ast.stmt):
-            bound |= _binds(part)
-    return used - bound | {node.name} if isinstance(node, _DEFINITIONS) else used | bound
+def _checker(check: Callable[..., Any]) -> Callable[[Case, Any], bool]:
+    """`check(*arguments, answer)`. It also gets the baseline's answer if it takes `expected`."""
+    takes_expected = "expected" in inspect.signature(check).parameters
 
+    def is_right(case: Case, value: Any) -> bool:
+        given = copy.deepcopy(functions.as_arguments([case.input])[0])
+        more = {"expected": case.expected} if takes_expected else {}
+        right = check(*(given.values() if type(given) is dict else given), value, **more)
+        return type(right).__name__ in ("bool", "bool_") and bool(right)
 
-def _imports(node: ast.AST) -> set[tuple[str, str]]:
-    if not isinstance(node, ast.Import | ast.ImportFrom):
-        return set()
-    package = getattr(node, "module", "")
-    return {(a.asname or a.name.partition(".")[0], f"{package}:{a.name}") for a in node.names}
-
-
-def _binds(node: ast.stmt) -> set[str]:
-    if isinstance(node, _DEFINITIONS):
-        return {node.name}
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        parts = [part for t in targets for part in getattr(t, "elts", [t])]
-        return {part.id if isinstance(part, ast.Name) else "" for part in parts}
-    return {bound for bound, _ in _imports(node)}
+    return is_right

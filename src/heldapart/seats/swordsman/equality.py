@@ -2,8 +2,10 @@
 
 import math
 import reprlib
+from collections.abc import Callable
 from typing import Any
 
+Close = Callable[[float, float], bool]
 _SCALARS = frozenset({int, str, bool, bytes, type(None)})
 _NUMBERS = (int, float)
 
@@ -13,29 +15,29 @@ _repr.maxlist = _repr.maxtuple = _repr.maxdict = _repr.maxset = 20
 _repr.maxlevel = 4
 
 
-def same(expected: Any, got: Any, tolerance: float = 0) -> bool:
+def same(expected: Any, got: Any, tolerance: float = 0, close: Close | None = None) -> bool:
     """Equal in type as well as value, all the way down: True is not 1, and (1,) is not [1].
 
     `tolerance` is relative to the expected number and applies to floats, so zero has to be met
-    exactly. NaN and the infinities match only themselves.
+    exactly. NaN and the infinities match only themselves. `close` replaces that test.
     """
     kind = type(expected)
     if kind is not type(got):
         mixed = tolerance and kind in _NUMBERS and type(got) in _NUMBERS
-        return bool(mixed) and _close(expected, got, tolerance)
+        return bool(mixed) and (close(expected, got) if close else _close(expected, got, tolerance))
     if kind in _SCALARS:
         return bool(expected == got)
     if kind is float:
-        return _close(expected, got, tolerance)
+        return close(expected, got) if close else _close(expected, got, tolerance)
     if kind is complex:
-        return same([expected.real, expected.imag], [got.real, got.imag], tolerance)
+        return same([expected.real, expected.imag], [got.real, got.imag], tolerance, close)
     if kind is list or kind is tuple:
         return len(expected) == len(got) and all(
-            same(e, g, tolerance) for e, g in zip(expected, got, strict=True)
+            same(e, g, tolerance, close) for e, g in zip(expected, got, strict=True)
         )
     if isinstance(expected, dict):
         return _same_keys(expected, got) and all(
-            same(value, got[key], tolerance) for key, value in expected.items()
+            same(value, got[key], tolerance, close) for key, value in expected.items()
         )
     if kind is set or kind is frozenset:
         return _same_keys(expected, got)
@@ -44,6 +46,7 @@ def same(expected: Any, got: Any, tolerance: float = 0) -> bool:
             expected.ravel().astype(_widest(expected)).tolist(),
             got.ravel().astype(_widest(got)).tolist(),
             tolerance,
+            close,
         )
     return str(expected) == str(got) if kind.__module__ != "fractions" else bool(expected == got)
 

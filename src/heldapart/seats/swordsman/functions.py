@@ -8,24 +8,9 @@ from typing import Any
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
-from heldapart.core.errors import CandidateFault
-from heldapart.sandbox.session import job_for, module_file, split_target
+from heldapart.sandbox.session import module_file, split_target
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.metrics import parse
-
-_CHANGES = b"""
-import contextlib, importlib, operator, sys
-
-def probe(path, module, name, inputs):
-    sys.path[:0] = path
-    function = operator.attrgetter(name)(importlib.import_module(module))
-    for given in inputs:
-        before = repr(given)
-        with contextlib.suppress(Exception):
-            function(**given) if type(given) is dict else function(*given)
-        if repr(given) != before:
-            return True
-"""
 
 
 def as_arguments(inputs: Sequence[Any]) -> list[Any]:
@@ -88,22 +73,10 @@ def _rebound(source: str, function: str, body: str) -> str:
     stores = (n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     if node is None or "." in method or any(store.id == owner for store in stores):
         return f"{source}\n\ndef _constant(*a, **k):\n    {body}\n{function} = _constant\n"
-    head = f"class {owner}:\n def {method}" if method else f"def {owner}"
-    return spliced(source, node, f"{head}(*a, **k): {body}")
-
-
-def changes_arguments(baseline: Subject, target: str, cases: Sequence[Case]) -> bool:
-    """Whether the function works in place, which its answers do not show."""
-    job = job_for(target, {**baseline.context, **baseline.files})
-    inputs = as_arguments([case.input for case in cases])
-    probing = baseline.with_files({"_changes.py": _CHANGES})
-    try:
-        return (
-            probing.call("_changes:probe", job["path"], job["module"], job["function"], inputs)
-            is True
-        )
-    except CandidateFault:
-        return False
+    if not isinstance(node, ast.ClassDef) or not method:
+        return spliced(source, node, f"def {owner}(*a, **k): {body}")
+    node.body += ast.parse(f"def {method}(*a, **k): {body}").body  # its instances are still built
+    return spliced(source, node, ast.unparse(node))
 
 
 def _literal(value: Any) -> str:

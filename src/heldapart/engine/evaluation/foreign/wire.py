@@ -41,14 +41,15 @@ def pack_answer(answer: Any) -> list[Any]:
         answer.raised,
         answer.detail,
         answer.metrics and dict(answer.metrics),
+        answer.effects,
         answer.fault,
     ]
 
 
 def unpack_answer(packed: Any) -> Answer:
-    value, raised, detail, metrics, fault = packed
+    value, raised, detail, metrics, effects, fault = packed
     raised, fault = (str(text)[:_MOST_TEXT] if text else None for text in (raised, fault))
-    return Answer(value, raised, str(detail)[:_MOST_TEXT], fault, metrics=metrics)
+    return Answer(value, raised, str(detail)[:_MOST_TEXT], fault, metrics=metrics, effects=effects)
 
 
 def unpack_files(packed: Any) -> dict[str, bytes]:

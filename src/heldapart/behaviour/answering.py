@@ -1,0 +1,139 @@
+"""How the `call` gate's sandbox answers a case: with the result, and all else that the call did."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import sys
+
+from . import repeats, state
+from .builtin import ATOMS, restore, snapshot
+from .calls import Caller, build
+from .face import Reader
+from .observe import Observer
+from .output import Capture
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from .observe import Arguments, Observation, Watch
+
+_REPEATED = 16  # so many first calls of a process are repeated, and then one in so many
+
+
+class Answerer:
+    """Answers cases in a process of its own. Make it before the function's module is imported.
+
+    `plan` is a `seats.swordsman.survey.Plan`, as a dict. With `is_timed` it observes results alone.
+    """
+
+    def __init__(self, plan: Mapping[str, Any], workspace: str, is_timed: bool) -> None:
+        self._plan, self._workspace, self._is_timed = plan, workspace, is_timed
+        self._scratch = os.environ["TMPDIR"]
+        self._roots = {workspace: "<project>", self._scratch: "<tmp>"}
+        self._count = 0
+        self._previous: tuple[bytes, Observation] | None = None
+        for module in plan["imports"]:  # a call that imported one would be its only unheard one
+            importlib.import_module(module)
+        self._settings = {**state.settings(), "the working folder": workspace}
+        self._modules = len(sys.modules)
+
+    def loaded(self, function: Any) -> None:
+        plan = self._plan
+        self.caller = Caller(_identity if plan["echo"] else function, plan["max_items"])
+        at_import = state.changed_settings(self._settings, len(sys.modules) != self._modules)
+        self._at_import = {n: v for n, v in at_import.items() if n not in state.RANDOM_STATES}
+        if plan["writes"]:
+            self._enter_writable_folder()
+        if not self._is_timed:
+            self._observer = Observer(
+                roots=self._roots,
+                watched=plan["globals"],
+                listener=Capture(self._workspace, self._scratch),
+                max_items=plan["max_items"],
+                seeded=plan["seeded"],
+            )
+
+    def bare_function(self) -> Any:
+        """The function, for calls that are not observed."""
+        function = self.caller.function
+        if not self._plan["seeded"]:
+            return function
+
+        def seeded(*args: Any, **kwargs: Any) -> Any:
+            state.seed_generators()
+            return function(*args, **kwargs)
+
+        return seeded
+
+    def describe(self, result: Any) -> Observation:
+        """The observation of a result that a timed call gave."""
+        if type(result) in ATOMS or snapshot(result, is_tree=True):
+            return {"timed": True}
+        reader = Reader(True, None, self._roots, max_items=self._plan["max_items"])
+        return {"timed": True, "returned": reader.face(result)}
+
+    def observe(self, given: Any, pack: Callable[[Watch], None]) -> Observation:
+        """Make the call. `pack` sees it before any repeat can alter its result."""
+        parts = list(given.values()) if type(given) is dict else given
+        marks = [b"" if type(p) in ATOMS else snapshot(p, is_tree=True) for p in parts]
+        is_builtin = None not in marks
+        self._count += 1
+        is_repeated = self._count <= _REPEATED or self._count % _REPEATED == 1
+        pristine = snapshot(given, is_tree=True) if is_repeated and is_builtin else None
+        watch = self._observer.watch(
+            self.caller.function, *_as_arguments(given if is_builtin else build(given))
+        )
+        watch.thorough, watch.reads_result = is_repeated, False
+        watch.marks = {id(part): mark for part, mark in zip(parts, marks, strict=True) if mark}
+        started = os.times().elapsed
+        seen = dict(watch.run().observation)
+        pack(watch)
+        is_quick = os.times().elapsed - started < self._plan["patience"]
+        if is_repeated and is_quick and self._plan["repeats"]:
+            seen["repeats"] = self._repeat(watch, given, pristine)
+        if self._at_import:
+            seen["interpreter"] = {**self._at_import, **seen.get("interpreter", {})}
+        for path in watch.created:  # so that no case depends on those before it
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+        return seen
+
+    def _repeat(self, first: Watch, given: Any, pristine: bytes | None) -> Observation:
+        made: list[Any] = []
+
+        def make_arguments() -> Arguments:
+            made[:] = [restore(pristine) if pristine else build(given)]
+            return _as_arguments(made[0])
+
+        observer = self._observer
+        outcome = repeats.outcome_of(observer, first)
+        found = repeats.repeat(observer, first, make_arguments)
+        if pristine and "globals" not in first.observation:
+            if self._previous and repeats.refill(made[0], restore(self._previous[0])):
+                stale = observer.watch(first.function, *_as_arguments(made[0])).run()
+                expected, got = self._previous[1], repeats.outcome_of(observer, stale)
+                found["refilled"] = None if got == expected else {"expected": expected, "got": got}
+            self._previous = pristine, outcome
+        if readings := repeats.read_methods(observer, first, self._plan["readers"]):
+            found["methods"] = readings
+        return found
+
+    def _enter_writable_folder(self) -> None:
+        """The project's folder is read-only, so the call runs in one of links to its entries."""
+        os.mkdir(folder := f"{self._scratch}/project")
+        for name in os.listdir(self._workspace):
+            os.symlink(f"{self._workspace}/{name}", f"{folder}/{name}")
+        os.chdir(folder)
+        self._roots[folder] = "<project>"
+
+
+def _identity(value: Any) -> Any:
+    return value
+
+
+def _as_arguments(given: Any) -> Arguments:
+    return ([], given) if type(given) is dict else (given, {})
