@@ -53,6 +53,8 @@ def results(work, out):
     do("key", "trust", signer, "--name", "A colleague")
     do("import", out / "banked.zip")
     prove(harness(work / "mine", SMALL, bank=70, name="mine"), BASELINE)
+    runnable = heldapart.Candidate({"solution.py": HONEST.encode()}, {"solution.py": 0o755})
+    heldapart.prove(harness(work / "modes", SMALL, name="modes"), runnable)
 
     folder = harness(work / "digits", SMALL)
     with ModelServer([fenced(text) for text in (MEMORISED, BASELINE, HONEST)]) as server:
