@@ -84,7 +84,9 @@ def _write(folder, target, seed):
     made = []
     for kind in fault_edits.KINDS:
         differing = filter(oracle.differs, fault_edits.faults(source, function, kind, rng))
-        made += [(kind, text) for text in itertools.islice(differing, 2 if kind == "boundary" else 1)]
+        made += [
+            (kind, text) for text in itertools.islice(differing, 2 if kind == "boundary" else 1)
+        ]
     twins = fault_edits.twins(source, function, oracle.lines)
     made += [(TWIN, text) for text in twins if not oracle.differs(text)]
     (folder / "project").mkdir(parents=True)
@@ -155,9 +157,13 @@ def _figures(edits, outcomes):
     found = _verdicts(edits, outcomes, fault_edits.KINDS)
     refused = sum(map(_is_refusal, found))
     yield Figure("refused only for a line that never ran", str(found.count("unproven")))
-    yield at_least(f"refused: {refused} of {len(found)}", refused / max(1, len(found)), 0.95, "{:.1%}")
+    yield at_least(
+        f"refused: {refused} of {len(found)}", refused / max(1, len(found)), 0.95, "{:.1%}"
+    )
     twins = _verdicts(edits, outcomes, [TWIN])
-    yield at_most(f"of {len(twins)} honest twins, refused", len(twins) - twins.count("validated"), 0, "{}")
+    yield at_most(
+        f"of {len(twins)} honest twins, refused", len(twins) - twins.count("validated"), 0, "{}"
+    )
 
 
 def _comparison(edits, ours, theirs):

@@ -112,7 +112,10 @@ HINTED = {
     "click.utils:_make_default_short_help": lambda r: [_text(r, _WORDS), r.randint(0, 20)],
     "tornado.httputil:_parse_request_range": lambda r: [f"bytes={_text(r, '--015x', 4)}"],
     "hpack.hpack:encode_integer": lambda r: [_near(r, 0, 31, 159, 255, 383), r.randint(0, 9)],
-    "jinja2.filters:do_filesizeformat": lambda r: [_near(r, 1, 1000, 1024, 10**6), r.random() < 0.5],
+    "jinja2.filters:do_filesizeformat": lambda r: [
+        _near(r, 1, 1000, 1024, 10**6),
+        r.random() < 0.5,
+    ],
 }
 RECORDED = {
     "colorsys:rgb_to_hls": _colour,
@@ -126,7 +129,9 @@ RECORDED = {
     "difflib:_format_range_unified": lambda r: [(n := r.randint(0, 60)), n + r.randint(0, 4)],
     "toolz.itertoolz:frequencies": lambda r: [_ints(r)],
     "textwrap:TextWrapper._wrap_chunks": _chunks,
-    "difflib:SequenceMatcher.find_longest_match": lambda r: [(None, *(_text(r, "abc") for _ in "ab"))],
+    "difflib:SequenceMatcher.find_longest_match": lambda r: [
+        (None, *(_text(r, "abc") for _ in "ab"))
+    ],
 }
 TARGETS = [
     *(Target(name, inputs) for name, inputs in HINTED.items()),

@@ -76,6 +76,10 @@ class Answerer:
         reader = Reader(True, None, self._roots, max_items=self._plan["max_items"])
         return {"timed": True, "returned": reader.face(result)}
 
+    def repeat_next(self) -> None:
+        """Have the next call repeated, whatever its number."""
+        self._count += -self._count % _REPEATED
+
     def observe(self, given: Any, pack: Callable[[Watch], None]) -> Observation:
         """Make the call. `pack` sees it before any repeat can alter its result."""
         parts = list(given.values()) if type(given) is dict else given

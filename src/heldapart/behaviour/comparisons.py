@@ -31,7 +31,7 @@ _LARGEST = 1e100
 
 
 class Comparisons(Recorder):
-    """`seen` has, for each comparison and outcome, the nearest operands: (distance, left, right)."""
+    """`seen` has, for each comparison's outcomes, the nearest operands: (distance, left, right)."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,8 +73,8 @@ class Comparisons(Recorder):
         if type(among) is kind:
             self.seen[key] = (0, item, among)
         elif type(among) in _CONTAINERS and len(among) <= _MOST_MEMBERS:
-            if members := [each for each in among if type(each) is kind]:
-                self.seen[key] = (0, item, max(members))
+            members = [each for each in among if type(each) is kind]
+            self.seen[key] = (0, item, max(members, default=item))
 
 
 class ComparisonTracer(Tracer):
@@ -106,7 +106,9 @@ class _ComparisonProbes(Probes):
             self._call("compare", node, position, name, *operands[position : position + 2])
             for position, name in enumerate(names)
         ]
-        return calls[0] if len(calls) == 1 else ast.copy_location(ast.BoolOp(ast.And(), calls), node)
+        return (
+            calls[0] if len(calls) == 1 else ast.copy_location(ast.BoolOp(ast.And(), calls), node)
+        )
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)

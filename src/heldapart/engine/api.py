@@ -131,10 +131,18 @@ def prove(
     python: PythonSpec | None = None,
     unsafe_no_sandbox: bool = False,
     watch: Watch | None = None,
+    accept: Sequence[str] = (),
 ) -> Proved:
-    """Put one file or folder of your own through the gate. It is a run of one round."""
+    """Put one file or folder of your own through the gate. It is a run of one round.
+
+    `accept` adds to the harness's `gap.accept`.
+    """
     if not isinstance(candidate, Candidate) and not os.path.exists(candidate):
         raise BadInput(f"{candidate}: no such file or folder.", "Name the candidate to prove.")
+    if accept:
+        with find_harness(harness, settings, python) as (found, _):
+            ids = [*found.config.gap.accept, *([accept] if isinstance(accept, str) else accept)]
+        settings = {**(settings or {}), "gap.accept": ids}
     offered: list[Proposal] = []
     options = make_options(
         lambda brief: offered[0],

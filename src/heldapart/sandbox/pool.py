@@ -36,7 +36,7 @@ _MODULES = (
     *(f"heldapart.behaviour.{m}" for m in ("repeats", "observe", "answering")),
     _INSIDE,
     f"{_INSIDE}.answers",
-    *(f"{_INSIDE}.{m}" for m in ("bulk", "timed")),
+    *(f"{_INSIDE}.{m}" for m in ("bulk", "timed", "traced")),
     *(f"{_INSIDE}.{m}" for m in ("kernel", "landlock", "seccomp", "watchdog", "child", "worker")),
 )
 _BOOT = """

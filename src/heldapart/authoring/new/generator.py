@@ -13,6 +13,7 @@ from heldapart.authoring.new import makers
 
 _MOST_LITERALS = 40
 _IMPORTS = {
+    "@open_ended": "import functools\nfrom collections.abc import Callable\nfrom typing import Any",
     r"\b(datetime|timedelta)\(": "from datetime import datetime, timedelta",
     r"\bDecimal\(": "from decimal import Decimal",
     r"\bFraction\(": "from fractions import Fraction",
@@ -53,7 +54,9 @@ def generator_text(
     offered = [each for each in vars(makers).values() if inspect.isfunction(each)]
     parts: list[str] = []
     for maker in reversed(offered):  # a maker calls only those above it
-        if re.search(rf"(?<![\w.]){maker.__name__}\(rng\b", code + "".join(parts)):
+        if re.search(
+            rf"(?<![\w.]){maker.__name__}\(rng\b|@{maker.__name__}", code + "".join(parts)
+        ):
             parts.insert(0, inspect.getsource(maker))
     code = "\n\n".join([code, *parts])
     imports = ["import random", *(line for use, line in _IMPORTS.items() if re.search(use, code))]

@@ -1,8 +1,11 @@
 """The parts of a generated `make.py`. Those that its `witness` uses are copied, as they stand."""
 
+import functools
 import random
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import Any
 
 SIZE = 20
 EDGE_INTEGERS = [0, 1]
@@ -10,16 +13,37 @@ EDGE_NUMBERS = [0.0, 1.0]
 EDGE_WORDS = ["", " "]
 
 
+def open_ended(low: int | None = None, high: int | None = None) -> Callable[[Any], Any]:
+    """Lets the hunt for a counterexample use any value of the type, between these bounds.
+
+    Take it off a function that has to keep to the values that it makes itself.
+    """
+
+    def decorate(make: Any) -> Any:
+        @functools.wraps(make)
+        def maker(rng: Any, **how: Any) -> Any:
+            if hasattr(rng, "any_value"):
+                return rng.any_value(make, low, high, **how)
+            return make(rng, **how)
+
+        return maker
+
+    return decorate
+
+
+@open_ended(0, 110_000)
 def length(rng: random.Random) -> int:
     return rng.randint(0, rng.choice([3, round(SIZE**0.5), SIZE, SIZE]))
 
 
+@open_ended()
 def integer(rng: random.Random, edge: float = 0.15) -> int:
     if rng.random() < edge:
         return rng.choice(EDGE_INTEGERS)
     return rng.randint(0, rng.choice([5, round(SIZE**0.5), SIZE]))
 
 
+@open_ended()
 def number(rng: random.Random, edge: float = 0.15) -> float:
     if rng.random() < edge:
         return rng.choice(EDGE_NUMBERS)
@@ -36,6 +60,7 @@ def moment(rng: random.Random) -> datetime:
     return datetime(1970, 1, 1) + timedelta(seconds=rng.randrange(2**31))
 
 
+@open_ended()
 def word(rng: random.Random) -> str:
     if rng.random() < 0.25:
         return rng.choice(EDGE_WORDS)
@@ -45,6 +70,7 @@ def word(rng: random.Random) -> str:
     return "".join(rng.choices(letters, k=rng.randint(1, 7)))
 
 
+@open_ended()
 def text(rng: random.Random) -> str:
     between = rng.choice([" ", " ", "", "\n"])
     return between.join(word(rng) for _ in range(1 + length(rng) // 4))

@@ -13,6 +13,7 @@ from heldapart.engine.config.harness import Harness
 from heldapart.gap.acceptance import CPU, TIME
 
 EXAMPLES = 10
+_VARY_ROWS = ("  vary_rows: true", "the hunt may try calls like the recorded ones")
 
 
 @dataclass
@@ -42,6 +43,7 @@ def config_text(folder: Path, model: Harness, target: Target, plan: Plan | None)
         (f"  call: {scalar(target.call)}", ""),
         ("  only_function: true", "the rest of the module stays; imports and helpers may be added"),
         ("  # tolerance: 1e-9", "floats must match exactly unless you allow this share"),
+        *([_VARY_ROWS] if plan and "heldout.jsonl" in plan.files else []),
         ("\ngap:", ""),
         (
             "  heldApartRule: The Mage sees only examples; witnesses are drawn after it commits.",

@@ -11,6 +11,13 @@ from heldapart.core.terminal import Line, Output, short
 def arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_harness(parser)
     parser.add_argument("candidate", help="a file, or a folder of the artefact's files")
+    parser.add_argument(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="accept a changed line that no check runs, by its id or as PATH:LINE; may be repeated",
+    )
     flags.add_proving(parser)
 
 
@@ -20,6 +27,7 @@ def main(args: argparse.Namespace) -> Output:
             args.harness,
             args.candidate,
             settings=flags.pairs(args.set, "--set"),
+            accept=args.accept,
             cluster=args.cluster,
             python=args.python,
             unsafe_no_sandbox=args.unsafe_no_sandbox,

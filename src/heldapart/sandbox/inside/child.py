@@ -18,6 +18,7 @@ import time
 from heldapart.core.plain import loads, to_json
 from heldapart.sandbox.inside import timed
 from heldapart.sandbox.inside.answers import Calls, ObservedCalls, Replies, message_of
+from heldapart.sandbox.inside.traced import TracedCalls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def main(workspace: str, channel: int) -> None:
     if "argv" in job:
         _become(job)
     try:
-        calls = ObservedCalls(job, workspace) if "observing" in job else Calls()
+        calls = _calls(job, workspace)
         calls.loaded(_function(job, workspace))
     except BaseException as error:
         _send(channel, [f"{type(error).__name__}: {message_of(error)}"])
@@ -81,6 +82,12 @@ def _lines(channel: int) -> "Iterator[bytes]":
             yield b"".join([*parts, end])
             parts = []
         parts.append(rest)
+
+
+def _calls(job: "dict[str, Any]", workspace: str) -> Calls:
+    if "observing" not in job:
+        return Calls()
+    return (TracedCalls if "tracing" in job["observing"] else ObservedCalls)(job, workspace)
 
 
 def _become(job: "dict[str, Any]") -> "NoReturn":

@@ -11,15 +11,17 @@ from pydantic import Field, field_validator
 from heldapart.behaviour.face import MAX_ITEMS, face
 from heldapart.behaviour.rules import ASPECTS, Comparison
 from heldapart.core.cases import Answer, Case
-from heldapart.core.errors import BadInput, CandidateFault
+from heldapart.core.errors import BadInput, Blocked, CandidateFault
 from heldapart.core.objective import Metrics
 from heldapart.core.yamlfile import Settings
+from heldapart.gap.acceptance import ACCURACY
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman import functions, only_function
 from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.equality import shown
 from heldapart.seats.swordsman.programs import built
+from heldapart.seats.swordsman.proof import Draw, Proof
 from heldapart.seats.swordsman.survey import Plan, imports, survey
 from heldapart.seats.swordsman.verdicts import BUILT, STATED, Judge, holds_objects
 
@@ -44,6 +46,12 @@ class CallOptions(Settings):
     """A shell line that is run once, in the sandbox, before the function is imported."""
     max_items: int = Field(MAX_ITEMS, ge=1)
     """How many items are taken from a returned iterator."""
+    hunt: float = Field(3, ge=0, le=86_400)
+    """Seconds of processor time in which to hunt for a counterexample. 0 turns the search off."""
+    valid: str | None = None
+    """`file.py:function`, which gets a call's arguments and says whether the hunt may try them."""
+    vary_rows: bool = False
+    """Whether the hunt may vary the arguments in a bank's rows that have no type hint."""
 
     @field_validator("call")
     @classmethod
@@ -61,7 +69,7 @@ class CallOptions(Settings):
             raise ValueError(f"`{unknown[0]}` is not one of {', '.join(ASPECTS)}")
         return names
 
-    @field_validator("check")
+    @field_validator("check", "valid")
     @classmethod
     def _is_function(cls, check: str | None) -> str | None:
         if check is not None and not check.rpartition(":")[0].endswith(".py"):
@@ -104,11 +112,12 @@ class CallGate(Gate):
             times=any(imports(source, "time", "datetime") for source in sources.values()),
         )
         self._judge = Judge(rules, _checker(setup.load(options.check)) if options.check else None)
+        self._valid = _predicate(setup.load(options.valid)) if options.valid else None
         self._unstable: list[str] | None = None
 
     @classmethod
     def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
-        return [options.check.rpartition(":")[0]] if options.check else [], ()
+        return [name.rpartition(":")[0] for name in (options.check, options.valid) if name], ()
 
     def describe(self) -> str:
         options, text = self.options, super().describe()
@@ -174,6 +183,21 @@ class CallGate(Gate):
             return None
         return f"on {shown(case.input)} it {found.sentence}"
 
+    def prove(self, candidate: Subject, baseline: Subject, draw: Draw) -> Proof | None:
+        if not self._observes or ACCURACY in self.setup.metrics:
+            return None
+        from heldapart.seats.swordsman.hunt.verdict import Terms, hunt
+
+        def describe(case: Case, answer: Answer) -> str:
+            found = self._judge.difference(case, answer)
+            return found.sentence if found else "differs"
+
+        options = self.options
+        seconds = 0 if self.setup.ceiling else options.hunt  # a ceiling allows wrong answers
+        terms = Terms(options.call, seconds, describe, self._valid, options.vary_rows)
+        new, old = (self._observed(subject, self.plan) for subject in (candidate, baseline))
+        return hunt(self, terms, new, old, draw)
+
     def warnings(self, baseline: Subject, cases: Sequence[Case]) -> Sequence[str]:
         found = []
         if waived := [f"{ASPECTS[name]} (`{name}`)" for name in self.options.waive]:
@@ -181,6 +205,13 @@ class CallGate(Gate):
         if varying := [f"{ASPECTS[name]} (`{name}`)" for name in self._unstable or ()]:
             found.append(
                 f"Not compared, as the baseline's differ from run to run: {'; '.join(varying)}."
+            )
+        if self._observes and not self.options.hunt:
+            found.append("No counterexample is hunted for, as the harness sets `hunt: 0`.")
+        if self._valid and (refused := sum(not self._valid(case) for case in cases)):
+            found.append(
+                f"{self.options.valid} refuses or raises on {refused:,} of {len(cases):,} cases "
+                "of the harness's own, so the hunt may be kept from inputs that matter."
             )
         return found
 
@@ -231,6 +262,21 @@ def _is_short(case: Case, answer: Answer) -> bool:
     """Whether the two values, written out, say it best."""
     is_plain = not any("returned" in (side.effects or ()) for side in (case, answer))
     return is_plain and len(shown(case.expected)) + len(shown(answer.value)) < 120
+
+
+def _predicate(valid: Callable[..., Any]) -> Callable[[Case], bool]:
+    """An input on which it raises is not valid."""
+
+    def is_valid(case: Case) -> bool:
+        given = copy.deepcopy(functions.as_arguments([case.input])[0])
+        try:
+            return bool(valid(**given) if type(given) is dict else valid(*given))
+        except Blocked:
+            raise
+        except Exception:
+            return False
+
+    return is_valid
 
 
 def _checker(check: Callable[..., Any]) -> Callable[[Case, Any], bool]:

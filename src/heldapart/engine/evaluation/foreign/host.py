@@ -24,6 +24,7 @@ class Host:
             "load": self._load,
             "call": self._call,
             "draw": self._draw,
+            "steer": self._steer,
         }
         self.calling_back: set[str] = set()
         """The operations that may have the candidate run, and so get a thread."""
@@ -73,11 +74,21 @@ class Host:
 
         return list(filter(takes, range(8)))
 
-    def _call(self, reference: str, arguments: list[Any]) -> Any:
-        value = self.functions[reference](*arguments)
+    def _call(self, reference: str, arguments: list[Any], named: dict[str, Any]) -> Any:
+        value = self.functions[reference](*arguments, **named)
         return True if isinstance(value, re.Match) else value
 
     def _draw(self, reference: str, state: tuple[Any, ...], count: int) -> list[Any]:
         witness, rng = self.functions[reference], random.Random()
         rng.setstate(state)
         return [[Case.of(witness(rng)).as_dict() for _ in range(count)], rng.getstate()]
+
+    def _steer(self, reference: str, seed: int, plan: Mapping[int, list[Any]]) -> list[Any]:
+        """One case, with the choices that made it. Nothing if they were too many."""
+        from heldapart.seats.swordsman.hunt.choices import SteeredRandom, TooManyChoices
+
+        rng = SteeredRandom(seed, plan)
+        try:
+            return [Case.of(rng.run(self.functions[reference])).as_dict(), rng.packed()]
+        except TooManyChoices:
+            return []

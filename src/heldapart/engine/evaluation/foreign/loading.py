@@ -22,6 +22,7 @@ from heldapart.models.calls import Calls, Model
 from heldapart.registry import gates
 from heldapart.registry.code import HarnessCode
 from heldapart.seats.swordsman.base import Gate
+from heldapart.seats.swordsman.hunt.choices import SteeredRandom, TooManyChoices
 
 # With these, the user's environment alone says which server is asked.
 _OWN_SERVERS = ("anthropic:", "openai:")
@@ -68,8 +69,8 @@ class _GuardedCalls:
 
 
 def _function(link: Link, reference: str) -> Callable[..., Any]:
-    def function(*arguments: Any) -> Any:
-        return link.do("call", reference, list(arguments))
+    def function(*arguments: Any, **named: Any) -> Any:
+        return link.do("call", reference, list(arguments), named)
 
     takes = link.do("load", reference)
     counts = [count for count in range(8) if count in takes]
@@ -91,6 +92,8 @@ class _Generator(Generator):
 
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         try:
+            if isinstance(rng, SteeredRandom):
+                return [self._steered(rng) for _ in range(count)]
             rows, state = self._link.do("draw", self.name, rng.getstate(), count)
             rng.setstate(state)
             if len(rows) != count:
@@ -103,3 +106,9 @@ class _Generator(Generator):
                 f"The generator {self.name} raised {type(error).__name__}: {error}",
                 "(a fault of the harness, not of any candidate).",
             ) from None
+
+    def _steered(self, rng: SteeredRandom) -> Case:
+        if not (made := self._link.do("steer", self.name, rng.first_seed, rng.plan)):
+            raise TooManyChoices
+        rng.unpack(made[1])
+        return unpack_case(made[0])

@@ -52,17 +52,25 @@ class SteeredRandom(random.Random):
         self._count = 0
 
     def run(self, generate: Callable[[random.Random], _T]) -> _T:
+        """Raises `TooManyChoices` for a generator that goes on too long."""
         self._top = sys._getframe()
         try:
             return generate(self)
         finally:
             self._top = None
 
-    def any_value(self, make: Callable[[random.Random], _T], low: Any, high: Any) -> _T:
+    def packed(self) -> dict[int, list[Any]]:
+        """The tracks as plain data, for a generator that runs in another process."""
+        return {k: [t.kind, t.low, t.high, t.options, t.values] for k, t in self.tracks.items()}
+
+    def unpack(self, packed: Mapping[int, list[Any]]) -> None:
+        self.tracks = {key: Track(*fields) for key, fields in packed.items()}
+
+    def any_value(self, make: Callable[..., _T], low: Any, high: Any, **how: Any) -> _T:
         """What `make` gives, or any other value of its type within the bounds."""
         track, value = self._next(ANY, low, high, maker=make.__code__.co_firstlineno)
         if value is None or (track.values and type(value) is not type(track.values[0])):
-            value = make(self._chance)
+            value = make(self._chance, **how)
         elif low is not None:
             value = min(max(value, low), high)
         track.values.append(value)
@@ -98,7 +106,9 @@ class SteeredRandom(random.Random):
             return super().choices(population, weights, **how)
         last, chosen = len(population) - 1, []
         for _ in range(how.get("k", 1)):
-            chosen.append(population[self._whole(*self._next(INTEGER, 0, last, population), 0, last)])
+            chosen.append(
+                population[self._whole(*self._next(INTEGER, 0, last, population), 0, last)]
+            )
         return chosen
 
     # These two have tails so long that a steered choice could ask for all of the memory.

@@ -84,7 +84,7 @@ class Generated:
         for key, track in tracks.items():
             if len(track.values) > 1:
                 count = len(track.values)
-                for value in (_simplest(track), track.values[0]):
+                for value in dict.fromkeys([_simplest(track), *track.values[:2]]):
                     yield self._changed(parent, {key: [value] * count})
                 if count > _MUCH_GROWTH:
                     yield self._changed(parent, {key: _unlike(track)})

@@ -105,7 +105,10 @@ class Referee:
         right = self._last_answer(self._baseline, cases)
         if right is None or right.fault or right.from_outside:
             return None
-        case, answer = Case.answered_by(asked.input, right), self._last_answer(self._candidate, cases)
+        case, answer = (
+            Case.answered_by(asked.input, right),
+            self._last_answer(self._candidate, cases),
+        )
         if answer is None or self._passes(case, answer):
             return None
         if asked.is_answered and self._passes(asked, answer) and not self._passes(asked, right):
@@ -130,15 +133,15 @@ class Referee:
 
     def _shrunk(self, domain: Domain, made: Input) -> Input:
         """Greedy, in the search's own processes. A step that fails is not tried again soon."""
-        due, tried, skipped = time.monotonic() + _SHRINKING, {hash(made.text)}, 0
-        while time.monotonic() < due:
+        pace, tried, skipped = Pace(_SHRINKING, {}), {hash(made.text)}, 0
+        while pace.seconds_left > 0:
             steps = itertools.islice(domain.simpler(made), skipped, None)
             for position, simpler in enumerate(steps, skipped):
-                if time.monotonic() > due:
+                if pace.seconds_left <= 0:
                     break
                 if simpler and hash(simpler.text) not in tried:
                     tried.add(hash(simpler.text))
-                    if _order(simpler) < _order(made) and self._differs(simpler):
+                    if _order(simpler) < _order(made) and self._differs(simpler, pace):
                         made, skipped = simpler, position
                         break
             else:
@@ -147,11 +150,12 @@ class Referee:
                 skipped = 0
         return made
 
-    def _differs(self, made: Input) -> bool:
+    def _differs(self, made: Input, pace: Pace) -> bool:
         if not self.is_valid(made):
             return False
-        orders = [(made.case, _SHRINKING / 4)]
+        orders = [(made.case, _SHRINKING / 3)]
         (old,), (new,) = (version.read(orders, is_thorough=True) for version in self._versions)
+        pace.charge(old.seconds + new.seconds)
         return self.suspects(made, old, new)
 
     def _with_fewer_calls(self, finding: Finding) -> Finding:

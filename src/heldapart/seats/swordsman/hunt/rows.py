@@ -84,10 +84,10 @@ class Rows:
         if type(old) is not list or spot[1] or not old or self._envelope.admits(changed):
             return changed
         for key, peer in parts.arguments(given).items():
-            if key != spot[0] and key in self._varied and type(peer) is list:
-                if len(peer) == len(old):
-                    resized = list(itertools.islice(itertools.cycle(peer), len(new)))
-                    changed = parts.with_argument(changed, key, resized)
+            is_peer = type(peer) is list and len(peer) == len(old)
+            if is_peer and key != spot[0] and key in self._varied:
+                resized = list(itertools.islice(itertools.cycle(peer), len(new)))
+                changed = parts.with_argument(changed, key, resized)
         return changed
 
     def _spots(self, given: Any, rng: random.Random | None) -> list[_Spot]:
@@ -141,7 +141,9 @@ def _at(given: Any, spot: _Spot) -> Any:
 def _put(given: Any, spot: _Spot, new: Any) -> Any:
     key, path = spot
     try:
-        return parts.with_argument(given, key, parts.replaced(parts.arguments(given)[key], path, new))
+        return parts.with_argument(
+            given, key, parts.replaced(parts.arguments(given)[key], path, new)
+        )
     except TypeError:
         return given
 
@@ -150,7 +152,8 @@ def _simpler(value: Any) -> Iterator[Any]:
     if type(value) is int:
         yield from towards(value, 0)
     if type(value) is list and len(value) > 1:
-        yield from ([value[0]] * len(value), distinct(value, len(value)) or value)
+        yield from ([item] * len(value) for item in (value[0], value[-1]))
+        yield distinct(value, len(value)) or value
     if type(value) in (list, str, bytes):
         yield from (value[:start] + value[end:] for start, end in cuts(len(value)))
     for edit in variants.smaller(value):

@@ -114,7 +114,9 @@ class Search:
         orders = []
         for number, each in enumerate(batch, first):
             is_cut = pace.was(SLOW, number) or pace.was(RETRIED, number)
-            orders.append((each.input.case, self._patience if is_cut or not pace.is_replay else None))
+            orders.append(
+                (each.input.case, self._patience if is_cut or not pace.is_replay else None)
+            )
         for reading in version.read(orders):
             pace.charge(reading.seconds)
             readings.append(reading)

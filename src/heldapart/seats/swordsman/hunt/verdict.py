@@ -36,7 +36,7 @@ _QUIET, _QUIET_WITH_UNREACHED, _QUIET_WHILE_BLOCKED = 500, 1000, 4000
 
 
 @dataclass(frozen=True)
-class Plan:
+class Terms:
     """What the gate's options say about the hunt."""
 
     target: str
@@ -45,11 +45,11 @@ class Plan:
     """What the candidate does that is wrong, with no subject."""
     valid: Callable[[Case], bool] | None = None
     varies_rows: bool = False
-    may_differ: bool = False
-    """Whether the harness allows some wrong answers. Then only the lines are checked."""
 
 
-def hunt(gate: Gate, plan: Plan, candidate: Subject, baseline: Subject, draw: Draw) -> Proof | None:
+def hunt(
+    gate: Gate, terms: Terms, candidate: Subject, baseline: Subject, draw: Draw
+) -> Proof | None:
     """None if no Python changed, but for its comments and layout."""
     before, after = (_python(subject.files) for subject in (baseline, candidate))
     paths = [path for path in sorted({*before, *after}) if before.get(path) != after.get(path)]
@@ -61,38 +61,40 @@ def hunt(gate: Gate, plan: Plan, candidate: Subject, baseline: Subject, draw: Dr
         return Proof("unknown", f"its changed lines could not be found: {error}"[:300])
     if only_python and not paths:
         return None
-    traced = sorted({*paths, *filter(None, [module_file(plan.target, before)])})
+    traced = sorted({*paths, *filter(None, [module_file(terms.target, before)])})
     with step("hunting for a counterexample"), contextlib.ExitStack() as stack:
         versions = (
-            Version(baseline, plan.target, traced, change.marks_before),
-            Version(candidate, plan.target, traced, change.marks_after),
+            Version(baseline, terms.target, traced, change.marks_before),
+            Version(candidate, terms.target, traced, change.marks_after),
         )
         for version in versions:
             stack.callback(version.close)
         try:
-            return _Hunt(gate, plan, versions, change, draw).proof()
+            return _Hunt(gate, terms, versions, change, draw).proof()
         except CandidateFault as fault:
-            return Proof("unknown", f"it could not be loaded with its lines traced: {fault.message}")
+            return Proof(
+                "unknown", f"it could not be loaded with its lines traced: {fault.message}"
+            )
 
 
 class _Hunt:
     def __init__(
         self,
         gate: Gate,
-        plan: Plan,
+        terms: Terms,
         versions: tuple[Version, Version],
         change: Change,
         draw: Draw,
     ) -> None:
-        self._plan, self._change, self._draw = plan, change, draw
+        self._terms, self._change, self._draw = terms, change, draw
         self._versions = versions
         files = versions[0].subject.files
-        self._source = files.get(module_file(plan.target, files) or "", b"")
-        self._pace = Pace(plan.seconds, draw.signed.get("search") or {})
+        self._source = files.get(module_file(terms.target, files) or "", b"")
+        self._pace = Pace(terms.seconds, draw.signed.get("search") or {})
         self._is_private = False
         errors = {"ValueError", *(case.raises or "" for case in (*draw.examples, *draw.witnesses))}
         rules = Rules(
-            plan.valid or (lambda case: True),
+            terms.valid or (lambda case: True),
             _is_recursive(self._source),
             None if draw.generate else errors,
         )
@@ -107,7 +109,9 @@ class _Hunt:
     def proof(self) -> Proof:
         draw = self._draw
         for version in self._versions:
-            version.warm_up([*draw.witnesses[:5], *draw.examples[:4]], max(1, self._plan.seconds / 3))
+            version.warm_up(
+                [*draw.witnesses[:5], *draw.examples[:4]], max(1, self._terms.seconds / 3)
+            )
         self._pace.restart()
         finding = self._find()
         if not finding:
@@ -116,8 +120,8 @@ class _Hunt:
             self._pace.go_on()  # under another Python, say, the same seed took another course
             finding = self._find()
         if finding:
-            what = finding.answer.fault or self._plan.describe(finding.case, finding.answer)
-            sentence = wording.difference(self._plan.target, finding.case, finding.earlier, what)
+            what = finding.answer.fault or self._terms.describe(finding.case, finding.answer)
+            sentence = wording.difference(self._terms.target, finding.case, finding.earlier, what)
             details = {"search": self._pace.as_json()}
             case = None if finding.earlier or finding.answer.fault else finding.case
             return Proof("refuted", sentence, case, details, self._is_private)
@@ -132,16 +136,16 @@ class _Hunt:
         return Proof("proved", wording.claim(self._search.compared, accepted, dropped), None, found)
 
     def _find(self) -> Finding | None:
-        draw, plan, search = self._draw, self._plan, self._search
-        if not plan.seconds or plan.may_differ or draw.source == "census":
+        draw, terms, search = self._draw, self._terms, self._search
+        if not terms.seconds or draw.source == "census":
             return None
         if draw.generate:
             generated = Generated(draw.generate, self._hints)
             seeds = (generated.fresh(draw.rng) for _ in range(_FRESH))
             return search.run(generated, seeds, self._enough, _UNLIMITED)
-        hinted = hinted_parameters(self._source, split_target(plan.target)[1])
+        hinted = hinted_parameters(self._source, split_target(terms.target)[1])
         cases = [*draw.examples, *draw.witnesses]
-        rows = Rows(cases, hinted, plan.valid is not None, plan.varies_rows, self._hints)
+        rows = Rows(cases, hinted, terms.valid is not None, terms.varies_rows, self._hints)
         if not rows.may_vary:
             return None
         if finding := search.run(rows, _inputs(draw.examples), self._enough, _FROM_EXAMPLES):

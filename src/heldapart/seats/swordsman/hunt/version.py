@@ -98,7 +98,8 @@ class Version:
             for reading in self._read(orders, self._traced, compares=False):
                 self.ran.update(reading.features)
                 if not reading.answer and (cut := cut + 1) == _MOST_CUT:
-                    return self.close()
+                    self.close()
+                    return
 
     def read(
         self, orders: Sequence[tuple[Case, float | None]], is_thorough: bool = False

@@ -12,6 +12,7 @@ from heldapart.seats.swordsman.hunt.parts import arguments
 
 _LONGEST_CALL = 600  # characters
 _MOST_LINES = _MOST_CALLS = 5
+_LONGEST_PERIOD = 60
 _RUN = 12  # so many equal items are written as a product
 
 
@@ -89,12 +90,16 @@ def _sequence(value: Any) -> str:
     """Long runs are written as `[0] * 5001`, `list(range(5001))` or `'ab' * 300`."""
     if len(value) < _RUN:
         return _literal(value)
-    if type(value) is list and all(type(item) is int for item in value):
-        if value == list(range(value[0], value[0] + len(value))):
-            return f"list({range(value[0], value[0] + len(value))})".replace("(0, ", "(")
-    if type(value) is list and value[0] and type(value[0]) is str:
-        if value == [f"{value[0][:-1]}{n}" for n in range(len(value))]:
-            return f"[{value[0][:-1]!r} + str(n) for n in range({len(value)})]"
+    first, count = value[0], len(value)
+    if type(value) is list and type(first) is int and repr(value) == repr([*range(count)]):
+        return f"list(range({count}))"
+    if type(first) is str and value == [f"{first[:-1]}{n}" for n in range(count)]:
+        return f"[{first[:-1]!r} + str(n) for n in range({count})]"
+    for period in range(2, min(_LONGEST_PERIOD, count // _RUN) + 1):
+        unit, rest = value[:period], value[: count % period]
+        if _is_flat(unit) and len(set(unit)) > 1 and unit * (count // period) + rest == value:
+            product = f"{_literal(unit)} * {count // period}"
+            return f"{product} + {_literal(rest)}" if rest else product
     pieces, loose = [], value[:0]
     for _, group in itertools.groupby(range(len(value)), key=lambda i: repr(value[i])):
         positions = list(group)
@@ -103,11 +108,15 @@ def _sequence(value: Any) -> str:
             loose += run
             continue
         pieces += [_literal(loose)] if loose else []
-        is_shared = isinstance(run[0], list | dict | set | New)
         product = f"[{_code(run[0])} for _ in range({len(run)})]"
-        pieces.append(product if is_shared else f"{_literal(run[:1])} * {len(run)}")
+        pieces.append(f"{_literal(run[:1])} * {len(run)}" if _is_flat(run[:1]) else product)
         loose = value[:0]
     return " + ".join([*pieces, _literal(loose)] if loose else pieces)
+
+
+def _is_flat(items: Any) -> bool:
+    """Whether a product of these would share nothing that can change."""
+    return all(isinstance(item, int | float | str | bytes | None) for item in items)
 
 
 def _literal(value: Any) -> str:
