@@ -46,7 +46,7 @@ class CallOptions(Settings):
     """A shell line that is run once, in the sandbox, before the function is imported."""
     max_items: int = Field(MAX_ITEMS, ge=1)
     """How many items are taken from a returned iterator."""
-    hunt: float = Field(3, ge=0, le=86_400)
+    hunt: float = Field(2.5, ge=0, le=86_400)
     """Seconds of processor time in which to hunt for a counterexample. 0 turns the search off."""
     valid: str | None = None
     """`file.py:function`, which gets a call's arguments and says whether the hunt may try them."""

@@ -19,12 +19,12 @@ from heldapart.seats.swordsman.hunt.choices import (
     TooManyChoices,
     Track,
 )
-from heldapart.seats.swordsman.hunt.inputs import Input, cuts, towards
+from heldapart.seats.swordsman.hunt.inputs import Input, cuts, of_any_size, towards
 
 _KINDS = (*variants.SAME_TYPE, "nan")
 _MOST_PLACES = 5  # tried for one aim, of the likely ones and of the others
 _MUCH_GROWTH = 30  # choices
-_USUAL_LENGTH = 300  # without an aim, a length stays below this or is one of the constants
+_USUAL_LENGTH, _LONGEST = 100, 6000  # without an aim, a length past the first is rare
 
 
 class Generated:
@@ -111,10 +111,12 @@ class Generated:
             new = rng.choice([track.low, track.high, track.low + step, track.high - step])
         elif track.options:
             return None
+        elif type(value) in (int, float) and rng.random() < 0.4:
+            new = of_any_size(value, rng)
         else:
             new = self._variant(value, rng)
         if track.kind == ANY and track.high is not None and type(new) is int:
-            return new if new < _USUAL_LENGTH or (new < 20_000 and rng.random() < 0.1) else None
+            return new if rng.random() * new < _USUAL_LENGTH and new < _LONGEST else None
         return new
 
     def _variant(self, value: Any, rng: random.Random, kinds: Sequence[str] = _KINDS) -> Any:

@@ -43,6 +43,16 @@ class Domain(Protocol):
         """Inputs that may be simpler than `parent`, the boldest first."""
 
 
+def of_any_size(like: int | float, rng: random.Random) -> int | float:
+    """A number of the same type, as likely to have one count of digits as another."""
+    sign = -1 if rng.random() < 0.25 else 1
+    if type(like) is float:
+        return sign * round(10 ** rng.uniform(-4, 18), rng.choice((0, 1, 2, 20)))
+    bits = rng.randint(1, rng.choice((8, 12, 24, 70)))
+    near_a_power = rng.choice((1 << bits, 10 ** (bits // 3))) + rng.randint(-1, 1)
+    return sign * (rng.getrandbits(bits) if rng.random() < 0.7 else near_a_power)
+
+
 def cuts(count: int) -> Iterator[tuple[int, int]]:
     """Stretches to take out of a sequence: ever shorter ones at its end, then ones elsewhere."""
     widths = [count >> shift for shift in range(count.bit_length())]

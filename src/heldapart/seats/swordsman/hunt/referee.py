@@ -7,9 +7,9 @@ baseline agrees with itself there.
 import contextlib
 import itertools
 import time
+import zlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, CandidateFault
@@ -20,6 +20,7 @@ from heldapart.seats.swordsman.hunt.pace import Pace
 from heldapart.seats.swordsman.hunt.version import Reading, Version
 
 _SHRINKING = 1.2  # seconds
+_LONG = 500  # characters
 _MOST_HANGS = _MOST_HISTORIES = 2
 _OUT_OF_ROOM = ("OverflowError", "RecursionError")
 _TOO_MANY_DIGITS = "Exceeds the limit"
@@ -80,7 +81,7 @@ class Referee:
     def confirm(self, domain: Domain, made: Input, history: Sequence[Input]) -> Finding | None:
         start = time.monotonic()
         if finding := self._shown([made.case]):
-            simplest = self._shrunk(domain, made)
+            simplest = self._shrunk(domain, made, time.monotonic() - start)
             return (simplest is not made and self._shown([simplest.case])) or finding
         if history and self._histories < _MOST_HISTORIES:
             self._histories += 1
@@ -131,9 +132,10 @@ class Referee:
         except Exception:
             return False
 
-    def _shrunk(self, domain: Domain, made: Input) -> Input:
-        """Greedy, in the search's own processes. A step that fails is not tried again soon."""
-        pace, tried, skipped = Pace(_SHRINKING, {}), {hash(made.text)}, 0
+    def _shrunk(self, domain: Domain, made: Input, seconds: float) -> Input:
+        """Greedy, in two long-lived processes. `seconds` is what confirming it took."""
+        pace = Pace(min(max(_SHRINKING, seconds), 3 * _SHRINKING), {})
+        tried, skipped = {hash(made.text)}, 0  # steps that failed are tried again only at the end
         while pace.seconds_left > 0:
             steps = itertools.islice(domain.simpler(made), skipped, None)
             for position, simpler in enumerate(steps, skipped):
@@ -141,7 +143,7 @@ class Referee:
                     break
                 if simpler and hash(simpler.text) not in tried:
                     tried.add(hash(simpler.text))
-                    if _order(simpler) < _order(made) and self._differs(simpler, pace):
+                    if _is_simpler(simpler.text, made.text) and self._differs(simpler, pace):
                         made, skipped = simpler, position
                         break
             else:
@@ -153,8 +155,7 @@ class Referee:
     def _differs(self, made: Input, pace: Pace) -> bool:
         if not self.is_valid(made):
             return False
-        orders = [(made.case, _SHRINKING / 3)]
-        (old,), (new,) = (version.read(orders, is_thorough=True) for version in self._versions)
+        old, new = (each.read_untraced(made.case, pace.seconds, True) for each in self._versions)
         pace.charge(old.seconds + new.seconds)
         return self.suspects(made, old, new)
 
@@ -173,6 +174,9 @@ class Referee:
         return finding
 
 
-def _order(made: Input) -> tuple[Any, ...]:
-    """Shorter is simpler; so is an input with fewer different characters, or smaller digits."""
-    return len(made.text), len(set(made.text)), made.text
+def _is_simpler(new: str, old: str) -> bool:
+    """Shorter, or much more regular."""
+    packed, before = (len(zlib.compress(text.encode(), 1)) for text in (new, old))
+    if len(old) > _LONG and not 2 / 3 < packed / before < 3 / 2:
+        return packed < before
+    return (len(new), new) < (len(old), old)

@@ -16,7 +16,7 @@ from heldapart.core.cases import Case
 from heldapart.seats.swordsman.hunt import parts
 from heldapart.seats.swordsman.hunt.aims import Aim, distinct
 from heldapart.seats.swordsman.hunt.envelope import Envelope
-from heldapart.seats.swordsman.hunt.inputs import Input, cuts, towards
+from heldapart.seats.swordsman.hunt.inputs import Input, cuts, of_any_size, towards
 
 _BUILT_IN = {"int", "float", "bool", "str", "bytes", "bytearray", "list", "tuple", "dict", "set"}
 _BUILT_IN |= {"frozenset", "sequence", "mutablesequence", "iterable", "iterator", "collection"}
@@ -55,6 +55,8 @@ class Rows:
                 new = theirs[key]
             elif luck < 0.25:  # faults hide where two values are equal
                 new = rng.choice([v for s in spots if type(v := _at(given, s)) is type(value)])
+            elif luck < 0.5 and type(value) in (int, float):
+                new = of_any_size(value, rng)
             else:
                 edit = variants.propose(value, rng, variants.SAME_TYPE)
                 try:

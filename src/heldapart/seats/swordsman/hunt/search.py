@@ -16,6 +16,7 @@ _BATCH = 12
 _LEAST_PATIENCE = 0.12  # seconds
 _LEAST_HEAVY = 0.008
 _MOST_RETRIES = 3
+_REPEAT = 0.3  # what an input that was not worth running counts as, towards saturation
 _HISTORY = 1500  # inputs kept, for a difference that needs earlier calls
 _SHORT = 2000  # characters of an input on which a candidate has to keep the time limit
 
@@ -40,9 +41,9 @@ class Search:
         self._guide, self._ceilings = Guide(constants, rng), Ceilings()
         self._tried: set[int] = set()
         self._history: deque[Input] = deque(maxlen=_HISTORY)
-        self._quiet = self._retries = 0
+        self._quiet, self._retries = 0.0, 0
         self.compared = 0
-        """How many inputs both versions answered."""
+        """On how many inputs the versions agreed."""
 
     def run(
         self, domain: Domain, seeds: Iterable[Input | None], enough: Callable[[], int], most: int
@@ -66,7 +67,7 @@ class Search:
                 yield new
         yield None
         self._guide.aim_at_constants(domain)
-        self._quiet = needed = 0
+        self._quiet, needed = 0, 0
         while self._pace.tries_left > 0:
             if self._quiet >= needed and not self._guide.has_aims:
                 yield None
@@ -74,8 +75,10 @@ class Search:
                     return
             is_aimed = self._guide.has_aims and self._rng.random() < 0.7
             made = self._guide.aimed() if is_aimed else self._guide.varied(domain)
-            self._quiet += not is_aimed
-            if new := self._new(made, is_aimed):
+            new = self._new(made, is_aimed)
+            if not is_aimed:
+                self._quiet += 1 if new else _REPEAT
+            if new:
                 yield new
 
     def _new(self, made: Input | None, is_aimed: bool) -> _Try | None:
@@ -138,6 +141,8 @@ class Search:
         retried = self._retry(made) if self._may_retry(number, is_cut and is_new_change) else None
         if pace.decide(RETRIED, number, retried is not None):
             old, new = retried or (old, new)
+            if not self._referee.is_evidence(old, new):
+                return None
         elif pace.decide(SLOW, number, is_cut) or is_cut:
             self._ceilings.too_slow(each.size)
             return None
@@ -152,15 +157,13 @@ class Search:
                 self._quiet = 0
             if is_new_change and not self._referee.suspects(made, old, new):
                 old, new = self._repeated(made) or (old, new)
-        if self._referee.suspects(made, old, new) and (
-            finding := self._referee.confirm(domain, made, self._history)
-        ):
-            return finding
-        self._history.append(made)
-        if new.answer and not new.answer.fault:
+        if not self._referee.suspects(made, old, new):
             self.compared += 1
             for version, reading in pairs:
                 version.ran.update(reading.features)
+        elif finding := self._referee.confirm(domain, made, self._history):
+            return finding
+        self._history.append(made)
         return None
 
     def _may_be_a_hang(self, each: _Try, old: Reading) -> bool:

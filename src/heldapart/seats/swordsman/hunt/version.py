@@ -10,7 +10,7 @@ from typing import Any
 from heldapart.behaviour.shipping import behaviour_files
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault
-from heldapart.sandbox.session import Session
+from heldapart.sandbox.session import HOLD, Session
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.functions import as_arguments
 
@@ -42,7 +42,10 @@ class Version:
     ) -> None:
         files = {n: data for n, data in behaviour_files(_PACKAGE).items() if n.endswith(_TRACER)}
         self.subject, self._target = subject, target
-        self._with_tracer = subject.with_files(files)
+        # Tracing is slow, and the hunt has timers of its own, which count processor time.
+        limits = subject._limits or subject._sandbox.limits
+        roomy = limits.model_copy(update={"seconds": 4 * limits.seconds, "start": 4 * limits.start})
+        self._with_tracer = replace(subject.with_files(files), _limits=roomy)
         self._traced = list(traced)
         self._changed_lines = {_line_of(mark) for mark in changed}
         self.ran: set[str] = set()
@@ -107,8 +110,10 @@ class Version:
         """Each case comes with its patience, in seconds. With None, the harness's limit holds."""
         return self._read(orders, self._traced, compares=True, is_thorough=is_thorough)
 
-    def read_untraced(self, case: Case, patience: float | None) -> Reading:
-        (reading,) = self._read([(case, patience)], [], compares=False)
+    def read_untraced(
+        self, case: Case, patience: float | None, is_thorough: bool = False
+    ) -> Reading:
+        (reading,) = self._read([(case, patience)], [], compares=False, is_thorough=is_thorough)
         return reading
 
     def _read(
@@ -125,7 +130,7 @@ class Version:
             rest = [[inputs[i], orders[i][1], is_thorough, {}] for i in range(done, len(orders))]
             rest[0][3], self._unsent = self._unsent, {}
             try:
-                for answer in session.answers(rest, 0):
+                for answer in session.answers(rest, 0 if compares else HOLD):
                     done += 1
                     yield self._reading(answer)
             except CandidateFault as fault:
