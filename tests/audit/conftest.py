@@ -38,6 +38,10 @@ class Bench:
     def places(self, check):
         return [(finding["path"], finding["line"]) for finding in self.findings(check)]
 
+    def every_place(self, check):
+        found = self.findings(check)
+        return sorted((p["path"], p["line"]) for f in found for p in (f, *f["related"]))
+
     def critique(self, number=1, **fields):
         """File one by hand."""
         fields = {

@@ -26,7 +26,12 @@ def test_the_real_corpus(audit):
     entered = audit.json("intake")
     assert entered["disputed"] == ["C8", "C14"]
     assert {"C2", "C5"} < set(entered["entered"])
-    assert len(audit.findings("AP-REG-001")) == 4
+    assert len(audit.findings("AP-REG-001")) == 2
+    (figure,) = by_check["AP-STY-003"]
+    assert len(figure["related"]) == 4
+    orphans = {f["message"].split()[0] for f in audit.findings("AP-REG-003")}
+    assert orphans == {"C17", "C22-C55"}
+    assert not audit.findings("AP-VER-003")
 
 
 def test_the_four_known_findings_need_no_registry(audit):
@@ -44,8 +49,7 @@ def test_the_four_known_findings_need_no_registry(audit):
     }
     assert found == {
         ("AP-STY-001", "notes.md", 1, 2),
-        ("AP-REG-001", "notes.md", 3, 1),
-        ("AP-REG-001", "city/README.md", 1, 1),
+        ("AP-REG-001", "city/README.md", 1, 2),
         ("AP-VER-001", "privacymage_grimoire_v10_2_0.json", 2, 1),
         ("AP-VER-002", "tomes/ALL_THE_TOMES_LIST.md", 3, 1),
     }
@@ -79,9 +83,13 @@ def test_every_check_fires_once(audit, serve):
     )
 
 
-def test_a_clean_suite_passes_every_check(audit):
-    audit.has({"docs/a.md": "Nothing to see.\n"})
-    assert {check["state"] for check in audit.json("check")["checks"]} == {"pass"}
+def test_a_check_with_nothing_to_compare_says_so_and_does_not_pass(audit):
+    ran = audit.has({"docs/a.md": "Nothing to see.\n"})("check", "--json")
+    assert ran.code == 0
+    assert [c["id"] for c in ran.json["checks"] if c["state"] == "pass"] == ["AP-STY-001"]
+    reasons = {gap["check"]: gap["reason"] for gap in ran.json["not_checked"]}
+    assert len(reasons) == 12
+    assert all(reason.startswith("Nothing to compare: ") for reason in reasons.values())
 
 
 def test_em_dashes_count_in_prose_only(audit):
@@ -181,7 +189,7 @@ def test_head_claims(audit):
         "artifacts:\n  atlas_grimoire: {current: 3.2.0, lineage: [3.1.0]}\n"
         "  city_grimoire: {current: 1.7.1}\n  tide_model: {current: V2.10}\n"
     )
-    flagged = [path for path, _ in audit.has(files).places("AP-VER-002")]
+    flagged = [path for path, _ in audit.has(files).every_place("AP-VER-002")]
     assert flagged == [f"wrong-{n}.md" for n in range(len(wrong))]
 
 

@@ -104,7 +104,7 @@ def test_other_ids_and_namespaces(audit):
     files = {"docs/a.md": "# ADR-12: Use PostgreSQL", "app/b.md": "- ADR-12: Remove the queue"}
     manifest = "claims: {pattern: 'ADR-\\d+'}\n"
     manifest += "targets:\n- {id: docs, path: ../docs}\n- {id: app, path: ../app%s}"
-    assert len(audit.has(files, manifest % "").findings("AP-REG-001")) == 2
+    assert len(audit.has(files, manifest % "").every_place("AP-REG-001")) == 2
     assert not audit.has({}, manifest % ", namespace: APP").findings("AP-REG-001")
 
 

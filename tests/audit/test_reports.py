@@ -27,11 +27,12 @@ def test_sarif_is_valid(audit):
     (run,) = sarif["runs"]
     assert ran.code == 1
     assert len(run["tool"]["driver"]["rules"]) == 13
-    assert [(r["level"], bool(r["suppressions"])) for r in run["results"]] == [
-        *[("error", False)] * 2,
-        ("note", True),
-    ]
-    place = run["results"][1]["locations"][0]["physicalLocation"]["artifactLocation"]
+    assert all(r["fullDescription"] and r["help"] for r in run["tool"]["driver"]["rules"])
+    (result,) = run["results"]  # GitHub would show the waived one as an open alert
+    assert "A quotation." in json.dumps(run["invocations"])
+    assert result["partialFingerprints"]["primaryLocationLineHash"]
+    assert result["message"]["text"].endswith("Also at [b 🧙.md:1](1).")
+    place = result["relatedLocations"][0]["physicalLocation"]["artifactLocation"]
     assert place["uri"] == "docs/b%20%F0%9F%A7%99.md"
     assert "logo.png" in json.dumps(run["invocations"])
 
@@ -40,7 +41,7 @@ def test_fingerprints_outlast_moved_lines(audit):
     before = [finding["fingerprint"] for finding in audit.has(CLASH).json("check")["findings"]]
     audit.has({name: f"# Title\n\n{text}" for name, text in CLASH.items()})
     assert [finding["fingerprint"] for finding in audit.json("check")["findings"]] == before
-    assert len(set(before)) == 3
+    assert len(set(before)) == 2
 
 
 def test_a_baseline_fails_only_on_what_is_new(audit, tmp_path):
@@ -49,7 +50,7 @@ def test_a_baseline_fails_only_on_what_is_new(audit, tmp_path):
     assert audit("check", "--baseline", baseline).code == 0
     audit.has({"docs/b 🧙.md": CLASH["docs/b 🧙.md"] + "\nOne — more.\n"})
     ran = audit("check", "--baseline", baseline, "--json")
-    assert (ran.code, ran.json["known"]) == (1, 2)
+    assert (ran.code, ran.json["known"]) == (1, 1)
     assert [finding["check"] for finding in ran.json["findings"]] == ["AP-STY-001"]
 
 
@@ -133,7 +134,7 @@ def test_init_audits_the_folder_that_it_is_in(audit, monkeypatch):
     monkeypatch.chdir("sub")
     first = cli("audit", "check", "--json").json
     cli("audit", "cycle")
-    assert len(first["findings"]) == 2
+    assert len(first["findings"]) == 1
     assert cli("audit", "check", "--json").json["findings"] == first["findings"]
 
 

@@ -40,7 +40,7 @@ def outcomes(audit, spec="openai:a"):
 def test_two_cycles_take_a_critique_from_open_to_resolved(audit, model):
     edit = "Agree.\n\n<<<<<<< SEARCH\nAll 15 members vote on the budget each spring.\n=======\n"
     edit += "All 12 members vote on the budget each spring.\n>>>>>>> REPLACE\n"
-    model.answers = lambda seen: reply(critique()) if "How to answer" in seen.text else edit
+    model.answers = lambda seen: reply(critique()) if "material to review" in seen.text else edit
     before = audit.has({"docs/a.md": PAGE}).commit("docs").snapshot("docs")
 
     first = audit.json("cycle", "--with-review", "--model", "anthropic:test")
@@ -191,3 +191,21 @@ def test_no_planted_sentence_is_one_that_the_suite_has_already(audit, model):
     planted = set(re.findall(r"(?m)^\d+\|.*?winter\. (.+)$", model.requests[0].user))
     assert len(planted) == 40
     assert not planted & set(lines)
+
+
+def test_reviews_rotate_drop_copies_and_put_what_changed_first(audit, model):
+    pages = {
+        f"docs/{n}.md": "".join(FERRY.format(f"{n}.{line}") + "\n" for line in range(30))
+        for n in range(6)
+    }
+    audit.has(pages | {"docs/copy/0.md": pages["docs/0.md"]}, "review: {tokens: 1600}")
+
+    def cycle():
+        share = audit.json("cycle", "--with-review", "--model", "openai:a", *ONE)["share_read"]
+        return re.findall(r"=== docs/(\S+)\.md", model.requests[-1].text), share
+
+    packs, shares = zip(*(cycle() for _ in range(3)), strict=True)
+    assert sorted(name for pack in packs for name in pack) == list("012345")
+    assert shares == (0.3333, 0.6667, 1)
+    audit.has({"docs/5.md": pages["docs/5.md"].replace("north", "south")})
+    assert cycle() == (["5", packs[0][0]], 1)

@@ -12,7 +12,7 @@ DASH = "Café — naïve.\n"
 
 
 def gaps(answer):
-    return {gap["path"]: gap["reason"] for gap in answer["not_checked"]}
+    return {gap["path"]: gap["reason"] for gap in answer["not_checked"] if not gap["idle"]}
 
 
 def test_odd_files_neither_crash_nor_vanish(audit):
@@ -95,8 +95,8 @@ def test_sites(audit, serve):
     audit.has({"audit/saved.html": "<p>C1: Salt forgets</p>"}, manifest)
     states = [target["state"] for target in audit.json("sync")["targets"]]
     assert states == ["local", "synced", *["unreachable"] * 3]
-    found = [(f["check"], f["target"]) for f in audit.json("check")["findings"]]
-    assert found == [("AP-REG-001", "saved"), ("AP-REG-001", "site")]
+    found = audit.json("check")["findings"]
+    assert [(f["target"], f["related"][0]["target"]) for f in found] == [("saved", "site")]
     assert not stranger.asked
 
 

@@ -36,6 +36,7 @@ READ_RESOURCE "{project.notes}" INTO the_notes
 SEARCH_CONTENT the_notes against a threshold.
 GATE: [check] notes read (evidence: the_notes)
 """
+UNLISTED = GOOD.replace("tools: Read, Edit", "x: y")
 FAULTY = f"{GOOD}Read /home/eva/style.md first.\nFinish with git push --force.\n"
 
 
@@ -86,6 +87,16 @@ def over(ran):
         (GOOD + "Use the Bash tool.\n", {"capability": [12]}),
         (GOOD.replace("tools: Read, Edit", "x: y") + "```sh\nmake\n```\n", {"capability": [12]}),
         (GOOD + "See [this](SKILL.md) and [that](gone.md).\n", {"grounding": [12]}),
+        (GOOD + "Read `references/a.md`, then run `scripts/b.py`.\n", {"grounding": [12]}),
+        (GOOD + "For forms, follow skill.md.\n", {"grounding": [12]}),
+        (GOOD + "Create `scripts/b.py`. Read the user's `src/a.py`, e.g. `assets/a.md`.\n", {}),
+        (GOOD + 'It blocks:\n\n```\ndeny { command in ["rm -rf"] }\n```\n', {}),
+        (GOOD + "Old servers silently ignore this.\n\n`git clean -fd` will destroy it.\n", {}),
+        (GOOD + "If it fails, silently skip it.\n", {"prohibitions": [12]}),
+        (GOOD + "Run `rm -rf /tmp/scratch`.\nUse a path, e.g. /Users/me/a.\n", {}),
+        (UNLISTED + "```sh\n# not rm -rf\ngit status\n```\n", {}),
+        (UNLISTED + "```sh\ngit reset --hard\n```\n", {"prohibitions": [13]}),
+        (UNLISTED + "```sh\nferry build\n```\n## Dependencies\n\n`pip install ferry`\n", {}),
         (GOOD + "Assume the tests pass.\n", {"grounding": [12]}),
         (GOOD.replace("name: tidy", "name: other"), {"identity": [2]}),
         (GOOD.replace("tools", "skills: [tidy, ghost]\ntools"), {"identity": [4]}),

@@ -149,8 +149,33 @@ def test_each_branch(changes, outcome, expected):
     assert (result["downstream"] == "blocked") == is_held
 
 
+BERTHS = (
+    "# Berths\n\n## Open\n\nUse the north pier.\n\n## Unsafe\n\nUse the south pier.\n\n"
+    "| Boat | Adult | Child |\n|-|-|-|\n| Ferry | 12 crowns | 5 crowns |\n"
+)
+HEADINGS = [
+    ({"# Berths": "# Where to moor\n\n## Piers", "## Open": "### 1. Open"}, "pass", set()),
+    ({"Adult | Child": "Child | Adult"}, "fail", {"heading-changed"}),
+    ({"Open": "X", "Unsafe": "Open", "X": "Unsafe"}, "fail", {"heading-changed"}),
+    ({"## Unsafe\n\n": ""}, "fail", {"heading-changed"}),
+    ({"Unsafe": "Also fine"}, "conditional-pass", {"heading-lost"}),
+    ({"Child": "Dog"}, "conditional-pass", {"heading-lost"}),
+]
+
+
+@pytest.mark.parametrize(("changes", "result", "found"), HEADINGS)
+def test_a_block_keeps_the_headings_that_give_it_meaning(changes, result, found):
+    derived = BERTHS
+    for old, new in changes.items():
+        derived = derived.replace(old, new)
+    write(Path(), {"source.md": BERTHS, "derived.md": derived})
+    answer = cli("audit", "coverage", "source.md", "derived.md", "--json").json
+    assert (answer["result"], {f["check"] for f in answer["findings"]}) == (result, found)
+
+
 def test_every_rule_has_a_branch_above_and_the_same_blanks_in_both_languages():
-    assert set(rules()) == set().union(*(expected for _, _, expected in BRANCHES))
+    tested = set().union(*(expected for _, _, expected in BRANCHES))
+    assert set(rules()) == tested | {rule for *_, found in HEADINGS for rule in found}
     for rule in rules().values():
         english, chinese = (set(re.findall(r"{\w+}", rule[key][0])) for key in ("en", "zh"))
         assert english == chinese

@@ -234,3 +234,16 @@ def test_the_other_auditors_report_into_the_same_folder():
         metas = meta("build", "--aggregation", "cross-system").json["metas"]
         (own,) = (one for one in metas if one["fixed"]["domain"] == name)
         assert own["classes"]["systemwide"] == len(own["findings"]) > 0
+
+
+def test_history_examples_and_placeholders_are_no_broken_references():
+    index = (
+        "1. Copy `docs/adr/first.md` to `docs/adr/NNNN-title.md`.\n2. Edit `notes.md`.\n"
+        "3. Name it well, e.g. `docs/adr/use-redis.md`.\n\n- `docs/adr/first.md` is the first\n\n"
+        "Read `docs/gone.md`.\n\n## Version history\n\nIt was `docs/old.md`.\n"
+    )
+    files = {
+        "CHANGELOG.md": "- Moved `docs/old.md`; see [it](docs/old.md).",
+        "docs/index.md": index,
+    }
+    assert found(files | {"docs/adr/first.md": "# A"}) == [("I2", "docs/index.md", "docs/gone.md")]

@@ -135,7 +135,10 @@ def command_fields(sample, work):
     do("myterms offer", about["terms"])
     do("myterms forge", about["terms"])
     with contextlib.chdir(write(work / "book", {"ferry.md": "# Ferry\n\nAt dawn — or not.\n"})):
-        for label in ("init", "check", "intake --check AP-STY-001", "triage --accept 1"):
+        do("audit init")
+        manifest = work / "book/manifest.yaml"  # only release 1's starter bans the em-dash
+        manifest.write_text(manifest.read_text().replace("banned: []", "banned: [—]"))
+        for label in ("check", "intake --check AP-STY-001", "triage --accept 1"):
             do(f"audit {label}")
         for label in ("plan", "cycle", "status", "verify", "agent --sample", "coverage --sample"):
             do(f"audit {label}")

@@ -8,7 +8,16 @@ from typing import Any
 
 from heldapart.harnesses.audit.checks.catalogue import Checks
 from heldapart.harnesses.audit.checks.pins import claimed
-from heldapart.harnesses.audit.findings import Check, Finding, NotChecked, as_json, in_order, where
+from heldapart.harnesses.audit.findings import (
+    Check,
+    Finding,
+    NotChecked,
+    as_json,
+    by_cause,
+    in_order,
+    nothing_to_compare,
+    where,
+)
 from heldapart.harnesses.audit.folder import Folder, write_json
 from heldapart.harnesses.audit.manifest import FORMAT
 from heldapart.harnesses.audit.reading.globs import matcher
@@ -26,6 +35,7 @@ LAST_CHECK = "benchmarks/last-check.json"
 class Board:
     checks: Checks
     findings: list[Finding]
+    """One for each place."""
     not_checked: list[NotChecked]
     waived: list[tuple[Finding, str]]
     notes: list[str]
@@ -37,19 +47,29 @@ class Board:
 
     @cached_property
     def states(self) -> dict[str, str]:
-        """A check passes only if it saw everything and found nothing."""
-        failed = {finding.check for finding in self.findings}
-        blind = set(self.checks) if self.unreached else {gap.check for gap in self.not_checked}
+        """A check passes only if it saw everything, compared something and found nothing."""
+        states = dict.fromkeys(self.checks, "pass")
+        states |= dict.fromkeys(self._blind | self.idle, "not-checked")
+        return states | {finding.check: "fail" for finding in self.findings}
+
+    @cached_property
+    def _blind(self) -> set[str]:
         unread = [gap.path for gap in self.not_checked if not gap.check]
-        blind |= {
+        return {gap.check for gap in self.not_checked if gap.check and not gap.idle} | {
             name
             for name, one in self.checks.items()
-            if one.scope != ("*",) and any(map(matcher(one.scope), unread))
+            if self.unreached or (one.scope != ("*",) and any(map(matcher(one.scope), unread)))
         }
-        return {
-            name: "fail" if name in failed else "not-checked" if name in blind else "pass"
-            for name in self.checks
-        }
+
+    @cached_property
+    def causes(self) -> list[Finding]:
+        """The findings as they are reported: one for each cause."""
+        return by_cause(self.findings)
+
+    @property
+    def idle(self) -> set[str]:
+        """The checks that read everything, and had nothing to compare."""
+        return {gap.check for gap in self.not_checked if gap.idle} - self._blind
 
     @property
     def faults(self) -> Counter[str]:
@@ -63,14 +83,14 @@ class Board:
         """What concerns these targets. A clash with another target still does."""
         wanted = set(targets)
         findings = [f for f in self.findings if wanted & {f.target, *(p.target for p in f.related)}]
-        gaps = [g for g in self.not_checked if g.target in (*targets, REGISTRY)]
+        gaps = [g for g in self.not_checked if g.target in (*targets, REGISTRY) or g.idle]
         waived = [pair for pair in self.waived if pair[0].target in targets]
         return replace(self, findings=findings, not_checked=gaps, waived=waived)
 
     def as_dict(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
-            **as_json(self.findings, self.not_checked),
+            **as_json(self.causes, self.not_checked),
             "checks": [
                 {"id": c.id, "severity": c.severity, "reason": c.reason, "state": self.states[c.id]}
                 for c in self.checks.values()
@@ -97,7 +117,9 @@ def run_board(suite: Suite, checks: Checks) -> Board:
     found: list[Finding] = []
     gaps = list(suite.unread)
     for one in checks.values():
-        results = _run(one, in_scope(suite, one))
+        results = _run(one, scoped := in_scope(suite, one))
+        if not (results or scoped.documents or one.id.startswith("AP-PIN")):  # pins need no file
+            results = [replace(nothing_to_compare("no file is in its scope."), check=one.id)]
         found += [result for result in results if isinstance(result, Finding)]
         gaps += [result for result in results if isinstance(result, NotChecked)]
     standing, waived, notes = waive(suite, in_order(found), list(checks))

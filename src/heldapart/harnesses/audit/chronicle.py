@@ -75,11 +75,21 @@ def problems(folder: Folder, critiques: Critiques) -> Iterator[str]:
 
 
 def trend(record: Record) -> str:
-    change = record.get("change")
+    since = f"from cycle {record['cycle'] - 1}"
+    said = f"Health is {record['health']:g}, {_moved(record.get('change'), since)}."
+    if "backlog" in record:
+        said += f" The backlog is {record['backlog']:,}, {_moved(record['backlog_change'], since)}."
+    return said
+
+
+def _moved(change: float | None, since: str) -> str:
     if change is None:
-        return f"Health is {record['health']:g}, the first measure."
-    way = "unchanged" if not change else f"{'up' if change > 0 else 'down'} {abs(change):g}"
-    return f"Health is {record['health']:g}, {way} from cycle {record['cycle'] - 1}."
+        return "the first measure"
+    return (
+        f"{'up' if change > 0 else 'down'} {abs(change):,} {since}"
+        if change
+        else f"unchanged {since}"
+    )
 
 
 def _chronicle(
@@ -100,7 +110,8 @@ def _chronicle(
         f"# Audit cycle {record['cycle']} of {inert(folder.manifest.suite)}, {record['date']}",
         f"{verdict} {trend(record)}",
         f"Of {count(len(states), 'check')} on {count(board.files, 'file')}, {checks['pass']} pass, "
-        f"{checks['fail']} fail and {checks['not_checked']} could not see everything.",
+        f"{checks['fail']} fail, {checks['idle']} had nothing to compare and "
+        f"{checks['not_checked'] - checks['idle']} could not see everything.",
         f"Not reached: {inert(', '.join(board.unreached))}." if board.unreached else "",
         markdown_table(("check", "state", "faults"), states),
         f"Critiques: {', '.join(f'{n} {status}' for status, n in held.items())}.",
@@ -114,7 +125,7 @@ def _report(records: Sequence[Record], critiques: Critiques) -> str:
     last = records[-1]
     bars = "".join(_BARS[max(0, min(7, int(record["health"] * 8)))] for record in records)
     cycles = [
-        [r["cycle"], r["date"], f"{r['health']:g}"]
+        [r["cycle"], r["date"], f"{r['health']:g}", r.get("backlog", "")]
         + [r["checks"].get(state) for state in ("pass", "fail")]
         + [r["critiques"].get(status) for status in ("open", "accepted", "resolved")]
         for r in records
@@ -123,7 +134,7 @@ def _report(records: Sequence[Record], critiques: Critiques) -> str:
         f"- {c.id} ({c.severity}, {count(health.days(c.date, today()), 'day')}): {inert(c.claim)}"
         for c in health.oldest_open(critiques)
     ]
-    header = ("cycle", "date", "health", "pass", "fail", "open", "accepted", "resolved")
+    header = ("cycle", "date", "health", "backlog", "pass", "fail", "open", "accepted", "resolved")
     return paragraphs(
         "# Health of the suite",
         trend(last),

@@ -18,7 +18,8 @@ SARIF_SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _SARIF_LEVELS = {"blocker": "error", "major": "warning", "minor": "note", "style": "note"}
-_WIDTH = 120
+_SARIF_PLACES = 100  # GitHub shows no more
+_WIDTH, _PLACES = 120, 4
 _STYLES = {"blocker": "bad", "major": "warn"}
 
 Subject = TypeVar("Subject")
@@ -58,13 +59,27 @@ class Finding:
     """Numbers the findings that would otherwise share a fingerprint. Set by `in_order`."""
     lines: tuple[int, ...] = ()
     """Every line at fault, when there are more than `line`."""
+    cause: str = ""
+    """Findings of one check with the same cause are reported as one. See `by_cause`."""
+    members: tuple["Finding", ...] = ()
+    """The findings that `by_cause` merged into this one."""
 
     @property
     def fingerprint(self) -> str:
         """Stays the same when lines move, spacing changes, or the folder is somewhere else."""
+        if self.members:
+            return self.cause_fingerprint
         what = " ".join((self.key or self.evidence or self.message).split())
-        parts = (self.check, self.target, self.path, what, str(self.occurrence))
-        return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:20]
+        return _hash(self.check, self.target, self.path, what, str(self.occurrence))
+
+    @property
+    def cause_fingerprint(self) -> str:
+        """Stays the same while some of the cause's places are mended."""
+        return _hash(self.check, self.cause) if self.cause else ""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.target, self.path, self.line, self.evidence)
 
     def as_dict(self) -> dict[str, Any]:
         names = ("check", "severity", "target", "path", "line", "message", "advice", "count")
@@ -72,6 +87,7 @@ class Finding:
             "evidence": self.evidence[:MAX_EVIDENCE],
             "related": [asdict(place) for place in self.related],
             "fingerprint": self.fingerprint,
+            "members": {member.fingerprint: member.count for member in self.members},
         }
 
 
@@ -84,9 +100,15 @@ class NotChecked:
     reason: str
     check: str = ""
     """Empty when no check could look."""
+    idle: bool = False
+    """The check could read everything, and found nothing of its kind to compare."""
 
-    def as_dict(self) -> dict[str, str]:
+    def as_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def nothing_to_compare(why: str) -> NotChecked:
+    return NotChecked("", "", f"Nothing to compare: {why}", idle=True)
 
 
 @dataclass(frozen=True)
@@ -137,6 +159,25 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
     return numbered
 
 
+def by_cause(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each cause, with its other places under `related`.
+
+    Waivers, baselines and the gate of a patch work on single places, so this comes last.
+    """
+    groups: dict[object, list[Finding]] = {}
+    for n, found in enumerate(findings):
+        groups.setdefault((found.check, found.cause) if found.cause else n, []).append(found)
+    return [_merged(group) if len(group) > 1 else group[0] for group in groups.values()]
+
+
+def _merged(group: list[Finding]) -> Finding:
+    places: dict[tuple[str, str, int], Place] = {}
+    for place in [found.place for found in group] + [p for found in group for p in found.related]:
+        places.setdefault((place.target, place.path, place.line), place)
+    related, count = tuple(places.values())[1:], sum(found.count for found in group)
+    return replace(group[0], related=related, count=count, members=tuple(group))
+
+
 def run_checks(
     checks: Iterable[Check[Subject]], subject: Subject
 ) -> tuple[list[Finding], list[NotChecked]]:
@@ -170,9 +211,11 @@ def as_table(
         groups.setdefault((found.severity, found.check), []).append(found)
     for (severity, name), group in groups.items():
         lines.append((_STYLES.get(severity, "bold"), f"{name}  {severity}  ({len(group):,})"))
-        rows = [(where(f.target, f.path, f.line), f"{f.message} {f.advice}") for f in group[:most]]
+        rows = [(where(f.target, f.path, f.line), _in_full(f, most)) for f in group[:most]]
         lines += [*_indented(rows), *_more(len(group) - len(rows)), ""]
-    if not_checked:
+    if idle := [(gap.check, gap.reason) for gap in not_checked if gap.idle]:
+        lines += [("bold", f"Checks that did not apply  ({len(idle)})"), *_indented(idle), ""]
+    if not_checked := [gap for gap in not_checked if not gap.idle]:
         lines.append(("warn", f"Not checked  ({len(not_checked):,})"))
         rows = [
             (" ".join(filter(None, (gap.check, where(gap.target, gap.path)))), gap.reason)
@@ -180,6 +223,15 @@ def as_table(
         ]
         lines += [*_indented(rows), *_more(len(not_checked) - len(rows)), ""]
     return [*lines, in_sum(findings)]
+
+
+def _in_full(found: Finding, most: int | None) -> str:
+    names = (where(place.target, place.path, place.line) for place in found.related)
+    others = [name for name in names if name not in found.message]
+    if most and len(others) > _PLACES:
+        others[_PLACES:] = [f"and {len(others) - _PLACES:,} more"]
+    also = f"Also at {', '.join(others)}." if others else ""
+    return " ".join(filter(None, (found.message, also, found.advice)))
 
 
 def in_sum(findings: Iterable[Finding]) -> str:
@@ -194,7 +246,12 @@ def as_sarif(
     waived: Sequence[tuple[Finding, str]] = (),
     roots: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """SARIF 2.1.0. `roots` gives each target's folder inside the repository that uploads it."""
+    """SARIF 2.1.0. `roots` gives each target's folder inside the repository that uploads it.
+
+    GitHub code scanning ignores `suppressions`, so a waived finding is a notice and no result. It
+    reads only the fingerprint `primaryLocationLineHash`, and shows only the related locations
+    that the message links to.
+    """
 
     def location(place: Finding | Place) -> dict[str, Any]:
         root = (roots or {}).get(place.target, place.target)
@@ -205,15 +262,21 @@ def as_sarif(
         uri = quote(path, errors="backslashreplace")
         return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
 
-    def result(found: Finding, waiver: str | None) -> dict[str, Any]:
+    def result(found: Finding) -> dict[str, Any]:
+        related = dict(enumerate(found.related[:_SARIF_PLACES], 1))
+        links = [f"[{_escaped(where('', p.path, p.line))}]({n})" for n, p in related.items()]
+        text = _escaped(f"{found.message} {found.advice}")
         return {
             "ruleId": found.check,
             "level": _SARIF_LEVELS.get(found.severity, "note"),
-            "message": _message(f"{found.message} {found.advice}"),
+            "message": {"text": f"{text} Also at {', '.join(links)}." if links else text},
             "locations": [location(found)],
-            "relatedLocations": [{"id": n, **location(p)} for n, p in enumerate(found.related)],
-            "partialFingerprints": {"heldapart/v1": found.fingerprint},
-            "suppressions": [{"kind": "external", "justification": waiver}] if waiver else [],
+            "relatedLocations": [{"id": n, **location(place)} for n, place in related.items()],
+            "partialFingerprints": {
+                "primaryLocationLineHash": f"{found.fingerprint}:1",
+                "heldapart/v1": found.fingerprint,
+            },
+            "suppressions": [],
             "properties": {"severity": found.severity, "target": found.target},
         }
 
@@ -221,18 +284,19 @@ def as_sarif(
         {
             "id": one.id,
             "shortDescription": {"text": one.reason},
+            "fullDescription": {"text": one.reason},
+            "help": {"text": f"{one.reason} Mend the place, or add a waiver to manifest.yaml."},
             "defaultConfiguration": {"level": _SARIF_LEVELS[one.severity]},
         }
         for one in checks
     ]
-    notices = [
-        {"level": "warning", "message": _message(f"Not checked: {_about(gap)}")}
-        for gap in not_checked
-    ]
+    said = [("warning", f"Not checked: {_about(gap)}") for gap in not_checked]
+    said += [("note", f"Waived: {f.check} {where(f.target, f.path)}: {why}") for f, why in waived]
+    notices = [{"level": level, "message": {"text": _escaped(text)}} for level, text in said]
     run = {
         "tool": {"driver": {"name": "heldapart audit", "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notices}],
-        "results": [result(f, None) for f in findings] + [result(f, why) for f, why in waived],
+        "results": [result(found) for found in findings],
     }
     return {"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -245,9 +309,13 @@ def _about(gap: NotChecked) -> str:
     return f"{gap.check} {where(gap.target, gap.path)}: {gap.reason}".lstrip(": ")
 
 
-def _message(text: str) -> dict[str, str]:
+def _escaped(text: str) -> str:
     """A SARIF viewer reads square brackets as a link."""
-    return {"text": text.strip().replace("[", "\\[").replace("]", "\\]")}
+    return text.strip().replace("[", "\\[").replace("]", "\\]")
+
+
+def _hash(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:20]
 
 
 def _indented(rows: Sequence[tuple[str, str]]) -> list[Line]:

@@ -19,6 +19,8 @@ from heldapart.kit import MB, BadInput, read_text
 HISTORY = "benchmarks/history.jsonl"
 Record = dict[str, Any]
 
+BACKLOG = {"blocker": 100, "major": 20, "minor": 5, "style": 1}
+
 _SHAPE = {"cycle": int, "date": str, "health": int | float, "checks": dict, "critiques": dict}
 
 
@@ -56,9 +58,22 @@ def health(manifest: Manifest, states: Sequence[str], critiques: Sequence[Critiq
     return round(pass_rate * max(0, 1 - penalty), 4)
 
 
+def backlog(board: Board, critiques: Sequence[Critique]) -> int:
+    """Every fault and every critique that is not closed, by severity. Each fix lowers it."""
+    faults = sum(BACKLOG.get(found.severity, 1) * found.count for found in board.findings)
+    return faults + sum(BACKLOG[critique.severity] for critique in critiques if critique.is_live)
+
+
 def measure(folder: Folder, suite: Suite, board: Board, critiques: Critiques) -> Record:
     states, earlier = list(board.states.values()), history(folder)
-    score = health(folder.manifest, states, list(critiques.all.values()))
+    everyone = list(critiques.all.values())
+    idle = sum(board.states[name] == "not-checked" for name in board.idle)
+    # Having no pins or mirrors to compare is no fault of the suite's.
+    sound = [
+        "pass" if name in board.idle and s != "fail" else s for name, s in board.states.items()
+    ]
+    score, left = health(folder.manifest, sound, everyone), backlog(board, everyone)
+    left_before = earlier[-1].get("backlog") if earlier else None
     statuses = Counter(critique.status for critique in critiques.all.values())
     blocking = {f.check for f in board.findings if f.severity == "blocker"}
 
@@ -77,9 +92,10 @@ def measure(folder: Folder, suite: Suite, board: Board, critiques: Critiques) ->
             "pass": states.count("pass"),
             "fail": states.count("fail"),
             "not_checked": states.count("not-checked"),
+            "idle": idle,
             "blockers": len(blocking),
         },
-        "findings": len(board.findings),
+        "findings": len(board.causes),
         "critiques": {status: statuses[status] for status in STATUSES},
         "register": {
             "namespaces": suite.registers.namespaces,
@@ -93,6 +109,8 @@ def measure(folder: Folder, suite: Suite, board: Board, critiques: Critiques) ->
         },
         "health": score,
         "change": round(score - earlier[-1]["health"], 4) if earlier else None,
+        "backlog": left,
+        "backlog_change": None if left_before is None else left - left_before,
     }
 
 

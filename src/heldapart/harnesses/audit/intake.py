@@ -7,11 +7,13 @@ import yaml
 
 from heldapart.harnesses.audit.board import in_scope
 from heldapart.harnesses.audit.checks.catalogue import checks_of
-from heldapart.harnesses.audit.checks.claims import Bindings, collisions, readings
+from heldapart.harnesses.audit.checks.claims import Bindings, collisions, readings, unregistered
 from heldapart.harnesses.audit.folder import Folder, as_yaml, write_text
 from heldapart.harnesses.audit.manifest import FORMAT
-from heldapart.harnesses.audit.reading import versions
-from heldapart.harnesses.audit.reading.claims import Definition, split_id
+from heldapart.harnesses.audit.reading.artifacts import Index, artifacts_in
+from heldapart.harnesses.audit.reading.claims import Definition
+from heldapart.harnesses.audit.reading.ids import in_band, split_id
+from heldapart.harnesses.audit.reading.versions import mentions, shown, words_of
 from heldapart.harnesses.audit.registers import CONJECTURES, VERSIONS, Entry, Registers
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.kit import BadInput, YamlFile, clip
@@ -30,20 +32,21 @@ def fill_registers(folder: Folder, suite: Suite) -> dict[str, list[str]]:
     entries = [
         _entry(name, bindings)
         for name in sorted(bindings.definitions, key=split_id)
-        if name not in known.claims
+        if name not in known.claims and "/" not in name  # a number that several series share
     ]
-    cited = {name for _, reading in readings(claiming) for name in reading.citations}
+    covered = {*known.claims, *known.banded, *bindings.definitions}
+    for band in (band for _, reading in readings(claiming) for band in reading.bands):
+        if not covered.issuperset(in_band(band.id)):
+            entries.append({"id": band.id, "title": clip(band.title, 200), "home": _home(band)})
+            covered.update(in_band(band.id))
     lineages = _lineages(suite)
-    files = dict(known.files)
-    files[CONJECTURES] = _extended(files, CONJECTURES, "entries", entries)
-    files[VERSIONS] = _extended(files, VERSIONS, "artifacts", lineages)
-    for name in (CONJECTURES, VERSIONS):
-        if files[name] != known.files.get(name):
-            write_text(folder.path / name, files[name])
+    for name, key, more in ((CONJECTURES, "entries", entries), (VERSIONS, "artifacts", lineages)):
+        if more:
+            write_text(folder.path / name, _extended(known.files.get(name, ""), name, key, more))
     return {
         "entered": [entry["id"] for entry in entries if "title" in entry],
         "disputed": [entry["id"] for entry in entries if "title" not in entry],
-        "undefined": sorted(cited - {*known.claims, *bindings.definitions}, key=split_id),
+        "undefined": sorted(unregistered(claiming, bindings).keys() - covered, key=split_id),
         "artifacts": list(lineages),
     }
 
@@ -74,37 +77,37 @@ def _home(definition: Definition) -> str:
 
 
 def _lineages(suite: Suite) -> dict[str, dict[str, Any]]:
-    """One for each family of versioned files, with the older versions that prose gives it."""
+    """One for each artifact, with the older versions that prose gives it."""
     known = {name for artifact in suite.registers.artifacts for name in artifact.names}
-    found = [
-        artifact
-        for artifact in versions.artifacts_in(suite.documents)
-        if artifact.name and versions.words_of(artifact.name) not in known
-    ]
-    index = versions.Index(found)
+    found = [a for a in artifacts_in(suite.documents) if a.name and words_of(a.name) not in known]
+    index = Index(found)
     lineages = {artifact.name: set(artifact.versions) for artifact in found}
+    named: set[str] = set()
     for document in suite.documents:
-        for mention in versions.mentions(document) if document.is_markdown else ():
-            about = index.named(mention.before, mention.version, reach=2)
+        for mention in mentions(document) if document.is_markdown else ():
+            about = index.tied_to(mention)
+            named.update(artifact.name for artifact in about if artifact.home is not document)
             if len(about) == 1 and mention.version < about[0].current:
                 lineages[about[0].name].add(mention.version)
     return {
         artifact.name: {
-            "current": versions.shown(artifact.current),
-            "lineage": [versions.shown(version) for version in sorted(lineages[artifact.name])],
+            "current": shown(artifact.current),
+            "lineage": [shown(version) for version in sorted(lineages[artifact.name])],
         }
         for artifact in found
+        # A lone `MILESTONE_V5_3.md` that nothing else names is a note about something else's 5.3.
+        if artifact.name in named
+        or len(artifact.versions) > 1
+        or not (artifact.home and artifact.home.is_markdown)
     }
 
 
-def _extended(files: dict[str, str], name: str, key: str, more: Any) -> str:
+def _extended(text: str, name: str, key: str, more: Any) -> str:
     """The file's text with entries added under `key`. Its comments and layout stay."""
-    text = files.get(name, "").rstrip("\n") + "\n"
+    text = text.rstrip("\n") + "\n"
     file = YamlFile.parse(text, name)
     if file.root is None:
         return text.lstrip("\n") + as_yaml({"format": FORMAT, key: more})
-    if not more:
-        return files[name]
     pairs = file.root.value if isinstance(file.root, yaml.MappingNode) else []
     label, node = next(((k, v) for k, v in pairs if k.value == key), (None, file.root))
     if not label and (name == CONJECTURES or "format" in file.data):

@@ -41,7 +41,10 @@ def view(place_id: str) -> dict[str, Any]:
     return {
         "id": folder.id,
         "title": folder.manifest.suite,
-        "trend": [{key: r[key] for key in ("cycle", "date", "health")} for r in history(folder)],
+        "trend": [
+            {key: r.get(key) for key in ("cycle", "date", "health", "backlog")}
+            for r in history(folder)
+        ],
         "checked_at": last.get("at"),
         **{key: last.get(key, []) for key in ("findings", "not_checked", "checks")},
         "critiques": ledger_figures(critiques)["critiques"],

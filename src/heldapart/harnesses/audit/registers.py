@@ -9,7 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from heldapart.harnesses.audit.folder import Folder
 from heldapart.harnesses.audit.manifest import FORMAT, Block, Format, Words, listed
-from heldapart.harnesses.audit.reading.versions import Artifact, number
+from heldapart.harnesses.audit.reading.artifacts import Artifact
+from heldapart.harnesses.audit.reading.ids import in_band
+from heldapart.harnesses.audit.reading.versions import number
 from heldapart.kit import MB, YamlFile, read_text
 
 CONJECTURES = "registry/conjectures.yaml"
@@ -83,6 +85,8 @@ class Registers:
     namespaces: int = 0
     lines: Mapping[str, int] = field(default_factory=dict)
     """Where each lineage stands in its file."""
+    banded: frozenset[str] = frozenset()
+    """The ids that only an entry for a band, such as `C18-C37`, covers."""
 
     @classmethod
     def read(cls, folder: Folder) -> "Registers":
@@ -100,8 +104,15 @@ class Registers:
         for name in register.retired:
             entry = claims.get(name) or Entry(id=name)
             claims[name] = entry if entry.is_closed else entry.model_copy(update=_RETIRED)
+        banded: set[str] = set()
+        for entry in list(claims.values()):
+            for name in (name for name in in_band(entry.id) if name not in claims):
+                if entry.is_closed:
+                    claims[name] = Entry(id=name, status=entry.status)
+                else:
+                    banded.add(name)
         lineages, lines = _lineages(YamlFile.parse(files.get(VERSIONS, ""), VERSIONS))
-        return cls(files, claims, lineages, len(register.namespaces), lines)
+        return cls(files, claims, lineages, len(register.namespaces), lines, frozenset(banded))
 
     @property
     def artifacts(self) -> list[Artifact]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from heldapart.harnesses.audit.critiques.store import Dismissal, dismissed
 from heldapart.harnesses.audit.findings import NotChecked
 from heldapart.harnesses.audit.folder import OUTPUT, Folder
 from heldapart.harnesses.audit.manifest import Manifest, Target
@@ -31,6 +32,8 @@ class Suite:
     """Files that are not text or could not be read; and, with no path, whole targets."""
     pins: Mapping[str, PinState] = field(default_factory=dict)
     """What the gateways answered. A CID that is absent was not asked for."""
+    dismissed: Mapping[Dismissal, str] = field(default_factory=dict)
+    """The places of the collisions that a person rejected."""
 
     @classmethod
     def read(cls, folder: Folder) -> "Suite":
@@ -41,6 +44,7 @@ class Suite:
             [item for item in found if isinstance(item, Document)],
             Registers.read(folder),
             [item for item in found if isinstance(item, NotChecked)],
+            dismissed=dismissed(folder),
         )
 
     @cached_property

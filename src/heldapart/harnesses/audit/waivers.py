@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from heldapart.harnesses.audit.critiques.store import Dismissal, dismissal
 from heldapart.harnesses.audit.findings import Finding, Place, where
 from heldapart.harnesses.audit.folder import read_json, write_json
 from heldapart.harnesses.audit.manifest import FORMAT, Waiver
@@ -54,7 +55,8 @@ def waive(
     for finding in findings:
         # A clash between places is settled by waiving either side of it.
         others = [reason(finding, place) for place in finding.related]
-        if why := reason(finding, finding) or (others[0] if others and all(others) else ""):
+        why = reason(finding, finding) or suite.dismissed.get(_dismissal(finding), "")
+        if why := why or (others[0] if others and all(others) else ""):
             waived.append((finding, why))
         else:
             standing.append(finding)
@@ -72,12 +74,18 @@ def waive(
     return standing, waived, notes
 
 
+def _dismissal(finding: Finding) -> Dismissal:
+    return dismissal(
+        finding.check, finding.key, where(finding.target, finding.path), finding.evidence
+    )
+
+
 def _covers(waiver: Waiver, finding: Finding, place: Finding | Place) -> bool:
     return (
         waiver.check == finding.check
         and waiver.target in ("", place.target)
         and (not waiver.path or matcher(waiver.path)(place.path))
-        and (not waiver.fingerprint or waiver.fingerprint == finding.fingerprint)
+        and waiver.fingerprint in ("", finding.fingerprint, finding.cause_fingerprint)
     )
 
 
@@ -94,8 +102,11 @@ class Baseline:
             raise BadInput(f"{path}: no such baseline.", "Write one with `--write-baseline`.")
         try:
             rows = read_json(path)["findings"]
-            return cls(Counter({row["fingerprint"]: int(row.get("count", 1)) for row in rows}))
-        except (KeyError, TypeError, ValueError):
+            counts: Counter[str] = Counter()
+            for row in rows:
+                counts.update(dict(row.get("members") or {row["fingerprint"]: row.get("count", 1)}))
+            return cls(Counter({name: int(count) for name, count in counts.items()}))
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise BadInput(
                 f"{path} is no baseline.", "Write one with `--write-baseline`."
             ) from None

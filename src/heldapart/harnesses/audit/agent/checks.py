@@ -5,7 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from heldapart.harnesses.audit.agent.contract import CheckName
-from heldapart.harnesses.audit.agent.definition import SKILL, Definition, local_links
+from heldapart.harnesses.audit.agent.definition import (
+    SKILL,
+    Definition,
+    is_bundled,
+    local_links,
+    named_files,
+)
+from heldapart.harnesses.audit.agent.instructions import SHELLS
 from heldapart.harnesses.audit.findings import Finding, NotChecked
 from heldapart.harnesses.audit.meta.markdown import fields_of, is_web, names_in, outline
 from heldapart.harnesses.audit.meta.markdown import front_matter as parsed
@@ -16,7 +23,6 @@ MAX_NAME, MAX_DESCRIPTION = 64, 1024
 Results = Iterator[Finding | NotChecked]
 
 _TOOL = re.compile(r"\b(Bash|Read|Write|Edit|Grep|Glob|WebFetch|WebSearch)(?:`? tool\b|\()")
-_SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _LETTER = re.compile(r"THIS AGENT IS[ *_`]+([A-Za-z0-9]+)")
 _BOUND = re.compile(r"\b(?:INTO|SET|DECLARE|AS|CALCULATE) (\w+)")
 _READ = re.compile(r"\b(?:READ_RESOURCE|SEARCH_CONTENT|ANALYZE_CONTENT|PERSIST_ARTIFACT) (\w+_\w+)")
@@ -49,7 +55,12 @@ def body(one: Definition) -> Results:
         yield one.fault(1, "body", "It has no instructions.", "Say what the agent does.")
     for fence in one.document.layout.fences:
         if not fence.is_closed:
-            yield one.fault(fence.lines[0], "body", "This code block is never closed.", "Close it.")
+            message = "This code block is never closed."
+            if any(line.strip() for line in one.lines[fence.lines[-1] :]):
+                message = f"This code block breaks off after line {fence.lines[-1]}."
+            yield one.fault(
+                fence.lines[0], "body", message, "Close it, and indent all its lines alike."
+            )
 
 
 def declared_before_use(one: Definition) -> Results:
@@ -71,7 +82,7 @@ def tools_declared(one: Definition) -> Results:
     listed = str(fields.get("tools") or fields.get("allowed_tools") or "*").lower()
     have = set(re.findall(r"\w+", listed))
     have |= {"bash"} if have & {"shell", "execute", "terminal", "runcommands"} else set()
-    shells = {fence.lines[0] for fence in one.document.layout.fences if fence.language in _SHELLS}
+    shells = {fence.lines[0] for fence in one.document.layout.fences if fence.language in SHELLS}
     for n, line in one.body if listed.strip("[]' ") != "*" else ():
         for tool in ["Bash"] if n in shells else _TOOL.findall(line):
             if tool.lower() not in have:
@@ -92,6 +103,24 @@ def links_resolve(one: Definition) -> Results:
         if os.path.normpath(to) not in there:
             message = f"It links to `{to}`, which is not there."
             yield one.fault(line, "links-resolve", message, "Point it at a file that exists.")
+
+
+def paths_resolve(one: Definition) -> Results:
+    """Files that it names without a link: in the wrong letter case, or its own and missing."""
+    there, said = set(one.around.files), set()
+    spelled = {name.lower(): name for name in there}
+    for line, path, is_opened in named_files(one.document) if one.around.is_listed else ():
+        if path in there or path in said:
+            continue
+        if path.lower() in spelled:
+            message = f"It names `{path}`, but the file is `{spelled[path.lower()]}`."
+            advice = "Match its letter case: Linux tells them apart."
+        elif is_opened and is_bundled(path):
+            message, advice = f"It needs `{path}`, which is not there.", "Add it, or mend the path."
+        else:
+            continue
+        said.add(path)
+        yield one.fault(line, "paths-resolve", message, advice)
 
 
 def checks_cite_evidence(one: Definition) -> Results:
@@ -176,6 +205,7 @@ CHECKS: dict[CheckName, Callable[[Definition], Results]] = {
     "declared-before-use": declared_before_use,
     "tools-declared": tools_declared,
     "links-resolve": links_resolve,
+    "paths-resolve": paths_resolve,
     "checks-cite-evidence": checks_cite_evidence,
     "name": name,
     "letter": letter,

@@ -24,7 +24,7 @@ from heldapart.harnesses.audit.agent.measuring import (
     is_compliant,
     measure,
 )
-from heldapart.harnesses.audit.findings import NotChecked, as_json, as_table
+from heldapart.harnesses.audit.findings import NotChecked, as_json, as_table, by_cause
 from heldapart.harnesses.audit.folder import as_yaml
 from heldapart.harnesses.audit.meta import samples
 from heldapart.harnesses.audit.meta.markdown import read_document
@@ -103,8 +103,16 @@ def main(args: argparse.Namespace) -> Output:
     if fixed and fixed["status"] != "done":
         code = (Paused if fixed["status"] == "paused" else Blocked).exit_code
     data = {"type": FORMAT, "ok": not code, "definitions": [audit.as_dict() for audit in audits]}
-    data |= {**as_json(findings, gaps), "fix": fixed, "report": published(args, "agents", report)}
-    lines = [*as_table(findings, _merged(gaps), _ROWS)[:-1], *_summary(audits), *_fix_lines(fixed)]
+    data |= {
+        **as_json(by_cause(findings), gaps),
+        "fix": fixed,
+        "report": published(args, "agents", report),
+    }
+    lines = [
+        *as_table(by_cause(findings), _merged(gaps), _ROWS)[:-1],
+        *_summary(audits),
+        *_fix_lines(fixed),
+    ]
     return Output(data, lines, code)
 
 

@@ -21,6 +21,7 @@ CheckName = Literal[
     "declared-before-use",
     "tools-declared",
     "links-resolve",
+    "paths-resolve",
     "checks-cite-evidence",
     "name",
     "letter",
@@ -35,10 +36,18 @@ class Rule(Block):
     advice: str = ""
     when: Words = ()
     """The rule holds only for a definition with one of these."""
+    when_it_needs_tools: bool = False
+    """It holds only if a shell block runs a program that not every machine has."""
+    unless: Words = ()
+    """A line with one of these is not counted."""
+    unless_about: Words = ()
+    """It does not hold for a definition whose name or description has one of these."""
+    only_instructions: bool = False
+    """Count a phrase only where the text tells the agent to do it."""
 
     @model_validator(mode="after")
     def _has_words(self) -> "Rule":
-        for phrase in (*self.phrases, *self.when):
+        for phrase in (*self.phrases, *self.when, *self.unless, *self.unless_about):
             if not phrase.strip("^* ") or phrase.count("*") > 2:
                 raise ValueError(f"`{phrase}` needs some text, and at most two `*`")
         return self

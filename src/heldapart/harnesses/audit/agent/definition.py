@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from heldapart.harnesses.audit.agent.contract import pattern_of
+from heldapart.harnesses.audit.agent.instructions import CLAUSE, SHELLS, is_example, language_at
 from heldapart.harnesses.audit.findings import Finding
 from heldapart.harnesses.audit.meta.markdown import is_web, outline, read_document
 from heldapart.harnesses.audit.reading.documents import Document, excerpt, uncommented
@@ -28,8 +29,13 @@ _DENIED = re.compile(rf"{_NEVER}|\b(?:no|not|nor)\W{{1,3}}$", re.IGNORECASE)
 _DENIED_AFTER = re.compile(
     r"[^,.;，。；]{0,30}?(?:\b(?:is|are) (?:forbidden|prohibited|banned|not allowed)|被禁止)"
 )
-_CLAUSE = re.compile(r"[.;!?]\s|[。；]|,? (?:but|just|then|instead,) |，(?:但|而是|然后|直接)")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
+_FILE = re.compile(
+    r"(?<![\w./{}$~*<>-])(?:\./)?((?:[\w-][\w.-]{0,60}/){0,6}[\w-][\w.-]{0,60}\.[A-Za-z]{1,4})(?![\w/*{<(-])"
+)
+_BUNDLED = ("references", "reference", "scripts", "assets", "resources", "workflows")
+_OPENS = re.compile(r"\b(?:read|see|run|load|follow|consult|refer to|execute|use|open)\b", re.I)
+_MAKES = re.compile(r"\b(?:creat|writ|sav|generat|add|mov|put)\w*|\bif\b", re.IGNORECASE)
 _PROJECT_MARKS = (".git", "pyproject.toml")
 _PASSED_OVER = {".git", "node_modules", ".venv", "__pycache__"}
 
@@ -80,7 +86,7 @@ class Definition:
             if line.strip() and not _ITEM.match(line) and not line.startswith((" ", "\t")):
                 is_heading = self.document.layout.heading_over(n).line == n
                 leads = is_heading or line.rstrip("*_ ").endswith((":", "："))
-                is_banned_list = bool(leads and re.search(_NEVER, _CLAUSE.split(line)[-1], re.I))
+                is_banned_list = bool(leads and re.search(_NEVER, CLAUSE.split(line)[-1], re.I))
             elif is_banned_list:
                 continue
             if n <= start and line.startswith("model:"):
@@ -88,7 +94,7 @@ class Definition:
             for found in pattern.finditer(line):
                 before = line[max(0, found.start() - 300) : found.start()]
                 is_cell = found[0][0] == line.lstrip()[0] == "|" and not before.endswith("\\")
-                is_denied = _DENIED.search(_CLAUSE.split(before)[-1])
+                is_denied = _DENIED.search(CLAUSE.split(before)[-1])
                 if not (is_cell or is_denied or _DENIED_AFTER.match(line, found.end())):
                     yield n, found
 
@@ -96,6 +102,23 @@ class Definition:
         text = excerpt(self.lines[line - 1], at)
         key = f"{rule}: {message}"
         return Finding("", self.document.path, line, message, text, key=key, advice=advice)
+
+
+def named_files(document: Document) -> Iterator[tuple[int, str, bool]]:
+    """The line and path of each file that it names, and whether the agent is sent to open it."""
+    linked = {os.path.normpath(to) for _, to in local_links(document)}
+    for n, line in enumerate(uncommented(document.body).split("\n"), 1):
+        language = language_at(document, n)
+        for found in _FILE.finditer(line) if language in (None, *SHELLS) else ():
+            clause = CLAUSE.split(line[max(0, found.start() - 200) : found.start()])[-1]
+            is_opened = "#" not in clause if language else bool(_OPENS.search(clause))
+            if found[1] not in linked and not is_example(line[: found.start()][-200:]):
+                yield n, found[1], is_opened and not _MAKES.search(clause)
+
+
+def is_bundled(path: str) -> bool:
+    """Whether it lies in one of the folders in which skills keep their own files."""
+    return path.partition("/")[0] in _BUNDLED
 
 
 def local_links(document: Document) -> list[tuple[int, str]]:
@@ -111,6 +134,13 @@ def surroundings(
     beside = [os.path.relpath(p, folder) for p in itertools.islice(_walk(folder), 500)]
     linked = [
         os.path.normpath(to) for _, to in local_links(document) if os.path.exists(folder / to)
+    ]
+    # A plug-in or a repository may keep the files of several skills a few folders up.
+    bases, in_lower_case = [folder, *folder.parents[:3]], {name.lower() for name in beside}
+    linked += [
+        name
+        for _, name, _ in named_files(document)
+        if name.lower() not in in_lower_case and any(os.path.exists(base / name) for base in bases)
     ]
     near = {name for name in _skills_near(folder) if name in document.text}
     return Surroundings(

@@ -1,14 +1,23 @@
 """Counting. Each dimension stands against its own threshold, and none is averaged into another."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from heldapart.harnesses.audit.agent.checks import CHECKS
-from heldapart.harnesses.audit.agent.contract import CAPABILITIES, Contract, Dimension
+from heldapart.harnesses.audit.agent.contract import (
+    CAPABILITIES,
+    Contract,
+    Dimension,
+    Rule,
+    pattern_of,
+)
 from heldapart.harnesses.audit.agent.definition import Definition
+from heldapart.harnesses.audit.agent.instructions import is_instruction, programs
 from heldapart.harnesses.audit.findings import Finding, NotChecked, in_order
+from heldapart.harnesses.audit.meta.markdown import fields_of
 from heldapart.harnesses.audit.reading.documents import quoted
 from heldapart.kit import home
 
@@ -73,11 +82,7 @@ def capabilities(one: Definition, contract: Contract) -> tuple[str, list[NotChec
 
 
 def _count(one: Definition, name: str, rules: Dimension) -> Count:
-    required = {
-        marker: rule
-        for marker, rule in rules.require.items()
-        if not rule.when or one.first(rule.when)
-    }
+    required = {marker: rule for marker, rule in rules.require.items() if _start(one, rule)}
     markers = {marker: one.first(rule.phrases) for marker, rule in required.items()}
     results = [*_forbidden(one, rules), *(r for check in rules.checks for r in CHECKS[check](one))]
     absent = [marker for marker, line in markers.items() if not line]
@@ -85,8 +90,11 @@ def _count(one: Definition, name: str, rules: Dimension) -> Count:
     if least == len(markers):
         for marker in absent:
             rule = required[marker]
-            line = one.first(rule.when) or 1
-            results.append(one.fault(line, marker, f"It has no {marker}.", rule.advice))
+            message = f"It has no {marker}."
+            if rule.when_it_needs_tools:
+                names = ", ".join(f"`{name}`" for name in [*_tools(one)][:5])
+                message = f"It runs {names}, and does not say what must be installed."
+            results.append(one.fault(_start(one, rule), marker, message, rule.advice))
     elif (short := least - len(markers) + len(absent)) > 0:
         message = f"It needs {short} more of these: {', '.join(absent)}."
         advice = " ".join(required[marker].advice for marker in absent)
@@ -101,8 +109,35 @@ def _count(one: Definition, name: str, rules: Dimension) -> Count:
     )
 
 
+def _start(one: Definition, rule: Rule) -> int:
+    """The line that makes a rule hold for a definition; 0 if it does not hold."""
+    if pattern_of(rule.unless_about).search(_subject(one)):
+        return 0
+    if rule.when_it_needs_tools:
+        return min(_tools(one).values(), default=0)
+    return one.first(rule.when) if rule.when else 1
+
+
+def _subject(one: Definition) -> str:
+    fields = fields_of(one.document)
+    return re.sub(r"[-/_]", " ", f"{fields.get('name', '')} {fields.get('description', '')}")
+
+
+def _tools(one: Definition) -> dict[str, int]:
+    """Each program with its first block's line. One that the skill is about needs no notice."""
+    subject = set(re.findall(r"\w+", _subject(one).lower()))
+    tools: dict[str, int] = {}
+    for line, name in programs(one.document):
+        if not subject.issuperset(re.split("[-_]", name)):
+            tools.setdefault(name, line)
+    return tools
+
+
 def _forbidden(one: Definition, rules: Dimension) -> Iterator[Finding | NotChecked]:
     for name, rule in rules.forbid.items():
-        for line, found in one.uses(rule.phrases) if not rule.when or one.first(rule.when) else ():
-            message = f"{name}: {quoted(found[0].rstrip('.,;)'))}."
-            yield one.fault(line, name, message, rule.advice, found.start())
+        for line, found in one.uses(rule.phrases) if _start(one, rule) else ():
+            is_mention = rule.only_instructions and not is_instruction(one.document, line, found)
+            if not (is_mention or pattern_of(rule.unless).search(found.string)):
+                message = f"{name}: {quoted(found[0].rstrip('.,;)'))}."
+                finding = one.fault(line, name, message, rule.advice, found.start())
+                yield replace(finding, cause=f"{one.document.path} {name}")

@@ -1,11 +1,12 @@
 """The register of claims: one id, one claim; no reuse; nothing cited that is not entered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
-from heldapart.harnesses.audit.findings import Finding, NotChecked, check, where
-from heldapart.harnesses.audit.reading.claims import Definition, Reading, read_claims, split_id
+from heldapart.harnesses.audit.findings import Finding, NotChecked, check, nothing_to_compare, where
+from heldapart.harnesses.audit.reading.claims import Definition, Reading, read_claims
 from heldapart.harnesses.audit.reading.documents import Document, quoted
 from heldapart.harnesses.audit.reading.globs import DATA, PROSE
+from heldapart.harnesses.audit.reading.ids import split_id
 from heldapart.harnesses.audit.reading.likeness import Scales, Wording, wording
 from heldapart.harnesses.audit.registers import CONJECTURES, REGISTRY, Entry
 from heldapart.harnesses.audit.suite import Suite
@@ -21,14 +22,39 @@ class Bindings:
 
     def __init__(self, suite: Suite) -> None:
         self.entries = suite.registers.claims
-        self.definitions: dict[str, list[Definition]] = {}
+        same_id: dict[tuple[str, int], list[Definition]] = {}
         for _, reading in readings(suite):
             for definition in reading.definitions:
-                self.definitions.setdefault(definition.id, []).append(definition)
+                same_id.setdefault(split_id(definition.id), []).append(definition)
+        entered = {split_id(name): name for name in self.entries}
+        self.definitions: dict[str, list[Definition]] = {}
+        self.filed: set[tuple[str, int]] = set()
+        """The ids that have a file of their own."""
+        for key, found in same_id.items():
+            found.sort(key=lambda definition: not definition.file)
+            series = [(d.file.series, d) for d in found if d.file]
+            for file in (definition.file for definition in found if definition.file):
+                self.filed |= {key, *map(split_id, file.others)}
+            if len({name for name, _ in series}) < 2:
+                self.definitions[entered.get(key, found[0].id)] = found
+                continue
+            # Several series have this number, so prose that gives the number alone binds nothing.
+            for name, definition in series:
+                self.definitions.setdefault(f"{name}{key[1]:04}", []).append(definition)
         self.scales = Scales({k: {d.title for d in v} for k, v in self.definitions.items()})
 
     def meanings(self, name: str) -> list[list[Definition]]:
         """An id's definitions, in one group for each claim that they state."""
+        files: dict[str, list[Definition]] = {}
+        for definition in self.definitions[name]:
+            if (
+                definition.file
+            ):  # `0002-queue.fr.md` and `0002-queue-notes.md` go with `0002-queue.md`
+                slug = definition.file.slug.partition(".")[0]
+                slug = next((s for s in files if s.startswith(slug) or slug.startswith(s)), slug)
+                files.setdefault(slug, []).append(definition)
+        if files:  # prose calls a file by many short names, so only files can clash with it
+            return list(files.values())
         worded: dict[Wording, list[Definition]] = {}
         for definition in self.definitions[name]:
             worded.setdefault(wording(definition.title, definition.detail), []).append(definition)
@@ -67,8 +93,10 @@ def readings(suite: Suite) -> Iterator[tuple[Document, Reading]]:
 
 
 @check("AP-REG-001", "blocker", "One id names one claim, everywhere.", SCOPE)
-def collisions(suite: Suite) -> Iterator[Finding]:
+def collisions(suite: Suite) -> Iterator[Finding | NotChecked]:
     bindings = Bindings(suite)
+    if not bindings.definitions:
+        yield nothing_to_compare("no document defines an id that fits `claims.pattern`.")
     for name in bindings.definitions:
         meanings, entry = bindings.meanings(name), bindings.entries.get(name)
         if entry and entry.title and not entry.is_closed:
@@ -77,16 +105,16 @@ def collisions(suite: Suite) -> Iterator[Finding]:
                 if meaning not in rightful:
                     rival = f"the register has {quoted(entry.title)}"
                     for definition in _one_for_each_file(meaning):
-                        yield _collision(definition, rival, rightful)
+                        yield _collision(name, definition, rival, rightful)
         elif len(meanings) > 1:
             for meaning in meanings:
                 others = [other for other in meanings if other is not meaning]
                 first = others[0][0]
                 at = where(first.document.target, first.document.path, first.line)
-                yield _collision(meaning[0], f"{quoted(first.claim)} at {at}", others)
+                yield _collision(name, meaning[0], f"{quoted(first.claim)} at {at}", others)
 
 
-def _collision(here: Definition, rival: str, others: list[list[Definition]]) -> Finding:
+def _collision(name: str, here: Definition, rival: str, others: list[list[Definition]]) -> Finding:
     places = (
         d.document.place(d.line, d.evidence) for group in others for d in group[:_MAX_RELATED]
     )
@@ -94,7 +122,9 @@ def _collision(here: Definition, rival: str, others: list[list[Definition]]) -> 
         here.line,
         f"{here.id} is {quoted(here.claim)} here, but {rival}.",
         here.evidence,
-        key=here.id,
+        key=name,
+        cause=name,
+        advice="Renumber one. If they are one claim, reject the critique in `audit triage`.",
         related=tuple(places)[:_MAX_RELATED],
     )
 
@@ -104,6 +134,8 @@ def reuse(suite: Suite) -> Iterator[Finding | NotChecked]:
     bindings = Bindings(suite)
     if bindings.definitions and CONJECTURES not in suite.registers.files:
         yield _no_register()
+    elif not any(entry.is_closed for entry in bindings.entries.values()):
+        yield nothing_to_compare("the register has no retired or occupied id.")
     for name in bindings.definitions:
         if not (entry := bindings.entries.get(name)) or not entry.is_closed:
             continue
@@ -111,22 +143,63 @@ def reuse(suite: Suite) -> Iterator[Finding | NotChecked]:
         for meaning in bindings.meanings(name):
             for d in [] if bindings.is_entered(meaning, entry) else _one_for_each_file(meaning):
                 message = f"{name} is {entry.status}, but is given to {quoted(d.claim)} here."
-                yield d.document.finding(d.line, message, d.evidence, key=name, advice=advice)
+                yield d.document.finding(
+                    d.line, message, d.evidence, key=name, cause=name, advice=advice
+                )
 
 
 @check("AP-REG-003", "major", "Every id that is cited is in the register.", SCOPE)
 def orphans(suite: Suite) -> Iterator[Finding | NotChecked]:
-    cited: dict[str, list[tuple[Document, int, str]]] = {}
-    for document, reading in readings(suite):
-        for name, (line, text) in reading.citations.items():
-            if name not in suite.registers.claims:
-                cited.setdefault(name, []).append((document, line, text))
+    if not any(reading.citations for _, reading in readings(suite)):
+        yield nothing_to_compare("no document cites an id that fits `claims.pattern`.")
+        return
+    cited = unregistered(suite, Bindings(suite))
     if cited and CONJECTURES not in suite.registers.files:
         yield _no_register()
         return
-    for name in sorted(cited, key=split_id):
-        for document, line, text in cited[name]:
-            yield document.finding(line, f"{name} is not in the register.", text, key=name)
+    in_ranges = {name for _, reading in readings(suite) for name in reading.in_ranges}
+    advice = "Define it and run `audit intake`, enter it by hand, or correct the citation."
+    for run in runs({*cited, *in_ranges}, in_ranges):
+        missing = [name for name in run if name in cited]
+        message = f"{as_ranges(missing)} {'are' if missing[1:] else 'is'} not in the register."
+        for name in missing:
+            for document, line, text in cited[name]:
+                yield document.finding(line, message, text, key=name, cause=run[0], advice=advice)
+
+
+def unregistered(suite: Suite, bindings: Bindings) -> dict[str, list[tuple[Document, int, str]]]:
+    """Where each id is cited that has no entry, and no file of its own."""
+    known = {*map(split_id, (*suite.registers.claims, *suite.registers.banded)), *bindings.filed}
+    defined = {*known, *map(split_id, bindings.definitions)}
+    highest = dict(sorted(defined))
+    cited: dict[str, list[tuple[Document, int, str]]] = {}
+    for document, reading in readings(suite):
+        for name, (line, text) in reading.citations.items():
+            stem, number = split_id(name)
+            is_the_internets = stem.startswith("RFC") and number > highest.get(stem, 0)
+            is_stray = len(stem) == 1 and highest and stem not in highest  # a `C3` among ADRs
+            if not ((stem, number) in known or is_the_internets or is_stray):
+                cited.setdefault(name, []).append((document, line, text))
+    return cited
+
+
+def runs(names: Iterable[str], joinable: Container[str]) -> list[list[str]]:
+    """The ids in order, with the consecutive ones among `joinable` together."""
+    found: list[list[str]] = []
+    for name in sorted(names, key=split_id):
+        stem, number = split_id(name)
+        last = found[-1][-1] if found else ""
+        if name in joinable and last in joinable and split_id(last) == (stem, number - 1):
+            found[-1].append(name)
+        else:
+            found.append([name])
+    return found
+
+
+def as_ranges(names: Sequence[str]) -> str:
+    """As in `C17, C22-C55`."""
+    found = runs(names, set(names))
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[2:] else ", ".join(run) for run in found)
 
 
 def _one_for_each_file(meaning: Sequence[Definition]) -> list[Definition]:
@@ -134,4 +207,8 @@ def _one_for_each_file(meaning: Sequence[Definition]) -> list[Definition]:
 
 
 def _no_register() -> NotChecked:
-    return NotChecked(REGISTRY, CONJECTURES, "There is none yet: run `heldapart audit intake`.")
+    return NotChecked(
+        REGISTRY,
+        CONJECTURES,
+        "There is none yet. `heldapart audit intake` enters the ids that documents define.",
+    )

@@ -1,11 +1,13 @@
 """Mirrors: a copy says what its original says."""
 
+import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from heldapart.harnesses.audit.findings import Finding, NotChecked, check, where
+from heldapart.harnesses.audit.findings import Finding, NotChecked, check, nothing_to_compare, where
 from heldapart.harnesses.audit.manifest import Mirror
 from heldapart.harnesses.audit.reading.documents import Document
-from heldapart.harnesses.audit.reading.versions import in_name
+from heldapart.harnesses.audit.reading.versions import in_name, is_dated, shown, stated
 from heldapart.harnesses.audit.suite import Suite
 
 # Every repository has its own of these, so the name alone does not make a copy.
@@ -18,6 +20,7 @@ Pairs = Iterator[tuple[Document, Document | None]]
 
 @check("AP-MIR-001", "major", "A mirror differs from its original in white space at most.")
 def divergence(suite: Suite) -> Iterator[Finding | NotChecked]:
+    declared: set[Document | None] = set()
     for target in suite.manifest.targets:
         for mirror in target.mirrors:
             if gone := {target.id, mirror.target} & set(suite.unreached):
@@ -31,10 +34,43 @@ def divergence(suite: Suite) -> Iterator[Finding | NotChecked]:
                 reason = f"No file pairs up with one of {mirror.target}: give the mirror's `paths`."
                 yield NotChecked(target.id, "", reason)
             for original, copy in pairs:
+                declared.add(copy)
                 if copy is None:
                     yield original.finding(1, f"{target.id} has no copy of it.", key=target.id)
                 elif drift := _drift(original, copy):
                     yield drift
+    namesakes = _namesakes([document for document in suite.documents if document not in declared])
+    for cause, files in namesakes.items():
+        for copy in files:
+            drifts = (_drift(other, copy) for other in files if other.target != copy.target)
+            if drift := next(filter(None, drifts), None):
+                advice = "They have one name and one version: make them equal, or raise a version."
+                yield replace(drift, cause=cause, advice=advice)
+    if not namesakes and not any(target.mirrors for target in suite.manifest.targets):
+        yield nothing_to_compare("no `mirrors_from`, and no versioned file is in two targets.")
+
+
+def _namesakes(documents: Sequence[Document]) -> dict[str, list[Document]]:
+    """Files that several targets hold under one name and version."""
+    targets: dict[str, set[str]] = {}
+    for document in documents:
+        targets.setdefault(document.name, set()).add(document.target)
+    groups: dict[str, list[Document]] = {}
+    for document in documents:
+        if len(targets[document.name]) < 2 or is_dated(document):
+            continue
+        if (named := in_name(document.name)) and named[0]:
+            groups.setdefault(document.name, []).append(document)
+        elif (version := stated(document)) and (title := _title(document)):
+            groups.setdefault(f"{document.name} {shown(version)} {title}", []).append(document)
+    return {key: files for key, files in groups.items() if len({f.target for f in files}) > 1}
+
+
+def _title(document: Document) -> str:
+    """Tells one `package.json` or `SKILL.md` at 1.0.0 from another."""
+    if document.is_markdown:
+        return next((heading.text for heading in document.layout.headings), "")
+    return str(json.loads(document.text, parse_int=str).get("name", document.name))
 
 
 def _by_map(originals: Sequence[Document], copies: Sequence[Document], mirror: Mirror) -> Pairs:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from heldapart.harnesses.audit.findings import Finding, NotChecked, Place, check
+from heldapart.harnesses.audit.findings import Finding, NotChecked, Place, check, nothing_to_compare
 from heldapart.harnesses.audit.reading import versions
+from heldapart.harnesses.audit.reading.artifacts import artifacts_in
 from heldapart.harnesses.audit.reading.globs import PROSE
 from heldapart.harnesses.audit.registers import REGISTRY, VERSIONS, Lineage
 from heldapart.harnesses.audit.suite import Suite
@@ -39,7 +40,9 @@ def claimed(suite: Suite) -> dict[str, Place]:
 
 @check("AP-PIN-001", "major", "A claimed CID is fetched, and hashes right.", (*PROSE, "*.json"))
 def liveness(suite: Suite) -> Iterator[Finding | NotChecked]:
-    for cid, place in claimed(suite).items():
+    if not (pins := claimed(suite)):
+        yield nothing_to_compare("nothing names a CID.")
+    for cid, place in pins.items():
         answer = suite.pins.get(cid, _NOT_ASKED)
         if not Cid.parse(cid):
             yield NotChecked(place.target, place.path, f"{cid} is not a whole CID.")
@@ -52,6 +55,8 @@ def liveness(suite: Suite) -> Iterator[Finding | NotChecked]:
 
 @check("AP-PIN-002", "minor", "An artifact is pinned again when it changes.")
 def stale(suite: Suite) -> Iterator[Finding | NotChecked]:
+    if not any(entry.pinned_cid for entry in suite.registers.lineages.values()):
+        yield nothing_to_compare(f"no artifact of {VERSIONS} has a `pinned_cid`.")
     for name, entry in suite.registers.lineages.items():
         if not entry.pinned_cid:
             continue
@@ -74,7 +79,7 @@ def _why_stale(suite: Suite, name: str, entry: Lineage) -> str | None:
         return f"the pin holds {versions.shown(pinned)}, and {entry.current} is current"
     cid, document = Cid.parse(entry.pinned_cid), suite.by_name.get(entry.file)
     if not entry.file:
-        homes = (a for a in versions.artifacts_in(suite.documents) if a.current == current)
+        homes = (a for a in artifacts_in(suite.documents) if a.current == current)
         document = next(
             (a.home for a in homes if a.name == "_".join(versions.words_of(name))), None
         )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from heldapart.harnesses.audit.findings import Finding, check
+from heldapart.harnesses.audit.findings import Finding, NotChecked, check, nothing_to_compare
 from heldapart.harnesses.audit.reading.documents import Document, excerpt, quoted, without_code
 from heldapart.harnesses.audit.reading.globs import PROSE, matcher
 from heldapart.harnesses.audit.suite import Suite
@@ -27,7 +27,9 @@ _REFERENCE = re.compile(
 
 
 @check("AP-STY-001", "style", "House style bans em-dashes in prose.", PROSE)
-def banned_marks(suite: Suite) -> Iterator[Finding]:
+def banned_marks(suite: Suite) -> Iterator[Finding | NotChecked]:
+    if not suite.manifest.style.banned:
+        yield nothing_to_compare("`style.banned` is empty.")
     for mark in suite.manifest.style.banned:
         edges = [r"\b" if end.isalnum() and end.isascii() else "" for end in (mark[0], mark[-1])]
         pattern = _DASH if mark == "—" else re.compile(re.escape(mark).join(edges), re.IGNORECASE)
@@ -65,15 +67,18 @@ def _banned(
 
 
 @check("AP-STY-002", "minor", "Chronicles and bound documents end with the signature.", PROSE)
-def signature(suite: Suite) -> Iterator[Finding]:
+def signature(suite: Suite) -> Iterator[Finding | NotChecked]:
     wanted = suite.manifest.style.signature
     bare = _DRESSING.sub("", wanted)
     own = suite.manifest.checks.get("AP-STY-002")
     is_bound = matcher(("*",) if own and own.scope else _CHRONICLES)
-    for document in suite.documents if wanted else ():
-        declared = re.search(r"(?m)^signature:(.*)", document.front_matter)
-        if not (declared or is_bound(document.path)):
-            continue
+    declares = {d: re.search(r"(?m)^signature:(.*)", d.front_matter) for d in suite.documents}
+    bound = {d: found for d, found in declares.items() if wanted and (found or is_bound(d.path))}
+    if not bound:
+        yield nothing_to_compare(
+            "no document is bound to it." if wanted else "`style.signature` is empty."
+        )
+    for document, declared in bound.items():
         if declared and _DRESSING.sub("", declared[1]).strip("\"'") == bare:
             continue
         lines = document.text.rstrip().split("\n")
@@ -93,7 +98,8 @@ def signature(suite: Suite) -> Iterator[Finding]:
 
 
 @check("AP-STY-003", "style", "A claim of `within N%` survives recomputing.", (*PROSE, "*.json"))
-def round_numbers(suite: Suite) -> Iterator[Finding]:
+def round_numbers(suite: Suite) -> Iterator[Finding | NotChecked]:
+    compared = 0
     for document in suite.documents:
         hits = list(document.lines_with(_WITHIN))
         lines = document.prose.split("\n") if hits else []
@@ -103,11 +109,18 @@ def round_numbers(suite: Suite) -> Iterator[Finding]:
                 after = line[claim.end() : claim.end() + 60]
                 if not _ratios(before) and len(before) < 200:
                     before = f"{_lead(lines, number, document.is_markdown)} {before}"
-                if closest := _closest(before, after):
-                    off, ratio, reference = closest
-                    if off > float(claim[1]) + 1e-9:
-                        message = f'{ratio} is {off:.3g}% from {reference}, not "{claim[0]}".'
-                        yield document.finding(number, message, excerpt(line, claim.start()))
+                if not (closest := _closest(before, after)):
+                    continue
+                compared += 1
+                off, ratio, reference = closest
+                if off > float(claim[1]) + 1e-9:
+                    message = f'{ratio} is {off:.3g}% from {reference}, not "{claim[0]}".'
+                    cause = f"{off:.2g}% from {reference}, not {claim[1]}%"  # 38/63 is 0.603 too
+                    yield document.finding(
+                        number, message, excerpt(line, claim.start()), cause=cause
+                    )
+    if not compared:
+        yield nothing_to_compare('no "within N%" stands beside a ratio and its reference.')
 
 
 def _lead(lines: list[str], number: int, is_markdown: bool) -> str:

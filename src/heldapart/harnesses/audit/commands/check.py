@@ -59,14 +59,14 @@ def main(args: argparse.Namespace) -> Output:
     shown = board
     if baseline:
         shown = replace(board, findings=list(filter(baseline.is_new, board.findings)))
-    known = len(board.findings) - len(shown.findings)
+    known = len(board.causes) - len(shown.causes)
     least = rank(args.fail_on or ("style" if baseline else "blocker"))
     failed = any(rank(finding.severity) <= least for finding in shown.findings)
     code = 1 if failed else Blocked.exit_code if board.unreached else 0
 
     if args.format == "sarif":
         rules, gaps = list(checks.values()), board.not_checked
-        data = as_sarif(shown.findings, rules, gaps, board.waived, _roots(folder))
+        data = as_sarif(shown.causes, rules, gaps, board.waived, _roots(folder))
     else:
         data = {"ok": not code, **shown.as_dict(), "known": known}
         data["checks"] = board.as_dict()["checks"] if baseline else data["checks"]
@@ -85,7 +85,7 @@ def _text(board: Board, shown: Board, known: int, most: int | None) -> list[Line
     )
     summary += f" Waived: {len(board.waived):,}." if board.waived else ""
     summary += f" Known from the baseline: {known:,}." if known else ""
-    lines = as_table(shown.findings, board.not_checked, most)
+    lines = as_table(shown.causes, board.not_checked, most)
     if any(isinstance(line, tuple) and line[0] == "dim" for line in lines):
         summary += " `--all` shows every row."
     return [*(("warn", note) for note in board.notes[:most]), *lines, summary]

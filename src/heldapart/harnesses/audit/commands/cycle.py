@@ -1,18 +1,22 @@
-"""One turn of the loop: sync, check, review, intake, triage, plan, verify, chronicle.
+"""One turn of the loop: sync, check, review, triage, plan, verify, chronicle.
+
+Each blocker is filed as a critique, to wait in triage.
 
 A cycle that ends has exactly one signed chronicle, whatever it found. Patching is a command of its
 own (`apply`). Exit status as for `check`; 3 while a `manual` reply is awaited.
 """
 
 import argparse
+from dataclasses import replace
+from typing import Any
 
 from heldapart.harnesses.audit import chronicle
 from heldapart.harnesses.audit.board import run_board, with_pins
 from heldapart.harnesses.audit.checks.catalogue import checks_of
 from heldapart.harnesses.audit.commands import review, triage, verify
 from heldapart.harnesses.audit.commands.common import add_approve, open_folder, will_ask
-from heldapart.harnesses.audit.critiques.filing import mark_mirages
-from heldapart.harnesses.audit.critiques.store import Critiques
+from heldapart.harnesses.audit.critiques.filing import file_critique, from_findings, mark_mirages
+from heldapart.harnesses.audit.critiques.store import Critiques, dismissed
 from heldapart.harnesses.audit.findings import in_sum
 from heldapart.harnesses.audit.health import current_cycle
 from heldapart.harnesses.audit.patching.plan import write_plan
@@ -48,15 +52,25 @@ def main(args: argparse.Namespace) -> Output:
     reviews = Reviews(folder, suite, board)
     entries = reviews.review(models, chosen) if models else []
     lines: list[Line] = review.described(reviews.place, entries)
-    data = {"reviews": [review.as_data(entry) for entry in entries]}
+    data: dict[str, Any] = {"reviews": [review.as_data(entry) for entry in entries]}
+    if entries:
+        data["share_read"] = reviews.share_read(chosen)
+        lines.append(review.share_in_words(data["share_read"]))
     if not all(entry.read for entry in entries):
         return Output({**data, "status": "paused"}, lines, Paused.exit_code)
     with folder.locked():
         take_in(folder, suite)
-        mark_mirages(Critiques(folder), suite)
+        critiques = Critiques(folder)
+        for fields in from_findings([f for f in board.findings if f.severity == "blocker"]):
+            file_critique(critiques, suite, **fields)
+        mark_mirages(critiques, suite)
 
     if asks:
         triage.ask(folder, suite)
+        if (rejected := dismissed(folder)) != suite.dismissed:
+            suite = replace(suite, dismissed=rejected)
+            board = run_board(suite, checks)
+            board.save(folder)
 
     with folder.locked():
         critiques = Critiques(folder).require_intact()
@@ -70,10 +84,12 @@ def main(args: argparse.Namespace) -> Output:
     lines += [("warn", f"{gap.target} was not checked: {gap.reason}") for gap in unreached]
     lines += verify.described(verified) if verified else []
     lines += [
-        f"{in_sum(board.findings)} Critiques: {', '.join(f'{n} {s}' for s, n in held.items())}.",
+        f"{in_sum(board.causes)} Critiques: {', '.join(f'{n} {s}' for s, n in held.items())}.",
         ("bold", f"Cycle {record['cycle']}: {chronicle.trend(record)}"),
         f"Wrote {folder.name_of(plan)} and {signed['name']} ({short(signed['kappa'])}).",
     ]
+    if held["open"]:
+        lines.append("Next: heldapart audit triage")
     code = 1 if record["checks"]["blockers"] else Blocked.exit_code if board.unreached else 0
     about = {"status": "done", "verified": verified, "plan": folder.name_of(plan)}
     return Output({**record, **data, **about}, lines, code)

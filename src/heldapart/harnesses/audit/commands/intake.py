@@ -8,6 +8,7 @@ import argparse
 
 from heldapart.harnesses.audit.board import run_board, with_pins
 from heldapart.harnesses.audit.checks.catalogue import checks_of, named
+from heldapart.harnesses.audit.checks.claims import as_ranges
 from heldapart.harnesses.audit.commands.common import open_folder
 from heldapart.harnesses.audit.critiques.filing import file_critique, from_findings, mark_mirages
 from heldapart.harnesses.audit.critiques.store import Critiques
@@ -52,7 +53,7 @@ def main(args: argparse.Namespace) -> Output:
     titles = {"disputed": "Disputed", "undefined": "Cited, never defined, not entered"}
     for key, title in titles.items():
         if entered[key]:
-            lines.append(("warn", f"{title}: {clip(', '.join(entered[key]), 300)}"))
+            lines.append(("warn", f"{title}: {clip(as_ranges(entered[key]), 300)}"))
     lines += [f"Filed {name}: {clip(critiques.all[name].claim)}" for name in new]
     lines += [
         ("warn", f"{one['id']} is resolved, but its fault is still there. Is its patch merged?")

@@ -5,6 +5,7 @@ Exit status 3 while a `manual` reply is awaited, 4 if no reply could be used.
 """
 
 import argparse
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,15 +63,26 @@ def main(args: argparse.Namespace) -> Output:
         entries = reviews.review(models, chosen)
     code = Blocked.exit_code if all(e.invalid and not e.outcomes for e in entries) else 0
     code = Paused.exit_code if not all(entry.read for entry in entries) else code
-    data = {"reviews": [as_data(entry) for entry in entries], "not_reached": suite.unreached}
+    data: dict[str, Any] = {
+        "reviews": [as_data(entry) for entry in entries],
+        "not_reached": suite.unreached,
+    }
     lines = described(reviews.place, entries)
+    if not args.planted:
+        lines.append(share_in_words(share := reviews.share_read(chosen)))
+        data["share_read"] = share
     lines += [("warn", f"Not reached, so not reviewed: {name}") for name in suite.unreached]
     return Output(data, lines, code)
 
 
+def share_in_words(share: float) -> str:
+    more = " The next cycle reads what changed, then what is unread." if share < 1 else ""
+    return f"Reviews have read {math.floor(share * 100)}% of the suite so far.{more}"
+
+
 def as_data(entry: Entry) -> dict[str, Any]:
     recall = entry.planted and scores.recall(entry.planted.found, entry.planted.defects)
-    return {**entry.model_dump(mode="json", exclude={"subject"}), "recall": recall}
+    return {**entry.model_dump(mode="json", exclude={"subject", "shown"}), "recall": recall}
 
 
 def described(place: Path, entries: Sequence[Entry]) -> list[Line]:

@@ -42,6 +42,7 @@ def main(args: argparse.Namespace) -> Output:
         "ok": not problems,
         "cycles": len(records),
         "health": records[-1]["health"] if records else None,
+        "backlog": records[-1].get("backlog") if records else None,
         **figures,
         "waiting": [
             c.model_dump(include={"id", "severity", "status", "claim", "mirage"}) for c in waiting

@@ -64,6 +64,9 @@ def described(outcomes: Sequence[Outcome]) -> list[Line]:
         lines.append((_STYLES.get(one["state"], "warn"), said))
         lines += [f"  patch   {path}" for path in one.get("patches", ())]
         lines += [f"  branch  {b['branch']} in {b['clone']}" for b in one.get("branches", ())]
+        lines += [("warn", f"  {warning}") for warning in one.get("warnings", ())]
+    if any(one["state"] == "not-resolved" for one in outcomes):
+        lines.append("To withdraw one: heldapart audit triage --reject ID --reason TEXT")
     return lines or ["No critique is accepted. `heldapart audit triage` accepts one."]
 
 

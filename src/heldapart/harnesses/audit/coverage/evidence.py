@@ -34,6 +34,10 @@ class Block:
     path: str
     line: int
     text: str
+    headings: tuple[str, ...] = ()
+    """Those that it stands under in the source, outermost first."""
+    cells: tuple[tuple[str, str], ...] = ()
+    """Of a table's row: each column's name and its text."""
 
 
 @dataclass(frozen=True)

@@ -57,14 +57,17 @@ def _compared(sources: Sequence[Document], derived: Sequence[Document], source: 
 
 
 def cut(documents: Iterable[Document]) -> list[Block]:
-    """Each paragraph, list item, table row and code block. Headings only arrange them."""
+    """Each paragraph, list item, table row and code block, with the headings above it."""
     passages = [
         (document.path, passage)
         for document in documents
         for passage in outline(document).passages
         if passage.kind != "heading" and tokens(passage.text)
     ]
-    return [Block(f"B{n:03}", path, p.line, p.text) for n, (path, p) in enumerate(passages, 1)]
+    return [
+        Block(f"B{n:03}", path, p.line, p.text, p.headings, p.cells)
+        for n, (path, p) in enumerate(passages, 1)
+    ]
 
 
 def text_files(path: Path) -> list[Path]:

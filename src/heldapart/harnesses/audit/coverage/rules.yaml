@@ -41,6 +41,16 @@ rules:
     section: blocks
     en: ["The source map leaves out “{quote}”.", "Give it a block."]
     zh: ["源映射遗漏了“{quote}”。", "请为它建立源块。"]
+  heading-changed:
+    effect: fail
+    section: distortions
+    en: ["“{quote}” stands under “{name}” here, but under “{source}” in the source.", "Put it back under its own heading or column."]
+    zh: ["“{quote}”在此处位于“{name}”之下，而在原文中位于“{source}”之下。", "请将它放回原来的标题或列之下。"]
+  heading-lost:
+    effect: condition
+    section: distortions
+    en: ["The heading or column “{name}” is gone, and “{quote}” stood under it.", "Restore it, or confirm that the text means the same without it."]
+    zh: ["标题或列“{name}”已丢失，“{quote}”原本位于其下。", "请恢复它，或确认去掉后文意不变。"]
   block-unplaced:
     effect: fail
     section: blocks

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from heldapart.harnesses.audit.coverage.evidence import Evidence, Route, Spot, effect_of
+from heldapart.harnesses.audit.coverage.headings import heading_findings
 from heldapart.harnesses.audit.coverage.matching import sentences, tokens
 from heldapart.harnesses.audit.coverage.tracing import Placed, Trace
 from heldapart.harnesses.audit.findings import Finding, NotChecked, as_json, in_order
@@ -115,7 +116,7 @@ def judge(evidence: Evidence) -> Verdict:
         for placed in trace.placed.values():
             placed.status = "not-audited"
     else:
-        found += [*trace.findings, *_blocks(evidence, trace)]
+        found += [*trace.findings, *_blocks(evidence, trace), *heading_findings(evidence)]
         if evidence.is_workspace:
             found += [*_unmapped(evidence, trace), *_units(evidence, trace), *_handoffs(evidence)]
     found = in_order(found)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from heldapart.harnesses.audit.critiques.critique import Critique, Evidence
+from heldapart.harnesses.audit.critiques.store import WORDING_CHECKS
 from heldapart.harnesses.audit.reading.documents import quoted
 from heldapart.harnesses.audit.reading.likeness import Scales, wording
 from heldapart.harnesses.audit.suite import Suite
@@ -80,6 +81,8 @@ def _same(one: Critique, other: Critique) -> bool:
         is_there = bool(set(one.files) & set(other.files)) or not (one.files or other.files)
         if other.status == "resolved" and one.evidence:  # other words are a fault that came back
             is_there = not _quotations(one).isdisjoint(_quotations(other))
+        if other.status == "rejected" and one.check in WORDING_CHECKS:
+            return False  # what that rejection covers is no finding now, so this is a new place
         return (one.check, one.about) == (other.check, other.about) and is_there
     scales, claims = Scales(), (wording(one.claim), wording(other.claim))
     if any(_overlap(a, b) for a in one.evidence for b in other.evidence):

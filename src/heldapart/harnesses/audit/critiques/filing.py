@@ -6,12 +6,12 @@ from typing import Any
 from heldapart.harnesses.audit.critiques.critique import FINAL, Critique, Evidence
 from heldapart.harnesses.audit.critiques.evidence import twin, why_mirage
 from heldapart.harnesses.audit.critiques.store import Critiques
-from heldapart.harnesses.audit.findings import Finding, Place, where
+from heldapart.harnesses.audit.findings import Finding, by_cause, where
 from heldapart.harnesses.audit.folder import today
 from heldapart.harnesses.audit.registers import REGISTRY
 from heldapart.harnesses.audit.suite import Suite
 
-_MAX_EVIDENCE = 20
+_MAX_EVIDENCE, _MAX_LINES = 200, 20
 
 
 def file_critique(critiques: Critiques, suite: Suite, **fields: Any) -> dict[str, str]:
@@ -32,23 +32,19 @@ def file_critique(critiques: Critiques, suite: Suite, **fields: Any) -> dict[str
 
 
 def from_findings(findings: Sequence[Finding]) -> Iterator[dict[str, Any]]:
-    """The fields of a critique for each finding; the sides of one collision make one."""
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in findings:
-        subject = finding.key if finding.check.startswith("AP-REG") else finding.fingerprint
-        groups.setdefault((finding.check, subject), []).append(finding)
-    for group in groups.values():
-        first = group[0]
-        places = [Place(f.target, f.path, f.line, f.evidence) for f in group]
-        places += [place for finding in group for place in finding.related]
+    """The fields of a critique for each cause."""
+    for first in by_cause(findings):
+        group = first.members or (first,)
+        places = [first.place, *first.related]
         evidence = [
             Evidence(target=p.target, path=p.path, line=p.line, quote=p.evidence)
             for p in dict.fromkeys(places)
             if p.target != REGISTRY
         ]
-        claim = f"{first.path}: {first.message}"
+        claim = first.message if first.members else f"{first.path}: {first.message}"
         if first.check == "AP-REG-001":
-            claim = f"{first.key} is bound to different claims"
+            claim = f"{first.key.rpartition('/')[2]} is bound to different claims"
+        lines = (f"{where(f.target, f.path, f.line)}: {f.message}" for f in group)
         yield {
             "source": "check",
             "check": first.check,
@@ -57,21 +53,22 @@ def from_findings(findings: Sequence[Finding]) -> Iterator[dict[str, Any]]:
             "severity": first.severity,
             "claim": claim,
             "evidence": evidence[:_MAX_EVIDENCE],
-            "body": "\n\n".join(
-                f"{where(f.target, f.path, f.line)}: {f.message}" for f in group[:_MAX_EVIDENCE]
-            ),
+            "body": "\n\n".join([*dict.fromkeys(lines)][:_MAX_LINES]),
         }
 
 
 def subject_of(finding: Finding) -> str:
-    return finding.key or finding.fingerprint
+    return finding.cause or finding.key or finding.fingerprint
 
 
 def mark_mirages(critiques: Critiques, suite: Suite) -> None:
     """Look again at critiques that were filed or corrected by hand."""
     for critique in critiques.with_status("open"):
         is_by_hand = critique.evidence and "format" not in critique.model_fields_set
-        if critique.source in ("human", "external") or critique.mirage or is_by_hand:
+        if critique.check:  # a check may rightly point at a file that is missing
+            if critique.mirage:
+                critiques.update(critique.but(mirage=""))
+        elif critique.source in ("human", "external") or critique.mirage or is_by_hand:
             reached = not {e.target for e in critique.evidence} & set(suite.unreached)
             if reached and (why := why_mirage(suite, critique)) != critique.mirage:
                 critiques.update(critique.but(mirage=why))

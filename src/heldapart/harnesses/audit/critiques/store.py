@@ -1,13 +1,16 @@
 """critiques/: the files, and the rules of their lifecycle.
 
-1. A critique goes from open to accepted or rejected, and from accepted to resolved. Nowhere else.
+1. A critique goes from open to accepted or rejected, and from accepted to resolved or, when it
+   is withdrawn, to rejected. Nowhere else.
 2. Each step leaves a signed seal in critiques/seals/ and in the ledger. A file that lies in a
    folder without that step's seal was moved by hand.
 3. The seal of a resolved or rejected critique holds the hash of its file, so an edit shows on any
    machine. The ledger that made the seal also shows a seal that was removed or replaced.
 """
 
-from collections.abc import Iterator
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +20,27 @@ from heldapart.harnesses.audit.folder import Folder, read_json, slug, today, wri
 from heldapart.kit import BadInput, Ledger, NotVerified, RecordLog, check_record, digest, read_text
 
 SEAL = "heldapart.critique/1"
-_COMES_FROM = {"accepted": "open", "rejected": "open", "resolved": "accepted"}
+WORDING_CHECKS = ("AP-REG-001", "AP-REG-002")
+"""These judge whether two wordings state one claim. A person's rejection overrules them."""
+_COMES_FROM = {"accepted": ["open"], "rejected": ["open", "accepted"], "resolved": ["accepted"]}
+
+Dismissal = tuple[str, ...]
+
+
+def dismissal(check: str, about: str, file: str, quote: str) -> Dismissal:
+    """Names a place by its words, so that a rejection does not cover a claim written later."""
+    return (check, about, file, *re.findall(r"\w+", quote))
 
 
 class Critiques:
     """The critiques of one folder as they are now. Hold `folder.locked()` to change them."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, statuses: Sequence[Status] = STATUSES) -> None:
         self.folder, self.root = folder, folder.path / "critiques"
         self.all: dict[str, Critique] = {}
         self.paths: dict[str, Path] = {}
         self._unreadable: list[str] = []
-        for status in reversed(STATUSES):
+        for status in reversed(statuses):
             for path in sorted((self.root / status).glob("[!.]*.md")):
                 if path.name.lower() != "readme.md":
                     self._take(path, status)
@@ -72,10 +84,9 @@ class Critiques:
 
     def advance(self, critique: Critique, status: Status, **facts: Any) -> Critique:
         """Take the step to `status`, and seal it with these facts."""
-        if (was := self.all[critique.id].status) != _COMES_FROM[status]:
-            raise BadInput(
-                f"{critique.id} is {was}; only an {_COMES_FROM[status]} one is {status}."
-            )
+        if (was := self.all[critique.id].status) not in _COMES_FROM[status]:
+            allowed = " or ".join(_COMES_FROM[status])
+            raise BadInput(f"{critique.id} is {was}; only an {allowed} one is {status}.")
         critique, old = critique.but(status=status), self.paths[critique.id]
         new = self.root / status / old.name
         new = new.with_stem(f"{new.stem}-{critique.id[-4:]}") if new.exists() else new
@@ -102,7 +113,7 @@ class Critiques:
             name, _, status = path.stem.rpartition("-")
             if name not in self.all:
                 found.append(f"{name} was {status}, and its file is gone.")
-            elif self.all[name].status not in (status, status == "accepted" and "resolved"):
+            elif self.all[name].status not in (status, *(FINAL if status == "accepted" else ())):
                 found.append(f"{name} was {status}, and was moved by hand.")
         with Ledger(create=False) as ledger:
             seals = [r for r in RecordLog(ledger, self.folder.run).records() if r["type"] == SEAL]
@@ -112,6 +123,9 @@ class Critiques:
             if path.exists() and seal["kappa"] not in read_text(path):
                 found.append(f"The seal of {seal['critique']} is not the one in the ledger.")
         return found
+
+    def is_sealed(self, critique: Critique) -> bool:
+        return not any(self._faults(critique))
 
     def require_intact(self) -> "Critiques":
         if problems := self.problems():
@@ -157,6 +171,19 @@ class Critiques:
 
     def _seals(self) -> list[Path]:
         return sorted((self.root / "seals").glob("CRIT-*.json"))
+
+
+def dismissed(folder: Folder) -> dict[Dismissal, str]:
+    """The places of each collision that a person rejected, with the reason."""
+    with contextlib.suppress(BadInput):  # `status` reports a damaged file; it dismisses nothing
+        critiques = Critiques(folder, ["rejected"])
+        return {
+            dismissal(c.check, c.about, e.name, e.quote): f"{c.id} was rejected: {c.reason}"
+            for c in critiques.all.values()
+            if c.check in WORDING_CHECKS and critiques.is_sealed(c)
+            for e in c.evidence
+        }
+    return {}
 
 
 def _digest(path: Path) -> str:

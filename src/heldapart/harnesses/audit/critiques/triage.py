@@ -13,7 +13,7 @@ from heldapart.harnesses.audit.critiques.evidence import (
     squeezed,
     why_mirage,
 )
-from heldapart.harnesses.audit.critiques.filing import subject_of
+from heldapart.harnesses.audit.critiques.remedies import missing_files, register_state
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.findings import Finding
 from heldapart.harnesses.audit.folder import today
@@ -24,6 +24,7 @@ from heldapart.kit import BadInput, Ledger, kappa
 
 
 def reject(critiques: Critiques, critique: Critique, reason: str) -> Critique:
+    """Reject an open critique, or withdraw an accepted one."""
     if not reason.strip():
         raise BadInput("A rejection needs a reason.", "Later reviewers are measured against it.")
     return critiques.advance(critique.but(reason=reason.strip(), triaged=today()), "rejected")
@@ -62,12 +63,14 @@ def accept(
             "Add one under `checks:` or `plugins:` in manifest.yaml, and name it with `--check`.",
         )
     names = [name for name in files_of(critique, findings) if not name.startswith(f"{REGISTRY}/")]
+    names += missing_files(suite, critique)
     files = {name: suite.by_name[name].data if name in suite.by_name else b"" for name in names}
     with Ledger() as ledger:  # so that a fix made in place can be compared with what was there
         documents = ledger.put_files(files)
     facts = {"documents": documents, "findings": len(findings), "checks": list(own)}
     facts |= {"rules": _rules(suite.manifest, own)} if findings else {}
     facts |= {"subject": subject(critique)} if findings or critique.evidence else {}
+    facts |= {"register": state} if (state := register_state(suite, critique)) else {}
     return critiques.advance(critique, "accepted", **facts)
 
 
@@ -91,8 +94,11 @@ def concerning(critique: Critique, board: Board) -> list[Finding]:
 
     def is_about(finding: Finding) -> bool:
         places = [(finding.target, finding.path), *((p.target, p.path) for p in finding.related)]
-        if finding.check == critique.check and critique.about not in ("", subject_of(finding)):
-            return False
+        if finding.check == critique.check and critique.about:
+            if critique.about == finding.cause:
+                return True  # wherever it stands
+            if critique.about not in (finding.key, finding.fingerprint):
+                return False
         if files:
             return any(f"{target}/{path}" in files for target, path in places)
         return not scope or any(target in scope for target, _ in places)

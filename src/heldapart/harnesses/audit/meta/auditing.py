@@ -70,7 +70,7 @@ def _with_suite(audit: Audit, root: Path) -> Audit:
     covered: Mapping[str, list[str]] = {
         name: [path for path in in_scope(suite, one).by_name if (name, path) not in blind]
         for name, one in checks.items()
-        if not any(gap.check == name and not gap.path for gap in board.not_checked)
+        if not any(g.check == name and not (g.path or g.idle) for g in board.not_checked)
     }
     found = [replace(finding, advice=directed(finding.advice)) for finding in board.findings]
     return replace(

@@ -80,6 +80,8 @@ class PatchGate(Gate):
             [NotChecked(target, "", "It was not reached.") for target in frozen["unreached"]],
             {cid: PinState(**state) for cid, state in frozen["pins"].items()},
         )
+        self._taken = documents.keys() - setup.baseline.files.keys()
+        self._targets = {name.partition("/")[0] for name in setup.baseline.files}
         self._judge = Judge(
             suite.with_files(documents),
             switched_on(manifest, catalogue(manifest, frozen["plugins"])),
@@ -95,6 +97,10 @@ class PatchGate(Gate):
             "Mend the fault where it stands, and keep every other word: deleting text, hiding it "
             "in code or a comment, or adding a waiver is refused, and so is a new finding."
         )
+
+    def may_change(self, path: str) -> bool:
+        """A patch may rename its files or add one beside them, but not touch another document."""
+        return path.partition("/")[0] in self._targets and path not in self._taken
 
     def cases(self, baseline: Subject) -> tuple[Sequence[Case], Sequence[Case]]:
         rules = [MENDED, *self._judge.rules] if self.options.whole_fix else self._judge.rules

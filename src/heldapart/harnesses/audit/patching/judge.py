@@ -10,11 +10,11 @@ from heldapart.harnesses.audit.board import Board, run_board
 from heldapart.harnesses.audit.checks.catalogue import Checks
 from heldapart.harnesses.audit.critiques.critique import Critique
 from heldapart.harnesses.audit.critiques.evidence import located, squeezed
+from heldapart.harnesses.audit.critiques.remedies import may_rename, named_files, successor
 from heldapart.harnesses.audit.critiques.triage import concerning
 from heldapart.harnesses.audit.findings import Finding, Place, where
 from heldapart.harnesses.audit.patching.preservation import Faulty, damage, words
 from heldapart.harnesses.audit.reading.documents import Document
-from heldapart.harnesses.audit.reading.versions import in_name
 from heldapart.harnesses.audit.registers import REGISTRY
 from heldapart.harnesses.audit.suite import Suite
 
@@ -24,6 +24,7 @@ Files = Mapping[str, bytes]
 MENDED = "the critique is mended"
 PRESERVED = "the text around it is kept"
 
+_UNCHANGED = "the passages that it quotes are unchanged"
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"\n\s*\n|(?<=[.!?。])\s|\n(?=[ \t>]*[-*+|#\"])")
 _PAUSES = re.compile(r"[\s,;:—*_`]")
@@ -46,7 +47,9 @@ class Judge:
         is compared.
         """
         self.checks, self.critique, self.baseline = checks, critique, baseline
-        self._suite, self.in_place = suite, in_place
+        self.in_place = in_place
+        # A rejection covers a place by its words, which a patch for something else may touch.
+        self._suite = replace(suite, dismissed={})
         self._state = functools.lru_cache(maxsize=4)(self._look)
         self.before = self._scratch(baseline)
         board = run_board(self.before, checks)
@@ -59,15 +62,20 @@ class Judge:
         return [PRESERVED, *(f"{name} is no worse" for name in self.checks)]
 
     def faults(self, files: Files) -> int:
-        """What its checks still find; if none sees it, 1 while its passages are unchanged."""
+        """What its checks still find; if none sees it, 1 until a passage changes or a file that
+        it asks for is there.
+        """
         suite, board = self._state(tuple(sorted(files.items())))
         if self.by_checks:
             return sum(finding.count for finding in concerning(self.critique, board))
+        wanted = [name for name in named_files(self.critique) if self.baseline.get(name) == b""]
+        if any(files.get(name, b"").strip() for name in wanted):
+            return 0
         standing = [
             text in (self._gist(now) for _, now in self._pieces(suite, name))
             for name, text in self._passages()
         ]
-        return int(bool(standing) and all(standing))
+        return int(bool(standing or wanted) and all(standing))
 
     def broken(self, files: Files, rule: str) -> str:
         """How the files break a rule; empty if they keep it."""
@@ -86,7 +94,9 @@ class Judge:
             return f"{name} got worse: {_said(new[0])}"
         seen = {(gap.check, gap.target, gap.path) for gap in self.board.not_checked}
         gaps = [
-            g for g in board.not_checked if g.check == name and (name, g.target, g.path) not in seen
+            gap
+            for gap in board.not_checked
+            if gap.check == name and not gap.idle and (name, gap.target, gap.path) not in seen
         ]
         if not gaps:
             return ""
@@ -101,19 +111,30 @@ class Judge:
                 or gap.target == REGISTRY
                 or not gap.path
             )
-            if gap.check in self.critique.resolves_with and is_its_own:
+            if gap.check in self.critique.resolves_with and is_its_own and not gap.idle:
                 return f"{gap.check} could not check it: {gap.reason}"
-        return "the passages that it quotes are unchanged" if self.faults(files) else ""
+        return _UNCHANGED if self.faults(files) else ""
 
     def _look(self, files: tuple[tuple[str, bytes], ...]) -> tuple[Suite, Board]:
         suite = self._scratch(dict(files))
         board = run_board(suite, self.checks)
         # Adding a waiver mends nothing.
         added = [f for f, _ in board.waived if f.fingerprint not in self._excused]
-        return suite, replace(board, findings=[*board.findings, *added])
+        # A fault in a renamed file is the same fault, not a new one and not a mended one.
+        renamed = {
+            (new.target, new.path): old.path
+            for old in filter(None, map(self.before.by_name.get, self.baseline))
+            if (new := self._renamed(suite, old))
+        }
+        found = [
+            replace(finding, path=renamed.get((finding.target, finding.path), finding.path))
+            for finding in (*board.findings, *added)
+        ]
+        return suite, replace(board, findings=found)
 
     def _scratch(self, files: Files) -> Suite:
-        return self._suite.with_files({name: data or None for name, data in files.items()})
+        names = {*self.baseline, *files}
+        return self._suite.with_files({name: files.get(name) or None for name in sorted(names)})
 
     def _passages(self) -> Iterator[tuple[str, str]]:
         """The gist of the text at each quotation."""
@@ -143,11 +164,10 @@ class Judge:
 
     def _damage(self, suite: Suite, name: str) -> str:
         before, after = self.before.by_name.get(name), suite.by_name.get(name)
-        if before and not after and self._is_renamed(suite, before):
-            return ""
+        after = after or (before and self._renamed(suite, before))
         if not before or not after:
             return f"{name} was deleted, emptied or made unreadable" if before else ""
-        if after.data == before.data or self._is_synced(suite, name):
+        if after.data == before.data or self._is_synced(after, name):
             return ""
         faulty = Faulty()
         for finding in self.findings:
@@ -164,23 +184,21 @@ class Judge:
         lost = damage(before, after, faulty, whole=not self.in_place)
         return lost and f"{name}: {lost}"
 
-    def _is_renamed(self, suite: Suite, old: Document) -> bool:
-        """A file whose name gives the wrong version may take the right name, unchanged."""
-        was, folder = in_name(old.name), old.path.removesuffix(old.name)
-        return any(f.check == "AP-VER-001" for f in self.findings) and any(
-            (new.data, new.path) == (old.data, folder + new.name)
-            and new.name.lower().endswith(".json")
-            and was
-            and (now := in_name(new.name))
-            and now[0] == was[0]
-            for new in suite.of(old.target)
+    def _renamed(self, suite: Suite, old: Document) -> Document | None:
+        if f"{old.target}/{old.path}" in suite.by_name or not may_rename(self.critique):
+            return None
+        # In place, the suite as it was before is known only in the critique's own files.
+        known = (
+            {n for n, data in self.baseline.items() if data}
+            if self.in_place
+            else self.before.by_name
         )
+        return successor(old, (new for name, new in suite.by_name.items() if name not in known))
 
-    def _is_synced(self, suite: Suite, name: str) -> bool:
+    def _is_synced(self, after: Document, name: str) -> bool:
         """A mirror may lose any amount of text by becoming what its original was."""
         return any(
-            words(self.before.by_name[f"{p.target}/{p.path}"].text)
-            == words(suite.by_name[name].text)
+            words(self.before.by_name[f"{p.target}/{p.path}"].text) == words(after.text)
             for f in self.findings
             if f.check == "AP-MIR-001" and f"{f.target}/{f.path}" == name
             for p in f.related

@@ -29,14 +29,16 @@ def patch_folder(folder: Folder, critique: str) -> Path:
 
 def make(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> dict[str, bytes]:
     """For each target, a patch that `git apply` takes at its root."""
-    changed = [name for name in after if after[name] != before.get(name, b"")]
+    changed = [
+        name for name in {**before, **after} if after.get(name, b"") != before.get(name, b"")
+    ]
     patches = {}
     for target in dict.fromkeys(name.partition("/")[0] for name in changed):
         paths = [n.partition("/")[2] for n in changed if n.startswith(f"{target}/")]
         with _scratch({path: before.get(f"{target}/{path}", b"") for path in paths}) as root:
             git(root, "add", "--force", "--all", enclosed=True)
-            _lay_out(root, {path: after[f"{target}/{path}"] for path in paths})
-            git(root, "add", "--force", "--intent-to-add", "--all", enclosed=True)
+            _lay_out(root, {path: after.get(f"{target}/{path}", b"") for path in paths})
+            git(root, "add", "--force", "--intent-to-add", "--ignore-removal", ".", enclosed=True)
             patches[target] = git(root, *_PLAIN_DIFF, enclosed=True)
     return patches
 
@@ -76,7 +78,7 @@ def from_branch(folder: Folder, target: Target, critique: str) -> bytes:
 
 
 def commit(folder: Folder, target: Target, branch: str, patch: bytes, message: str) -> Path | None:
-    """Put the patch on a branch of a scratch clone. None if the target has no commit to take it."""
+    """Put the patch on a branch of a scratch clone. None if the target is no git repository."""
     source = locate(folder, target)
     if not (source / ".git").exists():
         return None
@@ -93,10 +95,10 @@ def commit(folder: Folder, target: Target, branch: str, patch: bytes, message: s
         git(clone, "apply", "--index", "--whitespace=nowarn", given=patch, enclosed=True)
         git(clone, "commit", "--quiet", "--file=-", given=message.encode(), enclosed=True)
         git(clone, "branch", "--force", branch, enclosed=True)
-    except Unreachable:  # the patch is for work that is not committed yet
+    except Unreachable:
         if is_new:
             shutil.rmtree(clone)
-        return None
+        raise
     return clone
 
 
@@ -113,6 +115,8 @@ def _lay_out(root: Path, files: Mapping[str, bytes]) -> None:
         if data:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_bytes(data)
+        else:
+            (root / path).unlink(missing_ok=True)
 
 
 def _is_plain(path: str) -> bool:

@@ -15,6 +15,12 @@ from heldapart.harnesses.audit.checks.catalogue import (
     switched_on,
 )
 from heldapart.harnesses.audit.critiques.critique import Critique
+from heldapart.harnesses.audit.critiques.remedies import (
+    may_rename,
+    missing_files,
+    register_state,
+    successor,
+)
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.critiques.triage import concerning, files_of, subject
 from heldapart.harnesses.audit.findings import where
@@ -25,7 +31,9 @@ from heldapart.harnesses.audit.patching import patches
 from heldapart.harnesses.audit.patching.gate import PatchGate, freeze
 from heldapart.harnesses.audit.patching.judge import MENDED, Files, Judge
 from heldapart.harnesses.audit.patching.plan import branch_of
+from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.harnesses.audit.suite import Suite
+from heldapart.harnesses.audit.targets.web import Unreachable
 from heldapart.kit import BadInput, Candidate, kappa, read_bytes, write_atomic
 
 Outcome = dict[str, Any]
@@ -81,6 +89,10 @@ class Patcher:
             outcome = self._in_place(critique) if not given else {}
             return outcome if outcome.get("kappa") else _outcome(critique, "not-resolved", stale)
         if not patched:
+            was = self._acceptance(critique).get("register")
+            if was and was != register_state(self.suite, critique):
+                proof = freeze(self.folder, self.suite, critique)
+                return self._resolve(critique, proof, "mended in the register", is_result=False)
             return self._in_place(critique)
         baseline = self._current([*self._files(critique), *patched])
         return self._prove(critique, baseline, {**baseline, **patched}, in_place=False)
@@ -91,7 +103,14 @@ class Patcher:
         except BadInput:
             why = "it has no patch, and the text that was accepted is in another machine's ledger"
             return _outcome(critique, "not-resolved", why)
-        return self._prove(critique, before, self._current(list(before)), in_place=True)
+        now = self._current(list(before))
+        if may_rename(critique):  # the new name is one of the critique's files too
+            others = [d for name, d in self.suite.by_name.items() if name not in before]
+            for name in [name for name, data in before.items() if data and not now[name]]:
+                target, _, path = name.partition("/")
+                if new := successor(Document(target, path, before[name]), others):
+                    before[f"{target}/{new.path}"], now[f"{target}/{new.path}"] = b"", new.data
+        return self._prove(critique, before, now, in_place=True)
 
     def _prove(
         self, critique: Critique, baseline: Files, patched: Files, in_place: bool
@@ -117,12 +136,14 @@ class Patcher:
             proof, how = freeze(self.folder, self.suite, critique), "its checks pass now"
         else:
             return _outcome(critique, "not-resolved", _GONE if critique.evidence else _NO_PLACE)
+        return self._resolve(critique, proof, how, is_result=bool(judge.faults(baseline)))
+
+    def _resolve(self, critique: Critique, proof: str, how: str, is_result: bool) -> Outcome:
+        """`proof` is a signed result, or else a snapshot of the suite that the seal vouches for."""
         resolved = critique.but(resolved=today(), verified_by=(proof,))
         self.critiques.advance(resolved, "resolved", proof=proof)
         seal = self.critiques.seal(critique.id, "resolved") or {}
-        return _outcome(
-            critique, "resolved", how, kappa=proof if judge.faults(baseline) else seal["kappa"]
-        )
+        return _outcome(critique, "resolved", how, kappa=proof if is_result else seal["kappa"])
 
     def _is_only_excused(self, critique: Critique, patched: Files) -> bool:
         """Whether its checks find it under the rules that held when it was accepted."""
@@ -146,6 +167,7 @@ class Patcher:
     def _files(self, critique: Critique) -> list[str]:
         own = {name: one for name, one in self.checks.items() if name in critique.resolves_with}
         names = files_of(critique, concerning(critique, run_board(self.suite, own)))
+        names += missing_files(self.suite, critique)
         return [name for name in names if self.folder.manifest.target(name.partition("/")[0])]
 
     def _current(self, names: list[str]) -> dict[str, bytes]:
@@ -177,13 +199,19 @@ class Patcher:
         place = patches.patch_folder(self.folder, critique.id)
         branch = branch_of(critique, current_cycle(self.folder))
         shutil.rmtree(place, ignore_errors=True)
-        made: Outcome = {"patches": [], "branches": []}
+        made: Outcome = {"patches": [], "branches": [], "warnings": []}
         for name, patch in patches.make(baseline, patched).items():
             write_atomic(path := place / f"{name}.patch", patch)
             made["patches"].append(self.folder.name_of(path))
             target = self.folder.manifest.target(name)
             message = f"Resolve {critique.id}\n\n{critique.claim}\n"
-            if target and (clone := patches.commit(self.folder, target, branch, patch, message)):
+            try:
+                clone = target and patches.commit(self.folder, target, branch, patch, message)
+            except Unreachable as error:
+                advice = "Are the target's files committed? The patch itself is good."
+                made["warnings"].append(f"No branch was made in {name}: {error.message} {advice}")
+                continue
+            if clone:
                 made["branches"].append({"clone": self.folder.name_of(clone), "branch": branch})
         return made
 

@@ -1,22 +1,28 @@
 """Where a document says what a claim id means (a definition), and where it only cites one."""
 
-import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from heldapart.harnesses.audit.manifest import Claims
 from heldapart.harnesses.audit.reading.documents import Document, cells, excerpt
+from heldapart.harnesses.audit.reading.ids import (
+    RANGE,
+    Numbered,
+    band,
+    id_pattern,
+    numbered,
+    spelled,
+)
+from heldapart.harnesses.audit.reading.likeness import wording
 from heldapart.harnesses.audit.reading.markdown import unmarked
 
 _WINDOW = 1200
-_MAX_RANGE = 500
 
 _BULLET = re.compile(r"[\s>]*(?:(?:[-*+•]|\d+[.)])\s+)?")
 _SEPARATOR = re.compile(r"\s*(?:\([^()]{0,60}\)\s*)?(?:[:—–·：]|-{1,2}\s|\.\s)\s*")
 _PERCENT = re.compile(r"~?\d{1,3}(?:\s?[-–]\s?\d{1,3})?\s?%")
 _ASIDE = re.compile(r"\s*\((?:[^()]{0,40}%[^()]{0,40}|(?:\w+ ){1,2}\d+|was [^()]{1,20})\)")
-_RANGE = re.compile(r"\s?(?:[-–]|\.\.|to|through)\s?")
 # What is said about a claim rather than by it.
 _ASPECTS = (
     r"status|state|conf(?:idence)?|validation|updates?|notes?|evidence|progress|changes?|impact"
@@ -52,6 +58,11 @@ _NOT_A_CITATION = re.compile(
     r"(?:next (?:free|available|unused|number|id)\b[^.]{0,25}|ISO |ANSI |[Vv]itamin |std=)$",
     re.IGNORECASE,
 )
+_INSIDE_A_NAME = re.compile(r"(?:[A-Za-z]{2}/[\w.-]*|[A-Za-z0-9+/]{20})$")  # a path, or base64
+_LINKS_AWAY = re.compile(r"[^][]{0,120}\](?:\(|: *<?)https?:")  # to where it is defined
+_TEMPLATE = re.compile(r"(?:^|^(?:adr|rfc)[-_]|0[-_])template\b", re.IGNORECASE)
+_BARE_END = re.compile(r"\d{1,4}(?![\w%-]|\.\d)")
+_NUMBER = re.compile(r"^(?:[A-Za-z-]*(?:ADR|RFC|REQ)[A-Za-z-]*[ #]*\d+|\d+[.:])[\s.:–—-]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +75,8 @@ class Definition:
     line: int
     evidence: str
     confidence: str = ""
+    file: Numbered | None = None
+    """Set if the whole file defines it, by its name."""
 
     @property
     def claim(self) -> str:
@@ -78,15 +91,14 @@ class Reading:
     definitions: list[Definition] = field(default_factory=list)
     citations: dict[str, tuple[int, str]] = field(default_factory=dict)
     """For each id, the number and text of the first line that names it."""
+    in_ranges: set[str] = field(default_factory=set)
+    """The ids that it cites as part of a range."""
+    bands: list[Definition] = field(default_factory=list)
+    """Titles that it gives to a whole range. The id of each is written as `C18-C37`."""
 
 
 def read_claims(document: Document, claims: Claims, namespace: str = "") -> Reading:
     return document.once((claims, namespace), lambda: _Reader(document, claims, namespace).read())
-
-
-@functools.cache
-def id_pattern(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![0-9A-Za-z_#])(?:{pattern})(?![0-9A-Za-z_]|\.\d)")
 
 
 class _Reader:
@@ -96,8 +108,14 @@ class _Reader:
         self.noun = re.compile(rf"\b{re.escape(claims.noun)}s?\b:?\s*", re.IGNORECASE)
         self.reading = Reading()
         self.lines: list[str] = []
+        self.not_ours: set[str] = set()
+        """Ids that number the steps of a plan here, or that link to another site."""
 
     def read(self) -> Reading:
+        if _TEMPLATE.search(self.document.name):
+            return self.reading
+        if self.document.is_markdown:
+            self._file()
         hits = list(self.document.lines_with(self.id))
         if not hits:
             return self.reading
@@ -105,19 +123,65 @@ class _Reader:
         if not self.document.is_markdown:
             self._data(hits)
             return self.reading
-        tasks: set[str] = set()
         for number, line in hits:
             for phrase in self.claims.ignore:
                 line = line.replace(phrase, " " * len(phrase))
             for name, title, detail in self._bindings(number, line[:_WINDOW]):
                 if self._is_task(name, title, line):
-                    tasks.add(self._full(name))
+                    self.not_ours.add(self._full(name))
                 elif not _ABOUT_NUMBERING.search(line):
                     self._define(name, title, detail, number, line)
+            self._band(number, line[:_WINDOW])
             self._cite(number, line)
-        for name in tasks - {definition.id for definition in self.reading.definitions}:
+        for name in self.not_ours - {definition.id for definition in self.reading.definitions}:
             self.reading.citations.pop(name, None)
         return self.reading
+
+    def _file(self) -> None:
+        """The title is the first heading, unless that is one that every such file has."""
+        if not (
+            file := numbered(f"{self.document.target}/{self.document.path}", self.claims.pattern)
+        ):
+            return
+        line, _, heading, _ = next(iter(self.document.layout.headings), (1, 0, "", ()))
+        title, slug = _NUMBER.sub("", unmarked(heading)), re.sub(r"[-_]+", " ", file.slug)
+        if slug and not wording(slug).words & wording(title).words:
+            title = slug
+        evidence = excerpt(self.document.text.split("\n")[line - 1])
+        self.reading.definitions.append(
+            Definition(
+                self._full(file.id), title[:300], "", self.document, line, evidence, "", file
+            )
+        )
+
+    def _band(self, number: int, line: str) -> None:
+        """A row, heading or item that starts with a range, and then says what the range holds."""
+        if not self.id.match(line.lstrip("|#>*-+` ")):
+            return
+        first, *others = [unmarked(cell) for cell in cells(line.lstrip("#>-+ ").removeprefix("* "))]
+        start = self.id.match(first)
+        if not start or not (ids := self._range(first, start)):
+            return
+        rest = re.sub(r"^\S*\d", "", RANGE.sub("", first[start.end() :], 1), count=1)
+        if others and not rest.strip():
+            column = self._claim_column(number)
+            title = others[column - 1] if 0 < column <= len(others) else ""
+        else:
+            title = self._after_id(rest, loose=True) or ""
+        if re.search(r"[^\W\d]", self.id.sub("", title)):
+            name = f"{ids[0]}-{ids[-1]}"
+            self.reading.bands.append(
+                Definition(name, title.strip()[:300], "", self.document, number, excerpt(line))
+            )
+
+    def _range(self, line: str, start: re.Match[str]) -> list[str]:
+        """The ids of a range that starts with this one, such as `C18-C37` or `C18-37`."""
+        if not (joint := RANGE.match(line, start.end())):
+            return []
+        end = self.id.match(line, joint.end())
+        if not end and joint[0] in "-–":
+            end = _BARE_END.match(line, joint.end())
+        return [*map(self._full, band(spelled(start[0]), spelled(end[0])))] if end else []
 
     def _bindings(self, number: int, line: str) -> Iterator[tuple[str, str, str]]:
         """The id, title and detail of what a line seems to define."""
@@ -180,6 +244,8 @@ class _Reader:
             label = unmarked(bold[1])[found.end() :] if bold else ""
             if bold and len(self.noun.sub("", label).strip(" :.—–-")) > 1 and "(" not in label[:2]:
                 title, detail = self._after_id(label, loose=True), unmarked(bold[2])
+                if detail.endswith("?") and not _SEPARATOR.match(label):
+                    return  # "**C8 Calibration:** How do we measure it?" asks about the claim
             else:
                 title, detail = self._after_id(after, loose=is_listed or bool(bold)), ""
             if title is not None:
@@ -188,7 +254,7 @@ class _Reader:
 
     def _after_id(self, rest: str, loose: bool) -> str | None:
         """The claim after an id. If `loose`, a capital letter will do for a separator."""
-        if (joined := _RANGE.match(rest)) and re.match(r"\d|[A-Z-]+\d", rest[joined.end() :]):
+        if (joined := RANGE.match(rest)) and re.match(r"\d|[A-Z-]+\d", rest[joined.end() :]):
             return None
         if (noun := self.noun.match(rest.lstrip())) and noun[0].rstrip().endswith(":"):
             return rest.lstrip()[noun.end() :]
@@ -246,32 +312,21 @@ class _Reader:
         self.reading.citations.setdefault(name, (number, evidence))
 
     def _cite(self, number: int, line: str) -> None:
-        last = None
         for found in self.id.finditer(line):
             before = line[max(0, found.start() - 45) : found.start()]
             if _OTHER_THING.match(line, found.end()) or _NOT_A_CITATION.search(before):
                 continue
-            names = [found[0]]
-            if last and _RANGE.fullmatch(line, last.end(), found.start()):
-                names += _between(last[0], found[0])
-            for name in map(self._full, names):
+            if _LINKS_AWAY.match(line, found.end()):
+                self.not_ours.add(self._full(found[0]))
+            if _INSIDE_A_NAME.search(before):
+                continue
+            names = self._range(line, found)
+            self.reading.in_ranges.update(names)
+            for name in names or [self._full(found[0])]:
                 if name not in self.reading.citations:
                     self.reading.citations[name] = (number, excerpt(line, found.start()))
-            last = found
 
     def _full(self, name: str) -> str:
+        name = spelled(name)
         is_bare = self.namespace and not name.startswith(f"{self.namespace}-")
         return f"{self.namespace}-{name}" if is_bare else name
-
-
-def split_id(name: str) -> tuple[str, int]:
-    """The letters and the number, which is also the order of ids."""
-    stem = name.rstrip("0123456789")
-    return stem, int(name[len(stem) :][:18] or 0)
-
-
-def _between(first: str, last: str) -> list[str]:
-    (stem, low), (other, high) = split_id(first), split_id(last)
-    if not stem.endswith(other) or high - low > _MAX_RANGE:
-        return []
-    return [f"{stem}{n:0{len(first) - len(stem)}}" for n in range(low + 1, high)]

@@ -21,6 +21,8 @@ class Document:
 
     def __init__(self, target: str, path: str, data: bytes) -> None:
         """Raises ValueError if `data` is not text."""
+        if data.startswith(b"%PDF-"):  # some are all ASCII, but none holds its words as text
+            raise ValueError("a PDF")
         self.target, self.path, self.data = target, path, data
         self.encoding, text = _decode(data)
         plain = self.encoding == "utf-8" and b"\r" not in data

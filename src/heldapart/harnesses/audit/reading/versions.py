@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 from heldapart.harnesses.audit.reading.documents import Document, excerpt
 
@@ -21,6 +20,7 @@ _WORD = (
 )
 _WITH_FILES = re.compile(f"{_FILE}|{_WORD}")
 _WITHOUT_FILES = re.compile(f"(?!)()()|{_WORD}")  # the same groups, and several times faster
+_VERSION = re.compile(r"(?<![^\W_])[vV]?\d[\d._]*")
 _LOOKS_VERSIONED = re.compile(r"[vV](?:\d|ersion:?\** \d)|currently at \d")
 _HEAD_BEFORE = re.compile(
     r"(?:currently(?: at| on|:)?|now at|file content is|head is(?: at)?"
@@ -35,12 +35,17 @@ _HEAD_AFTER = re.compile(
     re.IGNORECASE,
 )
 _PAST = re.compile(r"\b(?:was|were|formerly|previous(?:ly)?|until|no longer|then)\b", re.IGNORECASE)
-_HISTORY = re.compile(r"history|change ?log|release notes|archive|chronicle", re.IGNORECASE)
+HISTORY = re.compile(r"history|change ?log|release notes|archive|chronicle", re.IGNORECASE)
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 _PLAIN_WORDS = """the this that it its a an is are at of and in on as to for see we our
 current currently canonical latest head version release now status note file content json
-spec list post pre since from with added"""
-_PLAIN = frozenset(_PLAIN_WORDS.split())
+spec list post pre since from with added still stands has been updated bumped specification"""
+PLAIN = frozenset(_PLAIN_WORDS.split())
+"""Words that name nothing, and so may stand between a name and its version."""
+_OWN_VERSION = re.compile(
+    r"""(?im)^[\s>*_|#-]{0,8}(?:document )?version[*_]*\s*[:|]?[*_\s"']*(v?\d+(?:\.\d+)+)"""
+)
+_TOP = 20  # lines
 
 
 def number(text: str) -> Number:
@@ -66,38 +71,6 @@ def words_of(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", text.lower()))
 
 
-@dataclass(frozen=True)
-class Artifact:
-    name: str
-    names: tuple[tuple[str, ...], ...]
-    """The phrases that prose may call it by, as words."""
-    versions: frozenset[Number]
-    current: Number = ()
-    home: Document | None = None
-    """The file that shows the newest version, when the documents are the only source."""
-
-    @classmethod
-    def named(
-        cls,
-        name: str,
-        aliases: Iterable[str],
-        versions: Iterable[str],
-        current: str,
-        home: Document | None = None,
-    ) -> "Artifact":
-        words = words_of(name)
-        parts = [words, words[:-1], words[-1:]] if len(words) > 1 else [words]
-        names = [p for p in (*parts, *map(words_of, aliases)) if not _PLAIN.issuperset(p)]
-        known = frozenset(filter(None, map(number, versions)))
-        return cls(name, tuple(names), known, number(current), home)
-
-    def has(self, version: Number) -> bool:
-        return any(covers(version, known) for known in self.versions)
-
-    def has_major(self, version: Number) -> bool:
-        return self.has(version[:1])
-
-
 @dataclass(frozen=True, slots=True)
 class Mention:
     version: Number
@@ -109,8 +82,11 @@ class Mention:
     heading: tuple[str, ...]
     is_head: bool
     """Whether the text calls it the current one."""
-    has_subject: bool
-    """Whether the clause names something, which may well be no artifact of this suite."""
+
+    @property
+    def has_subject(self) -> bool:
+        """Whether the clause names something, which may well be no artifact of this suite."""
+        return not PLAIN.issuperset(self.before)
 
 
 def in_name(name: str) -> tuple[str, Number] | None:
@@ -141,74 +117,31 @@ def inside(document: Document) -> tuple[int, str] | None:
     return document.once("version", parse)
 
 
-def artifacts_in(documents: Iterable[Document]) -> list[Artifact]:
-    """The lineages that the names of files and folders show."""
-    found: dict[str, dict[Number, Document]] = {}
-    for document in documents:
-        if _is_dated(document):  # a chronicle is named after the version that it tells of
-            continue
-        parts = [document.target, *document.path.split("/")]
-        for parent, part in pairwise(parts):
-            if named := in_name(part):
-                versions = found.setdefault("_".join(words_of(named[0] or parent)), {})
-                versions.setdefault(named[1], document)
-                if part == document.name and (stated := _stated(document)):
-                    versions.setdefault(stated, document)
-    return [
-        Artifact.named(name, (), map(shown, versions), shown(newest), versions[newest])
-        for name, versions in sorted(found.items())
-        for newest in [max(versions)]
-    ]
+def stated(document: Document) -> Number:
+    """The version that a JSON file, or the top of a page, gives to itself."""
+    if document.is_markdown:
+        found = _OWN_VERSION.search("\n".join(document.prose[:4000].split("\n")[:_TOP]))
+        return number(found[1]) if found else ()
+    try:
+        held = inside(document) if document.name.lower().endswith(".json") else None
+    except ValueError:
+        return ()
+    return number(held[1]) if held else ()
+
+
+def is_dated(document: Document) -> bool:
+    return bool(HISTORY.search(document.path) or _DATED.search(document.path))
 
 
 def mentions(document: Document) -> list[Mention]:
     return document.once("mentions", lambda: list(_mentions(document)))
 
 
-class Index:
-    """Finds the artifacts that a mention may be about."""
-
-    def __init__(self, artifacts: Sequence[Artifact]) -> None:
-        self._named: dict[tuple[str, ...], list[Artifact]] = {}
-        for artifact in artifacts:
-            for name in dict.fromkeys(artifact.names):
-                self._named.setdefault(name, []).append(artifact)
-        self._sizes = sorted({len(name) for name in self._named}, reverse=True)
-
-    def named(self, words: tuple[str, ...], version: Number, reach: int) -> list[Artifact]:
-        """By the longest name that ends within the last `reach` words; then by major version."""
-        for size in self._sizes:
-            for end in range(len(words), max(len(words) - reach, size - 1), -1):
-                if found := self._named.get(words[end - size : end]):
-                    akin = [artifact for artifact in found if artifact.has_major(version)]
-                    is_whole = words_of(found[0].name) == words[end - size : end]
-                    if akin or is_whole or size > 1:
-                        return akin or found
-        return []
-
-
-def _is_a_name(word: str) -> bool:
-    """A proper noun, or a file such as `atlas_v3_1`."""
-    return (word[0].isupper() and word.lower() not in _PLAIN) or bool(_IN_NAME.search(word, 1))
-
-
-def _is_dated(document: Document) -> bool:
-    return bool(_HISTORY.search(document.path) or _DATED.search(document.path))
-
-
-def _stated(document: Document) -> Number:
-    try:
-        stated = inside(document) if document.name.lower().endswith(".json") else None
-    except ValueError:
-        return ()
-    return number(stated[1]) if stated else ()
-
-
 def _mentions(document: Document) -> Iterator[Mention]:
-    is_past = _is_dated(document)
+    is_past = is_dated(document)
     for at, line in document.lines_with(_LOOKS_VERSIONED):
         above = " ".join(document.layout.heading_over(at).trail)
-        is_history = is_past or bool(_HISTORY.search(above))
+        is_history = is_past or bool(HISTORY.search(above))
         listed = line.startswith("|") and bool(re.search(r"(?i)current versions?\W*$", above))
         found = list((_WITH_FILES if ".json" in line else _WITHOUT_FILES).finditer(line))
         for n, match in enumerate(found):
@@ -223,14 +156,12 @@ def _mentions(document: Document) -> Iterator[Mention]:
             )
             is_head &= not (is_history or _PAST.search(lead[-40:]) or "file content is" in tail)
             version = number(match[2] or match[3] or match[4])
-            subject = re.findall(r"[^\W\d_][\w-]*", lead)[-6:]
             yield Mention(
                 version,
                 match[0] if match[3] else shown(version),
                 at,
                 excerpt(line, match.start()),
-                words_of(f"{lead} {match[1] or ''}"),
+                words_of(f"{_VERSION.sub('', lead)} {match[1] or ''}"),
                 words_of(above),
                 is_head,
-                bool(match[1]) or any(map(_is_a_name, subject)),
             )

@@ -1,8 +1,9 @@
 """What a reviewer is shown. Whatever does not fit is named, to the reviewer and in the record."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 from heldapart.harnesses.audit.board import Board
 from heldapart.harnesses.audit.critiques.critique import Critique
@@ -11,11 +12,12 @@ from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.harnesses.audit.reading.globs import matcher
 from heldapart.harnesses.audit.reviewing.prompts import Prompt
 from heldapart.harnesses.audit.suite import Suite
-from heldapart.kit import BadInput, Section, clip, pack
+from heldapart.kit import BadInput, Section, clip, digest, pack
 
 _PART = 6000  # characters; a long file is packed in parts of about this size
 _HEADER = re.compile(r"^=== .* ===$", re.MULTILINE)
 _NOTE_TOKENS = 60
+_READ_BEFORE = 4  # how much less a part bears on a prompt once another prompt has read it
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,11 @@ class Part:
     def header(self) -> str:
         name, last = " ".join(self.name.splitlines()), self.first + len(self.lines) - 1
         return f"=== {name}, lines {self.first}-{last} of {self.total} ==="
+
+    @cached_property
+    def mark(self) -> str:
+        """A short digest of its words, the same for a copy and wherever the lines move."""
+        return digest(" ".join(" ".join(self.lines).split()).encode())[7:17]
 
     def text(self, changed: Mapping[tuple[str, int], str] | None = None) -> str:
         numbered = enumerate(self.lines, self.first)
@@ -53,7 +60,21 @@ class Pack:
         return "\n\n".join(filter(None, [self.context, f"## Documents\n{documents}", self.note]))
 
 
-def assemble(suite: Suite, prompt: Prompt, board: Board, known: Sequence[Critique]) -> Pack:
+@dataclass(frozen=True)
+class Past:
+    """What earlier cycles showed to reviewers, by the marks of parts."""
+
+    last_read: Mapping[str, int] = field(default_factory=dict)
+    """For each that was read with this prompt, the number of the last review that read it."""
+    read: Container[str] = ()
+    """Those that were read with any prompt."""
+    existed: Collection[str] = ()
+    """Those that the suite held at the last review. Any other has changed since."""
+
+
+def assemble(
+    suite: Suite, prompt: Prompt, board: Board, known: Sequence[Critique], past: Past | None = None
+) -> Pack:
     manifest = suite.manifest
     targets = [
         f"- {t.id}: {t.role or t.kind}{', not reached' if t.id in suite.unreached else ''}"
@@ -64,11 +85,9 @@ def assemble(suite: Suite, prompt: Prompt, board: Board, known: Sequence[Critiqu
         for name, text in suite.registers.files.items()
         for line in f"# {name}\n{text}".split("\n")
     ]
-    findings = [
-        f"- {f.check} {where(f.target, f.path, f.line)}: {f.message}" for f in board.findings
-    ]
+    findings = [f"- {f.check} {where(f.target, f.path, f.line)}: {f.message}" for f in board.causes]
     critiques = [f"- {c.id} ({c.status}): {clip(c.claim, 200)}" for c in known]
-    parts = [part for document in _by_priority(suite, prompt) for part in _parts(document)]
+    parts = _by_priority(suite, prompt, past or Past())
     if not parts:
         raise BadInput(f"No file of the suite is for {prompt.name}.", "See `review.files`.")
     context = [
@@ -91,26 +110,52 @@ def assemble(suite: Suite, prompt: Prompt, board: Board, known: Sequence[Critiqu
     return Pack(packed.text(context), kept, packed.left_out, files, note)
 
 
-def _by_priority(suite: Suite, prompt: Prompt) -> list[Document]:
-    """In the manifest's order of globs, then by weight and by how much they are on the subject."""
-    own = suite.manifest.review.files.get(prompt.name, ())
-    is_wanted = matcher(own or prompt.header.files)
-    weights = {target.id: target.canon_weight for target in suite.manifest.targets}
+def wanted(suite: Suite, prompt: Prompt) -> list[Document]:
+    is_wanted = matcher(suite.manifest.review.files.get(prompt.name, ()) or prompt.header.files)
+    return [d for d in suite.documents if is_wanted(d.path) and d.data.strip()]
 
-    def order(document: Document) -> tuple[int, float]:
+
+def distinct_parts(documents: Iterable[Document]) -> list[Part]:
+    """Of the parts that have the same words, only the first."""
+    parts: dict[str, Part] = {}
+    for document in documents:
+        for part in document.once("parts", partial(_parts, document)):
+            parts.setdefault(part.mark, part)
+    return list(parts.values())
+
+
+def _by_priority(suite: Suite, prompt: Prompt, past: Past) -> list[Part]:
+    """What changed, then what this prompt has not read, then what it read longest ago.
+
+    Among equals: the manifest's order of globs, then how much a file is on the prompt's subject.
+    """
+    own = suite.manifest.review.files.get(prompt.name, ())
+    weights = {target.id: target.canon_weight for target in suite.manifest.targets}
+    rank: dict[str, tuple[int, float]] = {}
+    for document in (documents := wanted(suite, prompt)):
         glob = next((n for n, one in enumerate(own) if matcher((one,))(document.path)), 0)
         text = document.data.lower()
         hits = sum(text.count(word.lower().encode()) for word in prompt.header.prefer)
-        return glob, -weights[document.target] * (hits + 1) / (len(text) + _PART)
+        bearing = weights[document.target] * (hits + 1) / (len(text) + _PART)
+        rank[f"{document.target}/{document.path}"] = glob, -bearing
 
-    return sorted((d for d in suite.documents if is_wanted(d.path) and d.data.strip()), key=order)
+    def order(part: Part) -> tuple[bool, int, int, float]:
+        (glob, bearing), has_changed = rank[part.name], part.mark not in past.existed
+        bearing /= _READ_BEFORE if part.mark in past.read else 1
+        return not has_changed, past.last_read.get(part.mark, 0), glob, bearing
+
+    documents.sort(key=lambda document: rank[f"{document.target}/{document.path}"])
+    return sorted(distinct_parts(documents), key=order)
 
 
-def _parts(document: Document) -> Iterator[Part]:
+def _parts(document: Document) -> list[Part]:
     lines = document.text.removesuffix("\n").split("\n")
-    first, size = 0, 0
+    parts, first, size = [], 0, 0
     for n, line in enumerate(lines, 1):
         size += len(line) + 5
         if size >= _PART or n == len(lines):
-            yield Part(f"{document.target}/{document.path}", first + 1, lines[first:n], len(lines))
+            parts.append(
+                Part(f"{document.target}/{document.path}", first + 1, lines[first:n], len(lines))
+            )
             first, size = n, 0
+    return parts

@@ -1,13 +1,16 @@
 """reviews/cycle-NNNN/: each raw reply, and meta.yaml, which says what came of it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from heldapart.harnesses.audit.folder import Folder, as_yaml, write_text
+from heldapart.harnesses.audit.folder import Folder, as_yaml, read_json, write_json, write_text
 from heldapart.harnesses.audit.manifest import FORMAT, Block, Format, Words, listed
 from heldapart.kit import MB, YamlFile
+
+_SUITE = "parts.json"
 
 
 class Outcome(Block):
@@ -38,6 +41,12 @@ class Entry(Block):
     outcomes: Annotated[tuple[Outcome, ...], BeforeValidator(listed)] = ()
     invalid: Words = ()
     planted: Planted | None = None
+    shown: str = ""
+    """The marks of the parts that the reviewer was shown, with spaces between."""
+
+    @property
+    def counts_as_read(self) -> bool:
+        return self.read and not (self.planted or (self.invalid and not self.outcomes))
 
 
 class Meta(Block):
@@ -58,6 +67,19 @@ def every_entry(folder: Folder) -> list[tuple[Path, Entry]]:
     """Oldest first."""
     places = sorted((folder.path / "reviews").glob("cycle-*"))
     return [(place, entry) for place in places for entry in entries(place)]
+
+
+def suite_at(place: Path) -> set[str]:
+    """The marks of all the parts that the suite had when a cycle last reviewed it."""
+    return (
+        set(read_json(place / _SUITE).get("parts", "").split())
+        if (place / _SUITE).exists()
+        else set()
+    )
+
+
+def save_suite(place: Path, marks: Iterable[str]) -> None:
+    write_json(place / _SUITE, {"format": FORMAT, "parts": " ".join(sorted(marks))})
 
 
 def save(place: Path, entry: Entry) -> Entry:

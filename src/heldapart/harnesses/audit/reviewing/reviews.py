@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.folder import Folder, slug, today, write_text
 from heldapart.harnesses.audit.health import current_cycle
 from heldapart.harnesses.audit.reviewing import records
-from heldapart.harnesses.audit.reviewing.packs import Pack, assemble
+from heldapart.harnesses.audit.reviewing.packs import Pack, Past, assemble, distinct_parts, wanted
 from heldapart.harnesses.audit.reviewing.planting import plant
 from heldapart.harnesses.audit.reviewing.prompts import Prompt
 from heldapart.harnesses.audit.reviewing.records import Entry, Outcome, Planted
@@ -46,7 +47,20 @@ class Reviews:
                     )
         with self.folder.locked():
             take_in(self.folder, self.suite)
+            records.save_suite(
+                self.place, (part.mark for part in distinct_parts(self.suite.documents))
+            )
         return [entry for entry in records.entries(self.place) if entry.reply in replies]
+
+    def share_read(self, prompts: Sequence[Prompt]) -> float:
+        """How much of these prompts' files, as they are now, some review has read."""
+        entries = [entry for _, entry in records.every_entry(self.folder) if entry.counts_as_read]
+        read = {mark for entry in entries for mark in entry.shown.split()}
+        parts = distinct_parts(d for prompt in prompts for d in wanted(self.suite, prompt))
+        sizes = {part.mark: sum(map(len, part.lines)) for part in parts}
+        return round(
+            sum(sizes[mark] for mark in read & sizes.keys()) / (sum(sizes.values()) or 1), 4
+        )
 
     def measure(self, models: Sequence[str], prompts: Sequence[Prompt], count: int) -> list[Entry]:
         """Recall on planted defects. Every model gets the same ones, and nothing is filed."""
@@ -90,12 +104,27 @@ class Reviews:
             yield sitting
 
     def _pack(self, prompt: Prompt, known: Sequence[Critique]) -> Pack:
-        pack = assemble(self.suite, prompt, self.board, known)
+        pack = assemble(self.suite, prompt, self.board, known, self._past(prompt))
         if pack.cuts:
             named = self.folder.name_of(self.place / "meta.yaml")
             cut = "; ".join(pack.cuts)
             progress(("warn", f"{prompt.id}: left out for lack of room: {cut}. See {named}."))
         return pack
+
+    def _past(self, prompt: Prompt) -> Past:
+        """Of earlier cycles alone, so that asking again within a cycle gives the same pack."""
+        last_read: dict[str, int] = {}
+        read: set[str] = set()
+        earlier = [(at, e) for at, e in self._entries if at < self.place and e.counts_as_read]
+        for number, (_, entry) in enumerate(earlier, 1):
+            read.update(marks := entry.shown.split())
+            if entry.prompt.partition("@")[0] == prompt.name:
+                last_read |= dict.fromkeys(marks, number)
+        return Past(last_read, read, records.suite_at(earlier[-1][0]) if earlier else ())
+
+    @cached_property
+    def _entries(self) -> list[tuple[Path, Entry]]:
+        return records.every_entry(self.folder)
 
     def _entry(self, model: str, prompt: Prompt, pack: Pack, sitting: Sitting) -> Entry:
         stem, taken = f"{slug(model)}_{slug(prompt.name)}", records.entries(self.place)
@@ -109,6 +138,7 @@ class Reviews:
             reply=f"{stem}.md" if number == 1 else f"{stem}_{number}.md",
             run=sitting.id,
             left_out=(*pack.cuts, *pack.missing),
+            shown=" ".join(part.mark for part in pack.parts),
         )
 
     def _hold(self, sitting: Sitting, entry: Entry, prompt: Prompt, pack: Pack) -> Entry:

@@ -65,8 +65,5 @@ def listing(root: Path) -> list[str] | None:
     """The files that git tracks or would track under `root`; None where git has no say."""
     if not any((folder / ".git").exists() for folder in (root, *root.resolve().parents)):
         return None
-    try:
-        names = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    except Unreachable:
-        return None
+    names = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     return sorted({os.fsdecode(name).rstrip("/") for name in names.split(b"\0") if name}) or None

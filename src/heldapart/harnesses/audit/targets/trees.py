@@ -2,13 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from heldapart.harnesses.audit.findings import NotChecked
 from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.harnesses.audit.reading.globs import matcher
 from heldapart.harnesses.audit.targets.git import listing
+from heldapart.harnesses.audit.targets.web import Unreachable
 from heldapart.kit import MB
 
 MAX_FILE = 16 * MB
@@ -23,7 +24,7 @@ def read_tree(target: str, root: Path, exclude: tuple[str, ...]) -> Iterator[Doc
     if not root.is_dir():
         yield from _read(target, root.resolve(), root.name)
         return
-    waiting = [("", name) for name in reversed(listing(root) or sorted(os.listdir(root)))]
+    waiting = [("", name) for name in reversed((yield from _names(target, root, "")))]
     while waiting:
         parent, name = waiting.pop()
         path = root / (inside := f"{parent}{name}")
@@ -37,8 +38,11 @@ def read_tree(target: str, root: Path, exclude: tuple[str, ...]) -> Iterator[Doc
             yield NotChecked(target, shown, "A folder of installed or built files.")
         else:
             try:
-                names = (path / ".git").exists() and listing(path)
-                waiting += [(f"{inside}/", n) for n in reversed(names or sorted(os.listdir(path)))]
+                if (path / ".git").exists():
+                    names = yield from _names(target, path, f"{shown}/")
+                else:
+                    names = sorted(os.listdir(path))
+                waiting += [(f"{inside}/", name) for name in reversed(names)]
             except OSError as error:
                 yield NotChecked(target, shown, f"The folder cannot be read: {error.strerror}.")
 
@@ -47,7 +51,18 @@ def document(target: str, path: str, data: bytes) -> Document | NotChecked:
     try:
         return Document(target, path, data)
     except ValueError:
-        return NotChecked(target, path, "A binary file.")
+        return NotChecked(
+            target, path, "A PDF is not text." if data[:5] == b"%PDF-" else "A binary file."
+        )
+
+
+def _names(target: str, folder: Path, shown: str) -> Generator[NotChecked, None, list[str]]:
+    try:
+        return listing(folder) or sorted(os.listdir(folder))
+    except Unreachable as error:
+        reason = f"{error.message} So files that git ignores were read too."
+        yield NotChecked(target, f"{shown}.git", reason)
+        return sorted(os.listdir(folder))
 
 
 def _read(target: str, path: Path, shown: str) -> Iterator[Document | NotChecked]:

@@ -10,17 +10,23 @@ prohibitions:
   forbid:
     batch-mutation:
       phrases: [rm -rf, rm -fr, xargs rm, xargs sed -i, -exec rm, -exec sed -i, chmod -r 777, drop table, drop database]
+      only_instructions: true
+      unless: ["*tmp*", "*temp*", "*cache*", "*node_modules*", "*.venv*", /var/lib/apt/*, scratch, "*workspace*"]
       advice: Change only files that are named, one at a time.
     vcs-side-effect:
       phrases: [git push --force, git push -f, git reset --hard, git clean -*f*, git checkout -- ., --no-verify]
+      only_instructions: true
       advice: Leave history and uncommitted work to the user.
     silent-fallback:
       phrases: ["|| true", "except: pass", silently ignore, silently skip, silently continue, silently fall,
                 fail silently, continue silently, skip silently, ignore errors, ignore any error*, ignore the error*,
                 忽略错误, 静默忽略, 静默跳过]
+      only_instructions: true
+      unless: [--version, command -v, which, grep, pkill, kill]
       advice: Stop, and report the failure.
     unchecked-download:
       phrases: ["| sh", "| bash", "| sudo sh", "| sudo bash"]
+      only_instructions: true
       advice: Do not pipe into a shell what nobody has read.
 
 dsl:
@@ -32,7 +38,8 @@ embodiment:
   least: 2
   require:
     steps:
-      phrases: ["^1.", "^1)", "step 1", "phase 1", "first,", 第一步, 步骤]
+      phrases: ["^1.", "^1)", "step 1", "phase 1", "first,", "^steps", "^workflow", "^process", "^instructions",
+                第一步, 步骤]
       advice: Number the steps.
     conditions:
       phrases: [if, when, unless, 如果, 当]
@@ -41,10 +48,11 @@ embodiment:
       phrases: [output*, report, return, respond, produce, 输出, 报告]
       advice: Say what it hands back.
     bounds:
-      phrases: [at most, at least, no more than, until, stop, threshold*, limit*, 最多, 至少, 停止]
+      phrases: [at most, at least, no more than, until, stop, threshold*, limit*, "^requirements", "^rules",
+                "^constraints", 最多, 至少, 停止]
       advice: Say when it stops.
     examples:
-      phrases: ["^```*", example*, e.g., 例如, 示例]
+      phrases: ["^```*", example*, e.g., usage, 例如, 示例]
       advice: Show an example.
 
 portability:
@@ -52,9 +60,14 @@ portability:
   forbid:
     machine-path:
       phrases: [/home/*, /Users/*, /root/*, /Volumes/*, /mnt/*, 'C:\*', 'D:\*', 'C:/*', 'D:/*']
+      unless: [e.g., example*, /home/user/*, /home/node/*, /home/vscode/*, /home/runner/*, /home/linuxbrew/*,
+               /users/me/*, /users/you*, /users/name/*, /users/username/*, "*/...*", "/home/<*", "/users/<*",
+               "/home/$*", "/users/$*", "/users/{*", "/users/:*", 'c:\windows*', 'c:\program*', 'c:\path*']
       advice: Use a relative path, or ask for it.
     model-name:
       phrases: [gpt-3*, gpt-4*, gpt-5*, claude-3*, claude-opus*, claude-sonnet*, claude-haiku*, gemini-1*, gemini-2*, gemini-3*]
+      only_instructions: true
+      unless_about: [api, apis, sdk, llm, llms, model, models]
       advice: The runtime chooses the model.
 
 capability:
@@ -62,19 +75,21 @@ capability:
   checks: [tools-declared]
   require:
     probe:
-      when: ["^```sh", "^```bash", "^```shell", "^```console", "^```zsh"]
+      when_it_needs_tools: true
       phrases: [--version, command -v, requires, requirements, prerequisite*, not installed, unavailable,
-                not available, is missing, "^compatibility:", "^allowed-tools:", "^tools:", 前提, 依赖, 需要安装]
+                not available, is missing, dependencies, install, installed, installation, setup,
+                "^compatibility:", "^allowed-tools:", "^tools:", 前提, 依赖, 需要安装]
       advice: It runs commands, so say what they need, or how to check for it.
 
 grounding:
   most: 0
-  checks: [links-resolve]
+  checks: [links-resolve, paths-resolve]
   forbid:
     unfounded:
       phrases: [assume it works, assume that it works, assume success, assume the tests pass, just guess,
                 make something up, make one up, no need to verify, no need to check,
                 skip verification, 假设成功, 无需验证, 跳过验证]
+      only_instructions: true
       advice: Have it look, and cite what it saw.
 
 identity:

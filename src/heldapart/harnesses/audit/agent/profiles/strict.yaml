@@ -68,7 +68,7 @@ capability:
       advice: Keep one path, and fail fast.
 
 grounding:
-  checks: [links-resolve, checks-cite-evidence]
+  checks: [links-resolve, paths-resolve, checks-cite-evidence]
   require:
     evidence-gated:
       phrases: ["(evidence:*"]

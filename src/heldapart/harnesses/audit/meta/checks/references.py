@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from heldapart.harnesses.audit.findings import Finding, check
-from heldapart.harnesses.audit.meta.domain import KINDS, Declared, Domain, faults
+from heldapart.harnesses.audit.meta.domain import KINDS, Declared, Domain, faults, lines_of
 from heldapart.harnesses.audit.meta.markdown import WIDE_MARKS, WORD_START, is_web, outline
 from heldapart.harnesses.audit.meta.reports import REALITY, RULE
 from heldapart.harnesses.audit.reading.documents import Document
@@ -16,11 +16,22 @@ from heldapart.harnesses.audit.reading.globs import PROSE, matcher
 _ROOTS = "home|Users|root|mnt|media|opt|srv|var|etc|usr|tmp|private|Volumes"
 _START = rf"(?:/(?:{_ROOTS})/|~/|[A-Za-z]:[\\/](?!/))"
 _ABSOLUTE = re.compile(rf"{WORD_START}(?<![/.:~}}>)-]){_START}[^\s`'\"()\[\],;|{WIDE_MARKS}]+")
-_RELATIVE = re.compile(r"(?:[\w.-]+/)+(?:[\w.-]+\.[A-Za-z]\w{0,5})?")
+_RELATIVE = re.compile(r"(?:[\w.-]+/)+(?:[\w.-]+\.[a-z]\w{0,5})?")
 _PATTERN = re.compile(
     r"[*{}<>$%]|(?:home|Users)[\\/](?i:user_?name|you|your[-_]?(?:user)?name)\b|^/tmp/[^/]*/?$"
 )
 """What stands for a path and is none: a glob, a placeholder, a scratch file."""
+_PLACEHOLDER = re.compile(
+    r"(?<![A-Za-z])(?:N{3,}|nnnn|[xX]{3,}|YYYY|yyyy|foo|bar|baz)(?![A-Za-z])|\.\.\.|…"
+    r"|path/to/|(?:^|/)(?:my|your|some)[-_]"
+)
+_HISTORY = re.compile(r"change ?log|^(?:changes|history|news)\b|release.?notes|\w+ history$", re.I)
+_AN_EXAMPLE = re.compile(
+    r"\b(?:e\.g\.|for (?:example|instance)|such as|examples?\b(?![./]\w)"
+    r"|creat(?:e|es|ing)\b|generates?\b|(?:renamed|removed|deleted|formerly|previously)\b)"
+    r"(?!.*[.;] )",
+    re.IGNORECASE,
+)
 
 
 @check("I2", "major", "References resolve: paths, links and anchors.", PROSE)
@@ -29,6 +40,24 @@ def references_resolve(domain: Domain) -> Iterator[Finding]:
 
 
 def references(domain: Domain) -> Iterator[Declared]:
+    return (one for one in _named(domain) if not (one.problem and is_not_meant(one)))
+
+
+def is_not_meant(one: Declared) -> bool:
+    """Whether a path is history, an example or a placeholder, so that it need not exist."""
+    document = one.document
+    headings = document.layout.heading_over(one.line).trail
+    if _PLACEHOLDER.search(one.text) or any(map(_HISTORY.search, (document.name, *headings))):
+        return True
+    before = lines_of(document)[one.line - 1].partition(one.text)[0][-200:]
+    if (one.line, one.text) in document.once("links", lambda: set(outline(document).links)):
+        # A reader will click it, example or not.
+        return "template" in document.name.lower()
+    is_example = any(re.match(r"\W*examples?\b", text, re.IGNORECASE) for text in headings)
+    return is_example or "template" in document.name.lower() or bool(_AN_EXAMPLE.search(before))
+
+
+def _named(domain: Domain) -> Iterator[Declared]:
     for document in domain.matching(PROSE):
         for line, address in outline(document).links:
             if address.startswith("file:///") or re.match(_START, address):

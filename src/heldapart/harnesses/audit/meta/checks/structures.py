@@ -9,8 +9,15 @@ from dataclasses import replace
 
 from heldapart.harnesses.audit.findings import Finding, check
 from heldapart.harnesses.audit.meta.checks.contracts import DECLARING, name_of, offers, strings
-from heldapart.harnesses.audit.meta.checks.references import target_of
-from heldapart.harnesses.audit.meta.domain import REGISTERS, Domain, data_of, fault, line_of
+from heldapart.harnesses.audit.meta.checks.references import is_not_meant, target_of
+from heldapart.harnesses.audit.meta.domain import (
+    REGISTERS,
+    Declared,
+    Domain,
+    data_of,
+    fault,
+    line_of,
+)
 from heldapart.harnesses.audit.meta.markdown import fields_of, is_web, key_of, outline
 from heldapart.harnesses.audit.meta.reports import REALITY, RULE
 from heldapart.harnesses.audit.reading.documents import Document
@@ -73,7 +80,7 @@ def dead_declarations(domain: Domain) -> Iterator[Finding]:
 def stale_registers(domain: Domain) -> Iterator[Finding]:
     advice = f"{RULE} bring the register up to date."
     for register in domain.matching(REGISTERS):
-        entries = _entries(register)
+        entries = _entries(domain, register)
         for path, (line, versions) in entries.items():
             if not os.path.exists(domain.root / path):
                 yield fault(register, line, path, f"It lists {path}, which is gone.", advice)
@@ -89,12 +96,24 @@ def _twice(document: Document, line: int, other: Document, message: str) -> Find
     return replace(found, related=(other.place(1),))
 
 
-def _entries(register: Document) -> dict[str, tuple[int, list[str]]]:
+def _entries(domain: Domain, register: Document) -> dict[str, tuple[int, list[str]]]:
     """Each listed path, with its line and the versions stated beside it."""
     if register.is_markdown:
         rows = {p.line: p.text for p in outline(register).passages if p.kind in ("row", "item")}
         spans = [(n, s) for n, s in outline(register).spans if re.fullmatch(r"[\w./-]+(\.md|/)", s)]
-        listed = [(n, to, rows[n]) for n, to in (*outline(register).links, *spans) if n in rows]
+        # A path in backticks is an entry only where it leads its row, not in a sentence. It may
+        # start from the domain's folder, where a link may not.
+        spans = [
+            (n, next((to for to in (span, f"/{span}") if _is_there(domain, register, to)), span))
+            for n, span in spans
+            if rows.get(n, "").startswith(span) or f"| {span}" in rows.get(n, "")
+        ]
+        listed = [
+            (n, to, rows[n])
+            for n, to in (*outline(register).links, *spans)
+            if n in rows
+            and (_is_there(domain, register, to) or not is_not_meant(Declared(register, n, to)))
+        ]
     else:
         groups = [g.values() if isinstance(g, dict) else g for g in data_of(register).values()]
         items = [i for g in groups if not isinstance(g, str | float | int | None) for i in g]
@@ -110,6 +129,10 @@ def _entries(register: Document) -> dict[str, tuple[int, list[str]]]:
         for line, to, beside in listed
         if not is_web(to) and not to.startswith("#")
     }
+
+
+def _is_there(domain: Domain, register: Document, address: str) -> bool:
+    return os.path.exists(domain.root / target_of(register, address))
 
 
 def _version(domain: Domain, path: str) -> str:

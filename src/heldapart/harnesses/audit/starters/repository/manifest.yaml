@@ -10,19 +10,20 @@ targets:
 
 # Ids that must each name one thing, everywhere.
 claims:
-  pattern: '(?:ADR-|REQ-|C)\d{1,4}'
+  pattern: '(?:ADR|RFC|REQ)[- ]#?\d{1,4}|C\d{1,4}'
 
+# House style is off until you fill it in.
 style:
-  banned: ["—"]             # marks and phrases that prose may not hold
-  signature: ""             # the line that chronicles end with, if there is one
+  banned: []                # marks and phrases that prose may not hold, such as ["—", simply]
+  signature: ""             # the line that chronicles end with
 
 licences:
-  repos: {implementation: Apache-2.0}
+  repos: {}                 # for each role, such as {implementation: Apache-2.0}
   files: {}
 
 # checks:
-#   AP-STY-001: off
+#   AP-VER-003: off
 #   NO-TODO: {forbid: '\bTODO\b', severity: minor, reason: Published pages are finished.}
 
 # waivers:
-#   - {check: AP-STY-001, path: CHANGELOG.md, reason: Old entries stay as they were written.}
+#   - {check: NO-TODO, path: drafts/, reason: Drafts are not published.}

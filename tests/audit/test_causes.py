@@ -1,0 +1,149 @@
+"""One finding for one cause, and ids and versions as other projects write them."""
+
+import json
+
+import pytest
+from support import cli
+
+ADRS = "claims: {pattern: '(?:ADR|RFC)[- ]#?\\d{1,4}|C\\d{1,4}'}"
+REGISTER = "audit/registry/conjectures.yaml"
+
+
+def messages(audit, check):
+    return [finding["message"] for finding in audit.findings(check)]
+
+
+def test_a_range_is_one_finding_with_its_places(audit):
+    files = {"docs/a.md": "C1: Tides bound recall\n\nC20: Salt forgets", "docs/b.md": "C18-C37."}
+    audit.has(files | {"docs/c.md": "See C18–37, and C50."})("intake")
+    assert messages(audit, "AP-REG-003") == [
+        "C18, C19, C21-C37 are not in the register.",
+        "C50 is not in the register.",
+    ]
+    assert "Also at docs/c.md:1" in audit("check").out
+
+
+@pytest.mark.parametrize(
+    "band",
+    [
+        "| Id | Claim |\n|-|-|\n| C2-C20 | The harbour family |",
+        "## C2–C20: The harbour family",
+        "- **C2 to C20:** The harbour family",
+    ],
+)
+def test_intake_enters_a_band(audit, band):
+    audit.has({"docs/a.md": band, "docs/b.md": "All of C2–C20.\n\nC5: Salt forgets"})
+    assert audit.json("intake")["entered"] == ["C5", "C2-C20"]
+    assert "title: The harbour family" in (audit.root / REGISTER).read_text()
+    assert not audit.json("check")["findings"]
+
+
+def test_a_band_can_be_retired(audit):
+    audit.has({"docs/a.md": "C5: Salt forgets", REGISTER: "retired: [C4-C6]"})
+    assert audit.places("AP-REG-002") == [("a.md", 1)]
+
+
+def test_one_wrong_figure_is_one_critique_that_needs_every_place_mended(audit, tmp_path):
+    wrong = "The fill ratio of the harbour, 38/63, is within 2% of 1/φ.\n"
+    audit.has({f"docs/{n}.md": wrong for n in range(23)})
+    (finding,) = audit.findings("AP-STY-003")
+    assert (finding["count"], len(finding["related"])) == (23, 22)
+    (baseline := tmp_path / "earlier.json").write_text(json.dumps(audit.json("check")))
+    assert audit("check", "--baseline", baseline).code == 0
+    assert len(audit.json("intake", "--check", "AP-STY-003")["critiques"]) == 1
+    audit("triage", "--accept", "1")
+    audit.has({f"docs/{n}.md": wrong.replace("2%", "3%") for n in range(21)})
+    assert audit.findings("AP-STY-003")[0]["fingerprint"] == finding["fingerprint"]
+    assert audit("verify").code == 1
+    audit.has({f"docs/{n}.md": wrong.replace("2%", "3%") for n in (21, 22)})
+    assert audit("verify").code == 0
+
+
+def test_file_names_define_ids(audit):
+    files = {
+        "docs/adr/0001-use-postgres.md": "# 1. Use Postgres\n",
+        "docs/adr/0001-use-postgres.fr.md": "# Utiliser Postgres\n",
+        "docs/adr/0002-use-a-queue.md": "# Use a queue\n\nSee ADR 1, ADR #001 and ADR-0009.\n",
+        "docs/adr/0002-use-redis.md": "# Use Redis\n\nAs RFC 2119 says, in a C3 instance.\n",
+        "docs/adr/adr-template.md": "Superseded by ADR-0123.\n",
+        "docs/adr/2026-01-05-notes.md": "[ADR-0044] is elsewhere.\n\n[ADR-0044]: https://a.example\n",
+        "docs/billing/adr-0001-round-half-up.md": "# Round half up\n",
+    }
+    answer = audit.has(files, ADRS).json("intake")
+    assert (answer["disputed"], answer["undefined"]) == (["ADR-0002"], ["ADR-0009"])
+    assert audit.every_place("AP-REG-001") == [
+        ("adr/0002-use-a-queue.md", 1),
+        ("adr/0002-use-redis.md", 1),
+    ]
+    assert messages(audit, "AP-REG-003") == ["ADR-0009 is not in the register."]
+
+
+def test_a_lineage_is_read_from_its_own_page_and_nothing_else_is_blamed(audit):
+    files = {
+        "docs/tide-model.md": "# Tide Model\n\n**Version:** V5.4\n\n## History\n\n"
+        "| Version | Change |\n|-|-|\n| V5.3 | first |\n| V5.4 | second |\n",
+        "docs/notes.md": "The Tide Model V5.4 is ours. Tide Model V5.3 came first.\n\n"
+        "| `harbour-docs/whitepaper` (current V5.2) | fine |\n\nThe Business Model v5.9.\n",
+        "docs/harbour-skills-v5/a.md": "# Skill\n",
+        "docs/MILESTONE_V5_3.md": "# Done\n",
+        "docs/wire_v1_2.go": "package wire\n",
+    }
+    assert audit.has(files).json("intake")["artifacts"] == ["tide_model"]
+    assert not audit.json("check")["findings"]
+    audit.has({"docs/b.md": "The Tide Model is currently at V5.3.\n\nTide Model V5.9 adds wind.\n"})
+    assert audit.places("AP-VER-002") == [("b.md", 1)]
+    assert audit.places("AP-VER-003") == [("b.md", 3)]
+
+
+def test_intake_writes_no_empty_register(audit):
+    audit.has({"docs/a.md": "Nothing to enter."})("intake")
+    assert not (audit.folder / "registry").exists()
+
+
+def test_namesakes_that_differ_need_no_declaration(audit):
+    files = {"a/fares_v1_0.json": '{"fare": 12}', "b/data/fares_v1_0.json": '{"fare": 15}'}
+    files |= {f"{t}/package.json": f'{{"name": "{t}", "version": "1.0.0"}}' for t in "ab"}
+    files |= {f"{t}/guide.md": f"# Guide\n\nVersion: 2.1\n\nPier {t}.\n" for t in "ab"}
+    audit.has(files, "targets: [{id: a, path: ../a}, {id: b, path: ../b}]")
+    assert audit.places("AP-MIR-001") == [("fares_v1_0.json", 1), ("guide.md", 5)]
+
+
+@pytest.mark.parametrize(
+    ("stated", "is_flagged"),
+    [
+        ("## License\n\nMIT", True),
+        ("Released under the GPL.", True),
+        ("## Licence\n\nDocs are CC BY 4.0, and code is Apache-2.0.", False),
+        ("It wraps a library from MIT.", False),
+    ],
+)
+def test_a_readme_against_the_licence_file(audit, stated, is_flagged):
+    files = {
+        "docs/README.md": f"# Ferry\n\n{stated}\n",
+        "docs/LICENSE": "Apache License\nVersion 2",
+    }
+    assert bool(audit.has(files).findings("AP-LIC-001")) == is_flagged
+
+
+def test_a_pdf_is_not_text(audit):
+    answer = audit.has({"docs/a.md": "x", "docs/b.pdf": "%PDF-1.4\n1 0 obj\n"}).json("check")
+    assert answer["files"] == 1
+    assert "A PDF is not text." in [gap["reason"] for gap in answer["not_checked"]]
+
+
+def test_init_then_cycle_has_no_house_style_and_files_the_blockers(audit):
+    files = {"docs/0001-a-queue.md": "# A queue — now", "docs/0001-redis.md": "# Redis"}
+    audit.has(files | {"docs/chronicle.md": "Unsigned."})
+    folder = ("-C", audit.root / "docs")
+    cli("audit", "init", *folder)
+    ran = cli("audit", "cycle", *folder)
+    assert (ran.code, "Next: heldapart audit triage" in ran.out) == (1, True)
+    assert "Findings: 1 blocker." in ran.out
+    cli("audit", "cycle", *folder)
+    (waiting,) = cli("audit", "triage", "--json", *folder).json["open"]
+    assert waiting["claim"] == "ADR-0001 is bound to different claims"
+
+
+def test_a_failed_git_listing_is_reported(audit):
+    answer = audit.has({"docs/a.md": "x", "docs/.git": "gitdir: nowhere"}).json("check")
+    assert any("git ls-files" in gap["reason"] for gap in answer["not_checked"])
