@@ -15,7 +15,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Generator, Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO, TypeVar
@@ -127,7 +127,7 @@ def step(what: str, total: int | None = None) -> Iterator[Step]:
         _reporter.end(begun)
 
 
-def stepping(what: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+def stepping(what: str, items: Iterable[T], total: int | None = None) -> Generator[T, None, None]:
     """`items`, as a step that advances with each."""
     with step(what, len(items) if isinstance(items, Sized) else total) as begun:
         for item in items:

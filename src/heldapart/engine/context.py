@@ -30,7 +30,7 @@ from heldapart.engine.state import RUN, RunState
 from heldapart.gap import exposure
 from heldapart.gap.accounts import Account, merge
 from heldapart.gap.feedback import disclose
-from heldapart.gap.sources import Bank, Generator
+from heldapart.gap.sources import Bank
 from heldapart.ledger import locks
 from heldapart.ledger.events import Closed, Entry, Opened, SavedOptions, Stopped
 from heldapart.ledger.journal import Journal
@@ -99,7 +99,7 @@ class Context:
         calls, unsafe = self.run.calls, options.unsafe
         with contextlib.ExitStack() as stack:
             stack.callback(calls.close)
-            evaluator = Evaluator(harness, calls, self._choose_shown, unsafe=unsafe)
+            evaluator = Evaluator(harness, calls, self._choose_shown, unsafe=unsafe, keeps=not name)
             self.evaluator = stack.enter_context(evaluator)
             folder = locks.run_folder(ledger.folder, self.run.id)
             trials = ExampleTrials(evaluator, self.retired)
@@ -168,7 +168,7 @@ class Context:
         """Commit to the secret before any proposal (rule 2). Now the run is in the ledger."""
         self.key  # noqa: B018  (a key that cannot be read should stop the run before it exists)
         ledger, source = self.ledger, self.evaluator.source
-        fingerprint = source.fingerprint() if isinstance(source, Generator) else None
+        fingerprint = self.evaluator.finish_opening()
         self._stack.enter_context(locks.holding(ledger.folder, self.run.id))
         with self.journal.transaction():
             self.harness.store(ledger)

@@ -46,6 +46,7 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
         personas={name: read_text(harness.files[file]) for name, file in harness.personas.items()},
         noisy=bool(evaluator.noisy) or evaluator.rules.uses_accuracy,
         diagnosis=diagnosis,
+        seconds=evaluator.example_seconds,
         patterns=harness.patterns,
         may_change=evaluator.may_add_or_delete,
     )

@@ -130,6 +130,8 @@ class Evidence:
     """By `objective`, or the name of a constraint."""
     proof: Argument | None = None
     warnings: list[str] = field(default_factory=list)
+    is_cut_short: bool = False
+    """Whether the witnesses were so slow that the draw ended once the claim had enough."""
 
     def to_dict(self) -> dict[str, Any]:
         return {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
@@ -223,9 +225,10 @@ def _exact(evidence: Evidence, rules: Rules, level: float) -> Outcome:
             "with none failing",
         )
     like = "like the bank's" if rules.source == "bank" else "from this generator"
+    few = " (they are slow, so no more were drawn; `gap.draw` asks for more)"
     return Outcome(
         Verdict.VALIDATED,
-        f"{seen} in {n:,} held-out witnesses: "
+        f"{seen} in {n:,} held-out witnesses{few if evidence.is_cut_short else ''}: "
         f"it fails on fewer than {rounded_up(bound)} of inputs {like}.",
         {"failures": failures, "counted": n, "bound": bound},
     )

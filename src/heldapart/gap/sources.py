@@ -10,7 +10,9 @@ from typing import Any
 from heldapart.core import plain
 from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput, Blocked
+from heldapart.core.steps import stepping
 from heldapart.ledger.rows import RowIndex
+from heldapart.sandbox.inside import bulk
 
 _sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
 _FIXED = frozenset((int, float, str, bytes, bool, type(None), type(UNSTATED)))
@@ -30,7 +32,7 @@ class Generator:
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         witness = self._witness
         try:
-            return [_own(Case.of(witness(rng))) for _ in range(count)]
+            return [_own(Case.of(witness(rng))) for _ in stepping("drawing", range(count))]
         except Blocked:
             raise
         except (Exception, SystemExit) as error:
@@ -51,6 +53,8 @@ def _copy(value: Any) -> Any:
         return value
     if type(value) is list and _FIXED.issuperset(map(type, value)):
         return value[:]
+    if data := bulk.dumps(value):
+        return bulk.loads(data)
     try:
         return pickle.loads(pickle.dumps(value))  # of the harness's own data, and the quickest way
     except (pickle.PicklingError, TypeError, AttributeError):

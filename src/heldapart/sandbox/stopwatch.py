@@ -41,6 +41,8 @@ class Reading:
     """Seconds to import, and what the first calls took beyond later ones."""
     seal: seals.Seal | None = None
     is_command: bool = False
+    growth: float = 0
+    """Megabytes that the inputs and the calls needed."""
 
 
 @dataclass
@@ -53,6 +55,8 @@ class Stopwatch:
     """Then, the arguments on which each function is warmed up."""
     asked: dict[str, list[Any]] = field(default_factory=dict)
     """And the arguments with which each was called."""
+    room: int = 0
+    """Megabytes of heap that a child touches before it gets its inputs."""
     readings: list[Reading] = field(default_factory=list)
 
 
@@ -93,8 +97,10 @@ class TimedSession(Session):
             return 0, []
         seconds, lap = self._limits.seconds * len(inputs), self._meter.lap
         with as_file(inputs) as (file, is_pickle):
-            self._announce({"is_pickle": is_pickle, "hold": self._limits.total, "is_timed": True})
-            lap()
+            room = min(self._stopwatch.room, self._limits.memory // 32)
+            order = {"is_pickle": is_pickle, "hold": self._limits.total, "room": room}
+            self._announce(order | {"is_timed": True})
+            ready = lap()
             self._hand_over(file)
         self._exchange(b"", seconds)
         loading = lap()
@@ -109,7 +115,9 @@ class TimedSession(Session):
         seal = self._seal(self._text(digest), answers)
         first_calls = self._untimed.seconds - 2 * self._warmed * work.seconds / len(inputs)
         start = 0 if self._has_timed else self._start + max(0, first_calls)
-        self._stopwatch.readings.append(Reading(work, loading + sealing, packing, start, seal))
+        growth = work.memory - ready.memory + room
+        reading = Reading(work, loading + sealing, packing, start, seal, growth=growth)
+        self._stopwatch.readings.append(reading)
         self._has_timed = True
         return (work + (loading + sealing) + packing).seconds, answers
 

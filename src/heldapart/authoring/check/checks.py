@@ -28,6 +28,8 @@ from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.probe import probe
 from heldapart.sandbox.python import PythonSpec
 
+_WITNESS_SECONDS = 5
+_LEAST_WITNESSES = 10
 _MOST_WITNESSES = 5000
 
 
@@ -86,7 +88,8 @@ def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> No
     try:
         is_tested = _check_gate(evaluator, checked)
         if evaluator.source:
-            count = min(evaluator.draw, _MOST_WITNESSES)
+            affordable = int(_WITNESS_SECONDS / max(evaluator.case_pace.seconds, 1e-9))
+            count = min(evaluator.draw, _MOST_WITNESSES, max(_LEAST_WITNESSES, affordable))
             drawn = evaluator.source.draw(stream(seed := new_secret(), "draw"), count)
             cases += drawn
             _check_witnesses(evaluator, ledger, drawn, seed, is_tested, checked)
@@ -103,7 +106,7 @@ def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> No
 def _check_gate(evaluator: Evaluator, checked: Checked) -> bool:
     """False if only a model could say."""
     try:
-        tested = try_gate(evaluator)
+        tested = try_gate(evaluator, is_thorough=True)
     except contract.WouldPay as error:
         severity: Severity = "warning" if isinstance(error, contract.NotReady) else "note"
         checked.add("gate", severity, f"Not tested, since check calls no model. {error}")

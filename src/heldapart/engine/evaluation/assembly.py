@@ -9,8 +9,10 @@ from pathlib import Path
 
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, HeldapartError
+from heldapart.core.steps import step, stepping
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.kept import Keeper
 from heldapart.gap.acceptance import ACCURACY, METERED, Rules
 from heldapart.gap.casefiles import read_cases
 from heldapart.gap.seeds import stream
@@ -19,6 +21,7 @@ from heldapart.models.calls import Calls
 from heldapart.registry import gates
 from heldapart.registry.code import HarnessCode, file_of
 from heldapart.registry.plugins import unknown
+from heldapart.sandbox.memo import Remembered
 from heldapart.sandbox.policy import Policy
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.subject import Subject
@@ -43,6 +46,7 @@ class Parts:
     sandbox: Sandbox
     code: HarnessCode
     workload: list[Case]
+    keeper: Keeper | None
 
 
 def assemble(
@@ -51,8 +55,9 @@ def assemble(
     calls: Calls | None,
     choose_shown: ChooseShown,
     unsafe: bool,
+    keeps: bool = False,
 ) -> Parts:
-    """Everything made here is closed with `stack`."""
+    """Everything made here is closed with `stack`. With `keeps`, the baseline's work is kept."""
     config, gap = harness.config, harness.config.gap
     code = stack.enter_context(
         contextlib.closing(
@@ -68,7 +73,7 @@ def assemble(
     def cases(entry: str) -> Iterator[Case]:
         name = os.path.join(os.path.dirname(harness.source.name), entry)
         rows = read_cases(harness.path(entry), gap.columns, text=gate.text_cases, name=name)
-        for number, case in enumerate(rows, 1):
+        for number, case in enumerate(stepping(f"reading {name}", rows), 1):
             try:
                 gate.check_case(case)
             except BadInput as error:
@@ -92,9 +97,13 @@ def assemble(
     readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
     policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
-    if source is None and (
-        found := gate.cases(Subject(harness.baseline, sandbox, harness.context))
-    ):
+    keeper, baseline = None, Subject(harness.baseline, sandbox, harness.context)
+    if keeps and harness.trusted and gate.runs_candidate:
+        keeper = Keeper(harness, sandbox, [*readable, *gate.reads()])
+        baseline = Remembered(harness.baseline, sandbox, harness.context, _memo=keeper.memo)
+    with step("finding the gate's cases"):
+        found = None if source else gate.cases(baseline)
+    if found:
         examples += found[0]
         source = stack.enter_context(contextlib.closing(Bank(found[1], "the gate's cases")))
 
@@ -126,7 +135,7 @@ def assemble(
     rules = Rules(
         config.objective, kind, constraints, gap.max_failure, gap.ceiling, harness.rules_version
     )
-    return Parts(gate, source, examples, edges, rules, sandbox, code, workload)
+    return Parts(gate, source, examples, edges, rules, sandbox, code, workload, keeper)
 
 
 def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:

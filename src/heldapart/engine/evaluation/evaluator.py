@@ -12,12 +12,15 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault
 from heldapart.core.files import is_inside
 from heldapart.core.objective import Metrics
+from heldapart.core.steps import step
 from heldapart.engine.config.artefact import MOST_ARTEFACT
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate, checked
 from heldapart.engine.evaluation.grading import Grader
+from heldapart.engine.evaluation.kept import Kept
 from heldapart.engine.evaluation.timing import Race
 from heldapart.engine.evaluation.witnesses import Job, test_on_witnesses
 from heldapart.gap.acceptance import Evidence, broken_constraint
+from heldapart.gap.sources import Generator
 from heldapart.seats.swordsman import metrics as static
 from heldapart.seats.swordsman.regions import outside_edit
 
@@ -57,6 +60,22 @@ class Evaluator(Grader):
     def test(self, job: Job) -> Evidence:
         """Raises `Blocked` if the harness cannot do its part. A job fixes its witnesses."""
         return test_on_witnesses(self, job)
+
+    @property
+    def example_seconds(self) -> float | None:
+        """About how long the baseline takes over all the examples, where speed is at issue."""
+        seconds = self.case_pace.example * len(self.examples)
+        return float(f"{seconds:.2g}") if self.ratios and seconds >= 0.01 else None
+
+    def finish_opening(self) -> str | None:
+        """Keep the baseline's work for the next run. Returns a generator's fingerprint."""
+        kept = self.parts.keeper.kept if self.parts.keeper else Kept()
+        if isinstance(self.source, Generator) and not kept.fingerprint:
+            with step("drawing the generator's first cases"):
+                kept.fingerprint = self.source.fingerprint()
+        if self.parts.keeper:
+            self.parts.keeper.close()
+        return kept.fingerprint
 
     def time_examples(self, screened: Screened, seed: str) -> Metrics:
         """The noisy metrics on the examples alone, which the Mage may see."""
@@ -111,7 +130,8 @@ class Evaluator(Grader):
         grades = self.grade(subject, cases, allowed)
         if grades.wrong > allowed:
             raise CandidateFault(str(grades.misses[0]))
-        metrics = screened.metrics | checked(self.gate.measure(subject))
+        with step("measuring"):
+            metrics = screened.metrics | checked(self.gate.measure(subject))
         metrics |= self.score(subject, self.examples, grades)
         if missing := [m for m in self.rules.wanted if m not in metrics and m not in self.noisy]:
             raise CandidateFault(

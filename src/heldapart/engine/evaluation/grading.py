@@ -5,7 +5,7 @@ import functools
 import math
 import sys
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from statistics import fmean
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
 from heldapart.core.objective import Metrics
+from heldapart.core.steps import step, stepping
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.assembly import ChooseShown, assemble
 from heldapart.engine.evaluation.examples import (
@@ -22,13 +23,17 @@ from heldapart.engine.evaluation.examples import (
     charged_to_candidate,
     checked,
 )
+from heldapart.engine.evaluation.pacing import Enough, Pace
 from heldapart.engine.evaluation.spreading import Spreader
 from heldapart.gap.acceptance import ACCURACY, MEMORY, METERED, TIME
+from heldapart.gap.statistics import witnesses_needed
 from heldapart.models.calls import Calls
+from heldapart.sandbox.memo import Remembered
 from heldapart.sandbox.session import HOLD
 from heldapart.sandbox.subject import Subject
 
 _SEALED_LOOKS = 3
+_DRAW_SECONDS = 4
 
 
 class Grader:
@@ -41,11 +46,14 @@ class Grader:
         choose_shown: ChooseShown = lambda bank, examples: frozenset(),
         *,
         unsafe: bool = False,
+        keeps: bool = False,
     ) -> None:
         self.harness, self._gap = harness, harness.config.gap
         self._spreader = Spreader()
         with contextlib.ExitStack() as stack:
-            self.parts = parts = assemble(harness, stack, calls, choose_shown, unsafe)
+            self.parts = parts = assemble(harness, stack, calls, choose_shown, unsafe, keeps)
+            self.case_pace = parts.keeper.kept.pace if parts.keeper else Pace()
+            self._spreader.pace = self.case_pace.answering
             self.gate, self.source, self.rules = parts.gate, parts.source, parts.rules
             self.draw = self._gap.draw or (2000 if self.rules.uses_accuracy else 500)
             self.declared_looks = self._gap.looks or (_SEALED_LOOKS if self.rules.sealed else None)
@@ -96,9 +104,28 @@ class Grader:
         """
         occasion = f"{seed or 'examples'}:{screened.candidate.kappa}"
         sandbox, context = self.parts.sandbox, self.harness.context
-        return Subject(
+        subject = Subject(
             screened.candidate, sandbox, context, screened.product, occasion, bool(seed), hold
         )
+        keeper = self.parts.keeper
+        if seed or not (keeper and keeper.memo.is_open):
+            return subject
+        is_baseline = screened.candidate == self.harness.baseline
+        return Remembered(**vars(subject), _memo=keeper.memo) if is_baseline else subject
+
+    def enough(self, level: float) -> Enough | None:
+        """When a slow draw may end early. Never where the harness says how many to draw."""
+        rules = self.rules
+        if self._gap.draw or rules.ceiling or self.has_case_metrics or level <= 0:
+            return None
+        if rules.version < 2 or not self.may_cut_draws:
+            return None
+        return Enough(witnesses_needed(rules.max_failure, level), _DRAW_SECONDS)
+
+    @property
+    def may_cut_draws(self) -> bool:
+        """Whether fewer witnesses take less time, and still say something."""
+        return self.gate.capabilities.divisible and self.rules.source != "census"
 
     def answered(self, cases: Sequence[Case], seed: str | None) -> list[Case]:
         """The cases, with the baseline's answer wherever none is stated."""
@@ -108,8 +135,8 @@ class Grader:
         subject = self.subject(self.baseline, seed, HOLD)
         filled = []
         try:
-            with contextlib.closing(self.ask(subject, open_cases)) as answers:
-                for case, answer in zip(open_cases, answers, strict=True):
+            with self.asking(subject, open_cases) as answers:
+                for case, answer in answers:
                     if answer.fault:
                         raise CandidateFault(answer.fault)
                     if answer.from_outside:
@@ -137,6 +164,19 @@ class Grader:
             "is the right answer, state `raises` in the case.",
         )
 
+    @contextlib.contextmanager
+    def asking(
+        self, subject: Subject, cases: Sequence[Case]
+    ) -> Iterator[Iterator[tuple[Case, Answer]]]:
+        """Each case with its answer, as a step that shows its progress."""
+        who = "baseline" if subject.candidate == self.harness.baseline else "candidate"
+        what = f"running the {who} on {'witnesses' if subject.held else 'the examples'}"
+        with (
+            contextlib.closing(self.ask(subject, cases)) as answers,
+            contextlib.closing(stepping(what, answers, len(cases))) as counted,
+        ):
+            yield zip(cases, counted, strict=True)
+
     def ask(self, subject: Subject, cases: Sequence[Case]) -> Generator[Answer, None, None]:
         """Exactly one answer for each case."""
         if subject.held and self.gate.capabilities.divisible:
@@ -145,7 +185,7 @@ class Grader:
 
     def _ask(self, subject: Subject, cases: Sequence[Case]) -> Generator[Answer, None, None]:
         total = self.harness.config.limits.total
-        count, most = 0, len(cases)
+        count, most, first = 0, len(cases), 0.0
         due = time.monotonic() + total if self.gate.runs_candidate else math.inf
         with charged_to_candidate():
             answers = iter(self.gate.ask(subject, [case.input for case in cases]) if cases else ())
@@ -153,13 +193,23 @@ class Grader:
                 for answer in answers:
                     if (count := count + 1) > most:
                         raise CandidateFault("gave too many answers")
-                    if time.monotonic() > due:
+                    if (now := time.monotonic()) > due:
                         raise CandidateFault(f"took more than {total:g} s in all")
+                    first = first or now
+                    if count == most > 1:
+                        self._note_pace(subject, (now - first) / (count - 1))
                     yield answer if type(answer) is Answer else Answer(answer)
             finally:
                 getattr(answers, "close", lambda: None)()
         if count < most:
             raise CandidateFault("gave too few answers")
+
+    def _note_pace(self, subject: Subject, seconds: float) -> None:
+        if subject.candidate == self.harness.baseline:
+            if subject.held:
+                self.case_pace.answering = seconds
+            elif not self.case_pace.example:
+                self.case_pace.example = seconds
 
     def miss(self, case: Case, answer: Answer) -> Miss | None:
         if answer.fault:
@@ -191,13 +241,14 @@ class Grader:
         return names
 
     def _build(self, candidate: Candidate) -> dict[str, bytes]:
-        return dict(self.gate.build(self.subject(Screened(candidate))))
+        with step("building"):
+            return dict(self.gate.build(self.subject(Screened(candidate))))
 
     def grade(self, subject: Subject, cases: Sequence[Case], allowed: float = math.inf) -> Grades:
         """Ask and judge, until more than `allowed` are wrong. Answers may be huge: few are kept."""
         grades = Grades()
-        with contextlib.closing(self.ask(subject, cases)) as answers:
-            for case, answer in zip(cases, answers, strict=True):
+        with self.asking(subject, cases) as answers:
+            for case, answer in answers:
                 if self._keeps_answers:
                     grades.answers.append(answer)
                 grades.right.append(not (miss := self.miss(case, answer)))

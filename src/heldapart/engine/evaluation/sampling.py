@@ -11,18 +11,21 @@ from heldapart.core.errors import CandidateFault
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate, checked
 from heldapart.engine.evaluation.grading import Grader
 from heldapart.engine.evaluation.pairs import Measurement
-from heldapart.gap.acceptance import TIME
+from heldapart.gap.acceptance import MEMORY, TIME
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import identify
 from heldapart.sandbox.inside import bulk
 from heldapart.sandbox.meter import Usage
 from heldapart.sandbox.stopwatch import Stopwatch
 
+_MOST_ROOM = 32  # megabytes
+
 
 class Sampler:
     def __init__(self, grader: Grader, seed: str) -> None:
         self.grader, self.seed = grader, seed
         self._spare = grader.examples
+        self._room, self._room_count = 0.0, 0  # megabytes an input, as seen on so many
         self._names: list[object] = []
         self._rehearsed: dict[int, dict[str, list[Any]]] = {}
         shown = {_name(case) for case in grader.examples} if grader.parts.workload else set()
@@ -63,6 +66,8 @@ class Sampler:
         """In a fresh process. Raises `CandidateFault` if it gives no figures or too few answers."""
         grader = self.grader
         stopwatch = Stopwatch(grader.gate.capabilities.timing == "ask" and grader.rules.version > 1)
+        if MEMORY not in grader.noisy:
+            stopwatch.room = min(_MOST_ROOM, math.ceil(self._room * len(cases)))
         if stopwatch.times_everything and warm_up:
             stopwatch.warm_up = self._rehearsal(warm_up)
         found, answers = self._sample(screened, stopwatch, cases, warm_up, seed, held)
@@ -81,6 +86,16 @@ class Sampler:
             if metrics[name] <= 0:
                 raise CandidateFault(f"the {name} measured is not above zero")
         return Measurement(metrics, answers, readings if is_metered else [])
+
+    def make_room(self, new: Measurement, old: Measurement, count: int) -> None:
+        """From now on, both sides start with the memory that these two came to need.
+
+        A fresh process pays the kernel for each page that it first touches; a program that has
+        run for a while does not.
+        """
+        if not self._room or count > self._room_count:
+            growth = max((r.growth for side in (new, old) for r in side.readings), default=0)
+            self._room, self._room_count = 1.1 * growth / count, count
 
     def _sample(
         self,

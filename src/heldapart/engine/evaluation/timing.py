@@ -100,8 +100,10 @@ class Race:
                         _add_readings(race, pairs, median(wholes))
             evidence.races.append(race)
             if standing(race["wins"], race["losses"], level) is not Standing.WON:
+                factors = [name for name in test.metrics if name not in grader.rules.constraints]
+                self._record(evidence, sides, test, [test.name, *factors] if sides else [])
                 return
-            self._record(evidence, sides, test)
+            self._record(evidence, sides, test, grader.noisy)
 
     def time_examples(self, screened: Screened) -> Metrics:
         """The noisy metrics on the examples alone, for the Mage. Ratios are to the baseline's."""
@@ -114,7 +116,7 @@ class Race:
                 return {}
             if not warm_up and len(cases) > 1:
                 warm_up = [cases.pop()]
-        due, pairs = time.monotonic() + 0.2, list[Pair]()
+        due, pairs = time.monotonic() + 1, list[Pair]()
         with step("timing the examples"):
             while not pairs or (len(pairs) < 3 and time.monotonic() < due):
                 new = self.sampler.measure(screened, cases, warm_up, len(pairs), held=False)
@@ -123,10 +125,13 @@ class Race:
                 old = self.sampler.measure(grader.baseline, cases, warm_up, len(pairs), held=False)
                 pairs.append(Pair.of(new, old, new.is_sealed(old)))
         sides = [pair.work(grader.ratios, is_alike=True) for pair in pairs]
-        return sides[0][0] | {
-            name: round(median(new[name] / old[name] for new, old in sides), 3)
-            for name in grader.ratios
-        }
+        metrics = dict(sides[0][0])
+        for name in grader.ratios:
+            ratios = [new[name] / old[name] for new, old in sides]
+            metrics[name] = round(median(ratios), 3)
+            if len(ratios) == 2 and max(ratios) > 2 * min(ratios):
+                del metrics[name]  # one of them is an accident, and no figure is better than that
+        return metrics
 
     def measure_baseline(self, times: int) -> list[Measurement]:
         """Measurements of about the size that a race would take. Fewer, if they are slow."""
@@ -211,6 +216,7 @@ class Race:
         if not (trusted or new.is_sealed(None)):
             trusted = self._rival(baseline, cases, warm_up, seed)
         self._pair_seconds = time.monotonic() - began
+        sampler.make_room(new, old, count)
         if self.grader.ratios and 2 * len(cases) > count:  # the source has not run dry
             count = _size(sampler, new, old, drawing, count)
         return Pair.of(new, old, new.is_sealed(trusted)), count
@@ -247,10 +253,14 @@ class Race:
                     raise WrongAnswer(miss)
 
     def _record(
-        self, evidence: Evidence, sides: Sequence[tuple[Metrics, Metrics]], test: _Test
+        self,
+        evidence: Evidence,
+        sides: Sequence[tuple[Metrics, Metrics]],
+        test: _Test,
+        names: Sequence[str],
     ) -> None:
         """Time and CPU are kept as ratios to the baseline's; other metrics as their medians."""
-        for name in self.grader.noisy:
+        for name in [name for name in self.grader.noisy if name in names]:
             if name in evidence.metrics and test.name not in (OBJECTIVE, name):
                 continue
             if name in evidence.metrics and name in self.grader.rules.objective.factors:

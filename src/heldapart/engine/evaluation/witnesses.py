@@ -4,25 +4,30 @@ import contextlib
 import json
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from heldapart.core import plain
 from heldapart.core.cases import Case
 from heldapart.core.errors import Blocked, CandidateFault
+from heldapart.core.steps import step
 from heldapart.engine.evaluation.examples import Miss, Screened, charged_to_candidate
 from heldapart.engine.evaluation.grading import Grader
+from heldapart.engine.evaluation.pacing import Enough, next_part
 from heldapart.engine.evaluation.scores import compare_scores
 from heldapart.engine.evaluation.timing import Race, WrongAnswer
 from heldapart.engine.evaluation.variety import weaknesses
 from heldapart.gap.acceptance import Argument, Evidence
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank, Generator
+from heldapart.sandbox.inside import bulk
 from heldapart.sandbox.session import HOLD
 from heldapart.seats.swordsman.proof import Draw
 
-_CHUNK = 20_000  # witnesses held in memory at a time
 _FOR_PROOF = 2000
+_KEPT_BYTES = 32 << 20
+CANARY_SECONDS = 0.5
+"""For which the baseline is tried on slow witnesses before a run."""
 _SHRINK_SECONDS = 10
 _MOST_RETIRED = 1 << 16  # characters in a counterexample
 
@@ -41,6 +46,10 @@ class Job:
     """Whether only this test stands between it and a result. Only then is the gate's proof run."""
     signed: Mapping[str, Any] = field(default_factory=dict)
     """The details of the proof, when a result is replayed on its own seed."""
+    enough: Enough | None = None
+    """When a slow draw may end, where not as the harness's `max_failure` says."""
+    most: int | None = None
+    """Where the draw ends, when one that was cut short is replayed."""
 
 
 def test_on_witnesses(grader: Grader, job: Job) -> Evidence:
@@ -67,27 +76,37 @@ def test_on_witnesses(grader: Grader, job: Job) -> Evidence:
 
 def _draw(grader: Grader, job: Job, evidence: Evidence) -> Iterator[tuple[list[Case], set[int]]]:
     """Answered witnesses, a part at a time, with the positions of those that are no evidence."""
-    source, seed, draw = grader.source, job.seed, job.draw or grader.draw
-    rng = stream(seed, "draw")
+    source, pace, rng = grader.source, grader.case_pace, stream(job.seed, "draw")
+    if not source:
+        return
+    most, numbers = job.draw or grader.draw, list[int]()
     if isinstance(source, Bank):
-        numbers = source.choose(rng, source.size if grader.rules.source == "census" else draw)
-        evidence.drawn, evidence.counted = len(numbers), sum(n not in source.shown for n in numbers)
-        for start in range(0, len(numbers), _CHUNK):
-            part = numbers[start : start + _CHUNK]
-            seen = {i for i, n in enumerate(part) if n in source.shown}
-            yield grader.answered(source.cases(part), seed), seen
-    elif source:
-        evidence.drawn = evidence.counted = draw
-        for start in range(0, draw, _CHUNK):
-            yield grader.answered(source.draw(rng, min(_CHUNK, draw - start)), seed), set()
+        numbers = source.choose(rng, source.size if grader.rules.source == "census" else most)
+        most = len(numbers)
+    enough = None if job.draw or job.most else job.enough or grader.enough(job.level)
+    evidence.drawn = evidence.counted = most = min(most, job.most or most)
+    if isinstance(source, Bank):
+        evidence.counted = sum(number not in source.shown for number in numbers[:most])
+    drawn = counted = 0
+    while size := next_part(pace, enough, drawn, counted, most):
+        began, seen = time.monotonic(), set()
+        if isinstance(source, Bank):
+            part = numbers[drawn : drawn + size]
+            cases, seen = source.cases(part), {i for i, n in enumerate(part) if n in source.shown}
+        else:
+            cases = source.draw(rng, size)
+        pace.drawing, pace.size = (time.monotonic() - began) / size, len(bulk.dumps(cases[0].input))
+        with step("checking witnesses") as checking:
+            checking.note = f"{drawn:,} done" if drawn else ""
+            yield grader.answered(cases, job.seed), seen
+        drawn, counted = drawn + size, counted + size - len(seen)
+    evidence.drawn, evidence.counted, evidence.is_cut_short = drawn, counted, drawn < most
 
 
 def _misses(grader: Grader, job: Job, cases: list[Case], hold: float) -> Iterator[Miss]:
     miss = grader.miss
-    with contextlib.closing(
-        grader.ask(grader.subject(job.screened, job.seed, hold), cases)
-    ) as answers:
-        for case, answer in zip(cases, answers, strict=True):
+    with grader.asking(grader.subject(job.screened, job.seed, hold), cases) as answers:
+        for case, answer in answers:
             if found := miss(case, answer):
                 yield found
 
@@ -100,9 +119,13 @@ def _find_failures(grader: Grader, job: Job, evidence: Evidence) -> list[Case]:
             evidence.failures += 1
             if evidence.failures > ceiling * evidence.drawn:
                 raise WrongAnswer(miss)
-        if not kept or grader.rules.source == "census":
+        if not kept or grader.rules.source == "census" or _has_room(grader, kept):
             kept += cases
     return kept
+
+
+def _has_room(grader: Grader, kept: list[Case]) -> bool:
+    return len(kept) < _FOR_PROOF and len(kept) * grader.case_pace.size < _KEPT_BYTES
 
 
 def _score(grader: Grader, job: Job, evidence: Evidence) -> list[Case]:
@@ -134,7 +157,7 @@ def _prove(
         signed=job.signed,
     )
     candidate, baseline = (grader.subject(s, job.seed) for s in (job.screened, grader.baseline))
-    with charged_to_candidate():
+    with step("running the gate's own checks"), charged_to_candidate():
         if not (proof := grader.gate.prove(candidate, baseline, draw)):
             return
         if proof.status not in ("proved", "refuted", "failed", "unknown"):
@@ -148,6 +171,7 @@ def _prove(
 
 
 def _caught(grader: Grader, job: Job, evidence: Evidence, wrong: WrongAnswer) -> None:
+    _check_baseline(grader, job, wrong.miss)
     evidence.failures = max(evidence.failures, 1)
     evidence.failure = f"it {wrong.miss.kind} on a held-out witness"
     if grader.may_quote and wrong.may_retire:
@@ -155,12 +179,28 @@ def _caught(grader: Grader, job: Job, evidence: Evidence, wrong: WrongAnswer) ->
             # Answers travel in groups, so it is not known which witness ended the process.
             evidence.failure = f"on a held-out witness it {fault}"
         else:
-            miss = _shrunk(grader, job, wrong.miss)
+            with step("shrinking a counterexample"):
+                miss = _shrunk(grader, job, wrong.miss)
             evidence.failure, evidence.counterexample = str(miss), _as_example(miss.case)
     if ceiling := grader.rules.ceiling:
         too_many = f"it failed more than {ceiling * 100:g}% of the witnesses"
         evidence.failure = f"{too_many}; {evidence.failure}"
         evidence.counterexample = None  # as an example, it would fail candidates within the ceiling
+
+
+def _check_baseline(grader: Grader, job: Job, miss: Miss) -> None:
+    """It met few witnesses before the run if they are slow, so the fault may be the harness's."""
+    is_slow = grader.case_pace.seconds * grader.draw > CANARY_SECONDS and grader.may_cut_draws
+    if not (is_slow and job.level) or grader.rules.ceiling or miss.answer.fault:
+        return
+    with contextlib.suppress(CandidateFault), charged_to_candidate():
+        if grader.gate.canary() == grader.harness.baseline:
+            for again in _misses(grader, replace(job, screened=grader.baseline), [miss.case], 0):
+                raise Blocked(
+                    "The baseline fails its own gate on a witness"
+                    + (f": {again}." if grader.may_quote else "."),
+                    "Its answers vary from call to call, or the case states a wrong one.",
+                )
 
 
 def _shrunk(grader: Grader, job: Job, miss: Miss) -> Miss:

@@ -97,6 +97,8 @@ class Replay:
         level = claim.level if is_same_draw and claim.level is not None else ALPHA
         incumbent = rival if evaluator.measures_incumbent else None
         job = Job(screened, seed, level, incumbent, would_win=True)
+        if replayed.is_signers and claim.level and (enough := evaluator.enough(claim.level)):
+            job = replace(job, most=max(claim.drawn or 0, enough.least))  # it may have been cut
         evidence = evaluator.test(replace(job, signed=claim.proof or {}) if is_same_draw else job)
         if (
             evidence.failure

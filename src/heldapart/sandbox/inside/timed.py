@@ -38,6 +38,7 @@ def serve(
     from binascii import b2a_base64
     from hashlib import sha256
 
+    pins = _touch_heap(order["room"])
     inputs = inputs_of(order, channel)
     gc.freeze()  # or the first collection on the clock would walk all the inputs
     os.write(channel, _DONE)
@@ -51,6 +52,8 @@ def serve(
     sealed = bulk.dumps([values, raised], is_plain=False)
     send(channel, [sha256(sealed).hexdigest()])
 
+    del pins
+
     def again(position: int) -> "Any":
         if position in errors:
             raise errors[position]
@@ -60,6 +63,13 @@ def serve(
     answer(again, [[position] for position in range(len(values))], order["hold"], channel)
     if (most := loads(next(lines))) is not None:
         send(channel, [b2a_base64(sealed if len(sealed) < most else b"").decode()])
+
+
+def _touch_heap(megabytes: int) -> "list[object]":
+    """Leave free memory that has been written to. The objects returned keep it from being freed."""
+    small = [bytes(400) for _ in range(megabytes * 2400)]
+    large = [b"." * 50_000 for _ in range(megabytes * 20)]
+    return [*small[::300], *large[-1:]]
 
 
 def _call(
