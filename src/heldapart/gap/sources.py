@@ -15,6 +15,7 @@ from heldapart.ledger.rows import RowIndex
 from heldapart.sandbox.inside import bulk
 
 _sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
+_LARGE = 200  # bytes
 _FIXED = frozenset((int, float, str, bytes, bool, type(None), type(UNSTATED)))
 
 
@@ -26,8 +27,8 @@ class Generator:
 
     def fingerprint(self) -> str:
         """Names a generator by what it makes, so that an idle edit resets nothing."""
-        cases = self.draw(random.Random(0), 8)
-        return f"generator:{_number(repr([identify(case)[0] for case in cases])) % 2**64:016x}"
+        ids = [_number(_spelled(case)) for case in self.draw(random.Random(0), 8)]
+        return f"generator:{_number(repr(ids)) % 2**64:016x}"
 
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         witness = self._witness
@@ -100,14 +101,24 @@ class Bank(RowIndex):
 
 def identify(case: Case) -> tuple[int, int]:
     """A case's id and its group, from its input alone, so editing an answer changes neither."""
-    try:
-        text = _sorted_json(plain.encode(_as_called(case.input)))
-    except plain.NotPlain as error:
-        raise BadInput(f"An input holds {error}, which cannot cross as plain data.") from None
+    text = _spelled(case)
     loose = text.replace("\\r", " ").replace("\\n", " ").replace("\\t", " ")
     loose = " ".join(loose.casefold().split()).replace('" ', '"').replace(' "', '"')
     exact = _number(text)
     return exact, exact if loose == text else _number(loose)
+
+
+def quick_id(case: Case) -> object:
+    """Tells inputs apart within one process, and is quick for large ones."""
+    data = bulk.dumps(case.input)
+    return hashlib.sha256(data).digest() if len(data) > _LARGE else _spelled(case)
+
+
+def _spelled(case: Case) -> str:
+    try:
+        return _sorted_json(plain.encode(_as_called(case.input)))
+    except plain.NotPlain as error:
+        raise BadInput(f"An input holds {error}, which cannot cross as plain data.") from None
 
 
 def _as_called(given: Any) -> Any:

@@ -62,7 +62,7 @@ class Meter:
         self._tree = Tree(pid)
         self._from = self._latest = now = self._settled(-1)
         self._looked, self._seen = now.wall, now.tasks
-        self._slept, self._is_asleep = 0.0, False
+        self._slept, self._is_asleep, self._reader_queued = 0.0, False, now.reader_queued
 
     def close(self) -> None:
         self._tree.close()
@@ -71,6 +71,11 @@ class Meter:
     def patience(self) -> float:
         """Seconds until `watch` is next due. Looks grow rarer as a span grows longer."""
         return self._looked + max(0.001, (self._looked - self._from.wall) / 30) - time.monotonic()
+
+    @property
+    def resident(self) -> float:
+        """The megabytes that the tree held when it was last looked at."""
+        return self._tree.resident
 
     def watch(self, awaits_engine: Callable[[], object]) -> bool:
         """Look at the tree if that is due. True if it was asleep.
@@ -81,9 +86,13 @@ class Meter:
             return False
         now = self._tree.read()
         is_asleep = bool(now.tasks) and not now.is_running
-        self._is_asleep = is_asleep and not awaits_engine()
+        is_done = bool(awaits_engine())
+        self._is_asleep = is_asleep and not is_done
         if self._is_asleep:
-            self._slept += max(0, now.wall - self._looked - (now.cpu - self._latest.cpu))
+            busy = now.cpu - self._latest.cpu + now.queued - self._latest.queued
+            self._slept += max(0, now.wall - self._looked - busy)
+        if not is_done:
+            self._reader_queued = now.reader_queued
         self._looked, self._seen, self._latest = now.wall, self._seen | now.tasks, now
         return is_asleep
 
@@ -93,7 +102,7 @@ class Meter:
         With `is_waiting` it has been asleep for some time, waiting for the engine.
         """
         end, before = time.monotonic(), self._from
-        late = queued("thread-self") - self._latest.reader_queued  # in noticing the end
+        late = queued("thread-self") - self._reader_queued  # in noticing the end
         now = self._settled(-1 if is_waiting else before.sleeps)
         self._seen |= now.tasks
         is_alone = len(self._seen) == 1 and now.newest_pid == before.newest_pid
@@ -122,7 +131,7 @@ class Meter:
     def _begin(self, now: Moment) -> None:
         self._from = self._latest = now
         self._looked, self._seen = now.wall, now.tasks
-        self._slept, self._is_asleep = 0.0, False
+        self._slept, self._is_asleep, self._reader_queued = 0.0, False, now.reader_queued
 
     def _is_complete(self, now: Moment) -> bool:
         """Without the kernel's counter, every process that started anywhere must have been seen."""

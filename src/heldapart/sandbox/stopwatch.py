@@ -42,7 +42,7 @@ class Reading:
     seal: seals.Seal | None = None
     is_command: bool = False
     growth: float = 0
-    """Megabytes that the inputs and the calls needed."""
+    """Megabytes that the inputs and the calls needed, beyond its `room`."""
 
 
 @dataclass
@@ -100,7 +100,8 @@ class TimedSession(Session):
             room = min(self._stopwatch.room, self._limits.memory // 32)
             order = {"is_pickle": is_pickle, "hold": self._limits.total, "room": room}
             self._announce(order | {"is_timed": True})
-            ready = lap()
+            lap()
+            resident = self._meter.resident
             self._hand_over(file)
         self._exchange(b"", seconds)
         loading = lap()
@@ -115,7 +116,7 @@ class TimedSession(Session):
         seal = self._seal(self._text(digest), answers)
         first_calls = self._untimed.seconds - 2 * self._warmed * work.seconds / len(inputs)
         start = 0 if self._has_timed else self._start + max(0, first_calls)
-        growth = work.memory - ready.memory + room
+        growth = work.memory - resident
         reading = Reading(work, loading + sealing, packing, start, seal, growth=growth)
         self._stopwatch.readings.append(reading)
         self._has_timed = True

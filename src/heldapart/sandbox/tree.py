@@ -49,8 +49,8 @@ class Tree:
         self._counter = _open_counter(pid) if pid and self._worker else None
         self.has_counter = self._counter is not None
         self._clocks: dict[str, float] = {}
-        self.peak = 0.0
-        """The most megabytes that have been resident."""
+        self.resident = self.peak = 0.0
+        """Megabytes: as last read, and the most there have been."""
 
     def close(self) -> None:
         if self._counter is not None:
@@ -94,7 +94,8 @@ class Tree:
         files = [int(status.get(b"RssFile", 0)) for status in processes]
         together = sum(int(status[b"VmRSS"]) for status in processes) - sum(files)
         peaks = [int(status[b"VmHWM"]) for status in processes]
-        self.peak = max(self.peak, max([together + max(files, default=0), *peaks]) / 1024)
+        self.resident = (together + max(files, default=0)) / 1024
+        self.peak = max(self.peak, self.resident, max(peaks, default=0) / 1024)
 
 
 def _open_counter(pid: int) -> int | None:

@@ -1,6 +1,5 @@
 """One measurement of a version's noisy metrics, and the inputs that it is taken on."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,23 +12,23 @@ from heldapart.engine.evaluation.grading import Grader
 from heldapart.engine.evaluation.pairs import Measurement
 from heldapart.gap.acceptance import MEMORY, TIME
 from heldapart.gap.seeds import stream
-from heldapart.gap.sources import identify
-from heldapart.sandbox.inside import bulk
+from heldapart.gap.sources import quick_id
 from heldapart.sandbox.meter import Usage
 from heldapart.sandbox.stopwatch import Stopwatch
 
 _MOST_ROOM = 32  # megabytes
+_SHARED = 2  # of free heap that a child shares with its worker, and has to copy when it uses them
 
 
 class Sampler:
     def __init__(self, grader: Grader, seed: str) -> None:
         self.grader, self.seed = grader, seed
         self._spare = grader.examples
-        self._room, self._room_count = 0.0, 0  # megabytes an input, as seen on so many
+        self._room = 0
         self._names: list[object] = []
         self._rehearsed: dict[int, dict[str, list[Any]]] = {}
-        shown = {_name(case) for case in grader.examples} if grader.parts.workload else set()
-        self.workload = [case for case in grader.parts.workload if _name(case) not in shown]
+        shown = {quick_id(case) for case in grader.examples} if grader.parts.workload else set()
+        self.workload = [case for case in grader.parts.workload if quick_id(case) not in shown]
         """The recorded calls in their order, but for those that a Mage could know the answer to."""
 
     def inputs(self, purpose: str, count: int) -> tuple[list[Case], list[Case]]:
@@ -46,9 +45,9 @@ class Sampler:
         if self.workload:
             start = rng.randint(0, max(0, len(self.workload) - count))
             return self.workload[start : start + count], warm_up
-        self._names += map(_name, warm_up[len(self._names) :])
+        self._names += map(quick_id, warm_up[len(self._names) :])
         drawn = grader.source.draw(rng, count) if grader.source else grader.examples
-        named = {_name(case): case for case in drawn}
+        named = {quick_id(case): case for case in drawn}
         if not named.keys() - self._names[: len(warm_up)]:
             return list(named.values()), []
         for name in self._names[: len(warm_up)]:
@@ -67,7 +66,7 @@ class Sampler:
         grader = self.grader
         stopwatch = Stopwatch(grader.gate.capabilities.timing == "ask" and grader.rules.version > 1)
         if MEMORY not in grader.noisy:
-            stopwatch.room = min(_MOST_ROOM, math.ceil(self._room * len(cases)))
+            stopwatch.room = self._room
         if stopwatch.times_everything and warm_up:
             stopwatch.warm_up = self._rehearsal(warm_up)
         found, answers = self._sample(screened, stopwatch, cases, warm_up, seed, held)
@@ -87,15 +86,14 @@ class Sampler:
                 raise CandidateFault(f"the {name} measured is not above zero")
         return Measurement(metrics, answers, readings if is_metered else [])
 
-    def make_room(self, new: Measurement, old: Measurement, count: int) -> None:
-        """From now on, both sides start with the memory that these two came to need.
+    def make_room(self, *sides: Measurement) -> None:
+        """From now on, both sides start with the memory that these came to need.
 
         A fresh process pays the kernel for each page that it first touches; a program that has
         run for a while does not.
         """
-        if not self._room or count > self._room_count:
-            growth = max((r.growth for side in (new, old) for r in side.readings), default=0)
-            self._room, self._room_count = 1.1 * growth / count, count
+        growth = max((reading.growth for side in sides for reading in side.readings), default=0)
+        self._room = self._room or min(_MOST_ROOM, round(1.2 * growth) + _SHARED)
 
     def _sample(
         self,
@@ -124,9 +122,3 @@ class Sampler:
             self._sample(self.grader.baseline, stopwatch, warm_up, [], 0, held=False)
             self._rehearsed[len(warm_up)] = stopwatch.asked
         return self._rehearsed[len(warm_up)]
-
-
-def _name(case: Case) -> object:
-    """The same for equal inputs, and quick for large ones."""
-    pickle = bulk.dumps(case.input)
-    return hashlib.sha256(pickle).digest() if len(pickle) > 200 else identify(case)[0]

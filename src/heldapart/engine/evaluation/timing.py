@@ -28,6 +28,7 @@ _SPAN = 0.02  # seconds of work that the slower side should have, for a steady r
 _LEAST_SPAN = 0.002  # and the faster one, beside which a mark's 20 µs are small
 _PAIR = 0.08  # seconds beyond which a pair is not lengthened
 _REPLAY = 4.0  # the same for a recorded workload, of which a longer stretch says more
+_NEAR = 1.5  # a batch that is this near to the best size is kept
 _MOST_INPUTS = 20_000
 _SHARP = 1.15  # an interval whose ends are this near needs no further pairs
 _SHARPENING = 0.4  # seconds that a won race may spend on further pairs
@@ -142,7 +143,7 @@ class Race:
             drawing = time.monotonic() - began
             one = self._rival(self.grader.baseline, cases, warm_up, len(found))
             wanted = _size(self.sampler, one, one, drawing, count)
-            if not found and 2 * len(cases) > count and wanted > 1.5 * count:
+            if not found and 2 * len(cases) > count and wanted > _NEAR * count:
                 count = wanted
             else:
                 found.append(one)
@@ -170,7 +171,7 @@ class Race:
             while standing(won, lost, level) is Standing.OPEN:
                 purpose = f"{test.name} pair {won + lost} of size {count}"
                 pair, wanted = self._pair(screened, test.rival, purpose, count)
-                if not is_sized and wanted > 1.5 * count:
+                if not is_sized and wanted > _NEAR * count:
                     count = wanted  # this rule treats both sides alike, so it favours neither
                     continue
                 is_won = bool(pair and test.wins(*pair.cautious(grader.ratios)))
@@ -200,8 +201,9 @@ class Race:
     ) -> tuple[Pair | None, int]:
         """One pair, and how many inputs it should have had. None if an earlier winner broke."""
         sampler, baseline, began = self.sampler, self.grader.baseline, time.monotonic()
+        drawing = time.thread_time()
         cases, warm_up = sampler.inputs(purpose, count)
-        drawing = time.monotonic() - began
+        drawing = time.thread_time() - drawing
         rng = stream(self.seed, f"{purpose} order")
         seed, goes_first = rng.getrandbits(31), rng.getrandbits(1)
         if goes_first:
@@ -216,10 +218,12 @@ class Race:
         if not (trusted or new.is_sealed(None)):
             trusted = self._rival(baseline, cases, warm_up, seed)
         self._pair_seconds = time.monotonic() - began
-        sampler.make_room(new, old, count)
+        wanted = count
         if self.grader.ratios and 2 * len(cases) > count:  # the source has not run dry
-            count = _size(sampler, new, old, drawing, count)
-        return Pair.of(new, old, new.is_sealed(trusted)), count
+            wanted = _size(sampler, new, old, drawing, count)
+        if wanted <= _NEAR * count:
+            sampler.make_room(new, old)
+        return Pair.of(new, old, new.is_sealed(trusted)), wanted
 
     def _rival(
         self, rival: Screened, cases: Sequence[Case], warm_up: Sequence[Case], seed: int

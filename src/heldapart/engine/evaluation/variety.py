@@ -8,7 +8,7 @@ from pathlib import PurePath
 from heldapart.core.cases import Case
 from heldapart.engine.evaluation.grading import Grader
 from heldapart.gap.seeds import stream
-from heldapart.gap.sources import Bank, Generator, identify
+from heldapart.gap.sources import Bank, Generator, quick_id
 from heldapart.registry.gates import CUSTOM
 
 _ENOUGH_TO_VARY = 10
@@ -63,8 +63,8 @@ def _answer(case: Case) -> tuple[str | None, str]:
 
 def _repeats(grader: Grader, drawn: Sequence[Case]) -> str | None:
     due = time.monotonic() + _SECONDS
-    inputs = [identify(case)[0] for case in drawn if time.monotonic() < due]
-    shown = {identify(case)[0] for case in grader.examples if time.monotonic() < due + _SECONDS}
+    inputs = [quick_id(case) for case in drawn if time.monotonic() < due]
+    shown = {quick_id(case) for case in grader.examples if time.monotonic() < due + _SECONDS}
     distinct, seen = len(set(inputs)), sum(each in shown for each in inputs)
     if distinct >= len(inputs) / 4 and seen <= len(inputs) / 4:
         return None
@@ -77,7 +77,7 @@ def _repeats(grader: Grader, drawn: Sequence[Case]) -> str | None:
 def _ignores_seed(source: Generator, drawn: Sequence[Case], seed: str) -> str | None:
     rng, due = stream(seed, "draw"), time.monotonic() + _SECONDS / 4
     again = ((case, *source.draw(rng, 1)) for case in drawn[:20] if time.monotonic() < due)
-    if all(identify(first) == identify(second) for first, second in again):
+    if all(quick_id(first) == quick_id(second) for first, second in again):
         return None
     return (
         "The generator gives other witnesses for the same seed, so no draw can be replayed. "

@@ -8,6 +8,7 @@ None of this is trusted: sandbox/stopwatch.py says what holds a candidate to it.
 
 import gc
 import os
+from itertools import starmap
 
 from heldapart.core.plain import loads
 from heldapart.sandbox.inside import bulk
@@ -16,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
+
+    Errors = dict[int, BaseException]
 
 _DONE = b"[]\n"
 
@@ -40,11 +43,15 @@ def serve(
 
     pins = _touch_heap(order["room"])
     inputs = inputs_of(order, channel)
+    if set(map(type, inputs)) == {list}:
+        calls: Iterator[Any] = starmap(function, inputs)
+    else:
+        calls = map(lambda a: function(**a) if type(a) is dict else function(*a), inputs)  # noqa: C417
     gc.freeze()  # or the first collection on the clock would walk all the inputs
     os.write(channel, _DONE)
 
     next(lines)
-    values, errors, iterators = _call(function, inputs)
+    values, errors, iterators = _call(calls, len(inputs))
     os.write(channel, _DONE)
 
     next(lines)
@@ -72,24 +79,27 @@ def _touch_heap(megabytes: int) -> "list[object]":
     return [*small[::300], *large[-1:]]
 
 
-def _call(
-    function: "Any", inputs: "list[Any]"
-) -> "tuple[list[Any], dict[int, BaseException], set[int]]":
-    """An iterator is run to its end here, on the clock."""
+def _call(calls: "Iterator[Any]", count: int) -> "tuple[list[Any], Errors, set[int]]":
+    """The loop is C's, since a call may take less than a Python loop's turn.
+
+    An answer that is an iterator is run to its end here, on the clock.
+    """
     values: list[Any] = []
-    errors: dict[int, BaseException] = {}
-    iterators: set[int] = set()
-    eager: type | None = None
-    for given in inputs:
+    errors: Errors = {}
+    while len(values) < count:
         try:
-            value = function(**given) if type(given) is dict else function(*given)
-            if type(value) is not eager:
-                if hasattr(type(value), "__next__"):
-                    value = list(value)
-                    iterators.add(len(values))
-                else:
-                    eager = type(value)
+            values.extend(calls)
+            if len(values) < count:
+                raise StopIteration  # a call raised it, and `extend` took that for the end
         except BaseException as error:
-            errors[len(values)], value = error, None
-        values.append(value)
+            errors[len(values)] = error
+            values.append(None)
+    iterators: set[int] = set()
+    if lazy := {kind for kind in set(map(type, values)) if hasattr(kind, "__next__")}:
+        for position in [i for i, value in enumerate(values) if type(value) in lazy]:
+            try:
+                values[position] = list(values[position])
+                iterators.add(position)
+            except BaseException as error:
+                errors[position], values[position] = error, None
     return values, errors, iterators
