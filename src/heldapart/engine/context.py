@@ -26,7 +26,7 @@ from heldapart.engine.evaluation.executors import Executor, LocalExecutor
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.engine.run import Run
 from heldapart.engine.search.finders import FUNCTION, ExampleTrials, MageSpec, seat_finders
-from heldapart.engine.state import RUN, RunState
+from heldapart.engine.state import RUN, RunState, View
 from heldapart.gap import exposure
 from heldapart.gap.accounts import Account, merge
 from heldapart.gap.feedback import disclose
@@ -133,7 +133,7 @@ class Context:
     def opening(self, result: Record | None) -> Opened:
         """Test the gate (rule 1), and say how the run begins: from the baseline or a result."""
         harness, evaluator = self.harness, self.evaluator
-        tested = try_gate(evaluator)
+        tested = try_gate(evaluator, times=self.options.mode.searches)
         start, self._products = entry_of("baseline", tested.baseline), [tested.baseline.product]
         if result:
             proven = result["trace"]["metrics"]
@@ -205,9 +205,9 @@ class Context:
     def screened(self, entry: Entry) -> Screened:
         return Screened(self.load(entry.candidate), self.load(entry.product).files, entry.metrics)
 
-    def retired(self) -> list[Case]:
-        """The counterexamples as this round began."""
-        return list(map(self._case, self.state.view.retired)) if self.state.round else []
+    def retired(self, view: View | None = None) -> list[Case]:
+        """The counterexamples of a view, or else all so far."""
+        return list(map(self._case, (view or self.state.latest).retired))
 
     def check_unedited(self) -> None:
         """Rule 13: one run meets one gate."""

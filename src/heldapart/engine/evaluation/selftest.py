@@ -1,17 +1,21 @@
 """Test the gate first: its canary must pass, and its known-bad candidates must not."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault, UnsoundGate
 from heldapart.core.steps import step, stepping
+from heldapart.core.text import encoding_note
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate
 from heldapart.engine.evaluation.grading import baseline_fails
 from heldapart.engine.evaluation.pacing import Enough
 from heldapart.engine.evaluation.witnesses import CANARY_SECONDS, Job
+from heldapart.gap.casefiles import choose_encoding
 from heldapart.gap.seeds import new_secret, stream
+from heldapart.gap.sources import Bank
 from heldapart.seats.swordsman.equality import same
 
 _SAMPLE = 50
@@ -30,17 +34,18 @@ class Tested:
     warnings: list[str]
 
 
-def try_gate(evaluator: Evaluator, is_thorough: bool = False) -> Tested:
+def try_gate(evaluator: Evaluator, is_thorough: bool = False, times: bool = True) -> Tested:
     """Raises `UnsoundGate` unless the gate tells good from bad. No Mage learns of these looks.
 
     Unless it `is_thorough`, the baseline meets only a few witnesses if they are slow. What an
-    earlier run has shown of the same harness is not shown again.
+    earlier run has shown of the same harness is not shown again. Without `times` it is not timed
+    now, as when a race will follow at once.
     """
     with step("testing the gate"):
-        return _try_gate(evaluator, is_thorough)
+        return _try_gate(evaluator, is_thorough, times)
 
 
-def _try_gate(evaluator: Evaluator, is_thorough: bool) -> Tested:
+def _try_gate(evaluator: Evaluator, is_thorough: bool, times: bool) -> Tested:
     harness, gate, keeper = evaluator.harness, evaluator.gate, evaluator.parts.keeper
     known = keeper.kept.refused if keeper else None
     try:
@@ -56,8 +61,8 @@ def _try_gate(evaluator: Evaluator, is_thorough: bool) -> Tested:
         elif known is None and canary and (problem := _fails(evaluator, canary)):
             raise UnsoundGate(f"{harness.source.name}: the gate's canary does not pass: {problem}.")
         if evaluator.noisy:
-            # A ratio to itself is 1. It is measured all the same, once, to show that it can be.
-            is_known = known is not None and evaluator.noisy == evaluator.ratios
+            # A ratio to itself is 1. It is measured only to show that it can be.
+            is_known = (known is not None or not times) and evaluator.noisy == evaluator.ratios
             sampled = {} if is_known else evaluator.time_examples(baseline, new_secret())
             noisy = {name: sampled.get(name, 1.0) for name in evaluator.noisy}
             baseline = replace(baseline, metrics=baseline.metrics | noisy)
@@ -84,7 +89,7 @@ def _try_gate(evaluator: Evaluator, is_thorough: bool) -> Tested:
         baseline,
         "the baseline passes" if canary == harness.baseline else said,
         refused,
-        warnings,
+        warnings + _guessed_encodings(evaluator),
     )
 
 
@@ -101,6 +106,17 @@ def _some_cases(evaluator: Evaluator) -> list[Case]:
 
 def _is_alike(one: Case, other: Case) -> bool:
     return one.raises == other.raises and same(one.expected, other.expected)
+
+
+def _guessed_encodings(evaluator: Evaluator) -> list[str]:
+    harness, gap = evaluator.harness, evaluator.harness.config.gap
+    notes = [encoding_note(data, name) for name, data in harness.baseline.files.items()]
+    bank = gap.cases or (gap.witnesses if isinstance(evaluator.source, Bank) else None)
+    stated = gap.columns.encoding if gap.columns else None
+    for entry in (gap.examples, gap.edges, bank):
+        if isinstance(entry, str):
+            notes.append(choose_encoding(harness.path(entry), Path(entry).name, stated)[1])
+    return [note for note in notes if note]
 
 
 def _fails(evaluator: Evaluator, candidate: Candidate) -> str | None:

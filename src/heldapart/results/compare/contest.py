@@ -15,7 +15,8 @@ from heldapart.core.objective import Objective, Verdict
 from heldapart.engine.api import Watch, anchored, make_options, opened, resumed
 from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.context import Context, Options
-from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops, why_stop
+from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops
+from heldapart.engine.scheduling.turns import why_stop
 from heldapart.engine.search.finders import FUNCTION, MageSpec
 from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
@@ -111,7 +112,7 @@ class _Contest:
         return self.journal.run.partition(":")[2]
 
     def play(self, repeats: int) -> list[list[Summary]]:
-        """Each seat's runs. A random order gives no seat the better part of the α."""
+        """Each seat's runs. The order is random, since earlier attempts get more of α."""
         runs: dict[tuple[int, int], Summary] = {}
         for repeat in range(repeats):
             seats = list(range(len(self.options)))
@@ -140,7 +141,7 @@ class _Contest:
             return summarise(live.journal)
 
     def _seal(self, run: str, seat: int, champions: int) -> Summary:
-        """Every champion is fixed by now, and they share one of the bank's declared looks."""
+        """Test a run's best candidate on the sealed bank. All runs share one declared look."""
         with resumed(run, self.options[seat], True, False, self.watch) as live:
             assert isinstance(live, Context)
             with live.journal.transaction():
@@ -207,7 +208,9 @@ def _figures(ledger: Ledger, runs: Sequence[Summary]) -> dict[str, Any]:
         "validated_rate": figures.rate(wins, tried),
         "mirage_rate": figures.rate(verdicts[Verdict.MIRAGE], tried),
         "cost_per_win": figures.cost_per_win(money, wins, tried),
-        "latency": figures.middle([call["seconds"] for call in calls if call["role"] == "mage"]),
+        "latency": figures.median_estimate(
+            [call["seconds"] for call in calls if call["role"] == "mage"]
+        ),
         "spend": {key: sum(run.spend[key] for run in runs) for key in ("calls", "tokens")}
         | {"money": money},
     }
