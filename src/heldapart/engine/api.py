@@ -49,6 +49,8 @@ class Proved:
     details: Mapping[str, Any] = field(default_factory=dict)
     """What the gate's own proof found."""
     warnings: Sequence[str] = ()
+    races: Sequence[Mapping[str, Any]] = ()
+    """The paired measurements, won or not, as in a result's `witness.races`."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -171,6 +173,7 @@ def prove(
         baseline=baseline | against,
         change=change(against, last.metrics, state.opened.objective),
         details=last.details or {},
+        races=last.races or [],
         warnings=distinct_warnings([*state.opened.warnings, *(last.warnings or ())]),
     )
 

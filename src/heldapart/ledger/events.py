@@ -209,6 +209,8 @@ class Judged(ProposalEvent):
     retired: str | None = None
     """The κ of a counterexample that becomes an example."""
     archive: Archived | None = None
+    races: list[dict[str, Any]] | None = None
+    """The paired measurements, won or not."""
 
 
 @dataclass(frozen=True)
