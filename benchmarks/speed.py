@@ -21,6 +21,7 @@ import heldapart
 
 ROWS = (
     *("candidate", "witnesses", "finders", "start", "growth", "ledger", "cores"),
+    *("ratio", "verdict", "busy", "again", "diff"),
     *("cluster", "fooled"),
 )
 

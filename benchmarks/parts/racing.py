@@ -1,5 +1,6 @@
 """Pairs of functions, proved with `heldapart prove` and measured directly."""
 
+import contextlib
 import json
 import os
 import random
@@ -9,7 +10,15 @@ import time
 from dataclasses import dataclass, field
 
 import heldapart
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.examples import Screened
+from heldapart.engine.evaluation.timing import Race
+from heldapart.gap.acceptance import Evidence
+from heldapart.gap.seeds import new_secret
+from heldapart.gap.statistics import ALPHA, Standing, standing
 from parts.meter import require
+from parts.task import scratch
 
 _CONFIG = """name: race
 goal: Make solve() faster.
@@ -99,7 +108,7 @@ ARRAY = Task(
     "draw: 40\n  examples: 2",
     "import numpy",
 )
-SLOW = counting("1 s a call", 12_000_000, 3_000_000, 1, "max_failure: 0.7\n  examples: 1")
+SLOW = counting("1 s a call", 12_000_000, 3_000_000, 1, "examples: 1")
 
 
 def direct(task, repeats=5):
@@ -149,3 +158,21 @@ def _calls(function, inputs):
 def _timed(function, *arguments):
     start = time.process_time()
     return function(*arguments), time.process_time() - start
+
+
+@contextlib.contextmanager
+def racetrack(task):
+    """A function that races a source against the task's baseline, as a gate's first look does."""
+    with scratch() as folder:
+        os.environ["HELDAPART_HOME"] = str(folder / "home")
+        with Evaluator(Harness.read(write(folder / "harness", task))) as evaluator:
+
+            def race(source):
+                """(whether it won, the race as a result would state it)"""
+                candidate = Screened(heldapart.Candidate({"solution.py": source.encode()}))
+                evidence, level = Evidence(), ALPHA / 2
+                Race(evaluator, new_secret()).run(candidate, evaluator.baseline, level, evidence)
+                (found,) = evidence.races
+                return standing(found["wins"], found["losses"], level) is Standing.WON, found
+
+            yield race
