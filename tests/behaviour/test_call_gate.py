@@ -84,7 +84,7 @@ WRONG = {
     "no longer a coroutine": ("async def f(n): return n", "def f(n): return n", NUMBERS, None, "coroutine"),
     "gives out its private list": (STACK, STACK.replace("list(self._items)", "self._items"), ("items", STACKS), "sharing", "`self` still holds"),
     "forgets to invalidate": (STACK, CACHED_STACK.replace("; self._total = None", ""), ("push", STACKS), "repeats", "self.total()"),
-    "public field dropped": (POINT + "def f(n): return P(n)", "class P: pass\ndef f(n): return P()", NUMBERS, None, "result.x is absent"),
+    "public field dropped": (POINT + "def f(n): return P(n)", "class P: y = 1\ndef f(n): return P()", NUMBERS, None, "result.x is absent"),
     "array view": ("import numpy\ndef f(xs): return numpy.array([xs, xs])", "import numpy\ndef f(xs): return numpy.array([xs, xs], 'i4')", LISTS, "types", "dtype"),
 }  # fmt: skip
 

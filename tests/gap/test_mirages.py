@@ -109,7 +109,8 @@ def test_inputs_altered_before_the_reference_sees_them(tmp_path):
         "solution.py": "def solve(xs):\n    return sorted(xs)\n" + "#" * 200,
         "make.py": "def witness(rng):\n    return {'input': [rng.sample(range(99), 5)]}",
     }
-    folder = harness(tmp_path, files, gap={"examples": 0})
+    gate = {"call": "solution:solve", "waive": ["arguments", "sharing"]}
+    folder = harness(tmp_path, files, gate=gate, gap={"examples": 0})
     emptied, in_place = (
         f"def solve(xs):\n    xs.{m}()\n    return xs\n" for m in ("clear", "sort")
     )

@@ -7,7 +7,7 @@ import importlib
 import os
 import sys
 
-from . import repeats, state
+from . import nodes, repeats, state
 from .builtin import ATOMS, restore, snapshot
 from .calls import Caller, build
 from .face import Reader
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from .observe import Arguments, Observation, Watch
+    from .watch import Arguments, Observation, Watch
 
 _REPEATED = 16  # so many first calls of a process are repeated, and then one in so many
 
@@ -75,6 +75,13 @@ class Answerer:
             return {"timed": True}
         reader = Reader(True, None, self._roots, max_items=self._plan["max_items"])
         return {"timed": True, "returned": reader.face(result)}
+
+    def blank_type(self, returned: Any) -> str | None:
+        """The type of a result such as a function, which any other of its type would match."""
+        if nodes.form_of(returned) != nodes.OBJECT or nodes.attributes_of(returned):
+            return None
+        is_read = returned[1].rpartition(".")[2] in dict(self._plan["readers"])
+        return None if is_read else str(returned[1])
 
     def observe(self, given: Any, pack: Callable[[Watch], None]) -> Observation:
         """Make the call. `pack` sees it before any repeat can alter its result."""

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from .nodes import Face
-    from .observe import Observation
 
+Observation = dict[str, Any]
 _MOMENTS = ("by the time it returns", "by its first item", "in all")
 
 

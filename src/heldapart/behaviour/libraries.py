@@ -13,10 +13,20 @@ from .nodes import ARRAY, MAPPING, OBJECT, SEQUENCE, SET, VALUE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Protocol
 
-    from .face import Reader
     from .nodes import Face
+
+    class Reader(Protocol):
+        """What these functions use of `face.Reader`."""
+
+        probe: bool
+
+        def read(self, value: Any) -> Face: ...
+        def items(self, values: list[Any]) -> list[Face]: ...
+        def text(self, text: str) -> str: ...
+        def take(self, wanted: int) -> int: ...
+
 
 _AS_TEXT = {"decimal", "fractions", "uuid", "pathlib", "ipaddress", "datetime", "zoneinfo"}
 _VIEWS = {"dict_keys", "dict_values", "dict_items", "odict_keys", "odict_values", "odict_items"}

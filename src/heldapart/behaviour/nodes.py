@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
     Face: TypeAlias = Any
+else:
+    Face = object
 
 SEQUENCE = "sequence"
 """The content is the items' faces."""

@@ -6,13 +6,13 @@ import itertools
 import struct
 
 from . import nodes
+from .nodes import Face
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-    from .nodes import Face
 
 _CODES = {
     "b1": "?",

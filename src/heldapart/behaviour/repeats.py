@@ -24,15 +24,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-    from .observe import Arguments, Observation, Observer, Watch
+    from .watch import Arguments, Observation, Watch, Watcher
 
 _MAX_ALTERED = 30
 _MARK = "<altered>"
 
 
-def repeat(
-    observer: Observer, first: Watch, make_arguments: Callable[[], Arguments]
-) -> Observation:
+def repeat(observer: Watcher, first: Watch, make_arguments: Callable[[], Arguments]) -> Observation:
     """Repeat the call that `first` watched."""
     layouts = observer.reader(probe=False).layouts
     expected = _comparable(observer, first)
@@ -60,7 +58,7 @@ def repeat(
     return found
 
 
-def outcome_of(observer: Observer, watch: Watch) -> Observation:
+def outcome_of(observer: Watcher, watch: Watch) -> Observation:
     seen = _comparable(observer, watch)
     return {key: seen[key] for key in ("returned", "raised") if key in seen}
 
@@ -93,7 +91,7 @@ def refill(used: Any, content: Any) -> bool:
 
 
 def read_methods(
-    observer: Observer, watch: Watch, readers: Sequence[tuple[str, Sequence[str]]]
+    observer: Watcher, watch: Watch, readers: Sequence[tuple[str, Sequence[str]]]
 ) -> dict[str, Observation]:
     """Call the named methods of the result and of the arguments, which uses them up."""
     found = {}
@@ -105,7 +103,7 @@ def read_methods(
     return found
 
 
-def _comparable(observer: Observer, first: Watch) -> Observation:
+def _comparable(observer: Watcher, first: Watch) -> Observation:
     if "raised" in first.observation or "returned" in first.observation:
         return first.observation
     return {**first.observation, "returned": observer.reader(probe=False).face(first.result)}

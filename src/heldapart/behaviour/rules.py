@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from . import nodes
+from .nodes import Face
 from .render import array_items
-
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
-
-    from .nodes import Face
 
 ASPECTS = {
     "types": "the exact types of values",

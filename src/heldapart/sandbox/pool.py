@@ -33,7 +33,7 @@ _MODULES = (
         f"heldapart.behaviour.{m}"
         for m in ("face", "sharing", "output", "state", "forked", "calls")
     ),
-    *(f"heldapart.behaviour.{m}" for m in ("repeats", "observe", "answering")),
+    *(f"heldapart.behaviour.{m}" for m in ("watch", "repeats", "observe", "answering")),
     _INSIDE,
     f"{_INSIDE}.answers",
     *(f"{_INSIDE}.{m}" for m in ("bulk", "timed")),

@@ -150,7 +150,7 @@ def _from_calls(baseline: Subject, target: Target, command: str) -> Plan:
 
 
 def _refuse_if_not_plain(target: Target, fault: str) -> None:
-    if fault.endswith("cannot cross as plain data"):
+    if fault.endswith(("cannot cross as plain data", "shows nothing to compare")):
         raise BadInput(
             f"{target.name}() {fault}.",
             "Beside it, write a function that returns its answer as lists, text or numbers. Name "

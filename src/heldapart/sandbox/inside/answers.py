@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from heldapart.behaviour.observe import Watch
+    from heldapart.behaviour.watch import Watch
 
 _MESSAGE = 1000  # characters of an exception's message
 
@@ -128,7 +128,9 @@ class ObservedCalls(Calls):
 
         seen = self._answerer.observe(given, pack)
         error, value, is_opaque = packed
-        if error is None:
+        if is_opaque and (name := self._answerer.blank_type(seen.get("returned"))):
+            replies.add_fault(f"returned a value of type {name}, which shows nothing to compare")
+        elif error is None:
             replies.values.append(value)
         else:
             replies.add_error(error)

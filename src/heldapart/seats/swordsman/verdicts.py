@@ -30,7 +30,7 @@ class Judge:
 
     def difference(self, case: Case, answer: Answer) -> Difference | None:
         """None if the answer is right."""
-        expected, got = case.effects, answer.effects or {"timed": True}
+        expected, got = case.effects, {"timed": True} if answer.effects is None else answer.effects
         is_stated = expected is None or STATED in expected
         if not (is_stated or self.check) and _is_identical(case, answer):
             return None
