@@ -7,7 +7,7 @@ import os
 import stat
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from heldapart.core.errors import CandidateFault
@@ -67,13 +67,35 @@ def wipe(folder: Path) -> None:
             os.rmdir(entry)
 
 
-def lay_out(folder: Path, files: Mapping[str, bytes], had: Mapping[str, bytes]) -> None:
-    """Make a folder that held `had` hold `files`, writing only what differs."""
-    for name in had.keys() - files.keys():
+def room_in(folder: Path) -> tuple[int, int]:
+    """The bytes that can still be written on a folder's disk, and the bytes that it holds."""
+    disk = os.statvfs(folder)
+    is_out_of_files = disk.f_files and not disk.f_favail
+    return 0 if is_out_of_files else disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
+
+
+def size_of(folder: Path) -> int:
+    """The bytes that a folder's content takes, with at least a block for each entry."""
+    size = 0
+    for place, folders, files in os.walk(folder):
+        for name in (*folders, *files):
+            with contextlib.suppress(OSError):
+                size += max(os.lstat(os.path.join(place, name)).st_blocks * 512, 4096)
+    return size
+
+
+def remove(folder: Path, names: Iterable[str]) -> None:
+    """Remove files or links from a folder, and the folders that this leaves empty."""
+    for name in names:
         (folder / name).unlink()
         for parent in Path(name).parents[:-1]:
             with contextlib.suppress(OSError):
                 (folder / parent).rmdir()
+
+
+def lay_out(folder: Path, files: Mapping[str, bytes], had: Mapping[str, bytes]) -> None:
+    """Make a folder that held `had` hold `files`, writing only what differs."""
+    remove(folder, had.keys() - files.keys())
     for name, data in files.items():
         if had.get(name) != data:
             path = os.path.join(folder, name)

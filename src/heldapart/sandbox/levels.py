@@ -11,8 +11,12 @@ from heldapart.sandbox.policy import Policy
 
 LEVEL_VARIABLE = "HELDAPART_SANDBOX"
 NONE = "none"
+SHARED_MEMORY = ".shm"  # in a scratch folder: what a command with a loopback sees as /dev/shm
 
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+# `uname`, which `import ctypes` calls on macOS, and what libc and numerical libraries ask.
+_SYSCTL_PREFIXES = ("hw.", "machdep.cpu.", "kern.os", "kern.max", "kern.usrstack")
+_SYSCTLS = ("kern.hostname", "kern.version", "kern.argmax", "kern.boottime", "kern.ngroups")
 
 
 def levels_to_try(unsafe: bool) -> list[str]:
@@ -27,7 +31,14 @@ def levels_to_try(unsafe: bool) -> list[str]:
     return [*usual, NONE] if unsafe else usual
 
 
-def wrapper(level: str, policy: Policy, workspace: Path, scratch: Path) -> list[str]:
+def has_loopback(level: str) -> bool:
+    """Whether a worker at this level has a network and a /dev/shm of its own to offer."""
+    return level == "bubblewrap"
+
+
+def wrapper(
+    level: str, policy: Policy, workspace: Path, scratch: Path, loopback: bool
+) -> list[str]:
     """The command that the worker is started under."""
     if level != "bubblewrap":
         return []
@@ -51,10 +62,14 @@ def wrapper(level: str, policy: Policy, workspace: Path, scratch: Path) -> list[
             words += ["--symlink", str(target), str(link)]
             made.append(link)
     words += ["--ro-bind", str(workspace), str(workspace), "--bind", str(scratch), str(scratch)]
+    if loopback:
+        words += ["--bind", str(scratch / SHARED_MEMORY), "/dev/shm"]
     return [*words, *(word for path in sealed for word in ("--remount-ro", path)), "--chdir", "/"]
 
 
-def child_rules(level: str, policy: Policy, workspace: Path, scratch: Path) -> dict[str, Any]:
+def child_rules(
+    level: str, policy: Policy, workspace: Path, scratch: Path, loopback: bool
+) -> dict[str, Any]:
     """What the worker needs to confine each child."""
     if level == "seatbelt":
         return {"profile": seatbelt_profile(policy, workspace, scratch)}
@@ -66,6 +81,10 @@ def child_rules(level: str, policy: Policy, workspace: Path, scratch: Path) -> d
     rules += [(str(workspace), READ), (str(scratch), WRITE), *((d, WRITE) for d in _DEVICES)]
     if level == "bubblewrap":
         rules.append(("/proc", READ))  # a /proc of its own, which shows no process outside
+    else:
+        rules += [(f"/proc/{name}", READ) for name in ("cpuinfo", "meminfo", "stat")]
+    if loopback:
+        rules.append(("/dev/shm", WRITE))
     return {"rules": rules}
 
 
@@ -80,7 +99,8 @@ def seatbelt_profile(policy: Policy, workspace: Path, scratch: Path) -> str:
             "(version 1)",
             "(deny default)",
             "(allow process-fork process-exec file-read-metadata)",
-            '(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "kern.os"))',
+            *(f'(allow sysctl-read (sysctl-name-prefix "{name}"))' for name in _SYSCTL_PREFIXES),
+            *(f'(allow sysctl-read (sysctl-name "{name}"))' for name in _SYSCTLS),
             "(allow signal process-info* (target same-sandbox))",
             "(deny syscall-unix (syscall-number SYS_setsid SYS_setpgid))",
             '(allow file-read* (literal "/"))',

@@ -12,11 +12,14 @@ from pydantic import Field
 from heldapart.core.files import home
 from heldapart.core.yamlfile import Settings
 from heldapart.sandbox.python import Python, own_python
+from heldapart.sandbox.toolchains import Toolchains
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
     *("/etc/ld.so.*", "/etc/alternatives", "/etc/localtime", "/etc/mime.types"),
     *("/etc/passwd", "/etc/group", "/etc/ssl/openssl.cnf", "/etc/java*", "/etc/python3*"),
+    *("/etc/hosts", "/etc/host.conf", "/etc/nsswitch.conf", "/etc/services", "/etc/protocols"),
+    *("/etc/ssl/certs", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/locale.alias"),
     "/sys/devices/system/cpu",
     *("/System", "/Library/Developer", "/Library/Frameworks", "/opt/homebrew", "/private/var/db"),
 )
@@ -58,19 +61,25 @@ class Policy:
     """Symbolic links that lead to readable places, as (link, target)."""
     python: Python = field(default_factory=own_python)
     """The one that candidates run under."""
+    toolchains: Toolchains = field(default_factory=Toolchains)
 
     @classmethod
     def hiding(
-        cls, hidden: Iterable[Path], also_read: Iterable[Path] = (), python: Python | None = None
+        cls,
+        hidden: Iterable[Path],
+        also_read: Iterable[Path] = (),
+        python: Python | None = None,
+        toolchains: Toolchains | None = None,
     ) -> "Policy":
-        """The system, `python` and its packages, less `hidden`, the home and heldapart.
+        """The system, `python` and `toolchains`, less `hidden`, the home and heldapart.
 
         An environment inside a hidden folder stays readable; a source folder there does not.
         heldapart's own environment is readable too, for a gate that runs `sys.executable`.
         """
         pythons = _with_own(python)
-        also_read = list(also_read)
-        secret = {_real(path) for path in (*hidden, home(), PACKAGE)}
+        toolchains = toolchains or Toolchains()
+        also_read = [*also_read, *toolchains.readable]
+        secret = {_real(path) for path in (*hidden, *toolchains.hidden, home(), PACKAGE)}
         secret |= {
             folder / ".git"
             for path in secret
@@ -92,6 +101,7 @@ class Policy:
             hidden=tuple(sorted(secret)),
             links=tuple((link, target) for link, target in links.items() if link != target),
             python=pythons[0],
+            toolchains=toolchains,
         )
 
     def can_read(self, path: Path) -> bool:

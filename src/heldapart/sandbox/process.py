@@ -13,6 +13,7 @@ from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Worker
 
 _KEPT_ERRORS = 1 << 16
+_NO_SPACE = b"no space left on device"
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def execute(
             elif left < -1:
                 break  # with no sandbox, a process that left the group may hold the pipes
         took = time.perf_counter() - start
-        ending = worker.end()
+        ending = worker.own_ending()
         stdout, stderr = map(bytes, received.values())
+    if not ending.limit:
+        worker.check_disk(complained=_NO_SPACE in (stdout + stderr).lower())
     return Completed(ending.status, stdout, stderr[-_KEPT_ERRORS:], took, fault or ending.limit)

@@ -13,6 +13,7 @@ from heldapart.sandbox.pool import Worker
 
 HOLD = 0.01  # seconds for which a child may gather answers
 _BATCH = 1000
+_NO_SPACE = b"No space left on device"
 _MALFORMED = "sent something that is not an answer"
 
 
@@ -33,6 +34,7 @@ class Session:
         try:
             reply = self._parse(self._exchange(_line({**job, "pin": pin}), limits.start))
             if reply:
+                worker.check_disk(complained=_NO_SPACE.decode() in str(reply[0]))
                 raise CandidateFault(f"could not be loaded: {str(reply[0])[:1000]}")
         except BaseException:
             self.close()
@@ -62,6 +64,7 @@ class Session:
         return seconds, answers
 
     def _answers(self, line: bytearray, most: int) -> list[Answer]:
+        self._worker.check_disk(complained=_NO_SPACE in line)
         try:
             values, errors = self._parse(line)
             if type(values) is not list or not 0 < len(values) <= most:
@@ -113,7 +116,7 @@ class Session:
                 more = b""
             if not more:
                 select.select([self._worker.control], [], [], 1)  # let its real end be seen
-                raise CandidateFault(f"{self._worker.end()} before it answered")
+                raise CandidateFault(f"{self._worker.own_ending()} before it answered")
             self._received += more
         if (total := self._total + end) > self._limits.memory << 20:  # the engine may keep them
             raise CandidateFault(f"sent more than {self._limits.memory} MB of answers")

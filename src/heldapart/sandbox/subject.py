@@ -10,12 +10,14 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer
 from heldapart.core.errors import CandidateFault
 from heldapart.core.files import is_inside
+from heldapart.sandbox.ending import killed_from_outside
 from heldapart.sandbox.folders import collect, lay_out
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.process import Completed, execute
 from heldapart.sandbox.python import import_roots
 from heldapart.sandbox.session import HOLD, Session, job_for
+from heldapart.sandbox.toolchains import make_links
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Subject:
     """Whether the inputs are witnesses."""
     _hold: float = HOLD
     _limits: Limits | None = None
+    _building: bool = False
+    """Whether this is the build step, in which one run or call may take `limits.total`."""
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -81,9 +85,8 @@ class Subject:
         """One process for several exchanges. `pin` keeps it on the core that timings use."""
         files = self._folder()
         with self._sandbox.lease(files) as worker:
-            session = Session(
-                worker, self._limits or self._sandbox.limits, job_for(target, files), pin=pin
-            )
+            limits = self._limits or self._usual_limits()
+            session = Session(worker, limits, job_for(target, files), pin=pin)
             with contextlib.closing(session):
                 yield session
 
@@ -96,29 +99,45 @@ class Subject:
         writable: bool = False,
         seconds: float | None = None,
         pin: bool = False,
+        loopback: bool = False,
     ) -> Completed:
         """Run a shell line, or a list of words, in the candidate's folder.
 
         With `writable` it runs in a copy that it may change, and `files` holds what it changed.
+        With `loopback` it has a private network and shared memory, where the level allows that.
         """
-        limits, files = self._sandbox.limits, self._folder()
+        limits, files = self._usual_limits(), self._folder()
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
-        with self._sandbox.lease({} if writable else files) as worker:
-            folder = worker.scratch / "work" if writable else worker.workspace
-            if writable:
-                folder.mkdir()
-                lay_out(folder, files, {})
-            job = {
-                "argv": argv,
-                "env": self._environment(env or {}, folder, files),
-                "cwd": str(folder),
-                "pin": pin,
-            }
-            data = stdin.encode() if isinstance(stdin, str) else stdin
-            done = execute(worker, limits, job, data, seconds or limits.seconds)
-            if writable and not done.fault:
-                done = replace(done, files=collect(folder, files, limits.disk << 20))
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+
+        def once() -> tuple[Completed, bool]:
+            with self._sandbox.lease({} if writable else files, loopback) as worker:
+                folder = worker.scratch / "work" if writable else worker.workspace
+                if writable:
+                    folder.mkdir()
+                    lay_out(folder, files, {})
+                    make_links(folder, self._sandbox.policy.toolchains.links)
+                job = {
+                    "argv": argv,
+                    "env": self._environment(env or {}, folder, files),
+                    "cwd": str(folder),
+                    "pin": pin,
+                }
+                done = execute(worker, limits, job, data, seconds or limits.seconds)
+                if writable and not done.fault:
+                    done = replace(done, files=collect(folder, files, limits.disk << 20))
+                return done, worker.end().unexplained
+
+        done, unexplained = once()
+        # A shell says by its status that its child was killed. Any program can exit with that
+        # status, so it is believed only if it does not happen again.
+        if unexplained and once()[0].status != done.status:
+            raise killed_from_outside()
         return done
+
+    def _usual_limits(self) -> Limits:
+        limits = self._sandbox.limits
+        return limits.model_copy(update={"seconds": limits.total}) if self._building else limits
 
     def _environment(
         self, given: Mapping[str, str], folder: Path, files: Mapping[str, bytes]

@@ -15,11 +15,13 @@ from heldapart.engine.config.copies import backups, sharing_rows, versions
 from heldapart.engine.config.mentions import closure
 from heldapart.engine.config.schema import Config
 from heldapart.sandbox.python import Python
+from heldapart.sandbox.toolchains import NODE_MODULES
 
 MOST_ARTEFACT = 64 * MB
 MOST_CONTEXT = 256 * MB
 MOST_FILES = 20_000
 MODULE = "module:"
+_NOT_SOURCE = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")  # the last marks cargo's `target`
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,8 @@ def _walk(top: Path) -> Iterator[Path]:
             for name in folders
             if not name.startswith(".")
             and name != "__pycache__"
-            and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
+            and (name != NODE_MODULES or NODE_MODULES in top.parts)
+            and not any(os.path.exists(os.path.join(folder, name, mark)) for mark in _NOT_SOURCE)
         ]
         for name in names:
             path = Path(folder, name)

@@ -65,6 +65,8 @@ class Harness:
     temporary: TemporaryFolder | None = None
     python: Python = field(default_factory=own_python)
     """The one that its candidates run under, on this machine."""
+    origin: Path = field(default_factory=Path.cwd)
+    """With no `root`: where its project was when it was stored, or else the current folder."""
 
     @functools.cached_property
     def record(self) -> dict[str, Any]:
@@ -343,6 +345,7 @@ class Harness:
             withheld=withheld,
             temporary=temporary,
             python=found,
+            origin=Path(origin["root"]) if origin else Path.cwd(),
         )
 
 

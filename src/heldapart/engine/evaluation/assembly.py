@@ -22,6 +22,7 @@ from heldapart.registry.plugins import unknown
 from heldapart.sandbox.policy import Policy
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.subject import Subject
+from heldapart.sandbox.toolchains import toolchains_for
 from heldapart.seats.swordsman.base import Gate, Setup
 from heldapart.seats.swordsman.metrics import STATIC
 
@@ -87,7 +88,9 @@ def assemble(
             raise BadInput(f"{bank} holds no cases.")
         source.is_split = bool(gap.cases)
     readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
-    policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python)
+    names = {*harness.baseline.files, *harness.context}
+    toolchains = toolchains_for(names, harness.root or harness.origin, harness.trusted)
+    policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python, toolchains)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
     if source is None and (
         found := gate.cases(Subject(harness.baseline, sandbox, harness.context))

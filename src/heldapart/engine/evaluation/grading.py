@@ -5,6 +5,7 @@ import functools
 import math
 import time
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from heldapart.core.candidate import Candidate
@@ -168,7 +169,7 @@ class Grader:
         return Miss(case, answer)
 
     def _build(self, candidate: Candidate) -> dict[str, bytes]:
-        return dict(self.gate.build(self.subject(Screened(candidate))))
+        return dict(self.gate.build(replace(self.subject(Screened(candidate)), _building=True)))
 
     def grade(self, subject: Subject, cases: Sequence[Case], allowed: float = math.inf) -> Grades:
         """Ask and judge, until more than `allowed` are wrong. Answers may be huge: few are kept."""

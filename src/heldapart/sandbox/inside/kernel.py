@@ -7,13 +7,15 @@ from collections.abc import Callable
 
 libc = ctypes.CDLL(None, use_errno=True)
 
+PR_SET_PDEATHSIG = 1
 PR_SET_DUMPABLE = 4
 PR_SET_SECCOMP = 22
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
 
 
-def _checked(result: int, what: str) -> int:
+def checked(result: int, what: str) -> int:
+    """A C function's result, or the `OSError` that it means."""
     if result < 0:
         number = ctypes.get_errno()
         raise OSError(number, f"{what}: {os.strerror(number)}")
@@ -25,11 +27,11 @@ def _words(arguments: tuple[object, ...]) -> list[object]:
 
 
 def syscall(number: int, *arguments: object) -> int:
-    return _checked(libc.syscall(*_words((number, *arguments))), f"system call {number}")
+    return checked(libc.syscall(*_words((number, *arguments))), f"system call {number}")
 
 
 def prctl(option: int, *arguments: object) -> None:
-    _checked(libc.prctl(option, *_words((*arguments, 0, 0, 0, 0)[:4])), f"prctl {option}")
+    checked(libc.prctl(option, *_words((*arguments, 0, 0, 0, 0)[:4])), f"prctl {option}")
 
 
 def prepared(*arguments: object) -> Callable[[], int]:
@@ -45,4 +47,4 @@ def drop_privileges() -> None:
     """Give up every capability for good, so that root is an ordinary user from here on."""
     prctl(PR_SET_NO_NEW_PRIVS, 1)
     header = (ctypes.c_uint32 * 2)(0x20080522, 0)  # version 3, this process
-    _checked(libc.capset(header, (ctypes.c_uint32 * 6)()), "capset")
+    checked(libc.capset(header, (ctypes.c_uint32 * 6)()), "capset")

@@ -14,9 +14,11 @@ _MAKE_DEVICE = 1 << 6 | 1 << 11
 _TRUNCATE, _IOCTL = 1 << 14, 1 << 15
 _ON_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL
 READ = _EXECUTE | _READ_FILE | LIST
-WRITE = (1 << 16) - 1 & ~_MAKE_DEVICE
+WRITE = (1 << 17) - 1 & ~_MAKE_DEVICE
 
+RENAMES_ABI = 2  # from this version on, a file can move from one folder to another
 SIGNALS_ABI = 6  # from this version on, a domain cannot signal a process outside it
+_SOCKETS_ABI = 9  # from this version on, a Unix socket's path is guarded as a file's is
 
 
 def abi() -> int:
@@ -27,10 +29,16 @@ def abi() -> int:
         return 0
 
 
-def ruleset(rules: "list[tuple[str, int]]") -> int:
-    """A descriptor that allows each (path, access) and no other file. Made once, used often."""
-    version = abi()
-    handled = (1 << {1: 13, 2: 14, 3: 15, 4: 15}.get(version, 16)) - 1
+def ruleset(rules: "list[tuple[str, int]]", newest: int = 99, guard_sockets: bool = False) -> int:
+    """A descriptor that allows each (path, access) and no other file. Made once, used often.
+
+    It uses nothing that came after version `newest`.
+    """
+    version = min(abi(), newest)
+    rights = {1: 13, 2: 14, 3: 15, 4: 15}.get(version, 16)
+    if guard_sockets and version >= _SOCKETS_ABI:
+        rights = 17
+    handled = (1 << rights) - 1
     scoped = 3 if version >= SIGNALS_ABI else 0  # signals and abstract sockets
     attributes = struct.pack("QQQ", handled, 0, scoped)
     descriptor = syscall(_CREATE, attributes, len(attributes), 0)

@@ -59,7 +59,7 @@ def _shared_memory(pid: str) -> dict[str, int]:
         if line.endswith("(deleted)"):
             span, mode, offset, _, inode = line.split()[:5]
             start, end = (int(address, 16) for address in span.split("-"))
-            sizes[f"{inode}+{offset}"] = (end - start) * mode.endswith("s")
+            sizes[f"{inode}+{offset}"] = end - start if mode.endswith("s") else 0
     return sizes
 
 

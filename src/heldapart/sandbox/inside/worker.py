@@ -2,7 +2,7 @@
 
 No candidate, input or answer passes through this process, since every child inherits its memory.
 The engine writes `F` with the child's descriptors, then `K` when it has had enough; the worker
-answers each `F` with one line, once the tree is gone. It leaves when the engine does.
+answers each `F` with one line, once the tree is gone (see `Ending`). It leaves with the engine.
 """
 
 import _signal  # type: ignore[import-not-found,unused-ignore]
@@ -20,12 +20,16 @@ import time
 from collections.abc import Callable
 
 from heldapart.sandbox.inside import child, kernel, landlock, seccomp, watchdog
+from heldapart.sandbox.inside.supervisor import Supervisor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_TICK = 0.05
+_TICK = 0.05  # seconds between two looks of the watchdog
+_FATAL = (signal.SIGKILL.value, signal.SIGTERM.value)
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+_ROOM_FOR_FDS = _socket.CMSG_SPACE(16)
 
 
 def main(plan: "dict[str, Any]") -> None:
@@ -46,10 +50,17 @@ class _Worker:
             kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
         self.confinement: list[Callable[[], int]] = []
         """What each child does to itself first. Each step returns 0, or it has failed."""
+        self.refusal = ctypes.c_char_p()
+        """Why macOS refused the profile."""
+        self.supervisor: Supervisor | None = None
+        self.listener = -1
+        self.listeners, self.hand_over = _socket.socketpair()
+        """Each child sends its filter's listener this way."""
+        self.listeners.setblocking(False)
         if self.filtered:
             self._confine()
         elif plan["level"] == "seatbelt":
-            profile, error = plan["profile"].encode(), ctypes.byref(ctypes.c_char_p())
+            profile, error = plan["profile"].encode(), ctypes.byref(self.refusal)
             self.confinement.append(lambda: kernel.libc.sandbox_init(profile, 0, error))
         for which, most in (
             (resource.RLIMIT_DATA, plan["limits"]["memory"]),
@@ -72,7 +83,7 @@ class _Worker:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self.own = {n: sys.modules.pop(n) for n in list(sys.modules) if n.startswith("heldapart")}
         self.events = select.poll()
-        for fd in (control.fileno(), self.wake):
+        for fd in (control.fileno(), self.wake, self.listeners.fileno()):
             self.events.register(fd, select.POLLIN)
         child.warm_up(plan["scratch"])
         gc.freeze()
@@ -83,23 +94,29 @@ class _Worker:
         kernel.drop_privileges()
         self.abi = min(landlock.abi(), self.plan["newest_landlock"])
         self.confinement.append(kernel.prepared(kernel.PR_SET_DUMPABLE, 1))
+        self.confinement.append(kernel.prepared(kernel.PR_SET_PDEATHSIG, signal.SIGKILL.value))
         if self.abi:
-            self.confinement.append(landlock.restriction(landlock.ruleset(self.plan["rules"])))
+            ruleset = landlock.ruleset(self.plan["rules"], self.abi, guard_sockets=True)
+            self.confinement.append(landlock.restriction(ruleset))
         elif self.plan["level"] == "landlock":
             raise OSError("this kernel has no Landlock")
-        seccomp.install(seccomp.worker_filter())
-        if self.abi >= landlock.SIGNALS_ABI:
-            self.child_filter = seccomp.child_filter(None)
-            self.confinement.append(kernel.prepared(kernel.PR_SET_SECCOMP, 2, self.child_filter[0]))
+        seccomp.install(seccomp.worker_filter(self.plan["loopback"]))
+        self.signals_are_scoped = self.abi >= landlock.SIGNALS_ABI
+        if self.plan["supervise"] and seccomp.can_supervise():
+            self.supervisor = Supervisor(self.plan["scratch"], self.signals_are_scoped)
+            self.child_filter = seccomp.supervised_filter(
+                all_signals=not self.signals_are_scoped, renames=0 < self.abi < landlock.RENAMES_ABI
+            )
+            # Landlock 2 came with Linux 5.19.
+            self.install_filter = seccomp.listener_for(self.child_filter, self.abi >= 2)
         kernel.prctl(kernel.PR_SET_DUMPABLE, 0)  # a child cannot open this process under /proc
 
     def serve(self) -> None:
         """After a fork, each page that this process writes to faults again: so it does little."""
         receive, send = self.control.recvmsg, self.control.sendall
-        room = _socket.CMSG_SPACE(16)
         send(b"%d\n" % self.abi)
         while True:
-            order, attached, _, _ = receive(1, room)
+            order, attached, _, _ = receive(1, _ROOM_FOR_FDS)
             if not order:
                 return
             if order != b"F":
@@ -112,12 +129,15 @@ class _Worker:
                     os._exit(0)
             for fd in fds:
                 os.close(fd)
+            self.listener = -1
             try:
                 limit = self._watch(pid)
+                by_itself = pid in _ended
             finally:
-                status = _end_tree(pid)
+                status, cpu, memory = _end_tree(pid)
+            unexplained = self._end_supervision(status) and by_itself
             try:
-                send(b"%d %b\n" % (status, limit.encode()))
+                send(b"%d %d %f %d %b\n" % (status, unexplained, cpu, memory, limit.encode()))
             except OSError:
                 return  # the engine is gone
 
@@ -127,9 +147,15 @@ class _Worker:
         _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # `signal` would touch the enum machinery
         for step in self.confinement:
             if step():
+                os.write(fds[0], self.refusal.value or os.strerror(ctypes.get_errno()).encode())
                 return
-        if self.filtered and self.abi < landlock.SIGNALS_ABI:
-            seccomp.install(seccomp.child_filter(os.getpid()))
+        # A container's own supervisor rules out a second one.
+        if self.supervisor and (listener := self.install_filter()) >= 0:
+            rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder))
+            self.hand_over.sendmsg([b"L"], [rights])
+        elif self.filtered:
+            leader = None if self.signals_are_scoped else os.getpid()
+            seccomp.install(seccomp.unsupervised_filter(leader))
         channel, *streams = fds
         for number, fd in enumerate(streams or [self.null] * 3):
             os.dup2(fd, number)
@@ -140,40 +166,76 @@ class _Worker:
     def _watch(self, pid: int) -> str:
         """Wait until the child ends, the engine has had enough, or it passes a limit: say which."""
         due = time.monotonic() + _TICK
+        if self.supervisor:
+            self.supervisor.begin(pid)
         while True:
-            for fd, _ in self.events.poll(max(due - time.monotonic(), 0) * 1000):
-                if fd != self.wake:
-                    return ""
+            ready = dict(self.events.poll(max(due - time.monotonic(), 0) * 1000))
+            if self.wake in ready:
                 os.read(self.wake, 4096)
                 if _has_ended(pid):
                     return ""
+            if self.control.fileno() in ready:
+                return ""
+            if self.listeners.fileno() in ready:
+                self._take_listener()
+            elif self.supervisor and ready.get(self.listener, 0) & select.POLLIN:
+                self.supervisor.answer(self.listener)
+            elif self.listener in ready:  # the whole tree is exiting
+                self.events.unregister(self.listener)
             if time.monotonic() >= due:
                 if limit := watchdog.passed_limit(self.plan["limits"], self.plan["scratch"]):
                     return limit
                 due = time.monotonic() + _TICK
 
+    def _take_listener(self) -> None:
+        _, attached, _, _ = self.listeners.recvmsg(1, _ROOM_FOR_FDS)
+        self.listener = int.from_bytes(attached[0][2], sys.byteorder)
+        self.events.register(self.listener, select.POLLIN)
 
-_ended: dict[int, int] = {}
+    def _end_supervision(self, status: int) -> bool:
+        """Returns whether `status` is that of a kill which the tree is known not to have sent."""
+        if not self.supervisor:
+            return False
+        try:
+            if self.listener < 0:
+                self._take_listener()  # the tree ended before it was taken
+            self.events.unregister(self.listener)
+        except BlockingIOError:
+            return False
+        except KeyError:
+            pass
+        os.close(self.listener)
+        if -status in _FATAL:
+            return not self.supervisor.may_have_killed_leader
+        return status - 128 in _FATAL and not self.supervisor.sent_fatal_signal  # a shell's report
+
+
+_ended: dict[int, tuple[int, int, resource.struct_rusage]] = {}
 
 
 def _has_ended(pid: int) -> bool:
-    found, status = os.waitpid(pid, os.WNOHANG)
-    if found:
-        _ended[pid] = status
-    return bool(found)
+    if (waited := os.wait4(pid, os.WNOHANG))[0]:
+        _ended[pid] = waited
+    return pid in _ended
 
 
-def _end_tree(pid: int) -> int:
-    """Kill the child's process group, wait for all of it, and return the child's exit code."""
+def _end_tree(pid: int) -> tuple[int, float, int]:
+    """Kill the child's process group and wait for all of it.
+
+    Returns the child's exit code, the tree's CPU seconds and its largest process's peak bytes.
+    """
     if pid not in _ended:
         os.kill(pid, _signal.SIGKILL)  # it may not lead a group yet
     try:  # noqa: SIM105  (`contextlib.suppress` costs several pages)
         os.killpg(pid, _signal.SIGKILL)
     except (ProcessLookupError, PermissionError):
         pass
-    status = _ended.pop(pid) if pid in _ended else os.waitpid(pid, 0)[1]
+    _, status, usage = _ended.pop(pid) if pid in _ended else os.wait4(pid, 0)
+    cpu, memory = 0.0, 0
     try:
         while True:
-            os.waitpid(-pid, 0)  # orphans come to this process, their subreaper
+            cpu += usage.ru_utime + usage.ru_stime
+            memory = max(memory, usage.ru_maxrss)
+            usage = os.wait4(-pid, 0)[2]  # orphans come to this process, their subreaper
     except ChildProcessError:
-        return os.waitstatus_to_exitcode(status)
+        return os.waitstatus_to_exitcode(status), cpu, memory * _RSS_UNIT

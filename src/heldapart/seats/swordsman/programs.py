@@ -30,7 +30,7 @@ def built(candidate: Subject, command: str | None, seconds: float) -> Mapping[st
         return {}
     if candidate.context:
         # The artefact has to be newer than any product of the user's own last build, or `make`
-        # would keep that. The sandbox ignores `touch`, so each file is written again.
+        # would keep that. Not every sandbox honours `touch`, so each file is written again.
         again = 'cat <"$f" >"$TMPDIR/f"; cat <"$TMPDIR/f" >"$f"'
         command = f"sleep 0.02; for f in {shlex.join(candidate.files)}; do {again}; done\n{command}"
     done = candidate.run(command, writable=True, seconds=seconds)

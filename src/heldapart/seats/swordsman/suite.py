@@ -20,15 +20,16 @@ from heldapart.seats.swordsman import reports
 from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.metrics import STATIC
 from heldapart.seats.swordsman.programs import built, ending, last_words
-from heldapart.seats.swordsman.reports import FAILED, PASSED, SKIPPED, Result
+from heldapart.seats.swordsman.reports import FAILED, PASSED, REPORT, SKIPPED, Result
 
-_REPORT = "heldapart-report.xml"
 _IS_A_TEST = re.compile(r"(?:^|/)(?:conftest\.py|test_[^/]*|[^/]*[._](?:test|spec)\.\w+)$")
 _FIGURE = r"([-+]?(?:nan\b|inf(?:inity)?\b|(?:\d++(?>(?:[,_]\d++)*)\.?|\.\d)\d*+(?:e[-+]?\d+)?))"
-_ENVIRONMENT = {
-    # An editable install points at the original, which the sandbox hides.
-    "PYTHONPATH": ".:src",
-    "PYTEST_ADDOPTS": f"--junitxml={_REPORT}",
+_ENVIRONMENT = {"PYTHONPATH": ".:src", "PYTEST_ADDOPTS": f"--junitxml={REPORT}"}
+# By default these two print no test's name. As the last command of a line, they are asked to.
+_LAST_RUNNER = re.compile(r"(?:^|[\s/])(jest|vitest)(?: [^;&|<>()#\n]*)?$")
+_REPORTING = {
+    "jest": "--json --outputFile={report}",
+    "vitest": "--reporter=json --outputFile={report}",
 }
 
 
@@ -126,8 +127,8 @@ class SuiteGate(Gate):
             raise UnsoundGate(
                 f"The baseline's tests cannot be read: {fault.message.rstrip('.')}.",
                 "The tests have to be in `project` or `context`, and the command has to name each "
-                "as it runs: pytest, `unittest -v`, `go test -v`, `cargo test`, TAP, or JUnit XML "
-                "written to {report}.",
+                "as it runs: pytest, `unittest -v`, `go test -v`, `cargo test`, jest, vitest, TAP, "
+                "or JUnit XML written to {report}.",
             ) from None
         self._listed = {False: set(seen), True: set(every)}
         held = {name: result for name, result in every.items() if name not in seen}
@@ -174,21 +175,21 @@ class SuiteGate(Gate):
         self, candidate: Subject, command: str, env: Mapping[str, str], pin: bool = False
     ) -> Completed:
         return candidate.run(
-            f"exec 2>&1\n{command.replace('{report}', _REPORT)}",
+            f"exec 2>&1\n{command.replace('{report}', REPORT)}",
             env={**_ENVIRONMENT, **env},
             writable=True,
             seconds=self.setup.limits.total,
             pin=pin,
+            loopback=True,
         )
 
     def _results(self, candidate: Subject) -> dict[str, Result]:
         if candidate.held:
             candidate = candidate.with_files(self._held)
-        done = self._run(candidate, self.options.suite, {})
+        done = self._run(candidate, _with_report(self.options.suite), {})
         if done.fault:
             raise CandidateFault(f"the tests {done.fault}")
-        written = [data for name, data in done.files.items() if name.endswith(_REPORT)]
-        results = reports.from_junit(written[0]) if written else reports.from_output(done.stdout)
+        results = reports.from_run(self.options.suite, done.stdout, done.files)
         if not results:
             raise CandidateFault(f"the command reported no test, and {ending(done)}")
         failed = [name for name, result in results.items() if result.outcome == FAILED]
@@ -212,6 +213,13 @@ class SuiteGate(Gate):
             return float(figure)
         except ValueError:
             raise CandidateFault(f"the benchmark's {name} is `{clip(figure)}`, no number") from None
+
+
+def _with_report(command: str) -> str:
+    runner = _LAST_RUNNER.search(command := command.rstrip())
+    if not runner or re.search(r"--json|--reporter|--outputFile|\{report\}", command):
+        return command
+    return f"{command} {_REPORTING[runner[1]]}"
 
 
 def _cases(results: Mapping[str, Result]) -> list[Case]:
