@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
-from heldapart.core.objective import Metrics, Objective
-from heldapart.core.terminal import Line, Output, clip, figure, figures, progress, short
+from heldapart.core.objective import Objective
+from heldapart.core.terminal import RATIOS, Line, Output, clip, figures, plural, progress, short
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -21,8 +21,8 @@ EXIT = {"paused": 3, "blocked": 4}
 def watch(event: "Event") -> None:
     data = event.data
     if event.kind == "opened":
-        start = figures({name: v for name, v in data["metrics"].items() if name != "time"})
-        goal = f"{Objective.of(data['objective'])}{' from ' * bool(start)}{start}"
+        start = figures({name: v for name, v in data["metrics"].items() if name not in RATIOS})
+        goal = str(Objective.of(data["objective"])) + (f" from {start}" if start else "")
         progress(
             ("bold", f"Run {event.run}: {data['name']}, {goal}"),
             ("dim", f"Mage: {', '.join(data['mages'])}. Sandbox: {data['isolation']}."),
@@ -36,24 +36,11 @@ def watch(event: "Event") -> None:
 
 def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
     note = short(attempt["result"]) if attempt["result"] else clip(attempt["reason"], width)
-    seemed = "seemed " * (attempt["verdict"] == "mirage")
+    seemed = "seemed " if attempt["verdict"] == "mirage" else ""
     measured = figures(attempt["shown"] if seemed else attempt["metrics"])
     name = attempt["id"].rpartition("/")[2]
     line = f"{name:>6}  {attempt['verdict']:<11} {seemed}{measured}  {note}"
     return STYLE.get(attempt["verdict"], "dim"), line
-
-
-def change(before: Metrics, after: Metrics) -> str:
-    parts = []
-    for name, new in after.items():
-        old = before.get(name, new)
-        share = f" ({(new - old) / abs(old):+.1%})" if old else ""
-        parts.append(
-            figures({name: new}) + (share if old != new else "")
-            if old == new or name == "time"
-            else f"{name} {figure(old)} → {figure(new)}{share}"
-        )
-    return ", ".join(parts)
 
 
 def dollars(money: float) -> str:
@@ -76,13 +63,10 @@ def field(label: str, text: str) -> list[Line]:
 def summary(run: "Summary") -> list[Line]:
     lines: list[Line] = [("bold", f"Run {run.run} is {run.status}: {run.reason}".rstrip(": "))]
     if run.best:
-        before, factors = dict(run.against), next(iter(run.objective.values()))
-        after = dict(run.best.metrics)
-        if len(factors) > 1:
-            objective = Objective.of(run.objective)
-            before["product"], after["product"] = objective.value(before), objective.value(after)
-        is_held = any(run.baseline.get(n, v) != v for n, v in run.against.items() if n != "time")
-        lines += field("Best", change(before, after) + ", on the witnesses" * is_held)
+        is_held = any(
+            run.baseline.get(n, v) != v for n, v in run.against.items() if n not in RATIOS
+        )
+        lines += field("Best", run.change + (", on the witnesses" if is_held else ""))
     else:
         lines += field("Best", f"no validated gain over the baseline ({figures(run.baseline)})")
     if len(run.frontier) > 1:
@@ -96,7 +80,7 @@ def summary(run: "Summary") -> list[Line]:
     if run.spend["calls"]:
         money = "price unknown" if run.spend["money"] is None else dollars(run.spend["money"])
         calls, tokens = run.spend["calls"], run.spend["tokens"]
-        lines += field("Spent", f"{calls:,} call{'s' * (calls != 1)}, {tokens:,} tokens, {money}")
+        lines += field("Spent", f"{plural(calls, 'call')}, {tokens:,} tokens, {money}")
     return lines + [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(_next_steps(run))]
 
 
@@ -123,7 +107,7 @@ def forecast(
     settings: dict[str, object],
     budget: dict[str, float],
 ) -> Output:
-    from heldapart.engine.forecast import forecast as work_out
+    from heldapart.authoring.forecast import forecast as work_out
 
     found = work_out(
         args.harness, mage, args.rounds, budget, settings, args.unsafe_no_sandbox, args.python
@@ -158,8 +142,11 @@ def _next_steps(run: "Summary") -> list[str]:
     if run.status == "running":
         return []
     if run.status != "done":
-        return [f"heldapart review {run.run}"] * bool(run.waiting) + [f"heldapart resume {run.run}"]
+        verbs = ["review", "resume"] if run.waiting else ["resume"]
+        return [f"heldapart {verb} {run.run}" for verb in verbs]
     if not run.best:
         return [f"heldapart show {run.run}", f"heldapart export {run.run} --format chronicle"]
     steps = [f"heldapart {verb} {short(run.best.kappa)}" for verb in ("show", "verify", "apply")]
-    return [*steps[:2], steps[2] + f" -o {shlex.quote(run.name)}-best" * run.installed]
+    if run.installed:
+        steps[-1] += f" -o {shlex.quote(run.name)}-best"
+    return steps

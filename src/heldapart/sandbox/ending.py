@@ -16,14 +16,16 @@ class Ending:
     """Whether it ended as if by SIGKILL or SIGTERM, and nothing in the sandbox had sent one."""
     cpu: float = 0
     """Seconds, in the whole tree."""
-    memory: int = 0
-    """The peak resident size of its largest process, in bytes."""
+    memory: float = 0
+    """The peak resident size of its largest process, in megabytes."""
 
     @classmethod
     def parse(cls, line: str) -> "Ending":
         """From the worker's report."""
         status, unexplained, cpu, memory, limit = line.split(" ", 4)
-        return cls(int(status), limit or None, unexplained == "1", float(cpu), int(memory))
+        return cls(
+            int(status), limit or None, unexplained == "1", float(cpu), int(memory) / (1 << 20)
+        )
 
     def __str__(self) -> str:
         if self.limit:

@@ -9,6 +9,7 @@ import select
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,8 +30,7 @@ _MODULES = (
     "heldapart.core.plain",
     _INSIDE,
     *(f"{_INSIDE}.{m}" for m in ("kernel", "landlock", "seccomp", "supervisor", "watchdog")),
-    f"{_INSIDE}.child",
-    f"{_INSIDE}.worker",
+    *(f"{_INSIDE}.{m}" for m in ("bulk", "timed", "child", "worker")),
 )
 _BOOT = """
 import marshal, sys
@@ -187,6 +187,8 @@ class Worker:
         self._sandbox = sandbox
         self._links: list[str] = []
         self._files: Mapping[str, bytes] = {}
+        self.child: int | None = None
+        """The process id of a metered child, as this process knows it."""
         self._running = False
         self._ending = Ending(0)
         level, policy, limits = sandbox.level, sandbox.policy, sandbox.limits
@@ -249,10 +251,12 @@ class Worker:
             self._links = make_links(self.workspace, links) if files else []
         self._files, self.reusable = files, reusable
 
-    def fork(self, streams: Sequence[int] = ()) -> socket.socket:
+    def fork(self, streams: Sequence[int] = (), is_metered: bool = False) -> socket.socket:
         """Start a confined child, with these as its standard streams. Returns its channel."""
         ours, theirs = socket.socketpair()
         try:
+            if is_metered := is_metered and sys.platform == "linux":
+                ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
             # macOS may lose a descriptor that is closed while it is on its way.
             with theirs:
                 self._running = True
@@ -262,9 +266,11 @@ class Worker:
                     poll.register(each, select.POLLIN)
                 poll.poll(_PATIENCE * 1000)
             ours.settimeout(1)
-            if (said := ours.recv(1024)) != _READY:
+            said, sender, _, _ = ours.recvmsg(1024, socket.CMSG_SPACE(12))
+            if said != _READY:
                 why = said.decode(errors="replace").strip() or "it ended first"
                 raise OSError(f"a child could not be confined: {why}")
+            self.child = memoryview(sender[0][2]).cast("i")[0] if is_metered and sender else None
         except BaseException:
             ours.close()
             self.reusable = False

@@ -17,6 +17,7 @@ from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.process import Completed, execute
 from heldapart.sandbox.python import import_roots
 from heldapart.sandbox.session import HOLD, Session, job_for
+from heldapart.sandbox.stopwatch import Reading, Stopwatch, TimedSession
 from heldapart.sandbox.toolchains import make_links
 
 
@@ -36,6 +37,7 @@ class Subject:
     """Whether the inputs are witnesses."""
     _hold: float = HOLD
     _limits: Limits | None = None
+    _stopwatch: Stopwatch | None = None
     _building: bool = False
     """Whether this is the build step, in which one run or call may take `limits.total`."""
 
@@ -85,8 +87,11 @@ class Subject:
         """One process for several exchanges. `pin` keeps it on the core that timings use."""
         files = self._folder()
         with self._sandbox.lease(files) as worker:
-            limits = self._limits or self._usual_limits()
-            session = Session(worker, limits, job_for(target, files), pin=pin)
+            limits, job = self._limits or self._usual_limits(), job_for(target, files)
+            if pin or self._stopwatch:
+                session: Session = TimedSession(worker, limits, job, self._stopwatch or Stopwatch())
+            else:
+                session = Session(worker, limits, job)
             with contextlib.closing(session):
                 yield session
 
@@ -109,6 +114,8 @@ class Subject:
         limits, files = self._usual_limits(), self._folder()
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         data = stdin.encode() if isinstance(stdin, str) else stdin
+        watch = self._stopwatch
+        is_split = bool(watch and (pin or watch.times_everything))
 
         def once() -> tuple[Completed, bool]:
             with self._sandbox.lease({} if writable else files, loopback) as worker:
@@ -121,9 +128,22 @@ class Subject:
                     "argv": argv,
                     "env": self._environment(env or {}, folder, files),
                     "cwd": str(folder),
-                    "pin": pin,
+                    "pin": pin or is_split,
                 }
-                done = execute(worker, limits, job, data, seconds or limits.seconds)
+                done, start = execute(
+                    worker,
+                    limits,
+                    job,
+                    data,
+                    seconds or limits.seconds,
+                    bool(pin or watch),
+                    is_split,
+                )
+                if watch:
+                    work = done.usage - start
+                    watch.readings.append(
+                        Reading(work, start, start=start.seconds, is_command=True)
+                    )
                 if writable and not done.fault:
                     done = replace(done, files=collect(folder, files, limits.disk << 20))
                 return done, worker.end().unexplained

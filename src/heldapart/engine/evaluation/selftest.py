@@ -1,17 +1,18 @@
 """Test the gate first: its canary must pass, and its known-bad candidates must not."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from heldapart.core.candidate import Candidate
-from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault, UnsoundGate
+from heldapart.core.text import encoding_note
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate
 from heldapart.engine.evaluation.grading import baseline_fails
 from heldapart.engine.evaluation.witnesses import Job
-from heldapart.gap.acceptance import TIME
+from heldapart.gap.casefiles import choose_encoding
 from heldapart.gap.seeds import new_secret, stream
-from heldapart.seats.swordsman.functions import changes_arguments
+from heldapart.gap.sources import Bank
 
 _SAMPLE = 50
 
@@ -42,7 +43,7 @@ def try_gate(evaluator: Evaluator) -> Tested:
             raise UnsoundGate(f"{harness.source.name}: the gate's canary does not pass: {problem}.")
         if evaluator.noisy:
             sampled = evaluator.time_examples(baseline, new_secret())
-            noisy = {name: 1.0 if name == TIME else sampled[name] for name in evaluator.noisy}
+            noisy = {name: sampled.get(name, 1.0) for name in evaluator.noisy}
             baseline = replace(baseline, metrics=baseline.metrics | noisy)
         cases = list(evaluator.examples)
         if evaluator.source and not evaluator.rules.uses_accuracy:
@@ -50,6 +51,7 @@ def try_gate(evaluator: Evaluator) -> Tested:
             cases += evaluator.answered(evaluator.source.draw(stream(seed, "draw"), _SAMPLE), seed)
         with charged_to_candidate():
             known_bad = dict(gate.known_bad(cases))
+            warnings = list(gate.warnings(evaluator.subject(baseline), cases))
     except CandidateFault as fault:
         raise baseline_fails(harness, fault.message) from None
     refused = {}
@@ -67,21 +69,19 @@ def try_gate(evaluator: Evaluator) -> Tested:
         baseline,
         "the baseline passes" if canary == harness.baseline else said,
         refused,
-        _warnings(evaluator, baseline, cases),
+        warnings + _guessed_encodings(evaluator),
     )
 
 
-def _warnings(evaluator: Evaluator, baseline: Screened, cases: list[Case]) -> list[str]:
-    target = (
-        evaluator.harness.config.gate.get("call") if evaluator.harness.gate_kind == "call" else None
-    )
-    few = cases[:: -max(1, len(cases) // (20 if evaluator.pace < 0.01 else 2))]
-    if target and changes_arguments(evaluator.subject(baseline), target, few):
-        return [
-            f"{target} changes its arguments, and only what it returns is compared. If callers "
-            "rely on the change, call a wrapper that returns the arguments too."
-        ]
-    return []
+def _guessed_encodings(evaluator: Evaluator) -> list[str]:
+    harness, gap = evaluator.harness, evaluator.harness.config.gap
+    notes = [encoding_note(data, name) for name, data in harness.baseline.files.items()]
+    bank = gap.cases or (gap.witnesses if isinstance(evaluator.source, Bank) else None)
+    stated = gap.columns.encoding if gap.columns else None
+    for entry in (gap.examples, gap.edges, bank):
+        if isinstance(entry, str):
+            notes.append(choose_encoding(harness.path(entry), Path(entry).name, stated)[1])
+    return [note for note in notes if note]
 
 
 def _fails(evaluator: Evaluator, candidate: Candidate) -> str | None:
@@ -93,8 +93,10 @@ def _fails(evaluator: Evaluator, candidate: Candidate) -> str | None:
 
 def _fails_witnesses(evaluator: Evaluator, screened: Screened) -> str | None:
     """A score is not a pass or a fail, and a sealed bank gets its one look later."""
-    return (
-        None
-        if evaluator.rules.uses_accuracy
-        else evaluator.test(Job(screened, new_secret())).failure
+    if evaluator.rules.uses_accuracy:
+        return None
+    # Where a function answers, the witnesses alone must refuse it: the bound rests on them.
+    proves = (
+        not evaluator.gate.capabilities.target and screened.candidate != evaluator.harness.baseline
     )
+    return evaluator.test(Job(screened, new_secret(), would_win=proves)).failure

@@ -12,14 +12,15 @@ from heldapart.attestation.keys import Key
 from heldapart.attestation.records import Record, sign
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Objective, Verdict
-from heldapart.engine.api import Watch, make_options, opened, resumed
+from heldapart.engine.api import Watch, anchored, make_options, opened, resumed
 from heldapart.engine.config.load import HarnessSpec, find_harness
-from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops, why_stop
-from heldapart.engine.run import Options, Run, anchored
-from heldapart.engine.seating import FUNCTION, MageSpec
+from heldapart.engine.context import Context, Options
+from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops
+from heldapart.engine.scheduling.turns import why_stop
+from heldapart.engine.search.finders import FUNCTION, MageSpec
 from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger, now
 from heldapart.registry.mages import public_name
 from heldapart.results.compare import figures
@@ -81,9 +82,9 @@ def compare(
         with find_harness(harness, common.settings, python) as (found, _):
             terms = {"harness": found.kappa, "mages": _labels(mages), "repeats": repeats}
             for each in options:  # a seat that cannot work is found before another is paid for
-                with Run(ledger, found, each):
+                with Context(ledger, found, each):
                     pass
-        journal = Journal(ledger, f"compare:{resume or secrets.token_hex(4)}")
+        journal = Journal(ledger, f"compare:{resume or secrets.token_hex(4)}", Tally)
         if resume and (journal.find("opened", "terms") or {}).get("terms") != terms:
             raise BadInput(f"There is no comparison `{resume}` of this harness, seats and repeats.")
         stack.enter_context(locks.holding(ledger.folder, journal.run))
@@ -100,7 +101,7 @@ def compare(
 
 @dataclass
 class _Contest:
-    journal: Journal
+    journal: Journal[Tally]
     harness: HarnessSpec
     options: list[Options]
     keep_standing: bool
@@ -111,7 +112,7 @@ class _Contest:
         return self.journal.run.partition(":")[2]
 
     def play(self, repeats: int) -> list[list[Summary]]:
-        """Each seat's runs. A random order gives no seat the better part of the α."""
+        """Each seat's runs. The order is random, since earlier attempts get more of α."""
         runs: dict[tuple[int, int], Summary] = {}
         for repeat in range(repeats):
             seats = list(range(len(self.options)))
@@ -133,16 +134,16 @@ class _Contest:
         with begun as live:
             if isinstance(live, Summary):
                 return live
-            self.journal.log("member", {"run": live.id}, key)
+            self.journal.log("member", {"run": live.run.id}, key)
             if self.watch and (event := live.ledger.event(self.journal.run, "member", key)):
                 self.watch(event)
             drive(live)
             return summarise(live.journal)
 
     def _seal(self, run: str, seat: int, champions: int) -> Summary:
-        """Every champion is fixed by now, and they share one of the bank's declared looks."""
+        """Test a run's best candidate on the sealed bank. All runs share one declared look."""
         with resumed(run, self.options[seat], True, False, self.watch) as live:
-            assert isinstance(live, Run)
+            assert isinstance(live, Context)
             with live.journal.transaction():
                 reserved = live.ledger.event(self.journal.run, "joint", "look")
                 share, level = (
@@ -171,12 +172,13 @@ class _Contest:
             return Comparison(
                 name, worst.status, f"Run {worst.run}: {worst.reason}", as_given, None
             )
-        states = [find_run(ledger, run.run).state for run in everyone]
-        if len({(state["harness"], state["baseline"]) for state in states}) > 1:
+        states = [find_run(ledger, run.run).state.opened for run in everyone]
+        if len({(state.harness, state.baseline) for state in states}) > 1:
             raise BadInput("The harness changed during the comparison.", "Start it again.")
         pairs = figures.judge_pairs({seat["mage"]: seat["gains"] for seat in seats})
         content = {
-            key: states[0][key] for key in ("name", "harness", "baseline", "objective", "budget")
+            key: states[0].to_dict()[key]
+            for key in ("name", "harness", "baseline", "objective", "budget")
         }
         content |= {"type": COMPARISON, "created": now(), "repeats": repeats, "seats": seats}
         content |= {"rounds": self.options[0].rounds, "pairs": pairs}
@@ -206,7 +208,9 @@ def _figures(ledger: Ledger, runs: Sequence[Summary]) -> dict[str, Any]:
         "validated_rate": figures.rate(wins, tried),
         "mirage_rate": figures.rate(verdicts[Verdict.MIRAGE], tried),
         "cost_per_win": figures.cost_per_win(money, wins, tried),
-        "latency": figures.middle([call["seconds"] for call in calls if call["role"] == "mage"]),
+        "latency": figures.median_estimate(
+            [call["seconds"] for call in calls if call["role"] == "mage"]
+        ),
         "spend": {key: sum(run.spend[key] for run in runs) for key in ("calls", "tokens")}
         | {"money": money},
     }

@@ -1,6 +1,7 @@
 """The engine's end of the conversation with a host. All that comes from there is untrusted."""
 
 import contextlib
+import dataclasses
 import itertools
 import shutil
 import threading
@@ -26,7 +27,7 @@ from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.session import Session, job_for
 from heldapart.sandbox.subject import Subject
 
-_HOST = "heldapart.engine.evaluation.foreign.host:step"
+_HOST = "heldapart.engine.evaluation.foreign.main:step"
 _MOST_SESSIONS = 64
 _FOR_EVER = 10**8  # seconds: the host lives as long as its run
 _LEAST_SECONDS = 120
@@ -150,7 +151,7 @@ class Link:
         subject = self._subjects[number].with_files(unpack_files(added))
         if how.get("seconds"):
             how["seconds"] = min(how["seconds"], self._seconds)
-        return vars(subject.run(command, stdin, **how))
+        return dataclasses.asdict(subject.run(command, stdin, **how))
 
     def _session(self, number: int, added: Any, target: Any, pin: Any) -> int:
         if len(self._sessions) >= _MOST_SESSIONS:
