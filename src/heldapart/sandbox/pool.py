@@ -67,6 +67,7 @@ class Sandbox:
         )
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()
+        self.environment: dict[str, str] = {}
         self._spare_folders: list[Path] = []
         self._lock = threading.Lock()
         self._closed = False

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -118,7 +119,7 @@ def _unittest(lines: list[str]) -> Results:
     """
     tests: list[list[str]] = []
     failed, in_summary = set(), False
-    for line in lines:
+    for line, following in pairwise([*lines, ""]):
         if line == "=" * 70 or line == "-" * 70:
             in_summary = True
         elif in_summary:
@@ -126,10 +127,10 @@ def _unittest(lines: list[str]) -> Results:
                 failed.add(_unittest_name(failure))
             in_summary = not re.match(r"Ran \d+ tests? in ", line)
         else:
-            start = _UNITTEST.search(line)
-            # Only a module's doctest has no dot, so while a test runs such a line is its output.
-            if start and ("." in start[2] or not tests or tests[-1][1]):
-                tests.append([_unittest_name(start), ""])
+            for start in _UNITTEST.finditer(line):
+                # Few real names have no dot, and a test may well print "so far (good)".
+                if "." in start[2] or start.end() < len(line) or following.startswith("Doctest"):
+                    tests.append([_unittest_name(start), ""])
             if tests and (end := _UNITTEST_END.search(line)):
                 tests[-1][1] = end[1] or end[2]
     for name, outcome in tests:
