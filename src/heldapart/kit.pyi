@@ -27,6 +27,7 @@ from .core.errors import Blocked as Blocked
 from .core.errors import CandidateFault as CandidateFault
 from .core.errors import HeldapartError as HeldapartError
 from .core.errors import MissingExtra as MissingExtra
+from .core.errors import MissingTool as MissingTool
 from .core.errors import NotVerified as NotVerified
 from .core.errors import OverBudget as OverBudget
 from .core.errors import Paused as Paused
@@ -67,12 +68,16 @@ from .prompts.packer import Section as Section
 from .prompts.packer import pack as pack
 from .registry.plugins import plugins as plugins
 from .registry.plugins import unknown as unknown
+from .registry.templates import Template as Template
+from .registry.templates import TemplateRequest as TemplateRequest
 from .sandbox.meter import Usage as Usage
 from .sandbox.policy import Limits as Limits
 from .sandbox.process import Completed as Completed
 from .sandbox.python import Python as Python
 from .sandbox.python import find_python as find_python
 from .sandbox.subject import Subject as Subject
+from .sandbox.tools import InstalledTool as InstalledTool
+from .sandbox.tools import Tool as Tool
 from .seats.mage.base import Desk as Desk
 from .seats.mage.base import Mage as Mage
 from .seats.swordsman.base import Capabilities as Capabilities

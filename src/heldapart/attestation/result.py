@@ -57,6 +57,15 @@ def _is_objective(value: Any) -> bool:
     )
 
 
+def _is_toolchain(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(tool, dict)
+        and tool.keys() >= {"name", "version", "digest"}
+        and all(map(_is_text, tool.values()))
+        for tool in value
+    )
+
+
 def _at(path: str, fits: Callable[[Any], object] | None = None, *, null: bool = False) -> Any:
     """A field that is always written. With `fits`, a reader refuses a value that fails it."""
     return field(metadata={"path": path.split("."), "fits": fits, "null": null})
@@ -107,6 +116,7 @@ class Result:
     proposer: str = _at("witness.proposer", _is_text)
     claim: str = _at("witness.claim", _is_text)
     python: str | None = _optional("witness.python")
+    toolchain: Sequence[Mapping[str, str]] | None = _optional("witness.toolchain", _is_toolchain)
     rules: int | None = _optional("witness.rules", _is_count)
     """The version of the checks that it passed. A result without one passed version 1."""
     proof: dict[str, Any] | None = _optional("witness.proof", lambda v: isinstance(v, dict))

@@ -3,6 +3,7 @@
 HeldapartError
 ├── BadInput        exit 2: a file, flag or name is wrong; the message says where, and the fix
 │   ├── MissingExtra    an optional dependency is not installed
+│   ├── MissingTool     a program that the gate declares is not installed
 │   └── UnsoundGate     a gate fails its canary, or passes a known-bad candidate
 ├── NotVerified     exit 1: a record is not what it says it is
 ├── Paused          exit 3: a person has to act before the run can go on
@@ -39,6 +40,10 @@ class MissingExtra(BadInput):
             f"{needed_by} needs the `{extra}` extra, which is not installed.",
             f'In your clone of heldapart, run: pip install ".[{extra}]"',
         )
+
+
+class MissingTool(BadInput):
+    """A program that the gate declares is not installed, or not in a version that will do."""
 
 
 class UnsoundGate(BadInput):

@@ -46,6 +46,7 @@ class Attempt(Stored):
     rules: int = 1
     accepted: Sequence[str] = ()
     with_proof: bool = False
+    toolchain: Sequence[Mapping[str, str]] = ()
 
     @property
     def evidence(self) -> Evidence | None:
@@ -149,6 +150,7 @@ def charge_and_test(context: Context, trial: Trial, joint: Joint | None = None) 
             rules=RULES_VERSION,
             accepted=context.harness.config.gap.accept,
             with_proof=would_win,
+            toolchain=context.evaluator.toolchain,
         )
     trial.attempt, trial.evidence = attempt, attempt.evidence
     return trial
@@ -172,6 +174,8 @@ def _kept(context: Context, trial: Trial, terms: Terms, earlier: Attempt) -> Att
     if is_accepted_anew:  # the same seed, so that the findings that were accepted are those met
         return replace(earlier, look=None, result=None) if was_stopped else None
     if earlier.python not in (None, context.harness.python.version):
+        return None
+    if list(earlier.toolchain) != context.evaluator.toolchain:
         return None
     if not (trial.incumbent and trial.screened):
         return earlier

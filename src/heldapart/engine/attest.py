@@ -194,6 +194,7 @@ def _sign(context: Context, trial: Trial, outcome: Outcome, entry: Entry) -> Res
         proof=evidence.proof.details if evidence.proof else None,
         warnings=_warnings(context, trial) or None,
         python=harness.python.version,
+        toolchain=context.evaluator.toolchain or None,
         **outcome.numbers,
     )
     signed = sign(result.to_dict(), context.key)

@@ -10,6 +10,7 @@ from typing import Any
 from heldapart.core import plain
 from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput, Blocked
+from heldapart.core.places import described
 from heldapart.ledger.rows import RowIndex
 
 _sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
@@ -35,7 +36,7 @@ class Generator:
             raise
         except (Exception, SystemExit) as error:
             raise Blocked(
-                f"The generator {self.name} raised {type(error).__name__}: {error}",
+                f"The generator {self.name} raised {described(error)}",
                 "(a fault of the harness, not of any candidate).",
             ) from None
 

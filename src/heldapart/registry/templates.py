@@ -1,15 +1,59 @@
 """Templates: the folders that `heldapart new` copies. Any installed harness serves as one too.
 
 A template's summary is the comment on the first line of its `harness.yaml`.
+
+An entry of the group `heldapart.templates` writes a harness for what `--from` names. It is a module
+with a docstring and `write(request: TemplateRequest) -> Template`.
 """
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from heldapart.core.errors import BadInput
 from heldapart.registry.harnesses import harness_folder
-from heldapart.registry.plugins import plugins, unknown
+from heldapart.registry.plugins import plugins, summary, unknown
 
 DEFAULT = "smaller"
 _SHIPPED = Path(__file__).parents[1] / "harnesses" / "templates"
+
+
+@dataclass(frozen=True)
+class TemplateRequest:
+    folder: Path
+    """Where the harness will be. Name the user's files by their path from here."""
+    name: str
+    """For `name:`."""
+    source: str
+    """What `--from` says."""
+    arguments: Sequence[str] = ()
+    """Each `--arg`, in order."""
+
+
+@dataclass(frozen=True)
+class Template:
+    files: Mapping[str, str | bytes]
+    """The new folder's files, with `harness.yaml`."""
+    notes: Sequence[str] = ()
+    todo: str | None = None
+    """What the user has to write before the harness can run."""
+    candidate: str = "YOUR_VERSION"
+    """The file's name in the `prove` command that is suggested."""
+
+
+def writer(
+    name: str, source: str | None, arguments: Sequence[str]
+) -> Callable[[TemplateRequest], Template] | None:
+    """The plug-in that takes `--from` for this template. Without it, a folder is copied."""
+    entry = plugins("templates").get(name)
+    if entry and source:
+        write: Callable[[TemplateRequest], Template] = entry.load().write
+        return write
+    if entry and (arguments or name not in plugins("harnesses")):
+        raise BadInput(f"The template `{name}` needs --from.", f"It is {summary(entry)}.")
+    if arguments:
+        raise BadInput(f"The template `{name}` takes no --arg.")
+    return None
 
 
 def templates() -> dict[str, str]:
@@ -20,11 +64,11 @@ def templates() -> dict[str, str]:
     ):
         line = file.read_text("utf-8").partition("\n")[0].strip("# .")
         found[file.parent.name] = line[:1].lower() + line[1:]
-    return found
+    return found | {name: summary(entry) for name, entry in plugins("templates").items()}
 
 
 def template_folder(name: str) -> Path:
-    if name in templates():
+    if name in templates() and name not in plugins("templates"):
         return _SHIPPED / name
     if folder := harness_folder(name):
         return folder

@@ -17,6 +17,7 @@ from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.evaluation import banks
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.selftest import try_gate
+from heldapart.engine.evaluation.toolchain import named
 from heldapart.engine.evaluation.variety import ANSWERED, distinct_warnings, weaknesses
 from heldapart.gap import exposure
 from heldapart.gap.seeds import new_secret, stream
@@ -172,6 +173,8 @@ def _check_sandbox(sandbox: Sandbox, harness: Harness, checked: Checked) -> None
     python = harness.python
     whose = "heldapart's own" if python.is_own else python.executable
     checked.add("sandbox", "ok", f"Its Python is {python.version} ({whose}).")
+    if harness.found_tools:
+        checked.add("sandbox", "ok", f"Its tools: {', '.join(map(named, harness.found_tools))}.")
     if broken := [name for name, holds in checked.enforced.items() if not holds]:
         checked.add(
             "sandbox",

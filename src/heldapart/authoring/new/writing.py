@@ -6,17 +6,17 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from heldapart.authoring.new import schema
 from heldapart.core.errors import BadInput
-from heldapart.core.files import read_text
+from heldapart.core.files import is_inside, read_text
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.schema import FILE
-from heldapart.registry.templates import DEFAULT, template_folder
+from heldapart.registry.templates import DEFAULT, Template, TemplateRequest, template_folder, writer
 from heldapart.sandbox.python import Python, PythonSpec, find_python
 
 _LEFT_BY_TOOLS = {".git", ".DS_Store"}
@@ -43,6 +43,7 @@ def new(
     *,
     function: str | None = None,
     record: str | None = None,
+    arguments: Sequence[str] = (),
     python: PythonSpec | None = None,
     unsafe_no_sandbox: bool = False,
 ) -> Made:
@@ -51,12 +52,18 @@ def new(
     With `function`, as file.py:name or package.module:name, it is a harness for that function,
     with the template's objective. Its witnesses come from the function's type hints, or from the
     calls that the shell command `record` makes. `python` is written into the harness.
+    A plug-in's template reads `function` in its own way, and may take `arguments`.
     """
     path = Path(folder).expanduser()
     if os.path.lexists(path) and (not path.is_dir() or set(os.listdir(path)) - _LEFT_BY_TOOLS):
         raise BadInput(f"{path} exists already, and nothing is overwritten.", "Name a new folder.")
     if record is not None and not function:
         raise BadInput("--record needs a function to watch.", "Add --from FILE.py:FUNCTION.")
+    if write := writer(template, function, arguments):
+        if record is not None or python is not None:
+            raise BadInput(f"The template `{template}` takes neither --record nor --python.")
+        request = TemplateRequest(path, harness_name(path), str(function), arguments)
+        return _from_plugin(template, write, request)
     model = Harness.read(template_folder(template))
     quoted = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
     steps = [f"heldapart check {quoted}", f"heldapart run {quoted}"]
@@ -80,6 +87,23 @@ def new(
             _name_python(found, path)
         (path / schema.FILE).write_text(schema.schema_text(), "utf-8")
     return Made(str(path), template, _listing(path), steps, notes, todo)
+
+
+def _from_plugin(
+    name: str, write: Callable[[TemplateRequest], Template], request: TemplateRequest
+) -> Made:
+    path = request.folder
+    with _whole_or_not(path):
+        template = write(request)
+        if FILE not in template.files or not all(map(is_inside, template.files)):
+            raise BadInput(f"The template `{name}` has to write {FILE}, and only inside {path}.")
+        write_files(path, {**template.files, schema.FILE: schema.schema_text()})
+        write_files(path, {FILE: f"{schema.POINTER}\n{read_text(path / FILE)}"})
+        mage = "" if Harness.read(path).config.mage else " --mage anthropic:MODEL"
+    quoted = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
+    steps = [f"check {quoted}", f"run {quoted}{mage}", f"prove {quoted} {template.candidate}"]
+    steps = [f"heldapart {step}" for step in steps]
+    return Made(str(path), name, _listing(path), steps, list(template.notes), template.todo)
 
 
 def harness_name(folder: Path) -> str:

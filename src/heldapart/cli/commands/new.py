@@ -24,7 +24,16 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "--from",
         dest="function",
         metavar="FILE.py:FUNCTION",
-        help="the function to improve; package.module:function for an installed one",
+        help="the function to improve; package.module:function for an installed one. A plug-in's "
+        "template has a form of its own, which `heldapart list` shows",
+    )
+    parser.add_argument(
+        "--arg",
+        dest="arguments",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="one more argument for a plug-in's template; may be repeated",
     )
     parser.add_argument(
         "--record",
@@ -43,6 +52,7 @@ def main(args: argparse.Namespace) -> Output:
         args.template,
         function=args.function,
         record=args.record,
+        arguments=args.arguments,
         python=args.python,
         unsafe_no_sandbox=args.unsafe_no_sandbox,
     )

@@ -37,6 +37,8 @@ def _record(kappa: str) -> Output:
     data = record | found
     if record.get("type") != "heldapart.result/1":
         return Output(data, json.dumps(record, indent=2, ensure_ascii=False))
+    from heldapart.engine.evaluation.toolchain import named
+
     trace, witness = record["trace"], record["witness"]
     lines: list[Line] = [("bold", f"Result {record['kappa']}")]
     for label, text in {
@@ -50,6 +52,7 @@ def _record(kappa: str) -> Output:
         ),
         "Sandbox": witness["isolation"],
         "Python": witness.get("python", ""),
+        "Tools": ", ".join(map(named, witness.get("toolchain", ()))),
         "Attempt": f"{witness['attempt']} on this gate, in run {witness['run']}",
         "Signed": f"{record['created']} by {record['identity']['did']}",
         "Prior": short(record["prior"]) if record.get("prior") else "none",

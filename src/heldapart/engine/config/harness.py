@@ -4,7 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,12 @@ class Harness:
     watched: list[Path] = field(default_factory=list)
     """Files besides the gate's own that should not change during a run."""
     temporary: TemporaryFolder | None = None
+    first_read_from: Sequence[Path] = ()
+    """For a copy from the ledger, the harness's folder and its project's on this machine."""
+    signed_tools: Sequence[Mapping[str, str]] = ()
+    """The toolchain of the result that it was taken from."""
+    found_tools: Sequence[Mapping[str, str]] = ()
+    """The toolchain on this machine, once its gate has been set up."""
     rules_version: int = RULES_VERSION
     """Lower only while a result is replayed under the checks that it was signed with."""
     python: Python = field(default_factory=own_python)
@@ -348,6 +354,7 @@ class Harness:
             context=context,
             project=str(record["project"]),
             trusted=bool(ledger.recall("own", f"{name}/{baseline}")),  # the gate may import either
+            first_read_from=[Path(origin[key]) for key in ("folder", "root")] if origin else (),
             hidden=[*withheld, *hidden],
             withheld=withheld,
             temporary=temporary,

@@ -9,6 +9,7 @@ from typing import Any
 
 from heldapart.attestation.canonical import kappa
 from heldapart.attestation.records import RESULT, Record
+from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput
 from heldapart.engine.config.harness import Harness
 from heldapart.ledger.events import Opened
@@ -86,7 +87,9 @@ def _from_ledger(
     if isinstance(found, dict) and found.get("type") == RESULT:
         trace = found["trace"]
         harness = Harness.provision(ledger, trace["harness"], trace["baseline"], python)
-        return harness, ledger.record(name)
+        record = ledger.record(name)
+        harness.signed_tools = Result.from_dict(record).toolchain or ()
+        return harness, record
     origin, tip = ledger.recall("origin", name), ledger.tip(name)
     if not (origin or tip):
         raise BadInput(f"{name} is neither a harness nor a result.")

@@ -11,7 +11,8 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.gates import as_written, make_gate
+from heldapart.engine.evaluation.gates import as_written, is_run_here, make_gate
+from heldapart.engine.evaluation.toolchain import Toolchain
 from heldapart.gap.acceptance import ACCURACY, METERED, Rules
 from heldapart.gap.casefiles import read_cases
 from heldapart.gap.seeds import stream
@@ -90,8 +91,12 @@ def assemble(
             raise BadInput(f"{bank} holds no cases.")
         source.is_split = bool(gap.cases)
     readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
+    toolchain = Toolchain(gate.toolchain(), harness, is_foreign=not is_run_here(harness))
+    readable += toolchain.readable
     policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
+    gate.tools = toolchain.choose(sandbox)
+    harness.found_tools = [tool.record() for tool in gate.tools.values()]
     if source is None and (
         found := gate.cases(Subject(harness.baseline, sandbox, harness.context))
     ):

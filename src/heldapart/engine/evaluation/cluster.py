@@ -27,6 +27,7 @@ from heldapart.core.errors import BadInput, Blocked, HeldapartError, MissingExtr
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened
+from heldapart.engine.evaluation.toolchain import named
 from heldapart.engine.evaluation.witnesses import Job
 from heldapart.gap.acceptance import Evidence
 from heldapart.gap.sources import Bank
@@ -76,6 +77,7 @@ class ClusterExecutor:
             "unsafe": unsafe,
             "python": str(harness.python.executable),
             "python_version": harness.python.version,
+            "toolchain": evaluator.toolchain,
         }
         self._setting = body(setting)
 
@@ -231,9 +233,14 @@ class _Site:
             harness.trusted = setting["trusted"]
             harness.hidden += [self.folder.path, *map(Path, setting["hidden"])]
             shown = frozenset(setting["shown"])
-            self.evaluators[name] = Evaluator(
-                harness, None, lambda *_: shown, unsafe=setting["unsafe"]
-            )
+            harness.signed_tools = setting["toolchain"]
+            evaluator = Evaluator(harness, None, lambda *_: shown, unsafe=setting["unsafe"])
+            for ours, theirs in zip(evaluator.toolchain, setting["toolchain"], strict=False):
+                if ours != theirs:
+                    evaluator.close()
+                    harness.close()
+                    raise Blocked(f"It has {named(ours)}, and this run uses {named(theirs)}.")
+            self.evaluators[name] = evaluator
             if len(self.evaluators) > _KEPT_HARNESSES:
                 _, oldest = self.evaluators.popitem(last=False)
                 oldest.close()

@@ -11,6 +11,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault, HeldapartError
 from heldapart.core.objective import Metrics
+from heldapart.core.places import described
 from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.equality import shown
 
@@ -104,4 +105,4 @@ def charged_to_candidate() -> Iterator[None]:
     except HeldapartError:
         raise
     except (Exception, SystemExit) as error:
-        raise CandidateFault(f"the gate raised {type(error).__name__}: {error}"[:1000]) from None
+        raise CandidateFault(f"the gate raised {described(error)}"[:1000]) from None

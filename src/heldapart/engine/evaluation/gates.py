@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from heldapart.core.errors import HeldapartError
+from heldapart.core.places import described
 from heldapart.engine.config.harness import Harness
 from heldapart.models.calls import Calls
 from heldapart.registry import gates
@@ -43,9 +44,17 @@ def make_gate(
     except HeldapartError:
         raise
     except Exception as error:
-        problem = f"{kind.__name__} could not be set up: {type(error).__name__}: {error}"
+        problem = f"{kind.__name__} could not be set up: {described(error)}"
         raise harness.source.error(("gate",), problem) from None
     return gate
+
+
+def is_run_here(harness: Harness) -> bool:
+    """Whether the gate's code is the user's own or installed, and so needs no sandbox."""
+    kind = harness.gate_kind
+    if harness.trusted or kind in gates.BUILT_IN:
+        return True
+    return kind != gates.CUSTOM and gates.gate_class(kind).portable
 
 
 def as_written(harness: Harness) -> dict[str, Path]:

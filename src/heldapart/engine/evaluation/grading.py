@@ -13,6 +13,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
 from heldapart.core.objective import Metrics
+from heldapart.core.places import described
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.assembly import ChooseShown, assemble
 from heldapart.engine.evaluation.examples import (
@@ -78,6 +79,11 @@ class Grader:
     @property
     def isolation(self) -> str:
         return self.parts.sandbox.isolation
+
+    @property
+    def toolchain(self) -> list[dict[str, str]]:
+        """The gate's programs, as a result names them."""
+        return [tool.record() for tool in self.gate.tools.values()]
 
     @property
     def pace(self) -> float:
@@ -171,7 +177,7 @@ class Grader:
         except CandidateFault as fault:
             return Miss(case, answer, fault.message, self.gate)
         except (Exception, SystemExit) as error:
-            return Miss(case, answer, f"judging it raised {type(error).__name__}: {error}"[:400])
+            return Miss(case, answer, f"judging it raised {described(error)}")
         if right is True or (type(right).__name__ in ("bool", "bool_") and right):
             return None
         return Miss(case, answer, "", self.gate)

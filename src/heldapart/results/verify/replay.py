@@ -14,6 +14,7 @@ from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.engine.evaluation.timing import Race, WrongAnswer
+from heldapart.engine.evaluation.toolchain import differences
 from heldapart.engine.evaluation.witnesses import Job
 from heldapart.gap.acceptance import ACCURACY, Evidence, accept
 from heldapart.gap.seeds import new_secret
@@ -50,9 +51,12 @@ class Replay:
             raise NotVerified("It is not a result, so there is no candidate to prove.")
         try:
             return self._prove(fresh)
-        except NotVerified:
-            raise
-        except UnsoundGate as error:
+        except (NotVerified, UnsoundGate) as error:
+            if other := self._other_tools():
+                problem = f"It could not be proved again with another toolchain. {other}"
+                raise NotVerified(f"{problem} {error.message}") from None
+            if isinstance(error, NotVerified):
+                raise
             raise NotVerified(f"The gate is unsound. {error.message}") from None
         except (HeldapartError, OSError) as error:
             raise NotVerified(f"It could not be proved again. {error}") from None
@@ -278,12 +282,20 @@ class Replay:
             f"Right on {right or f'all {evidence.drawn:,}'} witnesses from {whose} {source}, {how}."
         )
 
+    def _other_tools(self) -> str:
+        if "_replayed" not in vars(self):
+            return ""
+        harness = self._replayed.harness
+        return differences(harness.signed_tools, harness.found_tools)
+
     def _limits(self, fresh: bool) -> str:
         """What this proof still takes on trust."""
         replayed, said = self._replayed, ""
         signed = self._verification.head["witness"].get("python")
         if signed and signed != (version := replayed.harness.python.version):
             said += f" It ran under Python {version}; the signer's was {clip(str(signed), 20)}."
+        if other := self._other_tools():
+            said += f" {other}"
         if replayed.calls.replayed:
             said += " The solver's replies are the stored ones, and rest on the signer's word."
         if self._own and self._own.baseline != replayed.candidate(self._claim.baseline):

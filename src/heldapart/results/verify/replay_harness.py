@@ -48,6 +48,7 @@ class ReplayHarness:
         )
         """Whether this is the very harness that the result was proved with."""
         self.harness.rules_version = min(claim.rules or 1, RULES_VERSION)
+        self.harness.signed_tools = claim.toolchain or ()
         self.calls = _Solver(Journal(self._scratch, "verify", Tally), self)
         stack.callback(self.calls.close)
 

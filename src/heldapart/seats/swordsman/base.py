@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
@@ -21,6 +22,7 @@ from heldapart.models.calls import Calls
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.python import Python, own_python
 from heldapart.sandbox.subject import Subject
+from heldapart.sandbox.tools import InstalledTool, Tool
 from heldapart.seats.swordsman import functions
 from heldapart.seats.swordsman.equality import same
 from heldapart.seats.swordsman.proof import Draw, Proof
@@ -117,6 +119,8 @@ class Gate:
     portable: ClassVar[bool] = False
     """For an installed plug-in: whether it is safe with a stranger's options, as it is when it
     does nothing with them outside the sandbox. A stranger's bundle then replays with it."""
+    tools: Mapping[str, InstalledTool] = MappingProxyType({})
+    """What `toolchain` declared, by name. The engine sets it before anything is built."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.options = setup, setup.options
@@ -147,6 +151,10 @@ class Gate:
 
     def reads(self) -> Sequence[Path]:
         """Folders outside the system's that candidates need, such as a compiler's."""
+        return ()
+
+    def toolchain(self) -> Sequence[Tool]:
+        """The programs that this gate runs in the sandbox. Each result names their builds."""
         return ()
 
     def may_change(self, path: str) -> bool:

@@ -2,13 +2,14 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, HeldapartError
 from heldapart.core.objective import Metrics
+from heldapart.core.places import described
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.foreign.batch_judge import BatchJudge
 from heldapart.engine.evaluation.foreign.hosting import FLAGS, WITNESS
@@ -18,8 +19,10 @@ from heldapart.engine.evaluation.foreign.wire import (
     unpack_answer,
     unpack_case,
     unpack_files,
+    unpack_tool,
 )
 from heldapart.sandbox.subject import Subject
+from heldapart.sandbox.tools import InstalledTool, Tool
 from heldapart.seats.swordsman.base import Capabilities, Gate, OpenOptions, Setup
 from heldapart.seats.swordsman.proof import Draw, Proof
 
@@ -32,7 +35,7 @@ def blamed_on_harness() -> Iterator[None]:
     except HeldapartError:
         raise
     except Exception as error:
-        raise Blocked(f"The harness's code failed: {type(error).__name__}: {error}") from None
+        raise Blocked(f"The harness's code failed: {described(error)}") from None
 
 
 class ForeignGate(Gate):
@@ -75,6 +78,19 @@ class ForeignGate(Gate):
 
     def describe(self) -> str:
         return self._description
+
+    def toolchain(self) -> Sequence[Tool]:
+        with blamed_on_harness():
+            return [unpack_tool(tool) for tool in self.link.do("toolchain")]
+
+    @property
+    def tools(self) -> Mapping[str, InstalledTool]:
+        return self._tools
+
+    @tools.setter
+    def tools(self, tools: Mapping[str, InstalledTool]) -> None:
+        self._tools = tools
+        self.link.do("use_tools", list(map(asdict, tools.values())))
 
     def may_change(self, path: str) -> bool:
         return self.link.do("may_change", path) is True

@@ -22,6 +22,7 @@ from heldapart.sandbox.meter import Usage
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.session import HOLD
 from heldapart.sandbox.subject import Subject
+from heldapart.sandbox.tools import InstalledTool
 from heldapart.seats.swordsman.proof import Draw
 
 FLAGS = ("text_cases", "uses_baseline", "census", "samples_cases", "runs_candidate")
@@ -137,6 +138,15 @@ class HostedGate:
 
     def check_case(self, case: Any) -> None:
         self._gate.check_case(Case.of(case))
+
+    def toolchain(self) -> Any:
+        return [
+            [tool.name, tool.npm, tool.version, tool.npm_version, list(tool.version_arguments)]
+            for tool in self._gate.toolchain()
+        ]
+
+    def use_tools(self, tools: Any) -> None:
+        self._gate.tools = {tool["name"]: InstalledTool(**tool) for tool in tools}
 
     def may_change(self, path: str) -> bool:
         return bool(self._gate.may_change(path))

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from heldapart.core.cases import Case
 from heldapart.core.errors import Blocked
+from heldapart.core.places import described
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.foreign.batch_judge import BatchJudge
@@ -16,10 +17,9 @@ from heldapart.engine.evaluation.foreign.gate import ForeignGate, blamed_on_harn
 from heldapart.engine.evaluation.foreign.hosting import WITNESS
 from heldapart.engine.evaluation.foreign.link import Link
 from heldapart.engine.evaluation.foreign.wire import unpack_case
-from heldapart.engine.evaluation.gates import make_gate
+from heldapart.engine.evaluation.gates import is_run_here, make_gate
 from heldapart.gap.sources import Generator
 from heldapart.models.calls import Calls, Model
-from heldapart.registry import gates
 from heldapart.registry.code import HarnessCode
 from heldapart.seats.swordsman.base import Gate
 
@@ -34,8 +34,7 @@ def load_foreign(
     link, gap = Link(harness, stack), harness.config.gap
     judge = BatchJudge(link)
     with blamed_on_harness():
-        kind = harness.gate_kind
-        if kind in gates.BUILT_IN or (kind != gates.CUSTOM and gates.gate_class(kind).portable):
+        if is_run_here(harness):
             code = SimpleNamespace(load=lambda reference: _function(link, reference))
             guarded = calls and _GuardedCalls(calls)
             gate = make_gate(harness, cast(HarnessCode, code), wanted, cast(Calls, guarded))
@@ -100,6 +99,6 @@ class _Generator(Generator):
             raise
         except Exception as error:
             raise Blocked(
-                f"The generator {self.name} raised {type(error).__name__}: {error}",
+                f"The generator {self.name} raised {described(error)}",
                 "(a fault of the harness, not of any candidate).",
             ) from None

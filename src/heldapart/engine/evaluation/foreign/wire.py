@@ -8,6 +8,8 @@ from typing import Any
 
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError
+from heldapart.core.places import place_of, without_folders
+from heldapart.sandbox.tools import Tool
 
 DO, DONE, ERROR = "do", "done", "error"
 BATCH = 1000
@@ -22,15 +24,19 @@ def pack_error(error: BaseException) -> list[str]:
     if isinstance(error, HeldapartError):
         name = next((name for name, kind in _OURS.items() if isinstance(error, kind)), "Blocked")
         return [ERROR, name, error.message, error.advice]
-    return [ERROR, type(error).__name__, str(error), ""]
+    return [ERROR, type(error).__name__, without_folders(error), place_of(error)]
 
 
 def unpack_error(name: Any, message: Any, advice: Any) -> Exception:
-    """Any other exception comes back under its own name, for the message that quotes it."""
+    """Any other exception comes back under its own name, for the message that quotes it.
+
+    Such a one has its file and line in place of advice.
+    """
     message, advice = str(message)[:_MOST_TEXT], str(advice)[:_MOST_TEXT]
     if kind := _OURS.get(str(name)):
         return kind(message, advice)
-    made: Exception = type(name if str(name).isidentifier() else "Error", (Exception,), {})(message)
+    name = name if str(name).isidentifier() else "Error"
+    made: Exception = type(name, (Exception,), {"place_in_harness": advice[:200]})(message)
     return made
 
 
@@ -62,3 +68,10 @@ def unpack_case(row: Any) -> Case:
     if not isinstance(case.raises, str | None):
         raise TypeError("`raises` is the name of an exception")
     return case
+
+
+def unpack_tool(packed: Any) -> Tool:
+    """Its install command is dropped: a verifier is never advised to run a stranger's line."""
+    name, npm, version, npm_version, arguments = packed
+    npm_version = None if npm_version is None else str(npm_version)[:40]
+    return Tool(name, "", npm, str(version)[:40], npm_version, list(map(str, arguments)))
