@@ -57,7 +57,7 @@ def problems(bundle):
 
 def test_a_tool_is_recorded_and_a_stranger_needs_the_same_one(tmp_path, install, monkeypatch):
     program, bundle = install("stamp 1.2.3"), tmp_path / "result.zip"
-    result = prove(gated(tmp_path / "h", GATE.format(more="")), HONEST).result
+    result = prove(gated(tmp_path / "h", GATE.format(more="")), HONEST).kappa
     witness = heldapart.show(result)["record"]["witness"]
     digest = kit.digest(program.read_bytes())
     assert witness["toolchain"] == [{"name": "stamp", "version": "1.2.3", "digest": digest}]
@@ -90,7 +90,7 @@ def test_a_pass_is_not_reused_under_another_toolchain(tmp_path, install):
     folder, attempts = gated(tmp_path / "h", GATE.format(more="")), []
     for version in ("1.0", "1.0", "1.1"):
         install(f"stamp {version}")
-        attempts.append(heldapart.show(prove(folder, HONEST).result)["record"]["witness"])
+        attempts.append(heldapart.show(prove(folder, HONEST).kappa)["record"]["witness"])
     assert [witness["attempt"] for witness in attempts] == [1, 1, 2]
 
 
@@ -103,7 +103,7 @@ def test_an_npm_package_runs_with_its_dependencies_and_no_other(tmp_path, monkey
     package(modules, "stamper", "4.5.6", script, dependencies={"@our/words": "*"})
     package(modules, "@our/words", "1.0.0", "module.exports = 'stamp'")
     package(modules, "private", "1.0.0", "")
-    result = prove(gated(tmp_path / "h", GATE.format(more="npm='stamper'")), HONEST).result
+    result = prove(gated(tmp_path / "h", GATE.format(more="npm='stamper'")), HONEST).kappa
     record = heldapart.show(result)["record"]
     stamper, node = record["witness"]["toolchain"]
     assert (stamper["npm"], stamper["version"], node["name"]) == ("stamper", "4.5.6", "node")
@@ -144,7 +144,7 @@ def test_a_plugin_writes_a_template_from_a_source_and_arguments(tmp_path, monkey
         if request.source == "bad":
             raise kit.BadInput("No such thing.")
         config = f"name: {request.name}\ngoal: g\nartefact: a.txt\nminimize: bytes\n"
-        config += "gate: {command: cat a.txt}\ngap: {heldApartRule: None is., census: true}\n"
+        config += "gate: {command: cat a.txt}\ngap: {heldApartRule: No case is kept from the Mage., census: true}\n"
         text = " ".join([request.source, *request.arguments])
         return kit.Template({"harness.yaml": config, "a.txt": text}, ["A note."])
 

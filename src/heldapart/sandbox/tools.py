@@ -74,7 +74,7 @@ class InstalledTool:
 
 
 def installations(tool: Tool, near: Sequence[Path]) -> Iterator[InstalledTool]:
-    """On PATH, then in a `node_modules` at or above the folders `near`, then in npm's global one."""
+    """On PATH, then in a `node_modules` at or above the folders `near`, then in the global one."""
     if found := shutil.which(tool.name):
         program = Path(found).resolve()
         if package := _package_around(program):
@@ -93,7 +93,7 @@ def hashed(tool: InstalledTool) -> InstalledTool:
     path = Path(tool.path)
     if not tool.npm:
         return replace(tool, digest=f"sha256:{_hash(path)}")
-    files = {}
+    files: dict[str, str] = {}
     for folder, folders, names in os.walk(path):
         folders[:] = [name for name in folders if name != _MODULES]
         found = [file for name in names if (file := Path(folder, name)).is_file()]

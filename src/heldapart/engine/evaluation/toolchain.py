@@ -64,7 +64,7 @@ class Toolchain:
             return public
         theirs = f" The signer's was {named(signed)}." if signed else ""
         raise MissingTool(
-            f"The `{tool.name}` here ({short(found[0].digest)}) differs from the signer's, and lies "
+            f"The `{tool.name}` here ({short(found[0].digest)}) differs from the signer's, and is "
             f"outside the system's folders, so someone else's gate may not read it.{theirs}",
             "Install that very version, or use a harness of your own.",
         )
