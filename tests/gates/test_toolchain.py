@@ -144,7 +144,8 @@ def test_a_plugin_writes_a_template_from_a_source_and_arguments(tmp_path, monkey
         if request.source == "bad":
             raise kit.BadInput("No such thing.")
         config = f"name: {request.name}\ngoal: g\nartefact: a.txt\nminimize: bytes\n"
-        config += "gate: {command: cat a.txt}\ngap: {heldApartRule: No case is kept from the Mage., census: true}\n"
+        config += "gate: {command: cat a.txt}\n"
+        config += "gap: {heldApartRule: No case is kept from the Mage., census: true}\n"
         text = " ".join([request.source, *request.arguments])
         return kit.Template({"harness.yaml": config, "a.txt": text}, ["A note."])
 

@@ -74,6 +74,8 @@ class Harness:
     """Lower only while a result is replayed under the checks that it was signed with."""
     python: Python = field(default_factory=own_python)
     """The one that its candidates run under, on this machine."""
+    origin: Path = field(default_factory=Path.cwd)
+    """With no `root`: where its project was when it was stored, or else the current folder."""
 
     @functools.cached_property
     def record(self) -> dict[str, Any]:
@@ -359,6 +361,7 @@ class Harness:
             withheld=withheld,
             temporary=temporary,
             python=found,
+            origin=Path(origin["root"]) if origin else Path.cwd(),
         )
 
 

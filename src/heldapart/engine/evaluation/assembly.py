@@ -26,6 +26,7 @@ from heldapart.sandbox.memo import Remembered
 from heldapart.sandbox.policy import Policy
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.subject import Subject
+from heldapart.sandbox.toolchains import toolchains_for
 from heldapart.seats.swordsman.base import Gate
 from heldapart.seats.swordsman.metrics import STATIC
 
@@ -98,7 +99,9 @@ def assemble(
     readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
     toolchain = Toolchain(gate.toolchain(), harness, is_foreign=not is_run_here(harness))
     readable += toolchain.readable
-    policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python)
+    names = {*harness.baseline.files, *harness.context}
+    toolchains = toolchains_for(names, harness.root or harness.origin, harness.trusted)
+    policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python, toolchains)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
     gate.tools = toolchain.choose(sandbox)
     harness.found_tools = [tool.record() for tool in gate.tools.values()]

@@ -6,6 +6,7 @@ import math
 import sys
 import time
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any, Self
 
@@ -248,7 +249,8 @@ class Grader:
 
     def _build(self, candidate: Candidate) -> dict[str, bytes]:
         with step("building"):
-            return dict(self.gate.build(self.subject(Screened(candidate))))
+            subject = replace(self.subject(Screened(candidate)), _building=True)
+            return dict(self.gate.build(subject))
 
     def grade(self, subject: Subject, cases: Sequence[Case], allowed: float = math.inf) -> Grades:
         """Ask and judge, until more than `allowed` are wrong. Answers may be huge: few are kept."""
