@@ -12,8 +12,9 @@ from heldapart.core.errors import BadInput
 from heldapart.core.steps import step, stepping
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.gates import as_written, make_gate
+from heldapart.engine.evaluation.gates import as_written, is_run_here, make_gate
 from heldapart.engine.evaluation.kept import Keeper
+from heldapart.engine.evaluation.toolchain import Toolchain
 from heldapart.gap.acceptance import ACCURACY, METERED, Rules
 from heldapart.gap.casefiles import read_cases
 from heldapart.gap.seeds import stream
@@ -96,10 +97,14 @@ def assemble(
             raise BadInput(f"{bank} holds no cases.")
         source.is_split = bool(gap.cases)
     readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
+    toolchain = Toolchain(gate.toolchain(), harness, is_foreign=not is_run_here(harness))
+    readable += toolchain.readable
     names = {*harness.baseline.files, *harness.context}
     toolchains = toolchains_for(names, harness.root or harness.origin, harness.trusted)
     policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python, toolchains)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
+    gate.tools = toolchain.choose(sandbox)
+    harness.found_tools = [tool.record() for tool in gate.tools.values()]
     keeper, baseline = None, Subject(harness.baseline, sandbox, harness.context)
     if keeps and harness.trusted and gate.runs_candidate:
         keeper = Keeper(harness, sandbox, [*readable, *gate.reads()])
