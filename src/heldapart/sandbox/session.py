@@ -15,11 +15,13 @@ from heldapart.core import plain
 from heldapart.core.cases import Answer
 from heldapart.core.errors import BadInput, Blocked, CandidateFault
 from heldapart.sandbox.inside import bulk
+from heldapart.sandbox.observed import value_of
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Worker
 
 HOLD = 0.01  # seconds for which a child may gather answers
 _BATCH = 1000
+_NO_SPACE = b"No space left on device"
 _BATCH_BYTES = 1 << 22
 _BULK = 1 << 12  # bytes of inputs from which a pickle is quicker than JSON
 _MALFORMED = "sent something that is not an answer"
@@ -36,13 +38,14 @@ class Session:
         self._poll = select.poll()
         self._poll.register(worker.control, select.POLLIN)
         self._received, self._unsent = bytearray(), memoryview(b"")
-        self._total = 0
+        self._total, self._is_observed = 0, "observing" in job
         self.deadline = time.monotonic() + limits.total
         """When the child's total time is up."""
         try:
             self._forked()
             reply = self._parse(self._exchange(_line({**job, "pin": pin}), limits.start))
             if reply:
+                worker.check_disk(complained=_NO_SPACE.decode() in str(reply[0]))
                 raise CandidateFault(f"could not be loaded: {str(reply[0])[:1000]}")
         except BaseException:
             self.close()
@@ -91,8 +94,9 @@ class Session:
             socket.send_fds(self._channel, [b"."], [file])
 
     def _answers(self, line: bytearray, most: int) -> list[Answer]:
+        self._worker.check_disk(complained=_NO_SPACE in line)
         try:
-            values, errors = self._parse(line)
+            values, errors, *observed = self._parse(line)
             if type(values) is not list or not 0 < len(values) <= most:
                 raise ValueError
             answers = list(map(Answer, values))
@@ -103,7 +107,12 @@ class Session:
                     if raised
                     else Answer(fault=text or "?")
                 )
-        except (ValueError, TypeError, AttributeError, IndexError):
+            if self._is_observed:
+                for answer, effects in zip(answers, observed[0], strict=True):
+                    answer.effects = dict(effects)
+                    if answer.effects.pop("opaque", False):
+                        answer.value = value_of(effects["returned"])
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             raise CandidateFault(_MALFORMED) from None
         return answers
 
@@ -142,7 +151,7 @@ class Session:
                 more = b""
             if not more:
                 select.select([self._worker.control], [], [], 1)  # let its real end be seen
-                raise CandidateFault(f"{self._worker.end()} before it answered")
+                raise CandidateFault(f"{self._worker.own_ending()} before it answered")
             self._received += more
         if (total := self._total + end) > self._limits.memory << 20:  # the engine may keep them
             raise CandidateFault(f"sent more than {self._limits.memory} MB of answers")

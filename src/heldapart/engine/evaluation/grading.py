@@ -6,6 +6,7 @@ import math
 import sys
 import time
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
 from heldapart.core.objective import Metrics
+from heldapart.core.places import described
 from heldapart.core.steps import step, stepping
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.assembly import ChooseShown, assemble
@@ -88,6 +90,11 @@ class Grader:
         return self.parts.sandbox.isolation
 
     @property
+    def toolchain(self) -> list[dict[str, str]]:
+        """The gate's programs, as a result names them."""
+        return [tool.record() for tool in self.gate.tools.values()]
+
+    @property
     def pace(self) -> float:
         """Seconds a witness, as last seen; 0 if that is not known."""
         return self._spreader.pace
@@ -129,6 +136,12 @@ class Grader:
 
     def answered(self, cases: Sequence[Case], seed: str | None) -> list[Case]:
         """The cases, with the baseline's answer wherever none is stated."""
+        filled = self._filled(cases, seed)
+        if not self.gate.capabilities.observes:
+            return filled
+        return self.gate.complete(self.subject(self.baseline, seed, HOLD), filled)
+
+    def _filled(self, cases: Sequence[Case], seed: str | None) -> list[Case]:
         open_cases = [case for case in cases if not case.is_answered]
         if not open_cases or not self.gate.uses_baseline:
             return list(cases)
@@ -221,7 +234,7 @@ class Grader:
         except CandidateFault as fault:
             return Miss(case, answer, fault.message, self.gate)
         except (Exception, SystemExit) as error:
-            return Miss(case, answer, f"judging it raised {type(error).__name__}: {error}"[:400])
+            return Miss(case, answer, f"judging it raised {described(error)}")
         if right is True or (type(right).__name__ in ("bool", "bool_") and right):
             return None
         return Miss(case, answer, "", self.gate)
@@ -242,7 +255,8 @@ class Grader:
 
     def _build(self, candidate: Candidate) -> dict[str, bytes]:
         with step("building"):
-            return dict(self.gate.build(self.subject(Screened(candidate))))
+            subject = replace(self.subject(Screened(candidate)), _building=True)
+            return dict(self.gate.build(subject))
 
     def grade(self, subject: Subject, cases: Sequence[Case], allowed: float = math.inf) -> Grades:
         """Ask and judge, until more than `allowed` are wrong. Answers may be huge: few are kept."""

@@ -1,8 +1,11 @@
 """Limits on a child's whole tree. The kernel's own count one process, and let root off."""
 
 import os
+import time
 
 _MOST_FILES = 100_000
+_LONGEST_PAUSE = 1  # second
+_disk_due = [0.0]
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
@@ -28,8 +31,11 @@ def passed_limit(limits: dict[str, int], scratch: str) -> str | None:
             return f"started more than {limits['processes']} processes or threads"
     if max(memory, sum(shared.values())) > limits["memory"]:
         return f"took more than {limits['memory'] >> 20} MB of memory"
-    if _is_full(scratch, limits["disk"] - sum(unnamed.values())):
-        return f"wrote more than {limits['disk'] >> 20} MB or {_MOST_FILES:,} files"
+    if (start := time.monotonic()) >= _disk_due[0]:
+        if _is_full(scratch, limits["disk"] - sum(unnamed.values())):
+            return f"wrote more than {limits['disk'] >> 20} MB or {_MOST_FILES:,} files"
+        # A copy of a large project takes long to measure, so that is done less often.
+        _disk_due[0] = start + min(20 * (time.monotonic() - start), _LONGEST_PAUSE)
     return None
 
 
@@ -59,7 +65,7 @@ def _shared_memory(pid: str) -> dict[str, int]:
         if line.endswith("(deleted)"):
             span, mode, offset, _, inode = line.split()[:5]
             start, end = (int(address, 16) for address in span.split("-"))
-            sizes[f"{inode}+{offset}"] = (end - start) * mode.endswith("s")
+            sizes[f"{inode}+{offset}"] = end - start if mode.endswith("s") else 0
     return sizes
 
 
