@@ -48,6 +48,7 @@ class Keeper:
     def __init__(self, harness: Harness, sandbox: Sandbox, tools: Sequence[Path]) -> None:
         self._began = time.monotonic()
         terms = [harness.kappa, harness.config.model_dump_json(), harness.rules_version]
+        terms += [harness.baseline.kappa, harness.record["context"]]
         terms += [sandbox.isolation, harness.found_tools, *_stamps(harness, tools)]
         self._path = home() / _FOLDER / hashlib.sha256(ascii(terms).encode()).hexdigest()
         self.kept = Kept()
