@@ -5,7 +5,7 @@ import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Self, TypedDict, TypeVar
+from typing import Any, Generic, NotRequired, Self, TypedDict, TypeVar
 
 from heldapart.ledger.events import ProposalEvent, ProposalId, RunEvent
 from heldapart.ledger.store import Event, Ledger
@@ -18,6 +18,10 @@ class Spend(TypedDict):
     tokens: int
     money: float | None
     """None once a call of unknown price was made."""
+    uncounted_calls: NotRequired[int]
+    """Calls whose tokens no server stated. They add nothing to `tokens`."""
+    uncounted_bound: NotRequired[int]
+    """The most tokens that those can have taken, which a token budget counts."""
 
 
 @dataclass
@@ -29,11 +33,15 @@ class Tally:
     def apply(self, event: Event) -> None:
         if event.kind in ("call", "call-failed") and "usage" in event.data:
             before, money = self.spend["money"], event.data["money"]
-            self.spend = Spend(
+            self.spend = self.spend | Spend(
                 calls=self.spend["calls"] + 1,
                 tokens=self.spend["tokens"] + sum(event.data["usage"].values()),
                 money=None if before is None or money is None else round(before + money, 12),
             )
+            if "bound" in event.data:
+                spend = self.spend
+                spend["uncounted_calls"] = spend.get("uncounted_calls", 0) + 1
+                spend["uncounted_bound"] = spend.get("uncounted_bound", 0) + event.data["bound"]
 
     def to_dict(self) -> dict[str, Any]:
         return {"spend": self.spend}

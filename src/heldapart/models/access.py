@@ -11,7 +11,7 @@ from heldapart.models.settings import SeatSettings, url_problem
 
 NO_KEY = "no-key"
 _SECRET_NAME = re.compile(r"(?:^|_)(?:KEY|APIKEY|TOKEN|SECRET|PASSWORD)(?:_|$)")
-_KEY_VARIABLES = {
+KEY_VARIABLES = {
     "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
     "openai": ("OPENAI_API_KEY",),
 }
@@ -29,10 +29,12 @@ class Access:
     @classmethod
     def find(cls, vendor: str, settings: SeatSettings, spec: str) -> "Access":
         """From the seat's settings, else from the usual variables of the vendor's SDK."""
-        url = settings.base_url or _url(f"{vendor.upper()}_BASE_URL" * (vendor in _KEY_VARIABLES))
+        url = settings.base_url
+        if not url and vendor in KEY_VARIABLES:
+            url = _url(f"{vendor.upper()}_BASE_URL")
         if settings.base_url and not settings.api_key_env:
             return cls(url, NO_KEY)  # the vendor's key is not for another server's eyes
-        names = [settings.api_key_env] if settings.api_key_env else _KEY_VARIABLES.get(vendor, ())
+        names = [settings.api_key_env] if settings.api_key_env else KEY_VARIABLES.get(vendor, ())
         for name in names:
             if key := os.environ.get(name, "").strip():
                 if not re.fullmatch(r"[!-~]+", key):
@@ -46,13 +48,25 @@ class Access:
             return cls(url)
         raise BadInput(
             f"{spec} needs an API key, and {names[0]} is not set.",
-            f"Run: export {names[0]}=…" + " (a local server takes any text)." * bool(url),
+            f"Run: export {names[0]}=…" + (" (a local server takes any text)." if url else ""),
         )
 
     @property
     def host(self) -> str:
         """The server's name, without a password that its URL may hold."""
         return urlsplit(self.base_url or "").netloc.rpartition("@")[2]
+
+    @property
+    def root(self) -> str | None:
+        """The base URL for an SDK, which appends its own path: with no query and no endpoint."""
+        parts = urlsplit(self.base_url or "")
+        path = re.sub(r"/(?:chat/completions|responses|v1/messages)/?$", "", parts.path)
+        return parts._replace(path=path, query="", fragment="").geturl() or None
+
+    @property
+    def query(self) -> dict[str, str]:
+        """Such as Azure's `api-version`."""
+        return dict(parse_qsl(urlsplit(self.base_url or "").query, keep_blank_values=True))
 
     def secrets(self) -> list[str]:
         parts = urlsplit(self.base_url or "")

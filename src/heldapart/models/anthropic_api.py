@@ -1,20 +1,23 @@
 """Anthropic's Messages API, through its SDK."""
 
+import functools
 import time
 from collections.abc import Iterable
 from typing import Any
 
+from heldapart.models.headers import guard
 from heldapart.models.messages import Completion, Ending, Request, Usage, likely_tokens, whole
 from heldapart.models.transport import (
     CONNECT_SECONDS,
     Failure,
     Transport,
+    billed_after_output,
     count,
     documents,
     failure_of,
 )
 
-CACHE_FROM = 1024  # tokens; no model caches a shorter prefix
+CACHE_FROM = 512  # tokens; no model caches a shorter prefix
 _ENDINGS: dict[object, Ending] = {
     "max_tokens": "truncated",
     "model_context_window_exceeded": "truncated",
@@ -37,10 +40,13 @@ class AnthropicTransport(Transport):
         import anthropic
 
         is_token = self.access.variable == "ANTHROPIC_AUTH_TOKEN"
+        hooks = {"request": [functools.partial(guard, access=self.access, vendor="anthropic")]}
         client = anthropic.Anthropic(
             api_key=None if is_token else self.access.key,
             auth_token=self.access.key if is_token else None,
-            base_url=self.access.base_url,
+            base_url=self.access.root,
+            default_query=self.access.query,
+            http_client=anthropic.DefaultHttpxClient(event_hooks=hooks),
             max_retries=0,
             open_telemetry=False,
         )
@@ -80,7 +86,7 @@ def read(events: Iterable[dict[str, Any]]) -> Completion:
     parts: dict[str, list[str]] = {"text": [], "thinking": []}
     usage: dict[str, Any] = {}
     stop, model, finished = None, "", False
-    for event in events:
+    for event in billed_after_output(events, lambda: any(parts.values())):
         kind = event.get("type")
         if kind == "content_block_delta":
             blocks = [event["delta"]]

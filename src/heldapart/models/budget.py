@@ -81,13 +81,17 @@ class Meter:
         cap, spent, claims = self.budget, self._spent(), [*self._claims, claim]
         if cap.calls is not None and spent["calls"] + len(claims) > cap.calls:
             return (
-                f"The budget of {cap.calls:,} call{'s' * (cap.calls != 1)} is spent.",
+                f"The budget of {cap.calls:,} {'call' if cap.calls == 1 else 'calls'} is spent.",
                 "Raise `budget.calls` to go further.",
             )
-        if cap.tokens is not None and spent["tokens"] + sum(c.tokens for c in claims) > cap.tokens:
+        held = spent.get("uncounted_bound", 0)
+        tokens = spent["tokens"] + held + sum(c.tokens for c in claims)
+        if cap.tokens is not None and tokens > cap.tokens:
+            uncounted = f", up to {held:,} more went uncounted" if held else ""
             return (
                 f"The budget of {cap.tokens:,} tokens does not cover another call: "
-                f"{spent['tokens']:,} are spent, and it could take {claim.tokens:,}.",
+                f"{spent['tokens']:,} are spent{uncounted}, and it could take up to "
+                f"{claim.tokens:,}.",
                 "Raise `budget.tokens`, or lower the seat's `max_tokens`.",
             )
         if cap.money is None:

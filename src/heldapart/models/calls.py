@@ -6,6 +6,7 @@ Events: `call`, under the caller's key, for an answer; `call-failed` for each fa
 import contextlib
 import dataclasses
 import itertools
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -13,8 +14,7 @@ from typing import Any
 
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.ledger.journal import Journal, Tally
-from heldapart.models import prices
-from heldapart.models import retry as trouble
+from heldapart.models import prices, retry
 from heldapart.models.budget import Budget, Claim, Meter
 from heldapart.models.messages import (
     Completion,
@@ -48,6 +48,7 @@ class Calls:
             self.budget, lambda: self.spend, elapsed or (lambda: time.monotonic() - started)
         )
         self._models: dict[tuple[str, str], Model] = {}
+        self._warned: set[Model] = set()
         self._busy: set[str] = set()
         self._freed = threading.Condition()
         self.closed = threading.Event()
@@ -74,8 +75,12 @@ class Calls:
         """Refuse a model whose cost the budget could not follow."""
         if self.budget.money is not None and model.price is None:
             unit = "per million tokens" if "input" in price else "a call"
+            why = ""
+            if model.listed_as:
+                why = " List prices need the `litellm` extra, whose table must cover the model"
+                why += " and its `params`." if model.settings.params else "."
             raise BadInput(
-                f"There is a money budget, but the price of {model.spec} is unknown.",
+                f"There is a money budget, but the price of {model.spec} is unknown.{why}",
                 f"Give it in US dollars {unit} on a named seat in harness.yaml, and use the "
                 f'seat by its name: seats: {{mine: {{mage: "{model.spec}", price: {price}}}}}',
             )
@@ -109,17 +114,19 @@ class Calls:
                     try:
                         completion, seconds = self._attempt(model, request, claim)
                     except Failure as error:
-                        failure = error
-                        self._log_failure(model, claim, failure, {**about, "key": key}, private)
+                        failure, pause = error, retry.pause(error, attempt, model.settings)
+                        failed = {**about, "key": key, "pause": pause and round(pause, 1)}
+                        self._log_failure(model, claim, failure, failed, private)
                     else:
                         sent = _request_object(model, request, claim)
                         about |= _cost(model, request, claim, completion, seconds)
+                        about |= self._warning(model, request, completion)
                         return self._log(sent, completion, about, key, private)
-                left, pause = self._meter.seconds_left(), trouble.pause(failure, attempt)
-                if pause is None or attempt >= model.settings.retries:
+                left = self._meter.seconds_left()
+                if pause is None:
                     break
                 self.closed.wait(min(pause, left))
-            raise trouble.explain(failure, model.spec, model.transport, attempt + 1)
+            raise retry.explain(failure, model.spec, model.transport, attempt + 1)
 
     def stored(self, key: str) -> Reply | None:
         data = self.journal.find("call", key)
@@ -154,7 +161,25 @@ class Calls:
             completion = _tidy(transport.send(request, claim.max_tokens, seconds), model)
         except (AttributeError, LookupError, TypeError) as error:
             raise Failure(f"the answer is not shaped as this API's are ({error!r})") from None
+        except Failure as failure:
+            if not retry.is_filtered(failure):
+                raise
+            completion = Completion("", "refused", usage=None if failure.billed else Usage())
+        transport.tier = completion.tier or transport.tier
         return completion, round(time.monotonic() - started, 4)
+
+    def _warning(self, model: Model, request: Request, completion: Completion) -> dict[str, str]:
+        """Some servers, Ollama among them, cut a prompt that is too long and do not say so."""
+        usage = completion.usage
+        read = usage.tokens - usage.output if usage else 0
+        if not read or model in self._warned or not _is_too_few(read, request):
+            return {}
+        self._warned.add(model)
+        return {
+            "warning": f"{model.spec} read only {read:,} tokens of a prompt of about "
+            f"{request.likely_tokens():,}, so its server probably cut the prompt. Give the server "
+            "more context (Ollama: OLLAMA_CONTEXT_LENGTH), or lower the seat's `context_tokens`."
+        }
 
     def _log(
         self, sent: Any, completion: Completion, about: dict[str, Any], key: str, private: bool
@@ -182,10 +207,10 @@ class Calls:
     ) -> None:
         data = {**about, "status": failure.status}
         if not private:  # an error may quote the request
-            data["error"] = whole(trouble.words(failure, model.transport))
+            data["error"] = whole(retry.words(failure, model.transport))
         if failure.billed:
-            usage = Usage(claim.tokens - claim.max_tokens, claim.max_tokens)
-            data |= {"usage": usage.as_dict(), "money": claim.money, "estimated": True}
+            data |= {"usage": Usage().as_dict(), "money": claim.money}
+            data |= {"estimated": True, "bound": claim.tokens}
         self.journal.log("call-failed", data)
 
 
@@ -209,15 +234,25 @@ def _tidy(completion: Completion, model: Model) -> Completion:
 def _cost(
     model: Model, request: Request, claim: Claim, completion: Completion, seconds: float
 ) -> dict[str, Any]:
-    """Usage that the server did not state is charged at its upper bound."""
+    """Usage that the server did not state is charged at its upper bound, and is not counted."""
     written = min(most_tokens(completion.text + completion.reasoning), claim.max_tokens)
-    usage = completion.usage or Usage(request.most_tokens(), written)
-    return {
-        "usage": usage.as_dict(),
-        "money": prices.cost(model.price, usage),
+    charged = completion.usage or Usage(request.most_tokens(), written)
+    cost = {
+        "usage": (completion.usage or Usage()).as_dict(),
+        "money": prices.cost(model.current_price(), charged),
         "estimated": completion.usage is None,
         "seconds": seconds,
     }
+    return cost if completion.usage else {**cost, "bound": charged.tokens}
+
+
+def _is_too_few(tokens: int, request: Request) -> bool:
+    """A word takes at least one token. A count near a power of two is a context's size."""
+    if request.likely_tokens() < max(1.5 * tokens, 2500):
+        return False
+    words = sum(len(re.findall(r"[^\W_]+", text)) for text in request.texts())
+    is_round = any(abs(tokens - 2**power) <= 8 for power in range(10, 18))
+    return tokens < 0.8 * words or (is_round and request.most_tokens() > 5.5 * tokens)
 
 
 def _request_object(model: Model, request: Request, claim: Claim) -> dict[str, Any]:

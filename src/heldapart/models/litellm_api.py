@@ -1,9 +1,11 @@
 """Any provider that litellm knows."""
 
+import dataclasses
 import importlib.util
 import logging
 import os
 import re
+import threading
 import time
 import warnings
 from collections.abc import Iterator
@@ -13,6 +15,7 @@ from heldapart.core.errors import BadInput, MissingExtra
 from heldapart.models import openai_api
 from heldapart.models.access import Access, Redactor
 from heldapart.models.anthropic_api import cached
+from heldapart.models.headers import guard
 from heldapart.models.messages import Completion, Request, whole
 from heldapart.models.settings import SeatSettings
 from heldapart.models.transport import Failure, Transport
@@ -24,6 +27,7 @@ _QUIET = {
     "LITELLM_OFFLINE_MODE": "true",
     "LITELLM_MODE": "PRODUCTION",
 }
+_sending = threading.local()  # litellm shares one HTTP client among all seats
 
 
 class LiteLLMTransport(Transport):
@@ -34,13 +38,23 @@ class LiteLLMTransport(Transport):
         super().__init__(name, settings, Access.find(self.provider, settings, spec))
         if self.provider not in ("anthropic", "openai"):
             self._check_provider(spec)
+        if self.access.query and not self.provider.startswith("azure"):
+            raise BadInput(
+                f"{spec}: litellm cannot use a base URL that has a query.",
+                "Write openai:MODEL or anthropic:MODEL for this server, or litellm:azure/MODEL.",
+            )
 
     def connect(self) -> Any:
         for name, value in _QUIET.items():
             os.environ.setdefault(name, value)
         warnings.filterwarnings("ignore", "Items? .* on TypedDict class", module="pydantic")
         import litellm
+        import openai
 
+        # litellm reaches many providers through OpenAI's SDK, which adds OpenAI's headers.
+        session = openai.DefaultHttpxClient(event_hooks={"request": [_guard]})
+        if litellm.client_session is None:
+            litellm.client_session = session
         litellm.suppress_debug_info = True  # it is printed on standard output
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
         return litellm
@@ -51,7 +65,7 @@ class LiteLLMTransport(Transport):
         fields = {**self.settings.params, **openai_api.response_format(request)}
         if self.settings.stream:
             fields |= {"stream": True, "stream_options": {"include_usage": True}}
-        deadline = time.monotonic() + seconds
+        deadline, _sending.access = time.monotonic() + seconds, self.access
         try:
             response = litellm.completion(
                 model=self.name,
@@ -70,6 +84,8 @@ class LiteLLMTransport(Transport):
             raise
         except Exception as error:
             raise _failure(error) from None
+        finally:
+            _sending.access = None
 
     def _check_provider(self, spec: str) -> None:
         """Only litellm knows the other providers and their keys, so this pays for its import."""
@@ -94,11 +110,25 @@ class LiteLLMTransport(Transport):
                 )
 
 
+def _guard(request: Any) -> None:
+    if access := getattr(_sending, "access", None):
+        # With no base URL, litellm has chosen the provider's own address.
+        known = (
+            access if access.base_url else dataclasses.replace(access, base_url=str(request.url))
+        )
+        guard(request, known, "openai")
+
+
 def _chunks(stream: Any, deadline: float) -> Iterator[dict[str, Any]]:
-    for chunk in stream:
-        if time.monotonic() > deadline:
-            raise Failure("the reply timed out", billed=True)
-        yield chunk.model_dump(warnings=False)
+    try:
+        for chunk in stream:
+            if time.monotonic() > deadline:
+                raise Failure("the reply timed out", billed=True)
+            yield chunk.model_dump(warnings=False)
+    except Failure:
+        raise
+    except Exception as error:
+        raise _failure(error) from None
     # litellm closes a stream that was cut with a `stop` of its own making.
     if not (stream.received_finish_reason or stream.intermittent_finish_reason):
         raise Failure("the reply broke off before its end", billed=True)
@@ -110,6 +140,8 @@ def _failure(error: Exception) -> Failure:
     if (kind := type(error).__name__) == "Timeout":
         return Failure("the reply timed out", billed=True)
     status = getattr(error, "status_code", None)
+    if kind == "ContentPolicyViolationError":
+        text += " (content_filter)"
     # It reports an unreachable server as HTTP 500.
     if kind == "APIConnectionError" or re.search("Connection (?:error|refused)", text):
         status = None

@@ -124,6 +124,8 @@ class Completion:
     """The model's name as the server gives it."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """JSON that is kept with the reply, such as an agent's edits."""
+    tier: str = ""
+    """The service tier that the server says it used, which may be dearer than was asked for."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,7 @@ class Reply:
     reasoning: str
     """The model's reasoning blocks, which are no part of `text`."""
     usage: Usage
+    """All zero if the server did not say."""
     money: float | None
     """US dollars; None if the price is unknown."""
     seconds: float

@@ -31,6 +31,8 @@ class Model:
     settings: SeatSettings
     transport: Transport
     price: Price | None
+    listed_as: tuple[str, str] | None = None
+    """Its kind and name in the price table, if the price comes from there."""
 
     @classmethod
     def of(cls, spec: str, settings: SeatSettings, seats: Mapping[str, Any]) -> "Model":
@@ -52,10 +54,20 @@ class Model:
         else:
             carrier = AnthropicTransport if kind == "anthropic" else OpenAITransport
             transport = carrier(name, settings, Access.find(kind, settings, spec))
-        price = settings.price
-        if price is None and transport.access.host in _VENDORS:  # another server has its own prices
-            price = prices.listed(kind, name, settings.context_tokens)
-        return cls(spec, settings, transport, price)
+        if settings.price or transport.access.host not in _VENDORS:  # others have their own prices
+            return cls(spec, settings, transport, settings.price)
+        price = prices.listed(kind, name, settings.context_tokens, settings.params)
+        return cls(spec, settings, transport, price, (kind, name))
+
+    def current_price(self) -> Price | None:
+        """An account can make a dearer tier its default, which only an answer reveals."""
+        if not (self.listed_as and self.transport.tier):
+            return self.price
+        kind, name = self.listed_as
+        params = {"service_tier": self.transport.tier, **self.settings.params}
+        if params["service_tier"] == "auto":
+            params["service_tier"] = self.transport.tier
+        return prices.listed(kind, name, self.settings.context_tokens, params) or self.price
 
     def claims(self, request: Request) -> list[Claim]:
         """The worst case of a call; then of shorter replies, which a small budget may allow."""
@@ -63,9 +75,9 @@ class Model:
         # A solver whose replies were cut by the budget would be scored for it.
         fixed = self.settings.max_tokens or request.max_tokens or "thinking" in self.settings.params
         shorter = [n for n in _SHORTER if n < longest and not fixed]
-        sent = request.most_tokens()
+        sent, price = request.most_tokens(), self.current_price()
         return [
-            Claim(sent + length, prices.worst_cost(self.price, sent, length), length)
+            Claim(sent + length, prices.worst_cost(price, sent, length), length)
             for length in (longest, *shorter)
         ]
 

@@ -3,7 +3,9 @@
 import functools
 import importlib.util
 import json
+import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +17,15 @@ _CACHE_WRITE = 1.25  # Anthropic's surcharge for its five-minute cache
 _COLUMNS = {
     "input_cost_per_token": "input",
     "output_cost_per_token": "output",
+    "output_cost_per_reasoning_token": "output",
     "cache_read_input_token_cost": "cache_read",
     "cache_creation_input_token_cost": "cache_write",
 }
-_COLUMN = re.compile(rf"({'|'.join(_COLUMNS)})(?:_above_(\d+)k_tokens)?")
+_COLUMN = re.compile(
+    rf"({'|'.join(_COLUMNS)})(_above_\d+hr)?(?:_above_(\d+)k_tokens)?(?:_([a-z]+))?"
+)
+_USUAL_TIERS = ("", "auto", "default", "standard", "standard_only", "flex", "on_demand")
+_PAID_APART = ("tools", "web_search_options", "mcp_servers", "container", "audio", "prediction")
 
 
 def cost(price: Price | None, usage: Usage) -> float | None:
@@ -44,20 +51,46 @@ def worst_cost(price: Price | None, sent: int, written: int) -> float | None:
     return max(cost(price, usage) or 0 for usage in ways)
 
 
-@functools.cache
-def listed(kind: str, name: str, context_tokens: int) -> Price | None:
-    """The list price, at the dearest tier that a prompt of `context_tokens` reaches."""
-    entry = _entry(kind, name)
+def listed(
+    kind: str, name: str, context_tokens: int, params: Mapping[str, Any] | None = None
+) -> Price | None:
+    """The list price, at the dearest rate that such a prompt and these `params` can reach.
+
+    None if the table lacks the model, or the price of something that `params` asks for.
+    """
+    entry, params = _entry(kind, name), dict(params or {})
+    if isinstance(extra := params.get("extra_body"), dict):
+        params |= extra
+    tier = str(params.get("service_tier") or "")
+    tier = "" if tier in _USUAL_TIERS else "priority" if tier == "fast" else tier
+    factor = _surcharge(entry, params)
+    if factor is None or (tier and f"input_cost_per_token_{tier}" not in entry):
+        return None
+    keeps_cache = any(key.startswith(("cache_control", "prompt_cache_")) for key in params)
     rates: dict[str, float] = {}
     for column, value in entry.items():
-        found = _COLUMN.fullmatch(column)
-        if found and isinstance(value, int | float) and int(found[2] or 0) * 1000 < context_tokens:
-            field = _COLUMNS[found[1]]
-            rates[field] = max(rates.get(field, 0), round(value * 1e6, 9))
+        if not (found := _COLUMN.fullmatch(column)) or not isinstance(value, int | float):
+            continue
+        base, long_cache, above, column_tier = found.groups("")
+        is_reached = int(above or 0) * 1000 < context_tokens and (keeps_cache or not long_cache)
+        if is_reached and column_tier in ("", tier):
+            field = _COLUMNS[base]
+            rates[field] = max(rates.get(field, 0), round(value * factor * 1e6, 9))
     # The table writes 0 where nobody has looked the price up.
     return Price(**rates) if rates.get("input") and rates.get("output") else None
 
 
+def _surcharge(entry: Mapping[str, Any], params: Mapping[str, Any]) -> float | None:
+    """The factor for Anthropic's `speed` and `inference_geo`; None if a cost is not listed."""
+    if any(params.get(name) for name in _PAID_APART):
+        return None
+    asked = (str(params.get(name) or "") for name in ("speed", "inference_geo"))
+    known = entry.get("provider_specific_entry") or {}
+    factors = [known.get(word) for word in asked if word not in ("", "standard", "global")]
+    return None if None in factors else float(math.prod(factors))
+
+
+@functools.cache
 def _entry(kind: str, name: str) -> dict[str, Any]:
     """Reads the copy of the table that litellm ships, without the seconds that its import takes."""
     provider, bare = kind, name

@@ -5,16 +5,25 @@ import re
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError
 from heldapart.core.terminal import clip
+from heldapart.models.settings import SeatSettings
 from heldapart.models.transport import Failure, Transport
 
-FIRST_PAUSE = 0.25
-LONGEST_PAUSE = 60
+FIRST_PAUSE = 1.0
+"""Seconds. Each further pause is twice as long, up to `_MOST_DOUBLED` times this."""
+OVERLOAD_RETRIES = 10  # whose pauses add up to about five minutes
+LONGEST_PAUSE = 300
 """Seconds. A server that asks for more blocks the run, which can be resumed later."""
+_MOST_DOUBLED = 64
 
 _TOO_LONG = re.compile(
     r"context[ _]?(?:length|window|size)|prompt is too long|too many tokens|maximum context", re.I
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error", re.I)
+_FILTERED = re.compile(
+    r"content[ _]?(?:filter|policy|management policy|exists risk)|ResponsibleAIPolicy"
+    r"|(?:prompt|input) was flagged|data_?inspection_?failed|PROHIBITED_CONTENT",
+    re.IGNORECASE,
+)
 _BAD_KEY = re.compile(r"api[ _-]?key", re.I)
 
 
@@ -22,13 +31,24 @@ class PromptTooLong(BadInput):
     """The request does not fit the model's context window."""
 
 
-def pause(failure: Failure, attempt: int) -> float | None:
-    """Seconds to wait before trying again; None if that would not help."""
+def pause(failure: Failure, attempt: int, settings: SeatSettings) -> float | None:
+    """Seconds to wait after attempt 0, 1, …; None if trying again would not help."""
+    is_patient = _is_overload(failure) and "retries" not in settings.model_fields_set
+    if attempt >= (OVERLOAD_RETRIES if is_patient else settings.retries):
+        return None
     if not _is_passing(failure) or _NO_CREDIT.search(failure.text):
         return None
-    if failure.wait is not None:
-        return failure.wait if failure.wait <= LONGEST_PAUSE else None
-    return min(FIRST_PAUSE * 2.0**attempt, LONGEST_PAUSE) * random.uniform(0.75, 1)
+    backoff = FIRST_PAUSE * min(2.0**attempt, _MOST_DOUBLED) * random.uniform(0.85, 1)
+    if failure.wait is None:
+        return backoff if failure.status else backoff / 4  # most often no server is running
+    if failure.wait > LONGEST_PAUSE:
+        return None
+    return max(failure.wait, backoff) if attempt else failure.wait
+
+
+def is_filtered(failure: Failure) -> bool:
+    """Whether a content filter stopped this one request, as Azure's does with HTTP 400."""
+    return failure.status in (400, 403, 422, 451) and bool(_FILTERED.search(failure.text))
 
 
 def words(failure: Failure, transport: Transport) -> str:
@@ -73,10 +93,15 @@ def explain(failure: Failure, spec: str, transport: Transport, attempts: int) ->
                 else "."
             ),
         )
-    return BadInput(
-        f"{who} refused the request: {said}.",
-        "Check the model name and the seat's `params` and `max_tokens`.",
-    )
+    named = [name for name in transport.settings.params if name in failure.text]
+    advice = "Check the model name and the seat's `params` and `max_tokens`."
+    if named:
+        advice = f"Change `{named[0]}` in the seat's `params`, or remove it."
+    return BadInput(f"{who} refused the request: {said}.", advice)
+
+
+def _is_overload(failure: Failure) -> bool:
+    return failure.status in (429, 503, 529) or "overloaded" in failure.text.lower()
 
 
 def _is_passing(failure: Failure) -> bool:

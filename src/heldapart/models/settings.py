@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -15,6 +15,7 @@ from heldapart.core.yamlfile import Settings
 _NOT_PARAMS = {
     "max_tokens": "set `max_tokens` on the seat itself",
     "max_completion_tokens": "set `max_tokens` on the seat itself",
+    "max_output_tokens": "set `max_tokens` on the seat itself",
     "stream": "set `stream` on the seat itself",
     "api_key": "name the key's environment variable in `api_key_env`",
     "api_base": "set `base_url` on the seat itself",
@@ -70,10 +71,12 @@ class SeatSettings(Settings):
     timeout: float = Field(default=600, gt=0, le=86_400)
     """Seconds for one call."""
     retries: int = Field(default=3, ge=0, le=20)
-    """Further attempts after a rate limit, a time-out or a fault of the server."""
+    """Further attempts after a passing failure. If it is not set, an overload gets ten."""
     stream: bool | None = None
+    api: Literal["chat", "responses"] | None = None
+    """For `openai:`, the API to use. By default Chat Completions, unless the server refuses it."""
     params: dict[str, Any] = Field(default_factory=dict)
-    """Sent with each request as they are, such as `temperature` or `thinking`."""
+    """Sent with each request as they are, such as `thinking` or `reasoning_effort`."""
     writable: list[str] = Field(default_factory=list)
     """For `cmd:`, the files and folders that the agent may write to, such as its login's."""
 

@@ -9,11 +9,16 @@ from heldapart.registry.plugins import plugins, summary, unknown
 from heldapart.seats.mage.base import Desk, Mage
 
 MODELS = ("anthropic", "openai", "litellm")
+AGENTS = ("claude", "codex", "gemini", "aider")
 CUSTOM = "class"
 BUILT_IN = {
     "anthropic:MODEL": "a Claude model",
     "openai:MODEL": "an OpenAI model, or any compatible server",
     "litellm:MODEL": "any model that LiteLLM reaches",
+    "claude[:MODEL]": "Claude Code, editing a scratch copy",
+    "codex[:MODEL]": "OpenAI's Codex CLI, editing a scratch copy",
+    "gemini[:MODEL]": "Gemini CLI, editing a scratch copy",
+    "aider[:MODEL]": "aider, editing a scratch copy",
     "cmd:COMMAND": "an agent's command line, editing a scratch copy",
     "manual": "writes the brief to a file and waits for a pasted reply",
     "files:DIR": "each file or folder in DIR is a candidate",
@@ -36,8 +41,13 @@ def mage_maker(kind: str, named: Iterable[str] = ()) -> Callable[[Desk], Mage]:
         maker: Callable[[Desk], Mage] = getattr(module, f"{kind.title()}Mage")
     elif kind in plugins("seats"):
         maker = plugins("seats")[kind].load()
+    elif kind in AGENTS:  # after the plug-ins, so that one of the same name keeps working
+        from heldapart.seats.mage.cmd import AgentMage
+
+        maker = functools.partial(AgentMage, kind=kind)
     else:
-        raise unknown("seat", kind, [*named, *BUILT_IN, *plugins("seats")])
+        built_in = (name.partition("[")[0] for name in BUILT_IN)
+        raise unknown("seat", kind, [*named, *built_in, *plugins("seats")])
     return maker
 
 
@@ -50,8 +60,8 @@ def anchored(spec: str, base: Path) -> str:
 def public_name(spec: str) -> str:
     """A seat as a result names it: no path, and no command line, which may hold a secret."""
     kind, _, argument = spec.partition(":")
-    if kind in MODELS and ("//" in argument or argument.startswith(("/", "~"))):
+    if kind in (*MODELS, *AGENTS) and ("//" in argument or argument.startswith(("/", "~"))):
         return f"{kind}:{argument.rpartition('/')[2]}"
     if kind == CUSTOM:
         return f"{kind}:{argument.rpartition(':')[2]}"
-    return spec if kind in MODELS else kind
+    return spec if kind in (*MODELS, *AGENTS) else kind

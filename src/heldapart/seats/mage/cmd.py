@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,13 +19,15 @@ from heldapart.core.files import read_text, write_atomic
 from heldapart.core.terminal import clip
 from heldapart.models.access import Redactor
 from heldapart.models.errand import errand
-from heldapart.models.messages import Completion, Request
+from heldapart.models.messages import Completion
 from heldapart.models.model import seat_settings
 from heldapart.models.transport import Failure
 from heldapart.prompts import briefing
+from heldapart.prompts.briefing import Briefing
 from heldapart.sandbox.agent import AgentSandbox, Ended
 from heldapart.sandbox.folders import TemporaryFolder
 from heldapart.sandbox.levels import NONE
+from heldapart.seats.mage import agents
 from heldapart.seats.mage.base import Desk, Mage
 from heldapart.seats.mage.draft import Scope
 from heldapart.seats.mage.edits import apply_reply, has_edits
@@ -33,6 +36,7 @@ from heldapart.seats.mage.scratch import Changes, ScratchCopy
 
 BRIEF_VARIABLE = "HELDAPART_BRIEF"
 SECONDS = 1800
+_MOST_NAMED_FILES = 5
 
 _WORD = re.compile(r"""(>\s*)?((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()])+)""")
 _NOT_AGENTS = re.compile(r"(?:\w{0,2}sh|env|python[\d.]*|node|npx|uvx?|git|cd|local|config)")
@@ -67,46 +71,51 @@ class CmdMage(Mage):
         self.blind = self._sandbox.level != NONE
         for path in self._settings.writable:
             self._sandbox.let_write(Path(os.path.expanduser(path)))
+        if self._program in agents.AGENTS:  # on its first run it has no folder yet
+            with contextlib.suppress(OSError):
+                (Path.home() / f".{self._program}").mkdir(mode=0o700, exist_ok=True)
         for place in () if _NOT_AGENTS.fullmatch(self._program) else _OWN_PLACES:
             with contextlib.suppress(BadInput):
                 self._sandbox.let_write(Path.home() / place.format(self._program))
 
     def forecast(self, brief: Brief) -> dict[str, Any]:
         model = errand(self._spec, self._settings)
-        known = self.desk.calls.forecast(model, self._request(brief))
+        known = self.desk.calls.forecast(model, self._briefing(brief).request)
         return {**known, "max_tokens": None, "tokens": None}
 
     def propose(self, brief: Brief) -> Proposal:
         if not self._note.exists():
             note = {"type": "heldapart.cmd/1", "cwd": str(self._folders[0])}
             write_atomic(self._note, json.dumps(note).encode())
-        request = self._request(brief)
-        model = errand(self._spec, self._settings, functools.partial(self._work, brief, request))
-        reply = self.desk.calls.ask(model, request, role="mage", key=call_key(brief))
+        told = self._briefing(brief)
+        model = errand(self._spec, self._settings, functools.partial(self._work, brief, told))
+        reply = self.desk.calls.ask(model, told.request, role="mage", key=call_key(brief))
         changes = Changes.from_dict(reply.extra)
         if changes.error:
             proposal = Proposal(None, reply.text.strip(), changes.error)
         elif changes:
             proposal = Proposal(changes.applied_to(brief.parent), reply.text.strip())
         elif has_edits(reply.text):  # a plain chat client prints its answer instead
-            proposal = apply_reply(brief.parent, reply.text, Scope.of(brief))
+            proposal = apply_reply(brief.parent, reply.text, Scope.of(brief, told.excerpts))
         else:
             proposal = Proposal(None, reply.text.strip(), "The command changed no artefact file.")
         return dataclasses.replace(proposal, calls=[reply.call])
 
-    def _request(self, brief: Brief) -> Request:
-        return briefing.for_seat(brief, self._settings, on_disk=True).request
+    def _briefing(self, brief: Brief) -> Briefing:
+        return briefing.for_seat(brief, self._settings, on_disk=True)
 
-    def _work(self, brief: Brief, request: Request, seconds: float) -> Completion:
-        files = {**brief.context, **brief.parent.files}
-        text = briefing.as_text(request).encode(errors="replace")
+    def _command(self, brief: Brief, told: Briefing) -> str:
+        return _anchored(self.desk.argument, self._folders, {**brief.context, **brief.parent.files})
+
+    def _work(self, brief: Brief, told: Briefing, seconds: float) -> Completion:
+        text = briefing.as_text(told.request).encode(errors="replace")
         closed = self.desk.calls.closed
         with contextlib.closing(TemporaryFolder()) as folder:
             copy, brief_file = folder.path / "project", folder.path / "brief.md"
             scratch = ScratchCopy(copy, brief)
             brief_file.write_bytes(text)
-            command = _anchored(self.desk.argument, self._folders, files)
-            env = {BRIEF_VARIABLE: str(brief_file)}
+            command = self._command(brief, told)
+            env = {BRIEF_VARIABLE: str(brief_file), **agents.environment(str(folder.path / "tmp"))}
             ended = self._sandbox.run(command, folder.path, copy, text, seconds, env, closed.is_set)
             if ended.status is None and closed.is_set():
                 raise Failure("it was interrupted", billed=True)
@@ -117,7 +126,31 @@ class CmdMage(Mage):
             if not (changes or changes.error):
                 raise Failure(trouble, billed=ended.status not in (126, 127))
             changes = Changes(error=f"The command's edits were dropped, as it ended with {trouble}")
-        return Completion(_COLOUR.sub("", ended.stdout), extra=changes.to_dict())
+        output = _COLOUR.sub("", ended.stdout)
+        if agent := agents.AGENTS.get(self._program):
+            if not changes and agent.failure and (said := re.search(agent.failure, output)):
+                raise Failure(Redactor().error(said[0]), billed=True)
+            output = agent.reasoning(output)
+        return Completion(output, extra=changes.to_dict())
+
+
+class AgentMage(CmdMage):
+    """A well-known agent by its name alone. `claude:MODEL` chooses its model."""
+
+    def __init__(self, desk: Desk, kind: str) -> None:
+        self._agent = agent = agents.AGENTS[kind]
+        if not shutil.which(kind):
+            raise BadInput(f"`{kind}` is not installed.", f"Run: {agent.install}")
+        model = f" --model={shlex.quote(desk.argument)}" if desk.argument else ""
+        super().__init__(dataclasses.replace(desk, argument=f"{kind} {agent.arguments}{model}"))
+
+    def _command(self, brief: Brief, told: Briefing) -> str:
+        agent = self._agent
+        words = [self.desk.argument, agent.confined if self.blind else agent.unconfined]
+        if agent.takes_files:
+            paths = told.files[:_MOST_NAMED_FILES] if told.excerpts else told.files
+            words += [f"--file={shlex.quote(path)}" for path in paths]
+        return " ".join(words)
 
 
 def _program(command: str, folders: list[Path]) -> str:

@@ -1,8 +1,10 @@
 """The scratch copy of the project that an agent edits, and what it changed there."""
 
 import base64
+import contextlib
 import os
 import stat
+import subprocess
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +20,7 @@ from heldapart.seats.mage.matching import Refused
 
 MAX_GROWTH = 16 * MB
 MAX_NEW_FILES = 1000
+_MOST_STAGED = 32 * MB
 _TOOL_FOLDERS = ("__pycache__", "node_modules", "build", "target")
 _TOOL_SUFFIXES = (".pyc", ".o", ".so", ".orig", ".rej", ".bak", "~", ".prof", ".egg-info")
 
@@ -65,6 +68,17 @@ class ScratchCopy:
         lay_out(folder, self._files, {})
         for name, mode in self._modes.items():
             (folder / name).chmod(mode)
+        self._make_repository()
+
+    def _make_repository(self) -> None:
+        """Some agents refuse to work outside a git repository, and all of them like `git diff`."""
+        env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+        steps = [["init", "--quiet", "--template="]]
+        if sum(map(len, self._files.values())) < _MOST_STAGED:
+            steps.append(["add", "--all"])
+        for words in steps:
+            with contextlib.suppress(OSError):  # git need not be installed
+                subprocess.run(["git", *words], cwd=self._folder, env=env, capture_output=True)
 
     def changes(self) -> Changes:
         try:
