@@ -142,7 +142,7 @@ def test_a_loop_in_the_chain(made, refused):
 
 @pytest.mark.parametrize("kind", ["result", "runlog", "tree", "bundle"])
 def test_a_newer_format(made, refused, kind):
-    forgery, newer = made.forgery(), {"type": f"heldapart.{kind}/2"}
+    forgery, newer = made.forgery(), {"type": f"heldapart.{kind}/9"}
     if kind == "tree":
         forgery.head["trace"]["product"] = forgery.put(newer)
     elif kind != "bundle":
