@@ -88,7 +88,7 @@ def test_a_minimal_server_will_do(spec, serve, ask):
     serve(Say("hi", plain=True, usage=None))
     reply = ask(spec, price={"input": 1, "output": 1})
     assert reply.text == "hi"
-    assert reply.usage.input >= len("Be brief.Hello")
+    assert (ask.calls.spend["tokens"], ask.calls.spend["uncounted_calls"]) == (0, 1)
     assert reply.money > 0
 
 
@@ -110,8 +110,8 @@ def test_a_rate_limit_is_waited_out(spec, serve, ask):
 @pytest.mark.parametrize(
     ("fault", "error", "words", "requests"),
     [
-        (Fault(503), Blocked, "no answer in 4 attempts.*Resume", 4),
-        (Fault(529, "Overloaded"), Blocked, "Overloaded", 4),
+        (Fault(500), Blocked, "no answer in 4 attempts.*Resume", 4),
+        (Fault(529, "Overloaded"), Blocked, "Overloaded", 11),
         (Fault(502, body=b"<html>Bad gateway</html>"), Blocked, "HTTP 502", 4),
         (Fault(429, headers={"Retry-After": "3600"}), Blocked, "wait of 3600 s", 1),
         (Fault(429, "insufficient_quota"), Blocked, "no credit", 1),
@@ -148,7 +148,7 @@ def test_a_time_out_blocks_and_is_charged_its_worst_case(spec, serve, ask):
     serve(Say("late", delay=30))
     with pytest.raises(Blocked, match=r"timed out.*`timeout`"):
         ask(spec, timeout=0.3, retries=0, max_tokens=1000)
-    assert ask.calls.spend["tokens"] == HELLO.most_tokens() + 1000
+    assert ask.calls.spend["uncounted_bound"] == HELLO.most_tokens() + 1000
 
 
 @every_sdk

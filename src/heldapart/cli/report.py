@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
 from heldapart.core.objective import Objective
-from heldapart.core.terminal import RATIOS, Line, Output, clip, figures, plural, progress, short
+from heldapart.core.terminal import RATIOS, Line, Output, clip, figures, progress, short
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -30,8 +30,12 @@ def watch(event: "Event") -> None:
         )
     elif event.kind == "verdict":
         progress(verdict_line(data, 120))
-    elif event.kind == "call-failed" and "error" in data:  # a solver's has none: it may quote
-        progress(("dim", f"        {data['model']}: {clip(str(data['error']))}"))
+    elif event.kind == "call-failed" and ("error" in data or data.get("pause")):
+        error = clip(str(data.get("error", "no answer")))  # a solver's has none: it may quote
+        again = f"; trying again in {data['pause']:g} s" if data.get("pause") else ""
+        progress(("dim", f"        {data['model']}: {error}{again}"))
+    elif event.kind == "call" and "warning" in data:
+        progress(("warn", f"Warning: {data['warning']}"))
 
 
 def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
@@ -78,9 +82,7 @@ def summary(run: "Summary") -> list[Line]:
     if run.claim:
         lines += field("Evidence", run.claim)
     if run.spend["calls"]:
-        money = "price unknown" if run.spend["money"] is None else dollars(run.spend["money"])
-        calls, tokens = run.spend["calls"], run.spend["tokens"]
-        lines += field("Spent", f"{plural(calls, 'call')}, {tokens:,} tokens, {money}")
+        lines += field("Spent", _spent(run.spend))
     return lines + [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(_next_steps(run))]
 
 
@@ -150,3 +152,15 @@ def _next_steps(run: "Summary") -> list[str]:
     if run.installed:
         steps[-1] += f" -o {shlex.quote(run.name)}-best"
     return steps
+
+
+def _spent(spend: Mapping[str, Any]) -> str:
+    calls, uncounted = spend["calls"], spend.get("uncounted_calls", 0)
+    tokens = f"{spend['tokens']:,} tokens"
+    if uncounted:
+        tokens = f"{tokens} in {calls - uncounted:,} of them"
+    money = "price unknown" if spend["money"] is None else dollars(spend["money"])
+    if uncounted and spend["money"]:
+        money = f"at most {money}"
+    counted = tokens if uncounted < calls else "tokens not counted"
+    return f"{calls:,} {'call' if calls == 1 else 'calls'}, {counted}, {money}"

@@ -90,7 +90,7 @@ class Meter:
             uncounted = f", up to {held:,} more went uncounted" if held else ""
             return (
                 f"The budget of {cap.tokens:,} tokens does not cover another call: "
-                f"{spent['tokens']:,} are spent{uncounted}, and it could take up to "
+                f"{spent['tokens']:,} are spent{uncounted}, and it could take "
                 f"{claim.tokens:,}.",
                 "Raise `budget.tokens`, or lower the seat's `max_tokens`.",
             )

@@ -145,4 +145,8 @@ def _failure(error: Exception) -> Failure:
     # It reports an unreachable server as HTTP 500.
     if kind == "APIConnectionError" or re.search("Connection (?:error|refused)", text):
         status = None
-    return Failure(text, status=status, headers=getattr(error, "litellm_response_headers", None))
+    original: BaseException = error  # which has the body that litellm's message may drop
+    while original.__context__ and not getattr(original, "body", None):
+        original = original.__context__
+    headers = getattr(error, "litellm_response_headers", None)
+    return Failure(text, status=status, headers=headers, body=getattr(original, "body", ""))

@@ -9,6 +9,7 @@ from string import Template
 from heldapart.core import plain
 from heldapart.core.brief import Brief, Feedback
 from heldapart.core.cases import Case
+from heldapart.core.figures import change
 from heldapart.core.terminal import clip, figures
 from heldapart.models.messages import Request, likely_tokens
 from heldapart.models.settings import SeatSettings
@@ -152,7 +153,9 @@ def _duration(seconds: float) -> str:
 def _objective(brief: Brief) -> list[str]:
     lines = [f"{brief.objective}.", f"The version below: {figures(brief.metrics)}."]
     if brief.baseline and brief.baseline != brief.metrics:
-        lines.append(f"The original: {figures(brief.baseline)}.")
+        lines.append(
+            f"From the original: {change(brief.baseline, brief.metrics, brief.objective)}."
+        )
     if brief.frontier and brief.frontier[0] != brief.metrics:
         lines.append(f"The best so far, which you have to beat: {figures(brief.frontier[0])}.")
     if len(brief.frontier) > 1:

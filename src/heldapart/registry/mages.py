@@ -60,8 +60,9 @@ def anchored(spec: str, base: Path) -> str:
 def public_name(spec: str) -> str:
     """A seat as a result names it: no path, and no command line, which may hold a secret."""
     kind, _, argument = spec.partition(":")
-    if kind in (*MODELS, *AGENTS) and ("//" in argument or argument.startswith(("/", "~"))):
+    names_model = kind in MODELS or (kind in AGENTS and kind not in plugins("seats"))
+    if names_model and ("//" in argument or argument.startswith(("/", "~"))):
         return f"{kind}:{argument.rpartition('/')[2]}"
     if kind == CUSTOM:
         return f"{kind}:{argument.rpartition(':')[2]}"
-    return spec if kind in (*MODELS, *AGENTS) else kind
+    return spec if names_model else kind

@@ -23,6 +23,12 @@ function statusBadge(run) {
   return run.waiting.length ? badge("waiting", "waiting for you") : badge("running");
 }
 
+/** Only the tokens that a server stated. */
+function tokensSpent({ calls, tokens, uncounted_calls: uncounted }) {
+  if (!uncounted) return MEASURES.tokens(tokens);
+  return uncounted < calls ? `at least ${MEASURES.tokens(tokens)}` : "tokens not counted";
+}
+
 /** What was spent, with a meter for each cap. */
 function spending(run) {
   const spent = { ...run.spend, seconds: run.seconds };
@@ -33,7 +39,7 @@ function spending(run) {
       const text = `${used} of ${MEASURES[name](run.budget[name])}`;
       return h("label.budget", text, h("progress", { max: run.budget[name] || 1, value: spent[name] }));
     });
-  const cost = spent.money === null ? MEASURES.tokens(spent.tokens) : dollars(spent.money);
+  const cost = spent.money === null ? tokensSpent(spent) : dollars(spent.money);
   return { total: spent.calls ? cost : duration(spent.seconds), meters };
 }
 
@@ -119,7 +125,7 @@ function overview(run) {
   const objective = objectiveOf(run.objective);
   const { total, meters } = spending(run);
   const attempts = Object.values(run.verdicts).reduce((sum, count) => sum + count, 0);
-  const usage = run.spend.calls ? `${MEASURES.calls(run.spend.calls)}, ${MEASURES.tokens(run.spend.tokens)}` : "no model calls";
+  const usage = run.spend.calls ? `${MEASURES.calls(run.spend.calls)}, ${tokensSpent(run.spend)}` : "no model calls";
   const start = objective.value(run.baseline);
   return [
     h(
