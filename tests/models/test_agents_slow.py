@@ -71,6 +71,7 @@ def aider(seen):
 
 def settings(url):
     return {
+        ".claude.json": "{}",
         ".codex/config.toml": f"""\
 model_provider = "loopback"
 check_for_update_on_startup = false

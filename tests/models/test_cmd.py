@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ import pytest
 from support import write
 from support.model_server import KEY
 
+from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput, Blocked, OverBudget
 from heldapart.sandbox.agent import AgentSandbox
 from heldapart.sandbox.folders import TemporaryFolder
@@ -26,6 +28,8 @@ def level(request, monkeypatch):
     try:
         AgentSandbox([])
     except Blocked as error:
+        if re.search("Import|ModuleNotFound|Name|Attribute|Type", error.message):
+            raise  # our own fault, not the machine's
         pytest.skip(error.message)
 
 
@@ -170,6 +174,18 @@ def test_work_that_cannot_be_a_proposal(command, words, desk, brief, monkeypatch
     proposal = CmdMage(desk(command)).propose(replace(brief, context={"lib/data.txt": b"1"}))
     assert proposal.candidate is None
     assert words in proposal.error
+
+
+def test_it_may_add_delete_and_rename_where_the_artefact_allows(desk, brief):
+    parent = Candidate({"pkg/a.py": b"a", "pkg/b.py": b"b", "pkg/c.sh": b"c"})
+    brief = replace(brief, parent=parent, may_change=lambda path: path.startswith("pkg/"))
+    command = "cd pkg; mv a.py z.py; rm b.py; chmod +x c.sh; mkdir __pycache__; git diff --stat"
+    command += "; touch __pycache__/z.pyc z.py.orig .history ../notes.md"
+    for _ in range(2):  # the second time from the ledger
+        proposal = CmdMage(desk(command)).propose(brief)
+        files = {"pkg/z.py": b"a", "pkg/c.sh": b"c"}
+        assert proposal.candidate == Candidate(files, {"pkg/c.sh": 0o755})
+        assert "3 files changed" in proposal.reasoning
 
 
 def test_a_printed_answer_is_applied_however_much_comes_before_it(desk, brief):

@@ -86,6 +86,45 @@ class SavedOptions(Stored):
 
 
 @dataclass(frozen=True)
+class Called(Stored):
+    """A `call` event: a model's answer, under the caller's key."""
+
+    role: str
+    model: str
+    prompt: str
+    request: str
+    reply: str
+    ending: str
+    usage: dict[str, int]
+    money: float | None
+    estimated: bool
+    """Whether the server stated no usage, so that `money` is an upper bound."""
+    seconds: float
+    bound: int | None = None
+    """The most tokens that it can have taken, if none were stated."""
+    warning: str = ""
+
+
+@dataclass(frozen=True)
+class CallFailed(Stored):
+    """A `call-failed` event: one attempt. It has `usage` only if it may have been billed."""
+
+    role: str
+    model: str
+    prompt: str
+    key: str
+    status: int | None
+    error: str | None = None
+    """Left out where it may quote a witness."""
+    pause: float | None = None
+    """Seconds until the next attempt."""
+    usage: dict[str, int] | None = None
+    money: float | None = None
+    estimated: bool = False
+    bound: int | None = None
+
+
+@dataclass(frozen=True)
 class RunEvent(Stored):
     KIND: ClassVar[str]
 

@@ -32,7 +32,7 @@ class Tally:
 
     def apply(self, event: Event) -> None:
         if event.kind in ("call", "call-failed") and "usage" in event.data:
-            before, money = self.spend["money"], event.data["money"]
+            before, money = self.spend["money"], event.data.get("money")
             self.spend = self.spend | Spend(
                 calls=self.spend["calls"] + 1,
                 tokens=self.spend["tokens"] + sum(event.data["usage"].values()),

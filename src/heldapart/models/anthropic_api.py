@@ -40,7 +40,7 @@ class AnthropicTransport(Transport):
         import anthropic
 
         is_token = self.access.variable == "ANTHROPIC_AUTH_TOKEN"
-        hooks = {"request": [functools.partial(guard, access=self.access, vendor="anthropic")]}
+        hooks: Any = {"request": [functools.partial(guard, access=self.access, vendor="anthropic")]}
         client = anthropic.Anthropic(
             api_key=None if is_token else self.access.key,
             auth_token=self.access.key if is_token else None,

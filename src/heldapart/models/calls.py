@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from heldapart.core.errors import BadInput, Blocked
+from heldapart.ledger.events import Called, CallFailed
 from heldapart.ledger.journal import Journal, Tally
 from heldapart.models import prices, retry
 from heldapart.models.budget import Budget, Claim, Meter
@@ -30,6 +31,15 @@ from heldapart.models.settings import SeatSettings
 from heldapart.models.transport import Failure
 
 __all__ = ["Calls", "Model", "Reply", "Request"]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Asked:
+    model: Model
+    request: Request
+    role: str
+    key: str
+    private: bool
 
 
 class Calls:
@@ -108,20 +118,16 @@ class Calls:
         with self._alone(key):
             if stored := self.stored(key):
                 return stored
-            about = {"role": role, "model": model.spec, "prompt": request.prompt}
+            asked = _Asked(model, request, role, key, private)
             for attempt in itertools.count():
                 with self._meter.reserve(*model.claims(request)) as claim:
                     try:
                         completion, seconds = self._attempt(model, request, claim)
                     except Failure as error:
                         failure, pause = error, retry.pause(error, attempt, model.settings)
-                        failed = {**about, "key": key, "pause": pause and round(pause, 1)}
-                        self._log_failure(model, claim, failure, failed, private)
+                        self._log_failure(asked, claim, failure, pause)
                     else:
-                        sent = _request_object(model, request, claim)
-                        about |= _cost(model, request, claim, completion, seconds)
-                        about |= self._warning(model, request, completion)
-                        return self._log(sent, completion, about, key, private)
+                        return self._log(asked, claim, completion, seconds)
                 left = self._meter.seconds_left()
                 if pause is None:
                     break
@@ -130,7 +136,9 @@ class Calls:
 
     def stored(self, key: str) -> Reply | None:
         data = self.journal.find("call", key)
-        return _reply(data, self.journal.ledger.get(data["reply"])) if data else None
+        if not data:
+            return None
+        return _reply(Called.from_dict(data), self.journal.ledger.get(data["reply"]))
 
     def close(self) -> None:
         """Start no further attempt, and let go of the connections."""
@@ -168,22 +176,22 @@ class Calls:
         transport.tier = completion.tier or transport.tier
         return completion, round(time.monotonic() - started, 4)
 
-    def _warning(self, model: Model, request: Request, completion: Completion) -> dict[str, str]:
+    def _warning(self, model: Model, request: Request, completion: Completion) -> str:
         """Some servers, Ollama among them, cut a prompt that is too long and do not say so."""
         usage = completion.usage
         read = usage.tokens - usage.output if usage else 0
         if not read or model in self._warned or not _is_too_few(read, request):
-            return {}
+            return ""
         self._warned.add(model)
-        return {
-            "warning": f"{model.spec} read only {read:,} tokens of a prompt of about "
+        return (
+            f"{model.spec} read only {read:,} tokens of a prompt of about "
             f"{request.likely_tokens():,}, so its server probably cut the prompt. Give the server "
             "more context (Ollama: OLLAMA_CONTEXT_LENGTH), or lower the seat's `context_tokens`."
-        }
+        )
 
-    def _log(
-        self, sent: Any, completion: Completion, about: dict[str, Any], key: str, private: bool
-    ) -> Reply:
+    def _log(self, asked: _Asked, claim: Claim, completion: Completion, seconds: float) -> Reply:
+        """Usage that the server did not state is charged at its upper bound, and is not counted."""
+        model, request, ledger = asked.model, asked.request, self.journal.ledger
         answer = {
             "type": "heldapart.reply/1",
             "text": completion.text,
@@ -192,26 +200,45 @@ class Calls:
             "served_by": completion.served_by,
             "extra": dict(completion.extra),
         }
+        written = min(most_tokens(completion.text + completion.reasoning), claim.max_tokens)
+        charged = completion.usage or Usage(request.most_tokens(), written)
+        money = prices.cost(model.current_price(), charged)
         with self.journal.transaction():
-            data = {
-                **about,
-                "request": self.journal.ledger.put(sent, private=private),
-                "reply": self.journal.ledger.put(answer, private=private),
-                "ending": completion.ending,
-            }
-            self.journal.log("call", data, key)
-        return _reply(data, answer)
+            event = Called(
+                role=asked.role,
+                model=model.spec,
+                prompt=request.prompt,
+                request=ledger.put(_request_object(model, request, claim), private=asked.private),
+                reply=ledger.put(answer, private=asked.private),
+                ending=completion.ending,
+                usage=(completion.usage or Usage()).as_dict(),
+                money=money,
+                estimated=completion.usage is None,
+                seconds=seconds,
+                bound=None if completion.usage else charged.tokens,
+                warning=self._warning(model, request, completion),
+            )
+            self.journal.log("call", event.to_dict(), asked.key)
+        return _reply(event, answer)
 
     def _log_failure(
-        self, model: Model, claim: Claim, failure: Failure, about: dict[str, Any], private: bool
+        self, asked: _Asked, claim: Claim, failure: Failure, pause: float | None
     ) -> None:
-        data = {**about, "status": failure.status}
-        if not private:  # an error may quote the request
-            data["error"] = whole(retry.words(failure, model.transport))
+        event = CallFailed(
+            role=asked.role,
+            model=asked.model.spec,
+            prompt=asked.request.prompt,
+            key=asked.key,
+            status=failure.status,
+            error=None if asked.private else whole(retry.words(failure, asked.model.transport)),
+            pause=pause and round(pause, 1),
+        )
         if failure.billed:
-            data |= {"usage": Usage().as_dict(), "money": claim.money}
-            data |= {"estimated": True, "bound": claim.tokens}
-        self.journal.log("call-failed", data)
+            usage, money = Usage().as_dict(), claim.money
+            event = dataclasses.replace(
+                event, usage=usage, money=money, estimated=True, bound=claim.tokens
+            )
+        self.journal.log("call-failed", event.to_dict())
 
 
 def _tidy(completion: Completion, model: Model) -> Completion:
@@ -229,21 +256,6 @@ def _tidy(completion: Completion, model: Model) -> Completion:
         served_by=served_by[:200],
         ending="empty" if empty else completion.ending,
     )
-
-
-def _cost(
-    model: Model, request: Request, claim: Claim, completion: Completion, seconds: float
-) -> dict[str, Any]:
-    """Usage that the server did not state is charged at its upper bound, and is not counted."""
-    written = min(most_tokens(completion.text + completion.reasoning), claim.max_tokens)
-    charged = completion.usage or Usage(request.most_tokens(), written)
-    cost = {
-        "usage": (completion.usage or Usage()).as_dict(),
-        "money": prices.cost(model.current_price(), charged),
-        "estimated": completion.usage is None,
-        "seconds": seconds,
-    }
-    return cost if completion.usage else {**cost, "bound": charged.tokens}
 
 
 def _is_too_few(tokens: int, request: Request) -> bool:
@@ -268,14 +280,14 @@ def _request_object(model: Model, request: Request, claim: Claim) -> dict[str, A
     }
 
 
-def _reply(data: Mapping[str, Any], answer: Mapping[str, Any]) -> Reply:
+def _reply(event: Called, answer: Mapping[str, Any]) -> Reply:
     return Reply(
         answer["text"],
         answer["ending"],
         answer["reasoning"],
-        Usage(**data["usage"]),
-        data["money"],
-        data["seconds"],
-        {name: data[name] for name in ("model", "prompt", "request", "reply")},
+        Usage(**event.usage),
+        event.money,
+        event.seconds,
+        {name: getattr(event, name) for name in ("model", "prompt", "request", "reply")},
         answer["extra"],
     )

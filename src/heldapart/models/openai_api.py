@@ -54,7 +54,7 @@ class OpenAITransport(Transport):
         import openai
 
         access = self.access
-        hooks = {"request": [functools.partial(guard, access=access, vendor="openai")]}
+        hooks: Any = {"request": [functools.partial(guard, access=access, vendor="openai")]}
         is_azure = access.key and "api-version" in access.query  # it has a header of its own
         client = openai.OpenAI(
             api_key=access.key,

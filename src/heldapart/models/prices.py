@@ -85,9 +85,9 @@ def _surcharge(entry: Mapping[str, Any], params: Mapping[str, Any]) -> float | N
     if any(params.get(name) for name in _PAID_APART):
         return None
     asked = (str(params.get(name) or "") for name in ("speed", "inference_geo"))
-    known = entry.get("provider_specific_entry") or {}
-    factors = [known.get(word) for word in asked if word not in ("", "standard", "global")]
-    return None if None in factors else float(math.prod(factors))
+    known: Mapping[str, float] = entry.get("provider_specific_entry") or {}
+    words = [word for word in asked if word not in ("", "standard", "global")]
+    return math.prod(known[word] for word in words) if known.keys() >= set(words) else None
 
 
 @functools.cache

@@ -6,7 +6,7 @@ It counts brackets outside strings and comments, and knows no grammar.
 import itertools
 import re
 
-from heldapart.prompts.outline import Import, Kind, Part
+from heldapart.prompts.parts import Import, Kind, Part
 
 _DEEPEST = 3
 _NOT_CODE = re.compile(

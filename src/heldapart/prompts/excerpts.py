@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from heldapart.core.credentials import holds_credentials
 from heldapart.models.messages import most_tokens
 from heldapart.prompts.graph import Node, Project
-from heldapart.prompts.outline import Part
+from heldapart.prompts.parts import Part
 
 GAP = "⋮"
 _IN_FULL = 0.25  # the score from which a definition is shown with its body

@@ -12,7 +12,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from heldapart.core.candidate import Candidate
-from heldapart.prompts.outline import BRACES, PYTHON, Import, Located, Part, outline, walk
+from heldapart.prompts.outline import BRACES, PYTHON, outline
+from heldapart.prompts.parts import Import, Located, Part, walk
 
 _DEFINED = re.compile(rb"^[ \t]*(?:async )?(?:def|class) +(\w+)|^(\w+)(?::[^=\n]*)? *=", re.M)
 _DEFINED_WITH_BRACES = re.compile(

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 
 from heldapart.core.brief import Brief
 from heldapart.prompts.graph import Node, Project
-from heldapart.prompts.outline import qualified, walk
+from heldapart.prompts.parts import qualified, walk
 
 Scores = dict[Node, float]
 

@@ -9,7 +9,7 @@ from heldapart.core.terminal import clip
 from heldapart.models.access import Redactor
 from heldapart.prompts.excerpts import Excerpts, is_showable, listing
 from heldapart.prompts.graph import Project
-from heldapart.prompts.outline import qualified, walk
+from heldapart.prompts.parts import qualified, walk
 
 MOST_AT_ONCE = 8
 Wanted = tuple[str, str]

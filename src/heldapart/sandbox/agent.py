@@ -34,8 +34,10 @@ from heldapart.sandbox.policy import PACKAGE, Policy
 
 KEPT_OUTPUT = MB
 _DEVICES = ("null", "zero", "full", "random", "urandom", "ptmx", "shm")
+# The keeper runs without site-packages, so an empty package stands in for heldapart's own.
 _KEEPER = (
-    "import sys; sys.path.insert(0, sys.argv[1]); "
+    "import sys; package = sys.modules['heldapart'] = type(sys)('heldapart'); "
+    "package.__path__ = [sys.argv[1] + '/heldapart']; "
     "from heldapart.sandbox.agent_keeper import main; main(*sys.argv[2:])"
 )
 

@@ -3,7 +3,8 @@
 import functools
 import re
 
-from heldapart.prompts.outline import BRACES, PYTHON, walk
+from heldapart.prompts.outline import BRACES, PYTHON
+from heldapart.prompts.parts import walk
 from heldapart.seats.mage import definitions, labels
 from heldapart.seats.mage.definitions import Merge, Source
 from heldapart.seats.mage.draft import Draft

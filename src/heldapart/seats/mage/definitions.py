@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from heldapart.prompts.excerpts import GAP
-from heldapart.prompts.outline import PYTHON, Located, Part, outline, qualified, walk
+from heldapart.prompts.outline import PYTHON, outline
+from heldapart.prompts.parts import Located, Part, qualified, walk
 from heldapart.seats.mage.matching import Choose, Refused, indent_of
 from heldapart.seats.mage.placeholders import is_placeholder
 
