@@ -1,10 +1,15 @@
 import shutil
+import subprocess
+import sys
 
 import pytest
 from support import cli
 from support.model_server import ModelServer
+from support.pythons import other_python
 
 from heldapart.core.errors import CandidateFault
+from heldapart.engine.config.harness import Harness
+from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.seats.swordsman import reports
 
 UNITTEST = "python -m unittest discover -v -s tests"
@@ -181,7 +186,7 @@ def test_check_reports_held_out_tests_that_the_baseline_fails(bench):
         "=== RUN   a\n--- PASS: a (0.00s)\n    --- FAIL: b (0.01s)\n--- SKIP: c (0s)\nok  \tp\n",
         "test a ... \x1b[32mok\x1b[0m\ntest b ... FAILED\ntest c ... ignored, slow\n",
         "1..3\r\nok 1 - a # time=3ms\r\n    not ok 2 b\r\nok 3 - c # SKIP no disk\r\n",
-        "t (a) ... ok\nt (b) ... \n  t (b) (i=1) ... FAIL\nt (c) ... skipped 'x'\nFAIL: t (b)\n",
+        "a (a) ... ok\nb (b) ... \n  b (b) (i=1) ... FAIL\nc (c) ... skipped 'x'\nFAIL: b (b)\n",
         '<testsuite><testcase name="a"/><testcase name="b"><error/></testcase>'
         '<testcase name="c"><skipped/></testcase></testsuite>',
     ],
@@ -190,6 +195,35 @@ def test_report_formats(output):
     read = reports.from_junit if output.startswith("<") else reports.from_output
     outcomes = {name: result.outcome for name, result in read(output.encode()).items()}
     assert outcomes == {"a": "passed", "b": "failed", "c": "skipped"}
+
+
+NOISY = """import sys, unittest
+class T(unittest.TestCase):
+    def test_a(self): sys.stderr.write("no newline")
+    def test_b(self): sys.stderr.write("ok\\nso far (good)\\n"); self.fail()
+    def test_c(self): self.skipTest("later")
+    def test_d(self):
+        for i in range(2):
+            with self.subTest(i=i): self.assertTrue(i)
+    def test_e(self): sys.stderr.write("ERROR\\n")
+unittest.main(verbosity=2)
+"""
+
+
+@pytest.mark.parametrize("version", [None, "3.10"])
+def test_what_a_test_prints_does_not_change_whose_outcome_is_whose(version):
+    python = other_python(version) if version else sys.executable
+    output = subprocess.run([python, "-c", NOISY], capture_output=True).stderr
+    found = {name: result.outcome for name, result in reports.from_output(output).items()}
+    outcomes = {"a": "passed", "b": "failed", "c": "skipped", "d": "failed", "e": "passed"}
+    assert found == {f"__main__.T.test_{name}": outcome for name, outcome in outcomes.items()}
+
+
+def test_a_line_with_its_own_junit_report(bench):
+    command = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q --junitxml=out/mine.xml"
+    lay(bench, gate={"suite": command})
+    with Evaluator(Harness.read(bench.folder)) as evaluator:
+        assert [case.input for case in evaluator.examples] == ["tests.test_seen.Seen.test_one"]
 
 
 def test_a_pass_does_not_cover_a_failure_of_the_same_name():

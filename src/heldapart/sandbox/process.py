@@ -14,6 +14,7 @@ from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Worker
 
 _KEPT_ERRORS = 1 << 16
+_NO_SPACE = b"no space left on device"
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,10 @@ def execute(
             elif left < -1:
                 break  # with no sandbox, a process that left the group may hold the pipes
         took, end = time.perf_counter() - start, time.monotonic()
-        ending = worker.end()
+        ending = worker.own_ending()
         usage = start_up + meter.finish(end, ending.cpu, ending.memory)
         stdout, stderr = map(bytes, received.values())
+    if not ending.limit:
+        worker.check_disk(complained=_NO_SPACE in (stdout + stderr).lower())
     errors, fault = stderr[-_KEPT_ERRORS:], fault or ending.limit
     return Completed(ending.status, stdout, errors, took, fault, usage=usage), start_up

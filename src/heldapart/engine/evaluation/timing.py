@@ -28,6 +28,7 @@ _SPAN = 0.02  # seconds of work that the slower side should have, for a steady r
 _LEAST_SPAN = 0.002  # and the faster one, beside which a mark's 20 µs are small
 _PAIR = 0.08  # seconds beyond which a pair is not lengthened
 _REPLAY = 4.0  # the same for a recorded workload, of which a longer stretch says more
+_NEAR = 1.5  # a batch that is this near to the best size is kept
 _MOST_INPUTS = 20_000
 _SHARP = 1.15  # an interval whose ends are this near needs no further pairs
 _SHARPENING = 0.4  # seconds that a won race may spend on further pairs
@@ -100,8 +101,10 @@ class Race:
                         _add_readings(race, pairs, median(wholes))
             evidence.races.append(race)
             if standing(race["wins"], race["losses"], level) is not Standing.WON:
+                factors = [name for name in test.metrics if name not in grader.rules.constraints]
+                self._record(evidence, sides, test, [test.name, *factors] if sides else [])
                 return
-            self._record(evidence, sides, test)
+            self._record(evidence, sides, test, grader.noisy)
 
     def time_examples(self, screened: Screened) -> Metrics:
         """The noisy metrics on the examples alone, for the Mage. Ratios are to the baseline's."""
@@ -114,7 +117,7 @@ class Race:
                 return {}
             if not warm_up and len(cases) > 1:
                 warm_up = [cases.pop()]
-        due, pairs = time.monotonic() + 0.2, list[Pair]()
+        due, pairs = time.monotonic() + 1, list[Pair]()
         with step("timing the examples"):
             while not pairs or (len(pairs) < 3 and time.monotonic() < due):
                 new = self.sampler.measure(screened, cases, warm_up, len(pairs), held=False)
@@ -123,10 +126,13 @@ class Race:
                 old = self.sampler.measure(grader.baseline, cases, warm_up, len(pairs), held=False)
                 pairs.append(Pair.of(new, old, new.is_sealed(old)))
         sides = [pair.work(grader.ratios, is_alike=True) for pair in pairs]
-        return sides[0][0] | {
-            name: round(median(new[name] / old[name] for new, old in sides), 3)
-            for name in grader.ratios
-        }
+        metrics = dict(sides[0][0])
+        for name in grader.ratios:
+            ratios = [new[name] / old[name] for new, old in sides]
+            metrics[name] = round(median(ratios), 3)
+            if len(ratios) == 2 and max(ratios) > 2 * min(ratios):
+                del metrics[name]  # one of them is an accident, and no figure is better than that
+        return metrics
 
     def measure_baseline(self, times: int) -> list[Measurement]:
         """Measurements of about the size that a race would take. Fewer, if they are slow."""
@@ -137,7 +143,7 @@ class Race:
             drawing = time.monotonic() - began
             one = self._rival(self.grader.baseline, cases, warm_up, len(found))
             wanted = _size(self.sampler, one, one, drawing, count)
-            if not found and 2 * len(cases) > count and wanted > 1.5 * count:
+            if not found and 2 * len(cases) > count and wanted > _NEAR * count:
                 count = wanted
             else:
                 found.append(one)
@@ -165,7 +171,7 @@ class Race:
             while standing(won, lost, level) is Standing.OPEN:
                 purpose = f"{test.name} pair {won + lost} of size {count}"
                 pair, wanted = self._pair(screened, test.rival, purpose, count)
-                if not is_sized and wanted > 1.5 * count:
+                if not is_sized and wanted > _NEAR * count:
                     count = wanted  # this rule treats both sides alike, so it favours neither
                     continue
                 is_won = bool(pair and test.wins(*pair.cautious(grader.ratios)))
@@ -195,8 +201,9 @@ class Race:
     ) -> tuple[Pair | None, int]:
         """One pair, and how many inputs it should have had. None if an earlier winner broke."""
         sampler, baseline, began = self.sampler, self.grader.baseline, time.monotonic()
+        drawing = time.thread_time()
         cases, warm_up = sampler.inputs(purpose, count)
-        drawing = time.monotonic() - began
+        drawing = time.thread_time() - drawing
         rng = stream(self.seed, f"{purpose} order")
         seed, goes_first = rng.getrandbits(31), rng.getrandbits(1)
         if goes_first:
@@ -211,9 +218,12 @@ class Race:
         if not (trusted or new.is_sealed(None)):
             trusted = self._rival(baseline, cases, warm_up, seed)
         self._pair_seconds = time.monotonic() - began
+        wanted = count
         if self.grader.ratios and 2 * len(cases) > count:  # the source has not run dry
-            count = _size(sampler, new, old, drawing, count)
-        return Pair.of(new, old, new.is_sealed(trusted)), count
+            wanted = _size(sampler, new, old, drawing, count)
+        if wanted <= _NEAR * count:
+            sampler.make_room(new, old)
+        return Pair.of(new, old, new.is_sealed(trusted)), wanted
 
     def _rival(
         self, rival: Screened, cases: Sequence[Case], warm_up: Sequence[Case], seed: int
@@ -247,10 +257,14 @@ class Race:
                     raise WrongAnswer(miss)
 
     def _record(
-        self, evidence: Evidence, sides: Sequence[tuple[Metrics, Metrics]], test: _Test
+        self,
+        evidence: Evidence,
+        sides: Sequence[tuple[Metrics, Metrics]],
+        test: _Test,
+        names: Sequence[str],
     ) -> None:
         """Time and CPU are kept as ratios to the baseline's; other metrics as their medians."""
-        for name in self.grader.noisy:
+        for name in [name for name in self.grader.noisy if name in names]:
             if name in evidence.metrics and test.name not in (OBJECTIVE, name):
                 continue
             if name in evidence.metrics and name in self.grader.rules.objective.factors:
