@@ -12,6 +12,7 @@ from itertools import starmap
 
 from heldapart.core.plain import loads
 from heldapart.sandbox.inside import bulk
+from heldapart.sandbox.inside.answers import Calls, Replies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
     Errors = dict[int, BaseException]
 
+_LAZY = ("__next__", "__anext__", "__await__")
 _DONE = b"[]\n"
 
 
@@ -32,10 +34,9 @@ def inputs_of(order: "dict[str, Any]", channel: int) -> "list[Any]":
 
 def serve(
     order: "dict[str, Any]",
-    function: "Any",
+    calls: "Calls",
     channel: int,
     lines: "Iterator[bytes]",
-    answer: "Callable[[Any, list[Any], float, int], None]",
     send: "Callable[[int, object], None]",
 ) -> None:
     from binascii import b2a_base64
@@ -43,15 +44,18 @@ def serve(
 
     pins = _touch_heap(order["room"])
     inputs = inputs_of(order, channel)
+    if not order["is_pickle"]:
+        inputs = calls.built(inputs)
+    function = calls.function
     if set(map(type, inputs)) == {list}:
-        calls: Iterator[Any] = starmap(function, inputs)
+        results: Iterator[Any] = starmap(function, inputs)
     else:
-        calls = map(lambda a: function(**a) if type(a) is dict else function(*a), inputs)  # noqa: C417
+        results = map(lambda a: function(**a) if type(a) is dict else function(*a), inputs)  # noqa: C417
     gc.freeze()  # or the first collection on the clock would walk all the inputs
     os.write(channel, _DONE)
 
     next(lines)
-    values, errors, iterators = _call(calls, len(inputs))
+    values, errors, iterators = _call(results, len(inputs), calls)
     os.write(channel, _DONE)
 
     next(lines)
@@ -60,14 +64,14 @@ def serve(
     send(channel, [sha256(sealed).hexdigest()])
 
     del pins
-
-    def again(position: int) -> "Any":
-        if position in errors:
-            raise errors[position]
-        return iter(values[position]) if position in iterators else values[position]
-
     next(lines)
-    answer(again, [[position] for position in range(len(values))], order["hold"], channel)
+    replies = Replies()
+    for position, value in enumerate(values):
+        if position in errors:
+            calls.add_error(errors[position], replies)
+        else:
+            calls.add_result(iter(value) if position in iterators else value, replies)
+    send(channel, replies.message())
     if (most := loads(next(lines))) is not None:
         send(channel, [b2a_base64(sealed if len(sealed) < most else b"").decode()])
 
@@ -79,27 +83,32 @@ def _touch_heap(megabytes: int) -> "list[object]":
     return [*small[::300], *large[-1:]]
 
 
-def _call(calls: "Iterator[Any]", count: int) -> "tuple[list[Any], Errors, set[int]]":
+def _call(
+    results: "Iterator[Any]", count: int, calls: Calls
+) -> "tuple[list[Any], Errors, set[int]]":
     """The loop is C's, since a call may take less than a Python loop's turn.
 
-    An answer that is an iterator is run to its end here, on the clock.
+    An answer that is an iterator or a coroutine is run to its end here, on the clock.
     """
     values: list[Any] = []
     errors: Errors = {}
     while len(values) < count:
         try:
-            values.extend(calls)
+            values.extend(results)
             if len(values) < count:
                 raise StopIteration  # a call raised it, and `extend` took that for the end
         except BaseException as error:
             errors[len(values)] = error
             values.append(None)
     iterators: set[int] = set()
-    if lazy := {kind for kind in set(map(type, values)) if hasattr(kind, "__next__")}:
+    if lazy := {
+        kind for kind in set(map(type, values)) if any(hasattr(kind, name) for name in _LAZY)
+    }:
         for position in [i for i, value in enumerate(values) if type(value) in lazy]:
             try:
-                values[position] = list(values[position])
-                iterators.add(position)
+                values[position], was_iterator = calls.settle(values[position])
+                if was_iterator:
+                    iterators.add(position)
             except BaseException as error:
                 errors[position], values[position] = error, None
     return values, errors, iterators
