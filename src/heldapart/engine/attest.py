@@ -55,6 +55,7 @@ def attest(context: Context, trial: Trial) -> None:
             told=feedback,
             against=_against(context, trial),
             details=evidence.proof.details if evidence and evidence.proof else None,
+            races=[*map(dict, evidence.races)] if evidence and evidence.races else None,
             warnings=_warnings(context, trial) or None,
             retired=context.ledger.put_bytes(retired.encode()) if retired else None,
         )
@@ -194,6 +195,7 @@ def _sign(context: Context, trial: Trial, outcome: Outcome, entry: Entry) -> Res
         proof=evidence.proof.details if evidence.proof else None,
         warnings=_warnings(context, trial) or None,
         python=harness.python.version,
+        toolchain=context.evaluator.toolchain or None,
         **outcome.numbers,
     )
     signed = sign(result.to_dict(), context.key)

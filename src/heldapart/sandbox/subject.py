@@ -10,6 +10,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer
 from heldapart.core.errors import CandidateFault
 from heldapart.core.files import is_inside
+from heldapart.sandbox.ending import killed_from_outside
 from heldapart.sandbox.folders import collect, lay_out
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Sandbox
@@ -17,6 +18,7 @@ from heldapart.sandbox.process import Completed, execute
 from heldapart.sandbox.python import import_roots
 from heldapart.sandbox.session import HOLD, Session, job_for
 from heldapart.sandbox.stopwatch import Reading, Stopwatch, TimedSession
+from heldapart.sandbox.toolchains import make_links
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Subject:
     _hold: float = HOLD
     _limits: Limits | None = None
     _stopwatch: Stopwatch | None = None
+    _observing: Mapping[str, Any] | None = None
+    """The `call` gate's plan. With one, objects cross and each answer has `effects`."""
+    _building: bool = False
+    """Whether this is the build step, in which one run or call may take `limits.total`."""
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -83,7 +89,9 @@ class Subject:
         """One process for several exchanges. `pin` keeps it on the core that timings use."""
         files = self._folder()
         with self._sandbox.lease(files) as worker:
-            limits, job = self._limits or self._sandbox.limits, job_for(target, files)
+            limits, job = self._limits or self._usual_limits(), job_for(target, files)
+            if self._observing:
+                job["observing"] = self._observing
             if pin or self._stopwatch:
                 session: Session = TimedSession(worker, limits, job, self._stopwatch or Stopwatch())
             else:
@@ -100,36 +108,60 @@ class Subject:
         writable: bool = False,
         seconds: float | None = None,
         pin: bool = False,
+        loopback: bool = False,
     ) -> Completed:
         """Run a shell line, or a list of words, in the candidate's folder.
 
         With `writable` it runs in a copy that it may change, and `files` holds what it changed.
+        With `loopback` it has a private network and shared memory, where the level allows that.
         """
-        limits, files = self._sandbox.limits, self._folder()
+        limits, files = self._usual_limits(), self._folder()
+        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+        data = stdin.encode() if isinstance(stdin, str) else stdin
         watch = self._stopwatch
         is_split = bool(watch and (pin or watch.times_everything))
-        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
-        with self._sandbox.lease({} if writable else files) as worker:
-            folder = worker.scratch / "work" if writable else worker.workspace
-            if writable:
-                folder.mkdir()
-                lay_out(folder, files, {})
-            job = {
-                "argv": argv,
-                "env": self._environment(env or {}, folder, files),
-                "cwd": str(folder),
-                "pin": pin or is_split,
-            }
-            data = stdin.encode() if isinstance(stdin, str) else stdin
-            done, start = execute(
-                worker, limits, job, data, seconds or limits.seconds, bool(pin or watch), is_split
-            )
-            if watch:
-                work = done.usage - start
-                watch.readings.append(Reading(work, start, start=start.seconds, is_command=True))
-            if writable and not done.fault:
-                done = replace(done, files=collect(folder, files, limits.disk << 20))
+
+        def once() -> tuple[Completed, bool]:
+            with self._sandbox.lease({} if writable else files, loopback) as worker:
+                folder = worker.scratch / "work" if writable else worker.workspace
+                if writable:
+                    folder.mkdir()
+                    lay_out(folder, files, {})
+                    make_links(folder, self._sandbox.policy.toolchains.links)
+                job = {
+                    "argv": argv,
+                    "env": self._environment(env or {}, folder, files),
+                    "cwd": str(folder),
+                    "pin": pin or is_split,
+                }
+                done, start = execute(
+                    worker,
+                    limits,
+                    job,
+                    data,
+                    seconds or limits.seconds,
+                    bool(pin or watch),
+                    is_split,
+                )
+                if watch:
+                    work = done.usage - start
+                    watch.readings.append(
+                        Reading(work, start, start=start.seconds, is_command=True)
+                    )
+                if writable and not done.fault:
+                    done = replace(done, files=collect(folder, files, limits.disk << 20))
+                return done, worker.end().unexplained
+
+        done, unexplained = once()
+        # A shell says by its status that its child was killed. Any program can exit with that
+        # status, so it is believed only if it does not happen again.
+        if unexplained and once()[0].status != done.status:
+            raise killed_from_outside()
         return done
+
+    def _usual_limits(self) -> Limits:
+        limits = self._sandbox.limits
+        return limits.model_copy(update={"seconds": limits.total}) if self._building else limits
 
     def _environment(
         self, given: Mapping[str, str], folder: Path, files: Mapping[str, bytes]
