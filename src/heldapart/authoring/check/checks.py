@@ -17,6 +17,7 @@ from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.evaluation import banks
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.selftest import try_gate
+from heldapart.engine.evaluation.toolchain import named
 from heldapart.engine.evaluation.variety import ANSWERED, distinct_warnings, weaknesses
 from heldapart.gap import exposure
 from heldapart.gap.seeds import new_secret, stream
@@ -28,6 +29,8 @@ from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.probe import probe
 from heldapart.sandbox.python import PythonSpec
 
+_WITNESS_SECONDS = 5
+_LEAST_WITNESSES = 10
 _MOST_WITNESSES = 5000
 
 
@@ -86,7 +89,8 @@ def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> No
     try:
         is_tested = _check_gate(evaluator, checked)
         if evaluator.source:
-            count = min(evaluator.draw, _MOST_WITNESSES)
+            affordable = int(_WITNESS_SECONDS / max(evaluator.case_pace.seconds, 1e-9))
+            count = min(evaluator.draw, _MOST_WITNESSES, max(_LEAST_WITNESSES, affordable))
             drawn = evaluator.source.draw(stream(seed := new_secret(), "draw"), count)
             cases += drawn
             _check_witnesses(evaluator, ledger, drawn, seed, is_tested, checked)
@@ -103,7 +107,7 @@ def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> No
 def _check_gate(evaluator: Evaluator, checked: Checked) -> bool:
     """False if only a model could say."""
     try:
-        tested = try_gate(evaluator)
+        tested = try_gate(evaluator, is_thorough=True)
     except contract.WouldPay as error:
         severity: Severity = "warning" if isinstance(error, contract.NotReady) else "note"
         checked.add("gate", severity, f"Not tested, since check calls no model. {error}")
@@ -172,6 +176,8 @@ def _check_sandbox(sandbox: Sandbox, harness: Harness, checked: Checked) -> None
     python = harness.python
     whose = "heldapart's own" if python.is_own else python.executable
     checked.add("sandbox", "ok", f"Its Python is {python.version} ({whose}).")
+    if harness.found_tools:
+        checked.add("sandbox", "ok", f"Its tools: {', '.join(map(named, harness.found_tools))}.")
     if broken := [name for name, holds in checked.enforced.items() if not holds]:
         checked.add(
             "sandbox",
