@@ -148,7 +148,11 @@ def constants(lines: Iterable[str]) -> list[Any]:
 
 def _parsed(line: str) -> Iterator[ast.AST]:
     """A site's text is a statement, an expression or a header."""
-    headers = (f"{line} 0", f"match _:\n {line} 0", line.replace(" def ", "\ndef ", 1) + " 0")
+    headers = (
+        f"{line} pass",
+        f"match _:\n {line} pass",
+        line.replace(" def ", "\ndef ", 1) + " pass",
+    )
     for text in headers if line.endswith(":") else (line,):
         with contextlib.suppress(SyntaxError, ValueError, RecursionError):
             yield ast.parse(text)
