@@ -155,6 +155,7 @@ OLD_AREA = SHAPES[SHAPES.index("def area") : SHAPES.index("\n\nclass Box")]
         fenced(f"# pkg/shapes.py\n{NEW_AREA}"),
         fenced(f"# ... existing code ...\n\n{NEW_AREA}\n# rest of the file unchanged\n"),
         fenced(f"...\n{NEW_AREA}\ndef report(r):\n    ...  # unchanged\n"),
+        fenced(f"{NEW_AREA}\nprint(area(2))\nif __name__ == '__main__':\n    assert area(1)\n"),
         fenced(f"⋮\n{NEW_AREA}⋮\n"),
         "Before:\n" + fenced(OLD_AREA) + "After:\n" + fenced(NEW_AREA),
         fenced(NEW_AREA) + "Check:\n" + fenced("def test_area():\n    assert area(0) == 0\n"),
@@ -236,6 +237,18 @@ def test_a_lone_function_in_a_language_with_braces(name, before, old, new, after
 
 
 @pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("a.pyx", "def f():\n    return 1\n", "cdef int g():\n    return 3\n"),
+        ("a.sh", "f() {\n  echo 1\n}\n", "g() {\n  f\n}\n"),
+    ],
+)
+def test_a_lone_function_that_cannot_be_merged_is_refused(name, first, second):
+    parent = Candidate({name: (first + second).encode()})
+    assert "lacks `g`" in apply_reply(parent, fenced(first.replace("1", "2"), "")).error
+
+
+@pytest.mark.parametrize(
     "hole",
     [
         "# ... existing code ...",
@@ -244,6 +257,7 @@ def test_a_lone_function_in_a_language_with_braces(name, before, old, new, after
         "pass  # same as before",
         "# (rest of the function unchanged)",
         "# existing implementation here",
+        "x = 1  # ... existing code ...",
         "# validation logic remains the same",
     ],
 )

@@ -16,6 +16,12 @@ SHELLS = ("sh", "bash", "shell", "console", "output")
 _SAYS_WHOLE = re.compile(r"\b(?:whole|entire|complete|full)(?: \w+)? (?:file|module)\b", re.I)
 _SAYS_PART = re.compile(r"\b(?:function|method)s?\b", re.IGNORECASE)
 _DEFINED = re.compile(r"^\s*(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
+_OTHER_CODE = (*BRACES, ".pyx", ".pxd", ".sh", ".bash", ".rb", ".lua", ".pl", ".jl", ".vy")
+_ANY_FUNCTION = re.compile(
+    r"^[ \t]*(?:local |pub )?(?:c?p?def|function|func|fn|sub) (?:[\w*]+ ){0,3}?([\w.:]+) *[({\n]"
+    r"|^(\w+) *\(\) *\{",
+    re.MULTILINE,
+)
 
 
 def apply(draft: Draft, reply: Reply) -> list[Block]:
@@ -73,6 +79,13 @@ def _apply_to(
             f"It is unclear where the block for {name} ends, since it may hold fences of its own. "
             "Put four backticks around it, and send no other block."
         )
+    if not (file or rewrite or _SAYS_WHOLE.search(block.label)) and name.endswith(_OTHER_CODE):
+        had, has = (set(_ANY_FUNCTION.findall(text)) for text in (old, "\n".join(block.lines)))
+        if had & has and had - has:
+            raise Refused(
+                f"The block for {name} lacks `{''.join(min(had - has))}`. Send SEARCH/REPLACE "
+                f"blocks or, if it is the whole file, put `REWRITE {name}` above it."
+            )
     ends = bool(block.lines) and (not old or old.endswith("\n"))
     draft.write(name, "\n".join(block.lines) + ("\n" if ends else ""))
     return [block]

@@ -159,6 +159,7 @@ class Merge:
         for block, part in offered:
             target = self._target(block, part, inside)
             is_filler = part.kind == "docstring" or block.squeezed(part.start, part.end) == "pass"
+            is_filler |= not inside and self._is_demonstration(block, part, target)
             if part.kind == "import" and not inside:
                 self._add_import(block, part)
             elif not (is_filler or (block.is_stub(part) and (target or not part.name))):
@@ -171,6 +172,16 @@ class Merge:
                 after = next((found for _, found in placed[index:] if found), None)
                 before = next((found for _, found in reversed(placed[:index]) if found), None)
                 self._insert(block, part, inside, before, after)
+
+    def _is_demonstration(self, block: Source, part: Part, target: Located | None) -> bool:
+        """Models like to add a few lines that try the new function out."""
+        text = block.squeezed(part.start, part.end)
+        if part.kind != "other" or not text.startswith(("print(", "assert", "if__name__")):
+            return False
+        if not target:
+            return True
+        called = target[-1].words & names(self._file.parts)
+        return bool(called) and called.isdisjoint(part.words) and "__main__" not in self._prose
 
     def _target(self, block: Source, part: Part, inside: Located) -> Located | None:
         file = self._file

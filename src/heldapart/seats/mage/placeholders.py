@@ -27,12 +27,15 @@ _COMMENT = re.compile(
     rf"(?:(?:pass|{_DOTS})\s*)?(?:#+|//+|\{{?/\*+|<!--|--|\"\"\"|\[|\(|<|(?={_DOTS}))"
     r"(.*?)(?:\*/\}?|-->|\"\"\"|\]|\)|>)?"
 )
+_TRAILING = re.compile(rf"\s(?:#|//) *{_DOTS} *(?:existing|rest of)\b[^\"']*$", re.IGNORECASE)
 
 
 def is_placeholder(line: str, name: str) -> bool:
     """Whether a line of the file `name` says that something was left out."""
     line, is_code = line.strip(), name.endswith((*PYTHON, *BRACES))
     if line.startswith(GAP):
+        return True
+    if is_code and _TRAILING.search(line[-200:]):
         return True
     found = _COMMENT.fullmatch(line) if len(line) < 200 else None
     if not found or (line[0] in "[(" and is_code and not re.search("[A-Za-z] [a-z]", line)):
@@ -58,7 +61,8 @@ def new_placeholder(name: str, old: str, new: str) -> str | None:
     added = Counter(line.strip() for line in lines) - before
     previous = ""
     for line in map(str.strip, lines):
-        if line in added and is_placeholder(line, name):
+        is_cut_short = line in ("...", "…") and len(new) < len(old)  # in a document too
+        if line in added and (is_cut_short or is_placeholder(line, name)):
             in_doctest = line.startswith("...") and previous.startswith((">>>", "... "))
             is_body = line == "..." and previous.endswith(":")
             is_new_stub = is_body and previous.startswith(("def ", "class ", "except"))
