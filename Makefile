@@ -7,17 +7,24 @@ PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
 SLOW := tests/console/test_browser.py tests/console/test_export.py tests/myterms/test_bus.py \
 	tests/engine/test_cluster.py tests/pqc/test_harness.py $(wildcard tests/*/test_*_slow.py)
 
-.PHONY: demo test test-slow lint schema bench test-live
+.PHONY: demo test test-slow test-toolchains test-floors lint schema bench test-live
 
 demo: $(VENV)/installed
 	$(BIN)/heldapart run shrink --approve all
 	$(BIN)/heldapart verify "$$($(BIN)/python -c 'import heldapart; print(heldapart.status()[0].best.kappa)')"
 
 test: $(VENV)/installed-dev
-	$(PYTEST) $(addprefix --ignore=,$(SLOW))
+	$(PYTEST) $(addprefix --ignore=,$(SLOW) tests/toolchains)
 
 test-slow: $(VENV)/installed-dev
 	$(PYTEST) $(SLOW)
+
+# Compilers and test runners in the sandbox. It skips those that are missing; .ci/run installs all.
+test-toolchains: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/toolchains
+
+test-floors: $(VENV)/installed-dev
+	.ci/floors
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -11,6 +11,9 @@ HeldapartError
 └── CandidateFault  exit 1: a candidate crashed, hung or broke a rule; the gate makes it a verdict
 """
 
+import os
+import sys
+
 
 class HeldapartError(Exception):
     """A message for the user, with advice on what to do next."""
@@ -37,8 +40,19 @@ class MissingExtra(BadInput):
     def of(cls, extra: str, needed_by: str) -> "MissingExtra":
         return cls(
             f"{needed_by} needs the `{extra}` extra, which is not installed.",
-            f'In your clone of heldapart, run: pip install ".[{extra}]"',
+            f"In your clone of heldapart, run: {_install_command(extra)}",
         )
+
+
+def _install_command(extra: str) -> str:
+    """For the tool that installed heldapart. Those that start afresh would drop other extras."""
+    for mark, command in (
+        ("pipx_metadata.json", "pipx install --force"),
+        ("uv-receipt.toml", "uv tool install --force"),
+    ):
+        if os.path.exists(os.path.join(sys.prefix, mark)):
+            return f'{command} ".[{extra}]"  (list your other extras too, with commas)'
+    return f'{sys.executable} -m pip install ".[{extra}]"'
 
 
 class UnsoundGate(BadInput):

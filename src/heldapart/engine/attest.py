@@ -194,7 +194,7 @@ def _sign(context: Context, trial: Trial, outcome: Outcome, entry: Entry) -> Res
         rules=attempt.rules,
         proof=evidence.proof.details if evidence.proof else None,
         warnings=_warnings(context, trial) or None,
-        python=harness.python.version,
+        python=harness.python.minor_version if run.options.cluster else harness.python.version,
         **outcome.numbers,
     )
     signed = sign(result.to_dict(), context.key)

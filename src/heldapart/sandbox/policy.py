@@ -14,14 +14,23 @@ from heldapart.core.yamlfile import Settings
 from heldapart.sandbox.python import Python, own_python
 from heldapart.sandbox.toolchains import Toolchains
 
+_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+_MACOS = (
+    "/System",
+    "/Library/Developer",
+    "/Library/Frameworks",
+    "/opt/homebrew",
+    "/private/var/db",
+)
+_LOADER = ("ld.so.*", "alternatives", "java*", "python3*")
+_TABLES = ("localtime", "locale.alias", "mime.types", "passwd", "group", "services", "protocols")
+_RESOLVER = ("hosts", "host.conf", "nsswitch.conf")  # so that `localhost` has an address
+_CERTIFICATES = ("ssl/openssl.cnf", "ssl/certs", "pki/ca-trust", "pki/tls/certs")
 _SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
-    *("/etc/ld.so.*", "/etc/alternatives", "/etc/localtime", "/etc/mime.types"),
-    *("/etc/passwd", "/etc/group", "/etc/ssl/openssl.cnf", "/etc/java*", "/etc/python3*"),
-    *("/etc/hosts", "/etc/host.conf", "/etc/nsswitch.conf", "/etc/services", "/etc/protocols"),
-    *("/etc/ssl/certs", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/locale.alias"),
+    *_PROGRAMS,
+    *_MACOS,
+    *(f"/etc/{name}" for name in _LOADER + _TABLES + _RESOLVER + _CERTIFICATES),
     "/sys/devices/system/cpu",
-    *("/System", "/Library/Developer", "/Library/Frameworks", "/opt/homebrew", "/private/var/db"),
 )
 _OTHER_PYTHONS = (
     "/usr/lib*/python[23]*",

@@ -81,7 +81,11 @@ def probe(sandbox: Sandbox, hidden_paths: Iterable[Path]) -> dict[str, bool]:
             subject = Subject(Candidate({"probe.py": _PROBE}), sandbox)
             arguments = (
                 [str(path) for path in hidden_paths],
-                *(str(outside), tcp.getsockname()[1], udp.getsockname()[1], address, os.getpid()),
+                str(outside),
+                tcp.getsockname()[1],
+                udp.getsockname()[1],
+                address,
+                os.getpid(),
                 [name for name in os.environ if not name.startswith(_SET_FOR_CANDIDATES)],
             )
             first, second = (subject.call("probe:attempt", *arguments) for _ in range(2))

@@ -56,6 +56,11 @@ class Python:
     hooks: tuple[str, ...]
     """The modules that hold those hooks."""
 
+    @property
+    def minor_version(self) -> str:
+        """Such as 3.12."""
+        return ".".join(self.version.split(".")[:2])
+
     def find_module(self, name: str) -> Path | None:
         """The source file of an installed module, found without importing it."""
         editable = self.editable.get(name.partition(".")[0])

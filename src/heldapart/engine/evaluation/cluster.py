@@ -75,7 +75,7 @@ class ClusterExecutor:
             "trusted": harness.trusted,
             "unsafe": unsafe,
             "python": str(harness.python.executable),
-            "python_version": harness.python.version,
+            "python_version": harness.python.minor_version,
         }
         self._setting = body(setting)
 
@@ -221,7 +221,7 @@ class _Site:
             self.need(blob for each in trees for blob in each["files"].values())
             python = setting["python"] if os.path.exists(setting["python"]) else None
             harness = Harness.provision(self.store, setting["harness"], setting["baseline"], python)
-            if (version := harness.python.version) != setting["python_version"]:
+            if (version := harness.python.minor_version) != setting["python_version"]:
                 harness.close()
                 raise Blocked(
                     f"It has Python {version} for candidates, and this run uses "
