@@ -3,6 +3,7 @@
 HeldapartError
 ├── BadInput        exit 2: a file, flag or name is wrong; the message says where, and the fix
 │   ├── MissingExtra    an optional dependency is not installed
+│   ├── MissingTool     a program that the gate declares is not installed
 │   └── UnsoundGate     a gate fails its canary, or passes a known-bad candidate
 ├── NotVerified     exit 1: a record is not what it says it is
 ├── Paused          exit 3: a person has to act before the run can go on
@@ -53,6 +54,10 @@ def _install_command(extra: str) -> str:
         if os.path.exists(os.path.join(sys.prefix, mark)):
             return f'{command} ".[{extra}]"  (list your other extras too, with commas)'
     return f'{sys.executable} -m pip install ".[{extra}]"'
+
+
+class MissingTool(BadInput):
+    """A program that the gate declares is not installed, or not in a version that will do."""
 
 
 class UnsoundGate(BadInput):

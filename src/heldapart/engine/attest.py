@@ -194,7 +194,8 @@ def _sign(context: Context, trial: Trial, outcome: Outcome, entry: Entry) -> Res
         rules=attempt.rules,
         proof=evidence.proof.details if evidence.proof else None,
         warnings=_warnings(context, trial) or None,
-        python=harness.python.minor_version if run.options.cluster else harness.python.version,
+        python=harness.python.minor_version if context.options.cluster else harness.python.version,
+        toolchain=context.evaluator.toolchain or None,
         **outcome.numbers,
     )
     signed = sign(result.to_dict(), context.key)

@@ -10,6 +10,7 @@ from typing import Any
 from heldapart.core import plain
 from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput, Blocked
+from heldapart.core.places import described
 from heldapart.core.steps import stepping
 from heldapart.ledger.rows import RowIndex
 from heldapart.sandbox.inside import bulk
@@ -38,7 +39,7 @@ class Generator:
             raise
         except (Exception, SystemExit) as error:
             raise Blocked(
-                f"The generator {self.name} raised {type(error).__name__}: {error}",
+                f"The generator {self.name} raised {described(error)}",
                 "(a fault of the harness, not of any candidate).",
             ) from None
 
