@@ -28,9 +28,19 @@ from heldapart.sandbox.toolchains import make_links
 _INSIDE = "heldapart.sandbox.inside"
 _MODULES = (
     "heldapart.core.plain",
+    "heldapart.behaviour",
+    *(
+        f"heldapart.behaviour.{m}"
+        for m in ("nodes", "builtin", "classes", "libraries", "iterators")
+    ),
+    *(
+        f"heldapart.behaviour.{m}"
+        for m in ("face", "sharing", "output", "state", "forked", "calls")
+    ),
+    *(f"heldapart.behaviour.{m}" for m in ("watch", "repeats", "observe", "answering")),
     _INSIDE,
     *(f"{_INSIDE}.{m}" for m in ("kernel", "landlock", "seccomp", "supervisor", "watchdog")),
-    *(f"{_INSIDE}.{m}" for m in ("bulk", "timed", "child", "worker")),
+    *(f"{_INSIDE}.{m}" for m in ("answers", "bulk", "timed", "child", "worker")),
 )
 _BOOT = """
 import marshal, sys
