@@ -7,7 +7,7 @@ import pytest
 
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
-from heldapart.gap.casefiles import Columns, objects, read_cases, tables
+from heldapart.gap.casefiles import Columns, Reading, objects, read_cases, tables
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def read(tmp_path):
     def read(name, content, as_text=False, **columns):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_cases(path, Columns(**columns), text=as_text, name=name))
+        return list(read_cases(path, Reading(name, Columns(**columns), as_text)))
 
     return read
 
@@ -199,7 +199,7 @@ def test_a_large_file_is_never_held_whole(tmp_path, name):
         else:
             csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
     tracemalloc.start()
-    count = sum(1 for _ in read_cases(tmp_path / name, None, text=True))
+    count = sum(1 for _ in read_cases(tmp_path / name, Reading(name, text=True)))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 4000

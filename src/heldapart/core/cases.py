@@ -14,6 +14,9 @@ class _Unstated(Enum):
 
 UNSTATED = _Unstated.UNSTATED
 
+ANY_OF, ALL_OF = "any of these answers", "all of these assertions"
+"""The only key of a question's expected answer that is several answers, or promptfoo's checks."""
+
 
 @dataclass(slots=True)
 class Case:

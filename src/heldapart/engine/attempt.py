@@ -184,6 +184,20 @@ def _kept(context: Context, trial: Trial, terms: Terms, earlier: Attempt) -> Att
     return earlier if earlier.with_proof else replace(earlier, look=None)
 
 
+def settled_first(context: Context, candidate: str, attempt: Attempt) -> Attempt:
+    """Two runs may test one attempt at the same time. The first outcome stands for both."""
+    seen = context.ledger.recall("seen", _memory_key(context, candidate))
+    other = Attempt.from_dict(seen) if seen else attempt
+    as_ours = replace(
+        other, look=attempt.look, result=attempt.result, accepted=list(other.accepted)
+    )
+    return (
+        other
+        if other.look and as_ours == replace(attempt, accepted=list(attempt.accepted))
+        else attempt
+    )
+
+
 def remember(context: Context, candidate: str, attempt: Attempt) -> None:
     context.ledger.remember("seen", _memory_key(context, candidate), attempt.to_dict())
 

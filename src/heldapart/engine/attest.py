@@ -6,7 +6,7 @@ from heldapart.attestation.records import sign
 from heldapart.attestation.result import Result
 from heldapart.core.brief import Feedback
 from heldapart.core.objective import Metrics, Verdict
-from heldapart.engine.attempt import Trial, beaten, is_paired, remember
+from heldapart.engine.attempt import Trial, beaten, is_paired, remember, settled_first
 from heldapart.engine.context import Context, entry_of
 from heldapart.engine.search.pareto import why_no_gain
 from heldapart.engine.search.strategy import sketch
@@ -26,6 +26,9 @@ def attest(context: Context, trial: Trial) -> None:
     proposed, screened, evidence = trial.proposed, trial.screened, trial.evidence
     rules, gap = context.evaluator.rules, context.harness.config.gap
     with context.journal.transaction():
+        if screened and trial.attempt:
+            trial.attempt = settled_first(context, screened.candidate.kappa, trial.attempt)
+            evidence = trial.evidence = trial.attempt.evidence
         outcome = _outcome(context, trial)
         # The one bit. A candidate with no gain to prove has only to be right.
         passed = outcome.verdict == (Verdict.VALIDATED if trial.incumbent else Verdict.NO_GAIN)

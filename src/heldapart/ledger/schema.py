@@ -43,12 +43,15 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     db = sqlite3.connect(
-        path if path.exists() else ":memory:",
+        _address(path),
+        uri=True,
         timeout=BUSY_SECONDS,
         isolation_level=None,
         check_same_thread=False,
     )
     try:
+        if "vfs=unix-none" in _address(path):
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")  # the index is then kept in memory
         # A charged attempt or a paid call has to outlast a power cut, not only a crash.
         db.execute("PRAGMA synchronous = FULL")
         if (found := _version(db)) > VERSION:
@@ -62,6 +65,21 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def _address(path: Path) -> str:
+    """Even a reader writes an index beside the ledger. In a read-only home it must do without."""
+    if not path.exists():
+        return ":memory:"
+    address, log = path.absolute().as_uri(), path.with_name(f"{path.name}-wal")
+    if os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
+        return address
+    if log.exists() and log.stat().st_size:  # a run is writing, or was when this was copied
+        has_index = path.with_name(f"{path.name}-shm").exists()
+        return (
+            f"{address}?mode=ro&readonly_shm=1" if has_index else f"{address}?mode=ro&vfs=unix-none"
+        )
+    return f"{address}?immutable=1"
 
 
 def _version(db: sqlite3.Connection) -> int:

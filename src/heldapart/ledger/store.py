@@ -325,6 +325,9 @@ class Ledger:
                 f"{self.path} is damaged: {error}.",
                 "Restore it from a backup, or set HELDAPART_HOME to another folder.",
             )
+        if name.startswith("SQLITE_READONLY"):
+            advice = "It can be read and verified. To write, set HELDAPART_HOME to a copy of it."
+            return Blocked(f"{self.path} is read-only.", advice)
         return Blocked(
             f"{self.path}: {error}.",
             "Nothing that was recorded is lost. Free some space or mend the cause, then go on.",

@@ -113,8 +113,7 @@ def _check_gate(evaluator: Evaluator, checked: Checked) -> bool:
     checked.add("gate", "ok", f"Canary: {tested.canary}.{measured}")
     for name, why in tested.refused.items():
         checked.add("gate", "ok", f"Refused {name}: {clip(why, max(20, 68 - len(name)))}")
-    for warning in tested.warnings:
-        checked.add("gate", "warning", warning)
+    checked.add("gate", "warning", *(w for w in tested.warnings if w not in checked.warnings))
     if not tested.refused:
         checked.add("gate", "note", "It names no known-bad candidate to try.")
     return True

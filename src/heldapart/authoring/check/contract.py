@@ -81,6 +81,11 @@ def describe(evaluator: Evaluator, checked: Checked) -> None:
             f"{source.name} states no answers, so the baseline's are the right ones. If it has "
             "them under another name, give that as `gap.columns.expected`.",
         )
+    for reading in evaluator.parts.readings:
+        checked.add("contract", "note", *reading.notes)
+        checked.add("contract", "warning", *reading.warnings)
+    if evaluator.examples:
+        checked.add("contract", "ok", *evaluator.gate.preview(evaluator.examples[0]))
     if evaluator.gate.caveat:
         checked.add("contract", "note", evaluator.gate.caveat)
 

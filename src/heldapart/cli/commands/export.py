@@ -17,7 +17,7 @@ import heldapart
 from heldapart.attestation.records import RESULT
 from heldapart.core.terminal import Output, short
 from heldapart.ledger.store import Ledger
-from heldapart.results.export import FORMATS, resolve
+from heldapart.results.export import FORMATS, format_of, resolve
 
 _PRINTED = ("result", "in-toto", "graph", "chronicle")
 
@@ -25,7 +25,12 @@ _PRINTED = ("result", "in-toto", "graph", "chronicle")
 def arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("what", metavar="κ|RUN", help="a run stands for its best result")
-    add("--format", default="result", choices=FORMATS, metavar="FORMAT", help="default: result")
+    add(
+        "--format",
+        choices=FORMATS,
+        metavar="FORMAT",
+        help="default: by the ending of -o, or result",
+    )
     add("-o", "--output", metavar="FILE", help="default: text is printed, files are named by κ")
     add(
         "--include",
@@ -37,7 +42,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Output:
-    form, path, name = args.format, args.output, None
+    form, path, name = args.format or format_of(args.output), args.output, None
     if form != "chronicle":
         with Ledger(create=False) as ledger:
             name = resolve(ledger, args.what)

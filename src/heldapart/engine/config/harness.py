@@ -117,6 +117,14 @@ class Harness:
             )
         return self.files[name]
 
+    def files_under(self, entry: str) -> dict[str, Path]:
+        """The harness's files in a folder that the config names, by their path from there."""
+        folder = self.name_of(entry) + "/"
+        names = [name for name in self.digests if name.startswith(folder)]
+        if not all(name in self.files for name in names):
+            return {}  # they are private to the harness's owner, as `path` says
+        return {name.removeprefix(folder): self.files[name] for name in names}
+
     def _portable(self, value: Any) -> Any:
         """The config with this machine's paths replaced by names, but for `readable`."""
         if isinstance(value, dict):

@@ -13,7 +13,7 @@ from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.gates import as_written, make_gate
 from heldapart.gap.acceptance import ACCURACY, METERED, Rules
-from heldapart.gap.casefiles import read_cases
+from heldapart.gap.casefiles import Columns, Reading, read_cases
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank, Generator
 from heldapart.models.calls import Calls
@@ -43,6 +43,8 @@ class Parts:
     sandbox: Sandbox
     code: HarnessCode
     workload: list[Case]
+    readings: list[Reading]
+    """One for each case file, with what its user should be told."""
 
 
 def assemble(
@@ -65,9 +67,14 @@ def assemble(
 
     _check_metrics(harness, gate, wanted)
 
+    readings: list[Reading] = []
+
     def cases(entry: str) -> Iterator[Case]:
         name = os.path.join(os.path.dirname(harness.source.name), entry)
-        rows = read_cases(harness.path(entry), gap.columns, text=gate.text_cases, name=name)
+        reading = Reading(name, gap.columns or Columns(), gate.text_cases, gate.questions)
+        reading.skips_comments = harness.rules_version > 1
+        readings.append(reading)
+        rows = read_cases(harness.files_under(entry) or harness.path(entry), reading)
         for number, case in enumerate(rows, 1):
             try:
                 gate.check_case(case)
@@ -126,7 +133,7 @@ def assemble(
     rules = Rules(
         config.objective, kind, constraints, gap.max_failure, gap.ceiling, harness.rules_version
     )
-    return Parts(gate, source, examples, edges, rules, sandbox, code, workload)
+    return Parts(gate, source, examples, edges, rules, sandbox, code, workload, readings)
 
 
 def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:

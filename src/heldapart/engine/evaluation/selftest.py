@@ -1,7 +1,6 @@
 """Test the gate first: its canary must pass, and its known-bad candidates must not."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import CandidateFault, UnsoundGate
@@ -10,9 +9,7 @@ from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate
 from heldapart.engine.evaluation.grading import baseline_fails
 from heldapart.engine.evaluation.witnesses import Job
-from heldapart.gap.casefiles import choose_encoding
 from heldapart.gap.seeds import new_secret, stream
-from heldapart.gap.sources import Bank
 
 _SAMPLE = 50
 
@@ -69,19 +66,15 @@ def try_gate(evaluator: Evaluator) -> Tested:
         baseline,
         "the baseline passes" if canary == harness.baseline else said,
         refused,
-        warnings + _guessed_encodings(evaluator),
+        warnings + _file_warnings(evaluator),
     )
 
 
-def _guessed_encodings(evaluator: Evaluator) -> list[str]:
-    harness, gap = evaluator.harness, evaluator.harness.config.gap
-    notes = [encoding_note(data, name) for name, data in harness.baseline.files.items()]
-    bank = gap.cases or (gap.witnesses if isinstance(evaluator.source, Bank) else None)
-    stated = gap.columns.encoding if gap.columns else None
-    for entry in (gap.examples, gap.edges, bank):
-        if isinstance(entry, str):
-            notes.append(choose_encoding(harness.path(entry), Path(entry).name, stated)[1])
-    return [note for note in notes if note]
+def _file_warnings(evaluator: Evaluator) -> list[str]:
+    """Where reading the artefact or a case file took a guess."""
+    files = evaluator.harness.baseline.files
+    notes = filter(None, (encoding_note(data, name) for name, data in files.items()))
+    return [*notes, *(each for reading in evaluator.parts.readings for each in reading.warnings)]
 
 
 def _fails(evaluator: Evaluator, candidate: Candidate) -> str | None:

@@ -1,38 +1,50 @@
-"""Case files: JSON Lines, JSON, CSV and TSV, read as a stream."""
+"""Case files, read as a stream: JSON, CSV, TSV, xlsx, Parquet, or a folder of .in files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
+from heldapart.gap.casefiles.choices import lettered
 from heldapart.gap.casefiles.columns import Columns
+from heldapart.gap.casefiles.folders import folder_cases
 from heldapart.gap.casefiles.objects import json_cases
-from heldapart.gap.casefiles.source import choose_encoding, not_text
+from heldapart.gap.casefiles.packed import parquet_cases, workbook_cases
+from heldapart.gap.casefiles.reading import Reading
+from heldapart.gap.casefiles.source import check_size, choose_encoding, not_text
 from heldapart.gap.casefiles.tables import table_cases
 
-__all__ = ["Columns", "choose_encoding", "read_cases"]
+__all__ = ["Columns", "Reading", "read_cases"]
+
+_PACKED = {".xlsx": workbook_cases, ".xlsm": workbook_cases, ".parquet": parquet_cases}
 
 
-def read_cases(
-    path: Path, columns: Columns | None, *, text: bool, name: str | None = None
-) -> Iterator[Case]:
-    """The cases in a file, in order. Messages call the file `name`.
+def read_cases(source: Path | Mapping[str, Path], reading: Reading) -> Iterator[Case]:
+    """The cases in a file, or in a folder's files by their names there, in order."""
+    if not isinstance(source, Path):
+        return folder_cases(source, reading)
+    return lettered(lambda: _file_cases(source, reading), reading)
 
-    With `text`, a table's cells stay text; without, each is parsed as a number, list and so on.
-    """
-    name, columns = name or str(path), columns or Columns()
+
+def _file_cases(path: Path, reading: Reading) -> Iterator[Case]:
+    name, suffix = reading.name, path.suffix.lower()
     try:
-        encoding = choose_encoding(path, name, columns.encoding)[0]
+        check_size(path, name)
+        if suffix in _PACKED:
+            yield from _PACKED[suffix](path, reading)
+            return
+        encoding, guess = choose_encoding(path, name, reading.columns.encoding)
+        if guess:
+            reading.warn(guess)
         with path.open(encoding=encoding) as file:
-            suffix = path.suffix.lower()
             is_json = suffix in (".json", ".jsonl", ".ndjson")
             if not is_json and suffix not in (".csv", ".tsv"):
                 is_json = file.read(4096).lstrip().startswith(("{", "["))
                 file.seek(0)
             if is_json:
-                yield from json_cases(file, name, columns, text)
+                yield from json_cases(file, reading)
             else:
-                yield from table_cases(file, name, columns, text, "\t" if suffix == ".tsv" else ",")
+                yield from table_cases(file, reading, "\t" if suffix == ".tsv" else ",")
     except UnicodeError:
         raise not_text(path, name, encoding) from None
     except FileNotFoundError:

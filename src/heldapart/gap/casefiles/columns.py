@@ -14,8 +14,10 @@ from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
 from heldapart.gap.casefiles.source import Unreadable
 
-_INPUTS = ("input", "inputs", "question", "prompt", "stdin", "args", "text")
-_ANSWERS = ("expected", "expectedoutput", "answer", "output", "stdout", "target", "label", "result")
+INPUTS = ("input", "inputs", "question", "prompt", "stdin", "args", "text")
+ANSWERS = ("expected", "expectedoutput", "answer", "output", "stdout", "target", "label", "result")
+MORE_ANSWERS = ("answers", "answerkey", "correctanswer", "correct", "finalanswer", "solution")
+"""Names that published question sets use, tried when none of the usual ones is there."""
 _EXCEPTION = re.compile(r"(?:[A-Za-z_]\w*\.)*[A-Za-z_]\w*")
 
 
@@ -36,6 +38,13 @@ class Columns(Settings):
     """Names for the columns of a table that has no header row."""
     encoding: str | None = None
     """The encoding of a file that is neither Unicode nor Western European, such as `cp1251`."""
+    options: str | list[str] | None = Field(default=None, min_length=1)
+    """The column that lists a question's options, or one column for each option."""
+    answer_is: Literal["letter", "text", "index", "number", "any"] | None = None
+    """How an answer names its option: `index` counts from 0 and `number` from 1. `any` says that
+    it is a list of answers, each of which is right."""
+    sheet: str | None = None
+    """The sheet of a workbook, if not the first."""
 
     @field_validator("text", mode="before")
     @classmethod
@@ -72,7 +81,7 @@ class Layout:
     @classmethod
     def of(cls, names: Sequence[str], columns: Columns, text: bool, noun: str) -> "Layout":
         """`noun` is what the file's parts are called: `column` or `field`."""
-        found = _Names(names, noun)
+        found = Names(names, noun)
         shape: Literal["whole", "argument", "named"] = "whole"
         if isinstance(columns.input, list):
             inputs, shape = {name: found.require(name) for name in columns.input}, "named"
@@ -80,14 +89,14 @@ class Layout:
             if columns.input:
                 name = found.require(columns.input)
             else:
-                name = found.usual(_INPUTS, "input", [columns.expected]) or found.require("input")
+                name = found.usual(INPUTS, "input", [columns.expected]) or found.require("input")
             inputs = {name: name}
             if not text and normalised(name) not in ("input", "inputs", "args"):
                 shape = "argument"
         taken = [*inputs.values()]
         raises = found.usual(("raises",), "raises", taken)
         if not columns.expected:
-            expected = found.usual(_ANSWERS, "expected", taken)
+            expected = found.usual(ANSWERS, "expected", taken)
         elif noun == "column" or not raises:
             expected = found.require(columns.expected)
         else:
@@ -95,6 +104,10 @@ class Layout:
         if not expected and not raises:
             found.raise_if_misspelt(("expected", "raises"), taken)
         return cls(inputs, shape, expected, raises)
+
+    @property
+    def used(self) -> list[str]:
+        return [name for name in (*self.inputs.values(), self.expected, self.raises) if name]
 
     def case(self, row: Mapping[str, Any]) -> Case:
         if self.shape == "named":
@@ -122,15 +135,15 @@ def normalised(name: str) -> str:
 def header_score(cells: Sequence[str], columns: Columns) -> int:
     """How much a row looks like the header: 2 for naming an input, and 1 for an answer."""
     names = set(map(normalised, cells))
-    inputs = [columns.input] if isinstance(columns.input, str) else columns.input or _INPUTS
-    answers = [columns.expected] if columns.expected else _ANSWERS
+    inputs = [columns.input] if isinstance(columns.input, str) else columns.input or INPUTS
+    answers = [columns.expected] if columns.expected else (*ANSWERS, *MORE_ANSWERS, "expected1")
     has_input, has_answer = (
         not names.isdisjoint(map(normalised, some)) for some in (inputs, answers)
     )
     return 2 * has_input + has_answer
 
 
-class _Names:
+class Names:
     def __init__(self, names: Sequence[str], noun: str) -> None:
         self.names, self.noun = [name for name in names if name], noun
         self.spellings: dict[str, list[str]] = {}

@@ -11,6 +11,8 @@ from heldapart.core.files import MB
 from heldapart.core.plain import MAX_DEPTH, NotPlain, untag
 from heldapart.core.terminal import clip
 from heldapart.gap.casefiles.columns import Columns, Layout, header_score
+from heldapart.gap.casefiles.questions import QuestionLayout
+from heldapart.gap.casefiles.reading import Reading
 from heldapart.gap.casefiles.source import MAX_CASE, TOO_DEEP, TOO_LONG, Unreadable, check_depth
 
 _MAX_LAYOUTS = 1000
@@ -33,15 +35,15 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
 DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
-def json_cases(file: TextIO, name: str, columns: Columns, text: bool) -> Iterator[Case]:
-    stream = _Stream(file)
-    layouts: dict[tuple[str, ...], Layout] = {}
+def json_cases(file: TextIO, reading: Reading) -> Iterator[Case]:
+    stream, name, columns = _Stream(file), reading.name, reading.columns
+    layouts: dict[tuple[str, ...], Layout | QuestionLayout] = {}
     try:
         for row in stream.objects(columns):
             if (layout := layouts.get(fields := tuple(row))) is None:
                 if len(layouts) > _MAX_LAYOUTS:
                     layouts.clear()
-                layout = layouts[fields] = Layout.of(fields, columns, text, "field")
+                layout = layouts[fields] = reading.layout(fields, "field")
             yield layout.case(row)
     except Unreadable as problem:
         raise problem.at(name, stream.line()) from None

@@ -15,26 +15,30 @@ TOO_LONG = f"a case is longer than the limit of {MAX_CASE // MB} MB."
 TOO_DEEP = f"a value is nested deeper than the limit of {MAX_DEPTH} levels."
 
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
+_UNPACK = "Unpack it, or save it as CSV. A workbook or a table has to end in .xlsx or .parquet."
 _IF_WRONG = "If that is wrong, name its encoding in `gap.columns.encoding`, such as cp1250."
 
 
 class Unreadable(Exception):
     """What is wrong with one case, and the fix. The reader adds the file and the line."""
 
-    def at(self, name: str, line: int) -> BadInput:
-        return BadInput(f"{name}, line {line}: {self.args[0]}", *self.args[1:])
+    def at(self, name: str, line: int, unit: str = "line") -> BadInput:
+        return BadInput(f"{name}, {unit} {line}: {self.args[0]}", *self.args[1:])
 
 
-def choose_encoding(path: Path, name: str, stated: str | None) -> tuple[str, str | None]:
-    """The encoding to read the file in, and a note for the user if that is a guess."""
+def check_size(path: Path, name: str) -> None:
     size = path.stat().st_size
     if not path.is_file():
         raise BadInput(f"{name} is not a file.", "Name a JSON Lines, JSON, CSV or TSV file.")
     if size > MAX_FILE:
         raise BadInput(f"{name} is larger than the limit of {MAX_FILE // MB} MB.")
+
+
+def choose_encoding(path: Path, name: str, stated: str | None) -> tuple[str, str | None]:
+    """The encoding to read the file in, and a warning for the user if that is a guess."""
     with path.open("rb") as file:
         if (head := file.peek(4)).startswith(_PACKED):
-            raise BadInput(f"{name} is a workbook or an archive, not text.", "Save it as CSV.")
+            raise BadInput(f"{name} is a workbook or an archive, not text.", _UNPACK)
         if (marked := text.encoding_of(head)) != "utf-8":
             return marked, None
         if known := stated or text.unmarked_utf16(head):
@@ -47,7 +51,7 @@ def choose_encoding(path: Path, name: str, stated: str | None) -> tuple[str, str
     found = text.decode(sample)
     if found.encoding != "windows-1252" or found.is_garbled:
         return "utf-8", None
-    return found.encoding, f"{name} is not UTF-8; it was read as {found.encoding}. {_IF_WRONG}"
+    return found.encoding, f"is not UTF-8; it was read as {found.encoding}. {_IF_WRONG}"
 
 
 def not_text(path: Path, name: str, encoding: str) -> BadInput:

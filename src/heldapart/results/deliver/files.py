@@ -8,7 +8,7 @@ from typing import Any
 from heldapart.attestation.canonical import digest
 from heldapart.attestation.records import RESULT, check_signature
 from heldapart.core.errors import BadInput
-from heldapart.core.files import MB, is_inside, read_bytes, write_atomic
+from heldapart.core.files import MB, is_inside, read_bytes, write_all
 from heldapart.ledger.store import Ledger, now
 from heldapart.sandbox.policy import is_foreign
 
@@ -62,7 +62,7 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
             is_unchanged = data is not None and digest(data) == baseline.get(name)
             if current == data or (to is None and is_unchanged and current is None):
                 continue
-            known = {baseline.get(name), ledger.recall("applied", f"{owner}\n{path}")}
+            known = {baseline.get(name), ledger.recall("applied", _key(owner, path))}
             if to is not None and current is not None and digest(current) not in known:
                 raise BadInput(
                     f"{path} is in the way; nothing was written.", "Name another folder."
@@ -77,22 +77,28 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
             changes[name] = current
         stamp = now().replace(":", "")
         backup = ledger.folder / "backups" / f"{stamp}-{record['kappa'][7:19]}"
+        try:
+            with ledger.transaction():
+                for name in changes:
+                    key = _key(owner, folder / name)
+                    ledger.remember("applied", key, digest(files[name] or b""))
+                write_all({backup / n: old for n, old in changes.items() if old is not None})
+                write_all({folder / name: files[name] for name in changes})
+        except BadInput as error:
+            raise BadInput(error.message, "None of your files was changed.") from None
         for name, current in changes.items():
-            if current is not None:
-                write_atomic(backup / name, current)
-        for name, current in changes.items():
-            if (data := files[name]) is None:
-                (folder / name).unlink()
-                continue
-            write_atomic(folder / name, data)
-            if current is None and data.startswith(_PROGRAMS):
+            if current is None and (files[name] or b"").startswith(_PROGRAMS):
                 _set_executable(folder / name, True)
-            ledger.remember("applied", f"{owner}\n{folder / name}", digest(data))
         for name in candidate.modes.keys() & candidate.files.keys():
             _set_executable(folder / name, candidate.modes[name] == 0o755)
     return Applied(
         record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
     )
+
+
+def _key(owner: str, path: Path) -> str:
+    """SQLite takes only Unicode, which a folder's name need not be."""
+    return f"{owner}\n{path}".encode(errors="backslashreplace").decode()
 
 
 def _set_executable(path: Path, wanted: bool) -> None:

@@ -28,17 +28,20 @@ _RENDERERS = {"city-key": "sigil", "in-toto": "statement", "graph": "graph", "ht
 
 def export(
     kappa: str,
-    format: str = "result",
+    format: str | None = None,
     to: str | os.PathLike[str] | None = None,
     *,
     include: Iterable[str] = (),
 ) -> bytes:
     """A record in one of `FORMATS`, also written to the file `to` if that is given.
 
+    Without a `format`, the ending of that file's name decides, and else it is `result`.
+
     `folder` adds a bundle's files to the folder `to`, and returns the result. `include` puts the
     "private" files or the model "transcripts" in a bundle or a folder. A run's id stands for its
     best result, and for a `chronicle` a result stands for its run.
     """
+    format = format or format_of(to)
     if format not in FORMATS:
         raise BadInput(f"There is no format `{format}`.", f"Use one of {', '.join(FORMATS)}.")
     extras = frozenset([include] if isinstance(include, str) else include)
@@ -62,6 +65,12 @@ def export(
     if path:
         write_atomic(path, data)
     return data
+
+
+def format_of(path: str | os.PathLike[str] | None) -> str:
+    name = os.fspath(path or "").lower()
+    fits = [form for form, ending in FORMATS.items() if ending and name.endswith(ending)]
+    return max(fits, key=lambda form: len(FORMATS[form]), default="result")
 
 
 def resolve(ledger: Ledger, text: str) -> str:

@@ -29,7 +29,7 @@ def render(ledger: Ledger, name: str) -> bytes:
     kappa = claims[name].harness
     config, tag = ledger.get(kappa)["config"], short(kappa)
     rule = _nested_text(config, "gap", "heldApartRule")
-    harness = node(f"harness-{tag}", "harness", "shared", config.get("name"), config.get("goal"))
+    harness = node(f"harness-{tag}", "workshop", "shared", config.get("name"), config.get("goal"))
     gap = node(f"seat-gap-{tag}", "concept", "shared", "The Gap", rule)
     gate = node(f"seat-swordsman-{tag}", "cast", "swordsman", "Swordsman", "Proves each candidate.")
     edges[gap, harness, "gates"] = edges[gate, harness, "implements"] = None

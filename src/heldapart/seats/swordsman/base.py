@@ -98,6 +98,8 @@ class Gate:
     Options: ClassVar[type[Settings]] = OpenOptions
     text_cases: bool = False
     """Whether the cells of a CSV file stay text."""
+    questions: Literal["no", "shown", "scored"] = "no"
+    """Whether rows are questions, read with their passages and options as docs/cases.md says."""
     uses_baseline: bool = True
     """Whether a case with no `expected` gets the baseline's answer before it is judged."""
     census: bool = False
@@ -158,6 +160,10 @@ class Gate:
         if not self._target:
             return ""
         return f"The gate calls {self._target} with each input as its arguments."
+
+    def preview(self, case: Case) -> Sequence[str]:
+        """For `check`: sentences on how this example is put to a candidate, and judged."""
+        return ()
 
     def witness(self, rng: random.Random) -> Mapping[str, Any]:
         """One case. Define this, or name `gap.witnesses`."""

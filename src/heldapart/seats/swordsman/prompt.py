@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
-from heldapart.core.cases import UNSTATED, Answer, Case
+from heldapart.core.cases import ANY_OF, UNSTATED, Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
 from heldapart.core.terminal import clip
 from heldapart.core.yamlfile import Settings
@@ -19,7 +19,7 @@ from heldapart.models.calls import Calls
 from heldapart.models.messages import Reply, Request, split_reasoning
 from heldapart.models.retry import PromptTooLong
 from heldapart.sandbox.subject import Subject
-from heldapart.seats.swordsman import scorers
+from heldapart.seats.swordsman import answers, scorers
 from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.programs import in_order
 
@@ -96,15 +96,22 @@ class PromptGate(Gate):
         for name in set(METERED) & set(setup.metrics):
             raise BadInput(f"The prompt gate cannot measure `{name}`.", "Use `words` for its cost.")
         options = self.options
+        is_current = setup.rules_version > 1
+        same = scorers.with_symbols if is_current else scorers.normalised
         built_in = {
             "exact": scorers.exact,
-            "normalised": scorers.normalised,
+            "normalised": same,
             "number": scorers.number(options.tolerance),
-            "regex": scorers.regex(options.pattern),
-            "json": scorers.json_field(options.field),
+            "regex": scorers.regex(options.pattern, same),
+            "json": scorers.json_field(options.field, same),
         }
         self._is_own = options.scorer not in built_in
         self._scorer: Any = setup.load(options.scorer) if self._is_own else built_in[options.scorer]
+        if is_current:
+            is_search = options.scorer == "regex" and not options.pattern
+            self.questions = "shown" if self._is_own or is_search else "scored"
+        if self.questions == "scored":
+            self._scorer = answers.published(self._scorer, options.scorer in ("regex", "json"))
         self._takes_input = self._is_own and _takes_input(self._scorer, options.scorer)
         self._function: Any = None
         if options.prompt.rpartition(":")[0].endswith(".py"):
@@ -119,19 +126,40 @@ class PromptGate(Gate):
         files = (name.rpartition(":")[0] for name in (options.scorer, options.prompt))
         return [file for file in files if file.endswith(".py")], ()
 
-    def describe(self) -> str:
+    def _scoring(self) -> str:
         options = self.options
         scoring = _SCORERS.get(options.scorer, "A function compares it with the expected answer.")
         if options.pattern:
             scoring = f"The answer is read from the reply with the pattern `{options.pattern}`."
         elif options.field:
             scoring = f"The reply must hold JSON whose field `{options.field}` is the answer."
+        return scoring
+
+    def describe(self) -> str:
+        options, scoring = self.options, self._scoring()
         before = f" It is told first: {options.instructions}" if options.instructions else ""
         return (
             "A solver model gets the artefact as its system message and each input as the user's "
             "message. If the artefact holds {input}, {question}, or an input's field in braces, "
             f"that is filled in and the artefact is the user's message. {scoring}{before}"
         )
+
+    def preview(self, case: Case) -> Sequence[str]:
+        request, options = self._request(_joined(self.setup.baseline), case.input), self.options
+        system = f"the system message {clip(request.system, 200)!r} and " if request.system else ""
+        user = (
+            request.user
+            if len(request.user) < 900
+            else f"{request.user[:450]} … {request.user[-450:]}"
+        )
+        lines = [f"For the first example, the solver gets {system}the user message {user!r}."]
+        if self.questions == "scored":
+            lines.append(
+                f"A right reply has to {answers.in_words(case.expected)}. {self._scoring()}"
+            )
+        if isinstance(case.expected, list) and options.scorer != "json" and not self._is_own:
+            lines.append("If any one item of that list is right, set `gap.columns.answer_is: any`.")
+        return lines
 
     def check_case(self, case: Case) -> None:
         if case.raises:
@@ -188,7 +216,9 @@ class PromptGate(Gate):
     def known_bad(self, cases: Sequence[Case]) -> Mapping[str, Candidate]:
         """A blank is worth the solver's time only where it would win, as the shortest text."""
         if len(cases) >= _ENOUGH_TO_VARY and cases[0].is_answered:
-            constant = Answer(scorers.as_text(cases[0].expected))
+            first = cases[0].expected
+            first = first.get(ANY_OF, [first])[0] if isinstance(first, dict) else first
+            constant = Answer(scorers.as_text(first))
             if all(self._passes(case, constant) for case in cases):
                 raise UnsoundGate(
                     "The scorer finds one constant reply right on every example.",
@@ -238,7 +268,7 @@ class PromptGate(Gate):
 
     def _answer_in(self, reply: str) -> str:
         """A solver function's reply, less any inline reasoning of the model behind it."""
-        return split_reasoning(reply)[1] if getattr(self.setup, "rules_version", 2) > 1 else reply
+        return split_reasoning(reply)[1] if self.setup.rules_version > 1 else reply
 
     def _own_reply(self, text: str, given: Any, held: bool) -> Answer:
         """A function that raises is out of order, unless it can answer under the baseline."""

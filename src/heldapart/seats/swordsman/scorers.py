@@ -22,6 +22,7 @@ _NUMBER = re.compile(
     r"(?:(?:\d{1,3}(?>(?:,\d{3})+)(?!\d)|\d++)(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d{1,3}(?!\d)|/[1-9]\d*+)?",
     re.ASCII,
 )
+_INVISIBLE = dict.fromkeys([0xFE0E, 0xFE0F])  # they only choose how an emoji is drawn
 _LONGEST_NUMBER = 400
 _MOST_JSON_STARTS = 200
 
@@ -36,6 +37,22 @@ def exact(reply: str, expected: Any) -> bool:
 
 def normalised(reply: str, expected: Any) -> bool:
     return _normal(reply) == _normal(as_text(expected))
+
+
+def with_symbols(reply: str, expected: Any) -> bool:
+    """As `normalised`, but symbols count where the answer has them: `x < y` is not `x > y`."""
+    answer = as_text(expected)
+    if not any(map(str.isalnum, answer)):
+        wanted, got = ("".join(text.split()).translate(_INVISIBLE) for text in (answer, reply))
+        wrapped = (
+            f"{mark}{wanted}{mark}{end}" for mark in ("", "`", '"', "**") for end in ("", ".")
+        )
+        return got in wrapped
+    return normalised(reply, answer) and _symbols(answer) in ([], _symbols(reply))
+
+
+def _symbols(text: str) -> list[str]:
+    return [c for c in text.replace("−", "-") if unicodedata.category(c) in ("Sm", "So")]
 
 
 def _normal(text: str) -> list[str]:
@@ -70,7 +87,7 @@ def _value(text: str) -> Fraction | None:
     return Fraction(Decimal(above)) / int(below or 1)
 
 
-def regex(pattern: str | None) -> Scorer:
+def regex(pattern: str | None, same: Scorer = with_symbols) -> Scorer:
     """With a pattern, its last match is the answer. Without, each expected answer is a pattern."""
 
     def extract(reply: str, expected: Any) -> bool:
@@ -78,7 +95,7 @@ def regex(pattern: str | None) -> Scorer:
         if not matches:
             return False
         groups = [group for group in matches[-1].groups() if group is not None]
-        return normalised(groups[0] if groups else matches[-1][0], expected)
+        return same(groups[0] if groups else matches[-1][0], expected)
 
     def search(reply: str, expected: Any) -> bool:
         try:
@@ -92,23 +109,23 @@ def regex(pattern: str | None) -> Scorer:
     return extract if pattern else search
 
 
-def json_field(field: str | None) -> Scorer:
+def json_field(field: str | None, same: Scorer = with_symbols) -> Scorer:
     """The last JSON value in the reply that has `field`, a path such as `result.items.0`."""
 
     def score(reply: str, expected: Any) -> bool:
-        for value in reversed(_json_values(reply)):
+        for value in reversed(json_values(reply)):
             try:
                 for step in field.split(".") if field else ():
                     value = value[int(step)] if isinstance(value, list) else value[step]
             except (LookupError, TypeError, ValueError):
                 continue
-            return _is_value(value, expected)
+            return same(value, expected) if isinstance(value, str) else _is_value(value, expected)
         return False
 
     return score
 
 
-def _json_values(reply: str) -> list[Any]:
+def json_values(reply: str) -> list[Any]:
     decode, values, at = json.JSONDecoder().raw_decode, [], 0
     opening = re.compile(r'\{\s*["}]|\[\s*[-\d"\[\]{tfn]')
     for _ in range(_MOST_JSON_STARTS):
@@ -123,8 +140,6 @@ def _json_values(reply: str) -> list[Any]:
 
 
 def _is_value(got: Any, expected: Any) -> bool:
-    if isinstance(got, str):
-        return normalised(got, expected)
     if isinstance(expected, str):  # a table's cell, where a spreadsheet writes TRUE
         try:
             expected = json.loads(expected.lower() if expected.strip().isalpha() else expected)

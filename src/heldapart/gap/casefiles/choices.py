@@ -1,0 +1,82 @@
+"""Multiple-choice questions as the solver sees them, with the option that each answer means.
+
+An answer of `2` may be the second option, the third, or the one whose text is 2. One row cannot
+say which, so the whole file decides.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from heldapart.core.cases import ANY_OF, Case
+from heldapart.core.errors import BadInput
+from heldapart.gap.casefiles.options import LETTERS, Question
+from heldapart.gap.casefiles.reading import Reading
+
+_WAYS = {
+    "letter": "its letter",
+    "text": "its text",
+    "index": "its position from 0",
+    "number": "its position from 1",
+}
+_SAY_WHICH = f"Set `gap.columns.answer_is` to one of {', '.join(_WAYS)}."
+
+
+def lettered(read: Callable[[], Iterator[Case]], reading: Reading) -> Iterator[Case]:
+    """The cases that `read` gives, with each `Question` written out."""
+    way = None
+    for case in read():
+        if not isinstance(question := case.input, Question):
+            yield case
+            continue
+        texts = [text for _, text in question.options]
+        shown = [f"{letter}. {text}" for letter, text in zip(LETTERS, texts, strict=False)]
+        expected = case.expected
+        if reading.questions == "scored" and case.is_answered:
+            way = way or _choose_way(read(), reading)
+            i = _meanings(question, expected)[way]
+            # An option whose text is a letter must not pass for the option with that letter.
+            is_letter = texts[i].strip(" ().").upper() in tuple(LETTERS[: len(texts)])
+            expected = {
+                ANY_OF: [LETTERS[i], shown[i]] if is_letter else [LETTERS[i], shown[i], texts[i]]
+            }
+        yield Case("\n".join([question.stem, *shown]), expected)
+
+
+def _choose_way(cases: Iterator[Case], reading: Reading) -> str:
+    stated = reading.columns.answer_is
+    ways = [stated] if stated in _WAYS else list(_WAYS)
+    disagree = set[tuple[str, str]]()
+    for number, case in enumerate(cases, 1):
+        if not (isinstance(case.input, Question) and case.is_answered):
+            continue
+        meant = _meanings(case.input, case.expected)
+        if not (left := [way for way in ways if way in meant]):
+            how = " or ".join(_WAYS[way] for way in ways)
+            raise BadInput(
+                f"{reading.name}, case {number}: the answer names no option by {how}.",
+                "Correct it. If the rows are not multiple-choice, name the input columns in "
+                "`gap.columns.input`, as a list.",
+            )
+        ways = left
+        disagree |= {(a, b) for a in ways for b in ways if meant[a] != meant[b]}
+    for other in ways:
+        if (ways[0], other) in disagree:
+            either = f"by {_WAYS[ways[0]]} or by {_WAYS[other]}"
+            raise BadInput(
+                f"{reading.name}: each answer could name its option {either}.", _SAY_WHICH
+            )
+    reading.note(f"is multiple-choice. Each answer names its option by {_WAYS[ways[0]]}.")
+    return ways[0]
+
+
+def _meanings(question: Question, answer: Any) -> dict[str, int]:
+    """The position of the option that an answer names, for each way in which it names one."""
+    word, count = str(answer).strip(), len(question.options)
+    digits = word.removesuffix(".0")
+    found = {
+        "letter": [label.upper() == word.strip("().").upper() for label, _ in question.options],
+        "text": [text.strip() == word for _, text in question.options],
+        "index": [str(i) == digits for i in range(count)],
+        "number": [str(i + 1) == digits for i in range(count)],
+    }
+    return {way: matches.index(True) for way, matches in found.items() if any(matches)}
