@@ -98,4 +98,4 @@ def _blamed_on(name: str, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         problem = f"{name} is not a readable {kind}: {clip(str(error), 200).rstrip('.')}."
-        raise BadInput(problem, "Save it again, without a password, or as CSV.") from None
+        raise BadInput(problem, "Save it as CSV, or again without a password.") from None
