@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from . import nodes
+from .nodes import Face
 from .render import array_items
-
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
-
-    from .nodes import Face
 
 ASPECTS = {
     "types": "the exact types of values",
@@ -47,6 +43,8 @@ class Comparison:
     """Whether the message of an explicit `raise` is compared."""
     times: bool = False
     """Whether readings of the clock, and durations in output, are ignored."""
+    results: bool = True
+    """Whether the returned values are compared. False where something else judges them."""
     scale: float = 0
     """The largest number in the call, which says how large a rounding error can be."""
 
