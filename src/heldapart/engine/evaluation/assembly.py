@@ -16,7 +16,7 @@ from heldapart.engine.evaluation.gates import as_written, is_run_here, make_gate
 from heldapart.engine.evaluation.kept import Keeper
 from heldapart.engine.evaluation.toolchain import Toolchain
 from heldapart.gap.acceptance import ACCURACY, METERED, Rules
-from heldapart.gap.casefiles import read_cases
+from heldapart.gap.casefiles import Columns, Reading, read_cases
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank, Generator
 from heldapart.models.calls import Calls
@@ -49,6 +49,8 @@ class Parts:
     code: HarnessCode
     workload: list[Case]
     keeper: Keeper | None
+    readings: list[Reading]
+    """One for each case file, with what its user should be told."""
 
 
 def assemble(
@@ -72,9 +74,14 @@ def assemble(
 
     _check_metrics(harness, gate, wanted)
 
+    readings: list[Reading] = []
+
     def cases(entry: str) -> Iterator[Case]:
         name = os.path.join(os.path.dirname(harness.source.name), entry)
-        rows = read_cases(harness.path(entry), gap.columns, text=gate.text_cases, name=name)
+        reading = Reading(name, gap.columns or Columns(), gate.text_cases, gate.questions)
+        reading.skips_comments = harness.rules_version > 1
+        readings.append(reading)
+        rows = read_cases(harness.files_under(entry) or harness.path(entry), reading)
         for number, case in enumerate(stepping(f"reading {name}", rows), 1):
             try:
                 gate.check_case(case)
@@ -143,7 +150,7 @@ def assemble(
     rules = Rules(
         config.objective, kind, constraints, gap.max_failure, gap.ceiling, harness.rules_version
     )
-    return Parts(gate, source, examples, edges, rules, sandbox, code, workload, keeper)
+    return Parts(gate, source, examples, edges, rules, sandbox, code, workload, keeper, readings)
 
 
 def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:
