@@ -3,7 +3,8 @@
 A template's summary is the comment on the first line of its `harness.yaml`.
 
 An entry of the group `heldapart.templates` writes a harness for what `--from` names. It is a module
-with a docstring and `write(request: TemplateRequest) -> Template`.
+with a docstring and `write(request: TemplateRequest) -> Template`. If it has
+`recognises(source) -> bool`, a folder that it recognises needs no `--template`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -54,6 +55,13 @@ def writer(
     if arguments:
         raise BadInput(f"The template `{name}` takes no --arg.")
     return None
+
+
+def for_folder(source: str) -> str | None:
+    """The plug-in's template that recognises this folder, if any."""
+    entries = plugins("templates").items() if Path(source).expanduser().is_dir() else ()
+    tests = ((name, getattr(entry.load(), "recognises", None)) for name, entry in entries)
+    return next((name for name, recognises in tests if recognises and recognises(source)), None)
 
 
 def templates() -> dict[str, str]:

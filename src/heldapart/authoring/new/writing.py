@@ -16,7 +16,14 @@ from heldapart.core.errors import BadInput
 from heldapart.core.files import is_inside, read_text
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.schema import FILE
-from heldapart.registry.templates import DEFAULT, Template, TemplateRequest, template_folder, writer
+from heldapart.registry.templates import (
+    DEFAULT,
+    Template,
+    TemplateRequest,
+    for_folder,
+    template_folder,
+    writer,
+)
 from heldapart.sandbox.python import Python, PythonSpec, find_python
 
 _LEFT_BY_TOOLS = {".git", ".DS_Store"}
@@ -59,6 +66,8 @@ def new(
         raise BadInput(f"{path} exists already, and nothing is overwritten.", "Name a new folder.")
     if record is not None and not function:
         raise BadInput("--record needs a function to watch.", "Add --from FILE.py:FUNCTION.")
+    if function and template == DEFAULT:
+        template = for_folder(function) or template
     if write := writer(template, function, arguments):
         if record is not None or python is not None:
             raise BadInput(f"The template `{template}` takes neither --record nor --python.")

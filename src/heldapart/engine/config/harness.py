@@ -21,7 +21,7 @@ from heldapart.engine.config.mentions import closure
 from heldapart.engine.config.schema import FILE, Config, with_settings
 from heldapart.gap.acceptance import RULES_VERSION
 from heldapart.ledger.store import Ledger
-from heldapart.registry import gates, personas
+from heldapart.registry import gates, personas, templates
 from heldapart.registry.code import file_of
 from heldapart.sandbox.folders import TemporaryFolder
 from heldapart.sandbox.policy import originals
@@ -209,6 +209,8 @@ class Harness:
         if not file.exists():
             near = [p.name for p in path.iterdir() if p.name.lower().startswith("harness.y")]
             advice = f"Rename {near[0]}." if near else "`heldapart new DIR` writes a harness."
+            if template := templates.for_folder(str(path)):
+                advice = f"It suits the template `{template}`: heldapart new DIR --from {path}"
             raise BadInput(f"{path} has no {FILE}.", advice)
         if file.suffix.lower() not in ("", ".yaml", ".yml", ".json"):
             start = f" --from {path}:FUNCTION" if file.suffix == ".py" else ""

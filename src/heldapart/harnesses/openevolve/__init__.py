@@ -1,0 +1,1 @@
+"""OpenEvolve examples as harnesses: a program, and an evaluator that scores it."""

@@ -1,0 +1,42 @@
+"""Runs in the sandbox, under the project's Python: driver.py EVALUATOR PROGRAM SEED RESULT."""
+
+import importlib
+import importlib.util
+import json
+import numbers
+import os
+import random
+import sys
+import types
+from typing import Any
+
+
+def _result(metrics: Any, artifacts: Any = None) -> Any:
+    return types.SimpleNamespace(metrics=metrics, artifacts=artifacts or {})
+
+
+def main(evaluator: str, program: str, seed: str, result: str) -> None:
+    sys.path[0] = os.path.dirname(os.path.abspath(evaluator))
+    if not importlib.util.find_spec("openevolve"):  # evaluators import it for this one class
+        for name in ("openevolve", "openevolve.evaluation_result"):
+            sys.modules[name] = types.ModuleType(name)
+            vars(sys.modules[name])["EvaluationResult"] = _result
+    module = importlib.import_module(os.path.basename(evaluator).removesuffix(".py"))
+    random.seed(int(seed))
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(int(seed))
+    found = module.evaluate(os.path.abspath(program))
+    metrics = found if isinstance(found, dict) else found.metrics
+    scores = {
+        str(name): float(value)
+        for name, value in metrics.items()
+        if isinstance(value, numbers.Real) and not isinstance(value, bool)
+    }
+    others = {**metrics, **getattr(found, "artifacts", {})}
+    said = {str(name): str(value)[:2000] for name, value in others.items() if name not in scores}
+    with open(result, "w", encoding="utf-8") as file:
+        json.dump({"scores": scores, "said": said}, file)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
