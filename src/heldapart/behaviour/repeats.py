@@ -39,6 +39,8 @@ def repeat(observer: Watcher, first: Watch, make_arguments: Callable[[], Argumen
         args, kwargs = make_arguments()
         if first.args and _is_instance(first.args[0]):
             args = [first.args[0], *args[1:]]
+        elif "self" in first.kwargs:
+            kwargs = {**kwargs, "self": first.kwargs["self"]}
         watch = observer.watch(first.function, args, kwargs)
         watch.earlier, watch.thorough = earlier, first.thorough
         seen = watch.run().observation

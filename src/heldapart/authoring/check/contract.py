@@ -57,12 +57,13 @@ def name_left_out(harness: Harness, checked: Checked) -> None:
 
 def describe(evaluator: Evaluator, checked: Checked) -> None:
     harness, source = evaluator.harness, evaluator.source
-    beside = f", and candidates can read {len(harness.context):,} more" * bool(harness.context)
+    beside = f", and candidates can read {len(harness.context):,} more" if harness.context else ""
     if isinstance(source, Bank):
         held = source.sealed if source.is_split else source.size
         repeats = source.rows - source.size
         witnesses = f"{held:,} witnesses are in {source.name}"
-        witnesses += f" ({repeats:,} repeated rows count once)" * bool(repeats)
+        if repeats:
+            witnesses += f" ({repeats:,} repeated rows count once)"
     elif source:
         witnesses = f"each draw is {evaluator.draw:,} new witnesses from {source.name}"
     else:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from heldapart.authoring.check.findings import Checked
-from heldapart.authoring.check.helpers import TRACED, observed
+from heldapart.authoring.check.helpers import TRACED, traced_baseline
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault
 from heldapart.engine.evaluation.evaluator import Evaluator
@@ -16,11 +16,11 @@ from heldapart.seats.swordsman.metrics import parse
 from heldapart.seats.swordsman.regions import END, START
 
 _PATIENCE = 20  # seconds
-_MOST_RANGES = 30
+_MAX_RANGES = 30
 
 
 def check_lines(evaluator: Evaluator, cases: Sequence[Case], checked: Checked) -> None:
-    if not (subject := observed(evaluator, trace=True)):
+    if not (subject := traced_baseline(evaluator)):
         checked.add("lines", "note", "Not traced: only a Python function that the gate calls is.")
         return
     reached: set[tuple[str, int]] = set()
@@ -111,5 +111,5 @@ def _ranges(missed: dict[int, bool]) -> str:
         elif runs[-1]:
             runs.append([])
     spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs if run]
-    more = f" and {len(spans) - _MOST_RANGES} more" if len(spans) > _MOST_RANGES else ""
-    return ", ".join(spans[:_MOST_RANGES]) + more
+    more = f" and {len(spans) - _MAX_RANGES} more" if len(spans) > _MAX_RANGES else ""
+    return ", ".join(spans[:_MAX_RANGES]) + more

@@ -3,15 +3,16 @@
 import random
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from heldapart.authoring.check.helpers import GIVEN_TO, observe
+from heldapart.authoring.check.helpers import GIVEN_TO, with_helper
+from heldapart.authoring.new.files import write_files
 from heldapart.authoring.new.generator import Parameter, Reach, generator_text, left_out
 from heldapart.authoring.new.plan import EXAMPLES, Plan, config_text
 from heldapart.authoring.new.recording import record_calls
 from heldapart.authoring.new.target import Target, find_target
-from heldapart.authoring.new.trials import Trial, calibrate, try_cases
-from heldapart.authoring.new.writing import write_files
+from heldapart.authoring.new.trials import Trial, calibrate, is_endless, small_cases, try_cases
 from heldapart.core import plain
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, CandidateFault
@@ -24,9 +25,12 @@ from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.python import Python
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.metrics import STATIC
+from heldapart.seats.swordsman.survey import survey
 
 _LONGEST_EXAMPLE = 200  # characters
-_TRIAL_LIMITS = {"seconds": 1, "memory": 1024, "output": 4}
+_ENDLESS = 5000  # items from a small input, past which an iterator is taken to have no end
+_OF_ENDLESS = 200
+_TRIAL_LIMITS = {"seconds": 1, "start": 60, "memory": 1024, "output": 4}
 
 
 def write_for_function(
@@ -38,7 +42,7 @@ def write_for_function(
             f"The template `{model.config.name}` does not go with --from.",
             "Choose one that makes a function faster or smaller; `heldapart list` has them.",
         )
-    target = find_target(spec, python)
+    target, is_timed = find_target(spec, python), bool({*METERED} & {*metrics})
     write_files(folder, {FILE: config_text(folder, model, target, None)})
     draft = Harness.read(folder, python=python.executable)
     limits = Limits.model_validate(_TRIAL_LIMITS | ({"seconds": 60} if record else {}))
@@ -47,17 +51,17 @@ def write_for_function(
         try:
             parameters = _parameters(baseline, target)
             if record is None:
-                plan = _from_hints(baseline, target, parameters, bool({*METERED} & {*metrics}))
+                plan = _from_hints(baseline, target, parameters, is_timed)
             else:
-                plan = _from_calls(baseline, target, record)
+                plan = _from_calls(baseline, target, record, is_timed)
+            if plan.trial:
+                plan.notes += _about_answers(baseline, target, plan)
         except CandidateFault as fault:
             raise BadInput(
                 f"In the sandbox, {target.call} {fault.message.rstrip('.')}.",
                 "What it imports has to be in its own package, or installed for "
                 f"{python.executable}; --python names another.",
             ) from None
-    if plan.trial:
-        plan.notes += _about_answers(target, plan.trial)
     if is_installed(target.file, python):
         plan.notes.append("The module is installed, so write a win with `apply κ -o DIR`.")
     write_files(folder, plan.files | {FILE: config_text(folder, model, target, plan)})
@@ -66,8 +70,11 @@ def write_for_function(
 
 def _parameters(baseline: Subject, target: Target) -> list[Parameter]:
     hints = {"_heldapart_hints.py": Path(__file__).with_name("hints.py").read_bytes()}
-    reader = observe(baseline.with_files(hints), target.call)
-    found = [Parameter(**each) for each in reader.call(GIVEN_TO, "_heldapart_hints", "parameters")]
+    reader = with_helper(baseline.with_files(hints), target.call)
+    found = [
+        Parameter(**each)
+        for each in reader.call(GIVEN_TO, "_heldapart_hints", "parameters", target.needs_instance)
+    ]
     kinds = {p.kind for p in found if p.required}
     if not found or kinds >= {"POSITIONAL_ONLY", "KEYWORD_ONLY"}:
         needs = "needs arguments both by position and by name" if found else "takes no arguments"
@@ -81,31 +88,31 @@ def _parameters(baseline: Subject, target: Target) -> list[Parameter]:
 def _from_hints(
     baseline: Subject, target: Target, parameters: list[Parameter], is_timed: bool
 ) -> Plan:
-    literals = target.literals()
+    literals, columns = target.literals(), target.columns()
 
     def text_for(reach: Reach) -> str:
-        return generator_text(target.name, parameters, literals, reach)
+        return generator_text(target.name, parameters, literals, reach, columns)
 
     if missing := [p for p in parameters if p.required and not p.expression]:
-        reasons = [
-            f"`{p.name}` is a {p.hint}, which is not plain data"
-            if p.hint
-            else f"`{p.name}` has no type hint"
-            for p in missing
-        ]
+        reasons = map(_why_missing, missing)
         todo = (
             f"{'; '.join(reasons)}. In make.py, replace each `...` with a random value, such as "
             "rng.randint(0, 99), and delete the `raise`. Or start again with type hints, or with "
             "--record 'pytest tests/' to take the cases from your tests."
         )
         return Plan(files={"make.py": text_for(Reach(20))}, todo=todo)
-    reach, trial = calibrate(baseline, target.call, text_for, is_timed)
-    plan = Plan(files={"make.py": text_for(reach)})
+    max_items = _max_items(baseline, target, small_cases(text_for))
+    reach, trial = calibrate(_asked(baseline, target, max_items), target.call, text_for, is_timed)
+    plan = Plan(files={"make.py": text_for(reach)}, max_items=max_items)
+    if "COLUMNS" in plan.files["make.py"]:
+        plan.notes.append(f"Frames get the columns {', '.join(columns)}; see COLUMNS in make.py.")
+    if not reach.iterators:
+        plan.notes.append(f"No witness holds an iterator: {target.name}() needs a collection.")
     if unset := left_out(parameters):
         names = ", ".join(f"`{p.name}`" for p in unset)
         plan.notes.append(f"No witness sets {names}, and the gate defends only what witnesses do.")
     if trial.fault:
-        _refuse_if_not_plain(target, trial.fault)
+        _refuse_if_blank(target, trial.fault)
         plan.todo = (
             f"On {plain.dumps(trial.cases[len(trial.answers) - 1].input)[:200]}, {target.name}() "
             f"{trial.fault}. Keep make.py to inputs that it answers."
@@ -119,7 +126,7 @@ def _from_hints(
     return plan
 
 
-def _from_calls(baseline: Subject, target: Target, command: str) -> Plan:
+def _from_calls(baseline: Subject, target: Target, command: str, is_timed: bool) -> Plan:
     recording = record_calls(target, command)
     cases = recording.cases
     if len(cases) < 2:
@@ -128,9 +135,10 @@ def _from_calls(baseline: Subject, target: Target, command: str) -> Plan:
             "Record a command that calls it more, or leave out --record to use its type hints.",
         )
     random.Random(0).shuffle(cases)
-    trial = try_cases(baseline, target.call, cases[:300])
+    max_items = _max_items(baseline, target, cases[:30])
+    trial = try_cases(_asked(baseline, target, max_items), target.call, cases[:300])
     if trial.fault:
-        _refuse_if_not_plain(target, trial.fault)
+        _refuse_if_blank(target, trial.fault)
         raise CandidateFault(f"{trial.fault} on a recorded call")
     count = max(1, min(EXAMPLES, len(cases) // 5))
     first = sorted(cases[: 3 * count], key=lambda case: len(_lines([case])) > _LONGEST_EXAMPLE)
@@ -141,19 +149,43 @@ def _from_calls(baseline: Subject, target: Target, command: str) -> Plan:
         f"{len(bank):,} to hold out.",
         *recording.notes,
     ]
+    if is_timed:
+        files["calls.jsonl"] = _lines(recording.calls)
     if len(bank) < (needed := witnesses_needed(0.1, ALPHA / 2)):
         notes.append(
             f"Under {needed} witnesses, no win can be proven. Record more calls; or set `census: "
             "true` in harness.yaml, and a win claims to be right on these calls and no others."
         )
-    return Plan("heldout.jsonl", files, trial, notes, hidden=recording.scripts)
+    return Plan("heldout.jsonl", files, trial, notes, hidden=recording.scripts, max_items=max_items)
 
 
-def _refuse_if_not_plain(target: Target, fault: str) -> None:
-    if fault.endswith(("cannot cross as plain data", "shows nothing to compare")):
+def _why_missing(parameter: Parameter) -> str:
+    if parameter.lacks:
+        return parameter.lacks
+    if parameter.hint or parameter.instance_of:
+        return f"`{parameter.name}` is a {parameter.hint or parameter.instance_of}, which cannot be generated"
+    return f"`{parameter.name}` has no type hint"
+
+
+def _asked(
+    baseline: Subject, target: Target, max_items: int | None, effects: bool = False
+) -> Subject:
+    """The baseline, to be called as the gate will call it."""
+    plan = replace(survey(baseline.candidate, target.call), effects=effects, repeats=False)
+    return replace(plan, max_items=max_items or plan.max_items).applied_to(baseline)
+
+
+def _max_items(baseline: Subject, target: Target, cases: list[Case]) -> int | None:
+    """How much to take of a result that may be an endless iterator."""
+    probed = _asked(baseline, target, _ENDLESS, effects=True)
+    return _OF_ENDLESS if is_endless(probed, target.call, cases[:8]) else None
+
+
+def _refuse_if_blank(target: Target, fault: str) -> None:
+    if fault.endswith("shows nothing to compare"):
         raise BadInput(
             f"{target.name}() {fault}.",
-            "Beside it, write a function that returns its answer as lists, text or numbers. Name "
+            "Beside it, write a function that uses that value and returns what comes of it. Name "
             "that in --from; then set `only_function: false`.",
         )
 
@@ -168,7 +200,9 @@ def _examples(trial: Trial) -> list[Case]:
     return list({_lines([c]): c for c in [*chosen.values(), *spare]}.values())[:EXAMPLES]
 
 
-def _about_answers(target: Target, trial: Trial) -> list[str]:
+def _about_answers(baseline: Subject, target: Target, plan: Plan) -> list[str]:
+    trial = plan.trial
+    assert trial
     total = len(trial.answers)
     raised = Counter(answer.raised for answer in trial.answers if answer.raised)
     if raised.total() > total / 2:
@@ -176,11 +210,16 @@ def _about_answers(target: Target, trial: Trial) -> list[str]:
             f"{target.name}() raises on {raised.total() / total:.0%} of the witnesses, mostly "
             f"{raised.most_common(1)[0][0]}, so they barely test its work. Make them valid."
         ]
+    if plan.max_items:
+        return [f"Its iterator may have no end, so the first {plan.max_items} items are compared."]
     if all(answer.value is None for answer in trial.answers):
-        return [
-            f"{target.name}() returns None, and the gate sees only what is returned. Point "
-            "`gate.call` at a function that calls it and returns what it changed."
-        ]
+        asked = _asked(baseline, target, None, effects=True)
+        answers = try_cases(asked, target.call, trial.cases[:30]).answers
+        if not any(answer.effects for answer in answers):
+            return [
+                f"{target.name}() returns None, and was seen to do nothing else. Point `gate.call` "
+                "at a function that calls it and returns what it changed."
+            ]
     return []
 
 

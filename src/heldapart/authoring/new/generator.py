@@ -5,19 +5,21 @@ import inspect
 import json
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from heldapart.authoring.new import makers
 
-_MOST_LITERALS = 40
+_MAX_LITERALS = 40
 _IMPORTS = {
     r"\b(datetime|timedelta)\(": "from datetime import datetime, timedelta",
     r"\bDecimal\(": "from decimal import Decimal",
     r"\bFraction\(": "from fractions import Fraction",
     r"\bUUID\(": "from uuid import UUID",
+    r"\bAny\b": "from typing import Any",
     r"\bnumpy\.": "\nimport numpy",
+    r"\bNew\b": "\nfrom heldapart.kit import New",
 }
 _WORDS = ["", "-1", "1.5", "日本", *" \t\nA0,.-_'\"\\/éß🙂"]
 _WORDS += ["\r\n", "\xa0", "\u2028", "İ", "²", "e\u0301"]  # these trip up rewrites for ASCII
@@ -32,6 +34,12 @@ class Parameter:
     hint: str
     expression: str | None
     """What makes a value for it. None if its hint does not say."""
+    helpers: Sequence[str] = ()
+    """The functions that the expression calls to make objects."""
+    instance_of: str = ""
+    """For a method's first parameter, its class as module:name."""
+    lacks: str = ""
+    """Why an object cannot be made for it, where that is known."""
 
 
 @dataclass(frozen=True)
@@ -42,14 +50,21 @@ class Reach:
     negative: bool = True
     extreme: bool = True
     """Huge numbers, infinity and NaN."""
+    iterators: bool = True
+    """Whether an `Iterable` is at times a one-shot iterator."""
 
 
 def generator_text(
-    function: str, parameters: Sequence[Parameter], literals: Sequence[Any], reach: Reach
+    function: str,
+    parameters: Sequence[Parameter],
+    literals: Sequence[Any],
+    reach: Reach,
+    columns: Mapping[str, str],
 ) -> str:
     head = "def witness(rng: random.Random) -> dict[str, object]:\n"
     head += '    """One case. Take all randomness from `rng`."""\n'
     code = head + "".join(f"    {line}\n" for line in _body(parameters))
+    code = "\n\n".join([code, *(helper for p in parameters for helper in p.helpers)])
     offered = [each for each in vars(makers).values() if inspect.isfunction(each)]
     parts: list[str] = []
     for maker in reversed(offered):  # a maker calls only those above it
@@ -57,7 +72,8 @@ def generator_text(
             parts.insert(0, inspect.getsource(maker))
     code = "\n\n".join([code, *parts])
     imports = ["import random", *(line for use, line in _IMPORTS.items() if re.search(use, code))]
-    constants = [text for name, text in _constants(literals, reach).items() if name in code]
+    known = _constants(literals, reach) | {"COLUMNS": f"COLUMNS = {json.dumps(dict(columns))}"}
+    constants = [text for name, text in known.items() if name in code]
     about = (
         f'"""Witnesses for {function}(), from its type hints. Its present answers are right.\n\n'
         "Make them like your real inputs: the gate defends and times only what they exercise.\n"
@@ -77,6 +93,8 @@ def left_out(parameters: Sequence[Parameter]) -> list[Parameter]:
 
 def by_position(parameters: Sequence[Parameter]) -> bool:
     """A case passes all its arguments by position, or all by name."""
+    if any(p.instance_of for p in parameters) and all(p.kind != "KEYWORD_ONLY" for p in parameters):
+        return True
     return any(
         p.kind == "POSITIONAL_ONLY" or (p.kind == "VAR_POSITIONAL" and p.expression)
         for p in parameters
@@ -101,7 +119,7 @@ def _body(parameters: Sequence[Parameter]) -> list[str]:
     if missing := [p.name for p in required if not p.expression]:
         todo = f"in make.py, write how to make {', '.join(missing)}, then delete this line"
         lines.append(f"raise NotImplementedError({_spelt(todo)})")
-    values = {p.name: _bare(p.expression or "...") for p in used}
+    values = {p.name: _bare(p.expression or _placeholder(p)) for p in used}
     if by_position(parameters):
         lines += ["given = [", *(f"    {values[p.name]},  # {p.name}" for p in required), "]"]
         for p in optional:
@@ -122,6 +140,10 @@ def _body(parameters: Sequence[Parameter]) -> list[str]:
     return [*lines, 'return {"input": given}']
 
 
+def _placeholder(parameter: Parameter) -> str:
+    return f"New({_spelt(parameter.instance_of)}, [...])" if parameter.instance_of else "..."
+
+
 def _bare(expression: str) -> str:
     """Without the brackets that a conditional needs inside another expression."""
     is_conditional = isinstance(ast.parse(expression, mode="eval").body, ast.IfExp)
@@ -133,9 +155,9 @@ def _constants(literals: Sequence[Any], reach: Reach) -> dict[str, str]:
     own: dict[type, list[Any]] = {
         kind: [v for v in literals if type(v) is kind] for kind in (int, float, str, bytes)
     }
-    integers = [n + step for n in own[int][: _MOST_LITERALS // 2] for step in (0, -1, 1)]
+    integers = [n + step for n in own[int][: _MAX_LITERALS // 2] for step in (0, -1, 1)]
     integers = [0, 1, 2, -1, -2, -reach.size, *integers, 255, 256, 2**31, 2**63, -(2**63), 10**20]
-    numbers = [0.0, -0.0, 1.0, -1.0, 0.1, 0.5, 1e-9, *own[float][:_MOST_LITERALS]]
+    numbers = [0.0, -0.0, 1.0, -1.0, 0.1, 0.5, 1e-9, *own[float][:_MAX_LITERALS]]
     numbers += [1e16, 1e308, float("inf"), float("-inf"), float("nan")]
     if not reach.extreme:
         integers = [n for n in integers if abs(n) <= reach.size]
@@ -147,9 +169,10 @@ def _constants(literals: Sequence[Any], reach: Reach) -> dict[str, str]:
     ]
     return {
         "SIZE": f"SIZE = {reach.size}  # the usual limit of a number or a length",
+        "ITERATORS": f"ITERATORS = {0.3 if reach.iterators else 0}  # the share of iterables",
         "EDGE_INTEGERS": _listing("EDGE_INTEGERS", integers),
         "EDGE_NUMBERS": _listing("EDGE_NUMBERS", numbers),
-        "EDGE_WORDS": _listing("EDGE_WORDS", [*_WORDS, *words[:_MOST_LITERALS]]),
+        "EDGE_WORDS": _listing("EDGE_WORDS", [*_WORDS, *words[:_MAX_LITERALS]]),
     }
 
 

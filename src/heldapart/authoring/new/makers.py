@@ -3,11 +3,16 @@
 import random
 from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import Any
+
+from heldapart.core.plain import New
 
 SIZE = 20
 EDGE_INTEGERS = [0, 1]
 EDGE_NUMBERS = [0.0, 1.0]
 EDGE_WORDS = ["", " "]
+ITERATORS = 0.3
+COLUMNS = {"a": "number"}
 
 
 def length(rng: random.Random) -> int:
@@ -48,3 +53,26 @@ def word(rng: random.Random) -> str:
 def text(rng: random.Random) -> str:
     between = rng.choice([" ", " ", "", "\n"])
     return between.join(word(rng) for _ in range(1 + length(rng) // 4))
+
+
+def iterable(rng: random.Random, items: list[Any]) -> Any:
+    return New("builtins:iter", [items]) if rng.random() < ITERATORS else items
+
+
+def frame(rng: random.Random) -> New:
+    rows = range(length(rng))
+    columns = {
+        name: [word(rng) if kind == "text" else rng.randint(0, SIZE) for _ in rows]
+        for name, kind in COLUMNS.items()
+    }
+    index = rng.sample(range(2 * len(rows)), len(rows)) if rng.random() < 0.3 else None
+    return New("pandas:DataFrame", [columns, index])
+
+
+def history(rng: random.Random, count: int, changes: list[Any], reads: list[Any]) -> list[Any]:
+    """Calls on an object before the one that is checked. A read among them may fill a cache."""
+    growing = [change for change in changes if len(change()) > 1] or changes
+    steps = [rng.choice(changes if rng.random() < 0.2 else growing)() for _ in range(count)]
+    if steps and reads and rng.random() < 0.5:
+        steps.insert(rng.randrange(len(steps)), rng.choice(reads)())
+    return steps

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from heldapart.authoring.new import schema
+from heldapart.authoring.new.files import harness_name, scalar
 from heldapart.authoring.new.target import Target
 from heldapart.authoring.new.trials import Trial
-from heldapart.authoring.new.writing import harness_name, scalar
 from heldapart.engine.config.harness import Harness
 from heldapart.gap.acceptance import CPU, TIME
 
@@ -26,6 +26,7 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     todo: str = ""
     hidden: list[Path] = field(default_factory=list)
+    max_items: int | None = None
 
 
 def config_text(folder: Path, model: Harness, target: Target, plan: Plan | None) -> str:
@@ -35,13 +36,19 @@ def config_text(folder: Path, model: Harness, target: Target, plan: Plan | None)
     lines: list[tuple[str, str]] = [
         (schema.POINTER, ""),
         (f"name: {scalar(harness_name(folder))}", ""),
-        (f"goal: Make {target.name}() {aim} without changing its answers.", ""),
+        (f"goal: Make {target.name}() {aim} without changing what it does.", ""),
         (f"artefact: {scalar(target.artefact(folder))}", ""),
         (f"minimize: {metrics[0] if len(metrics) == 1 else metrics}", ""),
         ("\ngate:", ""),
         (f"  call: {scalar(target.call)}", ""),
         ("  only_function: true", "the rest of the module stays; imports and helpers may be added"),
         ("  # tolerance: 1e-9", "floats must match exactly unless you allow this share"),
+        ("  # waive: [printed]", "what a candidate may do otherwise; docs/gates.md has the names"),
+        *(
+            [(f"  max_items: {plan.max_items}", "of an iterator")]
+            if plan and plan.max_items
+            else []
+        ),
         ("\ngap:", ""),
         (
             "  heldApartRule: The Mage sees only examples; witnesses are drawn after it commits.",
@@ -51,6 +58,8 @@ def config_text(folder: Path, model: Harness, target: Target, plan: Plan | None)
     if plan:
         examples = "examples.jsonl" if "examples.jsonl" in plan.files else EXAMPLES
         lines += [(f"  examples: {examples}", ""), (f"  witnesses: {plan.witnesses}", "")]
+        if "calls.jsonl" in plan.files:
+            lines.append(("  workload: calls.jsonl", "timed in the order in which they were made"))
         if trial := plan.trial:
             lines.append(
                 (f"  draw: {trial.draw}", f"a call took about {trial.seconds * 1000:,.2g} ms")

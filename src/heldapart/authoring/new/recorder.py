@@ -1,23 +1,24 @@
 """Runs as `sitecustomize` in each Python that a recorded command starts, and notes the calls.
 
-It is copied as text beside `core/plain.py`, so it imports nothing from heldapart.
+It is copied as text beside `core/plain.py` and `behaviour/`, so it imports nothing from heldapart.
 """
 
+import contextlib
+import contextvars
 import functools
 import importlib
 import importlib.util
 import inspect
 import os
 import sys
-import threading
 import traceback
+from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-_MOST_CALLS = 100_000
+_MAX_DISTINCT = 100_000
+_MAX_IN_ORDER = 20_000
 _LONGEST = 1 << 20
-_CONTAINERS = (list, tuple, set, frozenset)
-_LEAVES = ("builtins", "decimal", "fractions", "datetime", "uuid", "numpy")
 
 
 def install(file: str, module: str, name: str, folder: str) -> None:
@@ -34,6 +35,7 @@ class _Finder:
 
     def __init__(self, file: str, module: str, name: str, folder: str) -> None:
         self._file, self._module, self._name, self._folder = file, module, name, folder
+        self._followed: set[type] = set()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name.rpartition(".")[2] != self._module.rpartition(".")[2]:
@@ -53,60 +55,121 @@ class _Finder:
         loader.exec_module = run_and_wrap
         return spec
 
-    def _wrap(self, owner: Any) -> None:
+    def _wrap(self, module: Any) -> None:
+        plain = importlib.import_module("_heldapart_plain")
+        histories = importlib.import_module("_heldapart_behaviour.histories").Histories(plain.New)
+        package = module.__name__.partition(".")[0]
+        for value in list(vars(module).values()):
+            if isinstance(value, type) and value.__module__.partition(".")[0] == package:
+                for kind in value.__mro__[:-1]:
+                    if kind.__module__.partition(".")[0] == package and kind not in self._followed:
+                        self._followed.add(kind)
+                        histories.follow(kind)
         *classes, name = self._name.split(".")
-        owner = functools.reduce(getattr, classes, owner)
-        noted = _noting(getattr(owner, name), self._folder)
-        setattr(owner, name, staticmethod(noted) if classes else noted)
+        owner = functools.reduce(getattr, classes, module)
+        member = inspect.getattr_static(owner, name)
+        log = _Log(plain, histories, self._folder)
+        if isinstance(member, type):
+            member.__init__ = log.noting(member.__init__, skip=1)  # type: ignore[misc]
+        elif isinstance(member, staticmethod | classmethod):
+            setattr(owner, name, staticmethod(log.noting(getattr(owner, name))))
+        elif isinstance(member, property):
+            setattr(owner, name, member.getter(log.noting(member.fget)))
+        elif isinstance(member, functools.cached_property):
+            member.func = log.noting(member.func)
+        else:
+            setattr(owner, name, log.noting(member))
 
 
-def _noting(function: Any, folder: str) -> Any:
-    plain = importlib.import_module("_heldapart_plain")
-    signature, inside = inspect.signature(function), threading.local()
-    seen: set[int] = set()
-    callers: set[str] = set()
+class _Log:
+    """Writes a line for each call: the input, or the number of the earlier line that has it."""
 
-    def write(line: str) -> None:
-        with open(os.path.join(folder, f"{os.getpid()}.calls"), "ab", buffering=0) as file:
-            file.write(line.encode() + b"\n")
+    def __init__(self, plain: Any, histories: Any, folder: str) -> None:
+        self._plain, self._histories, self._folder = plain, histories, folder
+        self._inside = contextvars.ContextVar("inside", default=False)
+        self._pid = 0
+        self._numbers: dict[int, int] = {}
+        self._callers: set[str] = set()
+        self._count = 0
 
-    def note(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def noting(self, function: Any, skip: int = 0) -> Any:
+        """`function`, which now notes its calls, less the first `skip` arguments."""
+        signature = inspect.signature(function)
+        signature = signature.replace(parameters=list(signature.parameters.values())[skip:])
+
+        @contextlib.contextmanager
+        def noted(args: Any, kwargs: dict[str, Any]) -> Iterator[Any]:
+            if not self._inside.get():  # a function's calls to itself are no caller's cases
+                token = self._inside.set(True)
+                try:
+                    passed = self._note(signature, args[skip:], kwargs)
+                    yield (*args[:skip], *passed[0]), passed[1]
+                finally:
+                    self._inside.reset(token)
+            else:
+                yield args, kwargs
+
+        def ordinary(*args: Any, **kwargs: Any) -> Any:
+            with noted(args, kwargs) as (args, kwargs):
+                return function(*args, **kwargs)
+
+        async def awaited(*args: Any, **kwargs: Any) -> Any:
+            with noted(args, kwargs) as (args, kwargs):
+                return await function(*args, **kwargs)
+
+        wrapper = functools.wraps(function)(
+            awaited if inspect.iscoroutinefunction(function) else ordinary
+        )
+        for extra in ("cache_clear", "cache_info"):
+            if hasattr(function, extra):
+                setattr(wrapper, extra, getattr(function, extra))
+        return wrapper
+
+    def _note(self, signature: inspect.Signature, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Returns the arguments to pass on, since an iterator among them has been read."""
+        if self._pid != os.getpid():  # each process has a file and numbers of its own
+            self._pid, self._numbers, self._count = os.getpid(), {}, 0
+        if len(self._numbers) >= _MAX_DISTINCT:
+            return args, kwargs
+        passed, recipes = [*args, *kwargs.values()], []
         try:
-            line = plain.dumps({"input": _as_input(signature, args, kwargs)})
+            for position, value in enumerate(passed):
+                recipe, passed[position] = self._histories.of_argument(value)
+                if isinstance(recipe, Exception):
+                    raise recipe
+                recipes.append(recipe)
+            named = dict(zip(kwargs, recipes[len(args) :], strict=True))
+            line = self._plain.dumps({"input": _as_input(signature, recipes[: len(args)], named)})
             if len(line) > _LONGEST:
                 raise ValueError("more than 1 MB of arguments")
         except Exception as error:
-            line = plain.dumps({"skipped": str(error)[:200]})
-        if hash(line) not in seen:
-            seen.add(hash(line))
-            write(line)
-            for frame, _ in traceback.walk_stack(sys._getframe()):
-                if (file := frame.f_code.co_filename) not in callers:
-                    callers.add(file)
-                    is_main = frame.f_globals.get("__name__") == "__main__"
-                    write(plain.dumps({"caller": os.path.realpath(file), "is_main": is_main}))
+            line = self._plain.dumps({"skipped": str(error)[:200]})
+        self._count += 1
+        if hash(line) not in self._numbers:
+            self._numbers[hash(line)] = len(self._numbers)
+            self._write(line)
+            self._note_callers()
+        elif self._count <= _MAX_IN_ORDER:
+            self._write(self._plain.dumps({"again": self._numbers[hash(line)]}))
+        return passed[: len(args)], dict(zip(kwargs, passed[len(args) :], strict=True))
 
-    @functools.wraps(function)
-    def noted(*args: Any, **kwargs: Any) -> Any:
-        if getattr(inside, "call", False) or len(seen) >= _MOST_CALLS:
-            return function(*args, **kwargs)
-        inside.call = True  # a function's calls to itself are no caller's cases
-        try:
-            note(args, kwargs)
-            return function(*args, **kwargs)
-        finally:
-            inside.call = False
+    def _note_callers(self) -> None:
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if (file := frame.f_code.co_filename) not in self._callers:
+                self._callers.add(file)
+                is_main = frame.f_globals.get("__name__") == "__main__"
+                self._write(
+                    self._plain.dumps({"caller": os.path.realpath(file), "is_main": is_main})
+                )
 
-    for extra in ("cache_clear", "cache_info"):
-        if hasattr(function, extra):
-            setattr(noted, extra, getattr(function, extra))
-    return noted
+    def _write(self, line: str) -> None:
+        with open(os.path.join(self._folder, f"{self._pid}.calls"), "ab", buffering=0) as file:
+            file.write(line.encode() + b"\n")
 
 
-def _as_input(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    _check_plain([args, kwargs])
+def _as_input(signature: inspect.Signature, args: list[Any], kwargs: dict[str, Any]) -> Any:
     if not kwargs:
-        return list(args)
+        return args
     named = [p.name for p in signature.parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
     only = any(p.kind is p.POSITIONAL_ONLY for p in signature.parameters.values())
     if not only and len(args) <= len(named):
@@ -115,13 +178,3 @@ def _as_input(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[
     if bound.kwargs:
         raise ValueError("arguments both by position and by name")
     return list(bound.args)
-
-
-def _check_plain(value: Any) -> None:
-    """Encoding an iterator would use it up, and an object would come back as something else."""
-    kind = type(value)
-    if isinstance(value, (dict, *_CONTAINERS)) and not hasattr(value, "_fields"):
-        for item in value.items() if isinstance(value, dict) else value:
-            _check_plain(item)
-    elif kind.__module__ not in _LEAVES or hasattr(kind, "__next__"):
-        raise ValueError(f"a value of type {kind.__qualname__}")

@@ -6,7 +6,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from heldapart.authoring.new.files import write_files
 from heldapart.authoring.new.target import Target
+from heldapart.behaviour.shipping import behaviour_files
 from heldapart.core import plain
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
@@ -15,7 +17,9 @@ from heldapart.gap.sources import identify
 from heldapart.sandbox.folders import TemporaryFolder
 from heldapart.sandbox.policy import is_installed
 
-MOST_CALLS = 100_000
+_MAX_DISTINCT = 100_000
+_MAX_IN_ORDER = 20_000
+_MAX_WORKLOAD_BYTES = 1 << 26
 _A_TEST = re.compile(r"(?:tests?|test_.*|.*_tests?|conftest)\.py")
 
 
@@ -23,6 +27,8 @@ _A_TEST = re.compile(r"(?:tests?|test_.*|.*_tests?|conftest)\.py")
 class Recording:
     cases: list[Case]
     """Distinct ones."""
+    calls: list[Case]
+    """The first ones in the order in which they were made, repeats included."""
     notes: list[str]
     scripts: list[Path]
     """The tests and scripts that made the calls, and so may spell them out."""
@@ -33,7 +39,7 @@ def record_calls(target: Target, command: str) -> Recording:
     folder = TemporaryFolder()
     try:
         status = _run(target, command, folder.path)
-        cases, skipped, callers = _read(folder.path)
+        cases, calls, skipped, callers = _read(folder.path)
     finally:
         folder.close()
     ended = f"exited with status {status}" if status else "ended"
@@ -48,11 +54,14 @@ def record_calls(target: Target, command: str) -> Recording:
             f"`{command}` {ended} without a call to {target.name}().",
             f"It has to import {target.module} (not run it as a script), and keep PYTHONPATH.",
         )
-    notes = [f"The command {ended}; the calls that it had made are kept."] * bool(status)
-    notes += [f"Some calls were left out, for they held {why}."] * bool(skipped)
+    notes = []
+    if status:
+        notes.append(f"The command {ended}; the calls that it had made are kept.")
+    if skipped:
+        notes.append(f"Some calls were left out, for they held {why}.")
     own = (p for p in callers - _imported_with(target) if p.suffix == ".py" and p.is_file())
     scripts = [path for path in own if not is_installed(path, target.python)]
-    return Recording(cases, notes, sorted(scripts))
+    return Recording(cases, calls, notes, sorted(scripts))
 
 
 def _imported_with(target: Target) -> set[Path]:
@@ -68,6 +77,7 @@ def _run(target: Target, command: str, folder: Path) -> int:
     arguments = (str(target.file), target.module, target.name, str(folder))
     (folder / "sitecustomize.py").write_text(f"{recorder}\ninstall{arguments!a}\n", "utf-8")
     (folder / "_heldapart_plain.py").write_bytes(Path(plain.__file__).read_bytes())
+    write_files(folder, behaviour_files())
     path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
     programs = map(str, target.python.on_path(folder / "bin"))
     env = {"PYTHONPATH": path, "PATH": os.pathsep.join([*programs, *os.get_exec_path()])}
@@ -75,21 +85,28 @@ def _run(target: Target, command: str, folder: Path) -> int:
     return subprocess.call(command, shell=True, env=os.environ | env, stdout=2)
 
 
-def _read(folder: Path) -> tuple[list[Case], set[str], set[Path]]:
+def _read(folder: Path) -> tuple[list[Case], list[Case], set[str], set[Path]]:
     cases: dict[int, Case] = {}
-    skipped, callers = set(), set()
-    for path in sorted(folder.glob("*.calls")):
+    calls: list[Case] = []
+    skipped, callers, room = set(), set(), _MAX_WORKLOAD_BYTES
+    for path in sorted(folder.glob("*.calls"), key=lambda path: int(path.stem)):
+        numbered: list[tuple[Case | None, int]] = []
         with path.open("rb") as file:
             for line in file:
-                if not line.endswith(b"\n") or len(cases) >= MOST_CALLS:
+                if not line.endswith(b"\n") or len(cases) >= _MAX_DISTINCT:
                     break
-                if "skipped" in (row := plain.loads(line)):
-                    skipped.add(row["skipped"])
-                elif "caller" in row:
+                if "caller" in (row := plain.loads(line)):
                     caller = Path(row["caller"])
                     if row["is_main"] or _A_TEST.fullmatch(caller.name):
                         callers.add(caller)
-                else:
-                    case = Case.of(row)
-                    cases[identify(case)[0]] = case
-    return list(cases.values()), skipped, callers
+                    continue
+                if "skipped" in row:
+                    skipped.add(row["skipped"])
+                    numbered.append((None, 0))
+                elif "input" in row:
+                    numbered.append((first := Case.of(row), len(line)))
+                    cases[identify(first)[0]] = first
+                case, size = numbered[min(row.get("again", len(numbered)), len(numbered) - 1)]
+                if case and len(calls) < _MAX_IN_ORDER and (room := room - size) > 0:
+                    calls.append(case)
+    return list(cases.values()), calls, skipped, callers

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import doctest
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,11 @@ from heldapart.sandbox.policy import is_installed
 from heldapart.sandbox.python import Python, module_source
 from heldapart.seats.swordsman.metrics import parse
 
-_FORM = "Write it as path/to/module.py:function, or package.module:function."
-_MOST_IMPORTS = 5
+_FORM = "Write it as path/to/module.py:function, package.module:function, or with Class.method."
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_MAX_IMPORTS = 5
+_BY_COLUMN = ("groupby", "sort_values", "set_index", "drop_duplicates", "dropna", "merge")
+_BY_NAME = ("by", "on", "subset")
 
 
 @dataclass(frozen=True)
@@ -25,13 +29,39 @@ class Target:
     file: Path
     module: str
     name: str
-    node: ast.FunctionDef
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
     tree: ast.Module
     python: Python
 
     @property
     def call(self) -> str:
         return f"{self.module}:{self.name}"
+
+    @property
+    def needs_instance(self) -> bool:
+        marks = map(ast.unparse, self.node.decorator_list)
+        is_member = "." in self.name and not isinstance(self.node, ast.ClassDef)
+        return is_member and not {"staticmethod", "classmethod"} & set(marks)
+
+    def columns(self) -> dict[str, str]:
+        """The columns that the function seems to read of a frame, each `text` or `number`."""
+        found: dict[str, str] = {}
+        made, parts = set(), list(ast.walk(self.node))
+        for node in sorted(parts, key=lambda part: getattr(part, "lineno", 0)):
+            named: list[ast.expr] = []
+            if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+                made.update(_texts(node.slice) - _texts_read(self.node, node.lineno))
+            elif isinstance(node, ast.Subscript):
+                named = [node.slice]
+            elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _BY_COLUMN:
+                named = [*node.args[:1], *(k.value for k in node.keywords if k.arg in _BY_NAME)]
+            for name in sorted({text for part in named for text in _texts(part)} - made):
+                is_text = re.search(
+                    rf"\[{re.escape(repr(name))}\](\.(str|lower|upper|strip|split|startswith)\b| [=!]= ')",
+                    ast.unparse(self.node),
+                )
+                found[name] = "text" if is_text else "number"
+        return found or {"a": "number", "b": "number"}
 
     def artefact(self, folder: Path) -> str:
         """How a harness in `folder` names the file."""
@@ -49,7 +79,8 @@ class Target:
             for node in self.tree.body
             for name in (getattr(node, "name", None), *_assigned(node))
         }
-        used: list[ast.AST] = [self.node]
+        owner = _last(self.tree.body, self.name.partition(".")[0])
+        used: list[ast.AST] = [self.node] if owner in (None, self.node) else [self.node, owner]
         for node in used:
             names = (part.id for part in ast.walk(node) if isinstance(part, ast.Name))
             used += [defined.pop(name) for name in dict.fromkeys(names) if name in defined]
@@ -72,7 +103,7 @@ def find_target(spec: str, python: Python) -> Target:
             _FORM,
         )
     assert file
-    return _defined_in(file.resolve(), name, python, _MOST_IMPORTS)
+    return _defined_in(file.resolve(), name, python, _MAX_IMPORTS)
 
 
 def _defined_in(file: Path, name: str, python: Python, imports_left: int) -> Target:
@@ -85,23 +116,22 @@ def _defined_in(file: Path, name: str, python: Python, imports_left: int) -> Tar
     owner, _, method = name.partition(".")
     node = _last(tree.body, owner)
     if method and isinstance(node, ast.ClassDef):
-        node = _last(node.body, method)
-    if isinstance(node, ast.FunctionDef) and (not method or _needs_no_instance(node)):
+        if not (member := _member(tree, node, method)):
+            names = [n.name for n in node.body if isinstance(n, _FUNCTIONS)]
+            advice = unknown("method", method, names).advice
+            raise BadInput(f"{file}: the class {owner} defines no method `{method}`.", advice)
+        node = member
+    elif method:
+        node = None
+    if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
         if "." in file.stem:
             raise BadInput(f"{file} cannot be imported, since its name holds a dot.", "Rename it.")
         return Target(file, module, name, node, tree, python)
-    if node:
-        kinds = {ast.AsyncFunctionDef: "a coroutine", ast.ClassDef: "a class"}
-        raise BadInput(
-            f"{file}, line {node.lineno}: `{name}` is {kinds.get(type(node), 'a method')}, and the "
-            "gate calls a function with plain data.",
-            "Write a function that uses it, and name that one; then set `only_function: false`.",
-        )
     for source, original in _imports_of(tree, owner, module, file) if imports_left else ():
         if found := _on_path(source, [root], python):
             with contextlib.suppress(BadInput):
                 return _defined_in(found, original + name[len(owner) :], python, imports_left - 1)
-    error = unknown("function", name, [n.name for n in tree.body if isinstance(n, ast.FunctionDef)])
+    error = unknown("function", name, [n.name for n in tree.body if isinstance(n, _FUNCTIONS)])
     raise BadInput(f"{file} defines no function `{name}` at its top level.", error.advice)
 
 
@@ -109,8 +139,27 @@ def _last(body: list[ast.stmt], name: str) -> ast.stmt | None:
     return next((node for node in reversed(body) if getattr(node, "name", None) == name), None)
 
 
-def _needs_no_instance(node: ast.FunctionDef) -> bool:
-    return any(ast.unparse(d) in ("staticmethod", "classmethod") for d in node.decorator_list)
+def _member(tree: ast.Module, owner: ast.ClassDef, name: str) -> ast.stmt | None:
+    """A class's own method, or one that it inherits from a class above it in the module."""
+    if found := _last(owner.body, name):
+        return found
+    above = [node for node in tree.body if node.lineno < owner.lineno]
+    bases = (_last(above, ast.unparse(base).partition("[")[0]) for base in owner.bases)
+    inherited = (_member(tree, base, name) for base in bases if isinstance(base, ast.ClassDef))
+    return next(filter(None, inherited), None)
+
+
+def _texts(node: ast.expr) -> set[str]:
+    """The strings of a key such as `"a"`, `["a", "b"]` or `i, "a"`."""
+    parts = getattr(node, "elts", [node])
+    return {p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)}
+
+
+def _texts_read(function: ast.AST, last_line: int) -> set[str]:
+    reads = (
+        n for n in ast.walk(function) if isinstance(n, ast.Subscript) and n.lineno <= last_line
+    )
+    return {text for n in reads if isinstance(n.ctx, ast.Load) for text in _texts(n.slice)}
 
 
 def _imports_of(tree: ast.Module, name: str, module: str, file: Path) -> Iterator[tuple[str, str]]:

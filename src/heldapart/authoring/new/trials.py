@@ -8,14 +8,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from heldapart.authoring.new.generator import Reach
+from heldapart.behaviour.nodes import VALUE, attributes_of
 from heldapart.core.cases import Answer, Case
 from heldapart.gap.sources import Generator
 from heldapart.sandbox.subject import Subject
+from heldapart.seats.swordsman.equality import same
 from heldapart.seats.swordsman.functions import as_arguments
 
 _SIZES = (6, 20, 60, 200, 1000, 10_000, 100_000)
 _NARROWER = ((True, True), (True, False), (False, False))  # negative numbers, extreme ones
 _TRIED = 300
+_FEW = 30
 _PATIENCE = 2.0  # seconds for one trial
 _BUSY = 0.0003  # seconds a call, beside which the pipe is small
 _TOO_SLOW = 0.02
@@ -72,7 +75,8 @@ def calibrate(
         making = (time.monotonic() - started) / count
         return replace(try_cases(baseline, call, cases), making=making)
 
-    for reach in (Reach(_SIZES[0], *limits) for limits in _NARROWER):
+    iterators = _takes_iterators(baseline, call, text_for)
+    for reach in (Reach(_SIZES[0], *limits, iterators) for limits in _NARROWER):
         if (trial := tried(reach)).is_prompt:
             break
     passed = [(reach, trial)]
@@ -87,6 +91,31 @@ def calibrate(
         if trial.fault or not (trial := tried(reach, trial.draw)).fault:
             break
     return reach, trial
+
+
+def is_endless(baseline: Subject, call: str, cases: list[Case]) -> bool:
+    """Whether the function's iterator outlasts the items that `baseline` takes from it."""
+    faces = (
+        answer.effects.get("returned")
+        for answer in try_cases(baseline, call, cases).answers
+        if answer.effects
+    )
+    return any(attributes_of(face).get("end") == [VALUE, "goes on", None] for face in faces)
+
+
+def small_cases(text_for: Callable[[Reach], str], iterators: bool = True) -> list[Case]:
+    return _generated(text_for(Reach(_SIZES[0], False, False, iterators)), _FEW)
+
+
+def _takes_iterators(baseline: Subject, call: str, text_for: Callable[[Reach], str]) -> bool:
+    """Many a function that says `Iterable` takes its length or walks it twice."""
+    if "ITERATORS" not in text_for(Reach(_SIZES[0])):
+        return True
+    once, again = (
+        try_cases(baseline, call, small_cases(text_for, each)).answers for each in (True, False)
+    )
+    pairs = zip(once, again, strict=False)
+    return all(a.raised == b.raised and same(a.value, b.value) for a, b in pairs)
 
 
 def _generated(text: str, count: int) -> list[Case]:

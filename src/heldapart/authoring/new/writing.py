@@ -1,17 +1,17 @@
 """Writing a new harness folder: all of it, or nothing."""
 
 import contextlib
-import json
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from heldapart.authoring.new import schema
+from heldapart.authoring.new.files import harness_name, scalar, write_files
 from heldapart.core.errors import BadInput
 from heldapart.core.files import is_inside, read_text
 from heldapart.engine.config.harness import Harness
@@ -104,24 +104,6 @@ def _from_plugin(
     steps = [f"check {quoted}", f"run {quoted}{mage}", f"prove {quoted} {template.candidate}"]
     steps = [f"heldapart {step}" for step in steps]
     return Made(str(path), name, _listing(path), steps, list(template.notes), template.todo)
-
-
-def harness_name(folder: Path) -> str:
-    return "".join(filter(str.isprintable, folder.resolve().name))[:100] or "harness"
-
-
-def scalar(text: str) -> str:
-    """Text as a YAML value, quoted only if it has to be."""
-    is_plain = re.fullmatch(r"[A-Za-z_][\w./-]*(:[\w.]+)?|\.\.(/[\w./-]*)?", text)
-    if is_plain and text.lower() not in ("true", "false", "null"):
-        return text
-    return json.dumps(text, ensure_ascii=False)
-
-
-def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _is_found_again(python: Python, folder: Path) -> bool:

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -20,7 +20,7 @@ from heldapart.seats.swordsman import functions, only_function
 from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.equality import shown
 from heldapart.seats.swordsman.programs import built
-from heldapart.seats.swordsman.survey import Plan, imports, survey
+from heldapart.seats.swordsman.survey import Plan, survey
 from heldapart.seats.swordsman.verdicts import BUILT, STATED, Judge, holds_objects
 
 _MAY_VARY = {"printed", "warnings", "logs", "files", "globals", "interpreter", "arguments"}
@@ -85,13 +85,8 @@ class CallGate(Gate):
         self._file = module_file(options.call, baseline.files)
         if options.only_function and self._file is None:
             raise BadInput(f"`only_function` needs {options.call} to be in the artefact.")
-        sources = {
-            name: data.decode(errors="replace").removeprefix("\ufeff")
-            for name, data in baseline.files.items()
-            if name.endswith(".py")
-        }
         self.plan = replace(
-            survey(sources.get(self._file or "", ""), list(sources.values())),
+            survey(baseline, options.call),
             max_items=options.max_items,
             repeats="repeats" not in options.waive,
             patience=setup.limits.seconds / 10,
@@ -101,7 +96,7 @@ class CallGate(Gate):
             options.waive,
             options.tolerance,
             options.absolute_tolerance,
-            times=any(imports(source, "time", "datetime") for source in sources.values()),
+            times=self.plan.reads_clock,
         )
         self._judge = Judge(rules, _checker(setup.load(options.check)) if options.check else None)
         self._unstable: list[str] | None = None
@@ -185,7 +180,7 @@ class CallGate(Gate):
         return found
 
     def _observed(self, subject: Subject, plan: Plan) -> Subject:
-        return replace(subject, _observing=asdict(plan)) if self._observes else subject
+        return plan.applied_to(subject) if self._observes else subject
 
     def _with_effects(self, baseline: Subject, cases: list[Case]) -> list[Case]:
         cases = [replace(case, effects={STATED: None}) for case in cases]

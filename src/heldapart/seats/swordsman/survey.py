@@ -3,10 +3,13 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
 from heldapart.behaviour.face import MAX_ITEMS
 from heldapart.behaviour.state import is_cache
+from heldapart.core.candidate import Candidate
+from heldapart.sandbox.session import module_file
+from heldapart.sandbox.subject import Subject
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _WRITES = re.compile(r"\b(open|mkdir|makedirs|touch|write_\w+|to_csv|to_json|save\w*|copy\w+)\(")
@@ -24,29 +27,42 @@ class Plan:
     imports: Sequence[str] = ()
     seeded: bool = False
     """Whether the global random generators are seeded before each call."""
+    reads_clock: bool = False
     writes: bool = False
     """Whether the working folder is writable."""
     max_items: int = MAX_ITEMS
     repeats: bool = True
     patience: float = 1
     """A call that takes more seconds is not repeated."""
+    effects: bool = True
+    """False if only the results are wanted."""
     echo: bool = False
     """Whether to return the argument and call nothing, which builds a stated answer's objects."""
 
+    def applied_to(self, subject: Subject) -> Subject:
+        """The same candidate, whose calls are now made by this plan."""
+        return replace(subject, _observing=asdict(self))
 
-def survey(source: str, others: Sequence[str]) -> Plan:
-    """`source` is the function's module, and `others` are the rest of the artefact."""
+
+def survey(baseline: Candidate, target: str) -> Plan:
+    sources = {
+        name: data.decode(errors="replace").removeprefix("\ufeff")
+        for name, data in baseline.files.items()
+        if name.endswith(".py")
+    }
+    source = sources.get(module_file(target, baseline.files) or "", "")
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):
         tree = ast.Module([], [])
-    text = "\n".join([source, *others])
+    text = "\n".join(sources.values())
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
     return Plan(
         globals=sorted(_watched(tree, classes)),
         readers=[(node.name, names) for node in classes if (names := _readers(node))],
         imports=[name for name in ("logging", "random") if imports(text, name)],
         seeded=bool(re.search(r"\brandom\b[. ,\n]", text)) and imports(text, "random", "numpy"),
+        reads_clock=imports(text, "time", "datetime"),
         writes=bool(_WRITES.search(text)),
     )
 
