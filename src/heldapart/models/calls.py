@@ -6,15 +6,16 @@ Events: `call`, under the caller's key, for an answer; `call-failed` for each fa
 import contextlib
 import dataclasses
 import itertools
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from heldapart.core.errors import BadInput, Blocked
+from heldapart.ledger.events import Called, CallFailed
 from heldapart.ledger.journal import Journal, Tally
-from heldapart.models import prices
-from heldapart.models import retry as trouble
+from heldapart.models import prices, retry
 from heldapart.models.budget import Budget, Claim, Meter
 from heldapart.models.messages import (
     Completion,
@@ -30,6 +31,15 @@ from heldapart.models.settings import SeatSettings
 from heldapart.models.transport import Failure
 
 __all__ = ["Calls", "Model", "Reply", "Request"]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Asked:
+    model: Model
+    request: Request
+    role: str
+    key: str
+    private: bool
 
 
 class Calls:
@@ -48,6 +58,7 @@ class Calls:
             self.budget, lambda: self.spend, elapsed or (lambda: time.monotonic() - started)
         )
         self._models: dict[tuple[str, str], Model] = {}
+        self._warned: set[Model] = set()
         self._busy: set[str] = set()
         self._freed = threading.Condition()
         self.closed = threading.Event()
@@ -74,8 +85,12 @@ class Calls:
         """Refuse a model whose cost the budget could not follow."""
         if self.budget.money is not None and model.price is None:
             unit = "per million tokens" if "input" in price else "a call"
+            why = ""
+            if model.listed_as:
+                why = " List prices need the `litellm` extra, whose table must cover the model"
+                why += " and its `params`." if model.settings.params else "."
             raise BadInput(
-                f"There is a money budget, but the price of {model.spec} is unknown.",
+                f"There is a money budget, but the price of {model.spec} is unknown.{why}",
                 f"Give it in US dollars {unit} on a named seat in harness.yaml, and use the "
                 f'seat by its name: seats: {{mine: {{mage: "{model.spec}", price: {price}}}}}',
             )
@@ -103,27 +118,27 @@ class Calls:
         with self._alone(key):
             if stored := self.stored(key):
                 return stored
-            about = {"role": role, "model": model.spec, "prompt": request.prompt}
+            asked = _Asked(model, request, role, key, private)
             for attempt in itertools.count():
                 with self._meter.reserve(*model.claims(request)) as claim:
                     try:
                         completion, seconds = self._attempt(model, request, claim)
                     except Failure as error:
-                        failure = error
-                        self._log_failure(model, claim, failure, {**about, "key": key}, private)
+                        failure, pause = error, retry.pause(error, attempt, model.settings)
+                        self._log_failure(asked, claim, failure, pause)
                     else:
-                        sent = _request_object(model, request, claim)
-                        about |= _cost(model, request, claim, completion, seconds)
-                        return self._log(sent, completion, about, key, private)
-                left, pause = self._meter.seconds_left(), trouble.pause(failure, attempt)
-                if pause is None or attempt >= model.settings.retries:
+                        return self._log(asked, claim, completion, seconds)
+                left = self._meter.seconds_left()
+                if pause is None:
                     break
                 self.closed.wait(min(pause, left))
-            raise trouble.explain(failure, model.spec, model.transport, attempt + 1)
+            raise retry.explain(failure, model.spec, model.transport, attempt + 1)
 
     def stored(self, key: str) -> Reply | None:
         data = self.journal.find("call", key)
-        return _reply(data, self.journal.ledger.get(data["reply"])) if data else None
+        if not data:
+            return None
+        return _reply(Called.from_dict(data), self.journal.ledger.get(data["reply"]))
 
     def close(self) -> None:
         """Start no further attempt, and let go of the connections."""
@@ -154,11 +169,29 @@ class Calls:
             completion = _tidy(transport.send(request, claim.max_tokens, seconds), model)
         except (AttributeError, LookupError, TypeError) as error:
             raise Failure(f"the answer is not shaped as this API's are ({error!r})") from None
+        except Failure as failure:
+            if not retry.is_filtered(failure):
+                raise
+            completion = Completion("", "refused", usage=None if failure.billed else Usage())
+        transport.tier = completion.tier or transport.tier
         return completion, round(time.monotonic() - started, 4)
 
-    def _log(
-        self, sent: Any, completion: Completion, about: dict[str, Any], key: str, private: bool
-    ) -> Reply:
+    def _warning(self, model: Model, request: Request, completion: Completion) -> str:
+        """Some servers, Ollama among them, cut a prompt that is too long and do not say so."""
+        usage = completion.usage
+        read = usage.tokens - usage.output if usage else 0
+        if not read or model in self._warned or not _is_too_few(read, request):
+            return ""
+        self._warned.add(model)
+        return (
+            f"{model.spec} read only {read:,} tokens of a prompt of about "
+            f"{request.likely_tokens():,}, so its server probably cut the prompt. Give the server "
+            "more context (Ollama: OLLAMA_CONTEXT_LENGTH), or lower the seat's `context_tokens`."
+        )
+
+    def _log(self, asked: _Asked, claim: Claim, completion: Completion, seconds: float) -> Reply:
+        """Usage that the server did not state is charged at its upper bound, and is not counted."""
+        model, request, ledger = asked.model, asked.request, self.journal.ledger
         answer = {
             "type": "heldapart.reply/1",
             "text": completion.text,
@@ -167,26 +200,45 @@ class Calls:
             "served_by": completion.served_by,
             "extra": dict(completion.extra),
         }
+        written = min(most_tokens(completion.text + completion.reasoning), claim.max_tokens)
+        charged = completion.usage or Usage(request.most_tokens(), written)
+        money = prices.cost(model.current_price(), charged)
         with self.journal.transaction():
-            data = {
-                **about,
-                "request": self.journal.ledger.put(sent, private=private),
-                "reply": self.journal.ledger.put(answer, private=private),
-                "ending": completion.ending,
-            }
-            self.journal.log("call", data, key)
-        return _reply(data, answer)
+            event = Called(
+                role=asked.role,
+                model=model.spec,
+                prompt=request.prompt,
+                request=ledger.put(_request_object(model, request, claim), private=asked.private),
+                reply=ledger.put(answer, private=asked.private),
+                ending=completion.ending,
+                usage=(completion.usage or Usage()).as_dict(),
+                money=money,
+                estimated=completion.usage is None,
+                seconds=seconds,
+                bound=None if completion.usage else charged.tokens,
+                warning=self._warning(model, request, completion),
+            )
+            self.journal.log("call", event.to_dict(), asked.key)
+        return _reply(event, answer)
 
     def _log_failure(
-        self, model: Model, claim: Claim, failure: Failure, about: dict[str, Any], private: bool
+        self, asked: _Asked, claim: Claim, failure: Failure, pause: float | None
     ) -> None:
-        data = {**about, "status": failure.status}
-        if not private:  # an error may quote the request
-            data["error"] = whole(trouble.words(failure, model.transport))
+        event = CallFailed(
+            role=asked.role,
+            model=asked.model.spec,
+            prompt=asked.request.prompt,
+            key=asked.key,
+            status=failure.status,
+            error=None if asked.private else whole(retry.words(failure, asked.model.transport)),
+            pause=pause and round(pause, 1),
+        )
         if failure.billed:
-            usage = Usage(claim.tokens - claim.max_tokens, claim.max_tokens)
-            data |= {"usage": usage.as_dict(), "money": claim.money, "estimated": True}
-        self.journal.log("call-failed", data)
+            usage, money = Usage().as_dict(), claim.money
+            event = dataclasses.replace(
+                event, usage=usage, money=money, estimated=True, bound=claim.tokens
+            )
+        self.journal.log("call-failed", event.to_dict())
 
 
 def _tidy(completion: Completion, model: Model) -> Completion:
@@ -206,18 +258,13 @@ def _tidy(completion: Completion, model: Model) -> Completion:
     )
 
 
-def _cost(
-    model: Model, request: Request, claim: Claim, completion: Completion, seconds: float
-) -> dict[str, Any]:
-    """Usage that the server did not state is charged at its upper bound."""
-    written = min(most_tokens(completion.text + completion.reasoning), claim.max_tokens)
-    usage = completion.usage or Usage(request.most_tokens(), written)
-    return {
-        "usage": usage.as_dict(),
-        "money": prices.cost(model.price, usage),
-        "estimated": completion.usage is None,
-        "seconds": seconds,
-    }
+def _is_too_few(tokens: int, request: Request) -> bool:
+    """A word takes at least one token. A count near a power of two is a context's size."""
+    if request.likely_tokens() < max(1.5 * tokens, 2500):
+        return False
+    words = sum(len(re.findall(r"[^\W_]+", text)) for text in request.texts())
+    is_round = any(abs(tokens - 2**power) <= 8 for power in range(10, 18))
+    return tokens < 0.8 * words or (is_round and request.most_tokens() > 5.5 * tokens)
 
 
 def _request_object(model: Model, request: Request, claim: Claim) -> dict[str, Any]:
@@ -233,14 +280,14 @@ def _request_object(model: Model, request: Request, claim: Claim) -> dict[str, A
     }
 
 
-def _reply(data: Mapping[str, Any], answer: Mapping[str, Any]) -> Reply:
+def _reply(event: Called, answer: Mapping[str, Any]) -> Reply:
     return Reply(
         answer["text"],
         answer["ending"],
         answer["reasoning"],
-        Usage(**data["usage"]),
-        data["money"],
-        data["seconds"],
-        {name: data[name] for name in ("model", "prompt", "request", "reply")},
+        Usage(**event.usage),
+        event.money,
+        event.seconds,
+        {name: getattr(event, name) for name in ("model", "prompt", "request", "reply")},
         answer["extra"],
     )
