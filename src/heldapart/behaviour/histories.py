@@ -36,6 +36,16 @@ class _History:
         self.args, self.kwargs = args, kwargs
         self.steps: list[list[Any]] = []
         self.state: dict[str, Any] = {}
+        self.read: list[Any] | None = None
+        """The last call that changed nothing. In a candidate, it may fill a cache."""
+
+    def add(self, step: list[Any]) -> None:
+        if self.read:
+            self.steps.append(self.read)
+        elif step[0] == "__setattr__" and self.steps and self.steps[-1][:2] == step[:2]:
+            self.steps.pop()
+        self.steps.append(step)
+        self.read = None
 
 
 class Histories(Recipes):
@@ -93,10 +103,7 @@ class Histories(Recipes):
         state = self._state(history.instance)
         fields = self.layouts.of(history.instance).fields(history.instance)
         for name in [name for name in state if state[name] != history.state.get(name, ...)]:
-            step = ["__setattr__", name, self.of(fields[name])]
-            if history.steps and history.steps[-1][:2] == step[:2]:
-                history.steps.pop()
-            history.steps.append(step)
+            history.add(["__setattr__", name, self.of(fields[name])])
         history.state = state
 
     def _wrapped(self, name: str, method: Any) -> Any:
@@ -148,5 +155,7 @@ class Histories(Recipes):
         if len(history.steps) >= _MAX_STEPS:
             del self._known[id(instance)]
         elif state != history.state or result is None:  # a change may lie too deep to be seen
-            history.steps.append([name, *given[0]])
+            history.add([name, *given[0]])
             history.state = state
+        else:
+            history.read = [name, *given[0]]

@@ -30,8 +30,8 @@ from heldapart.sandbox.probe import probe
 from heldapart.sandbox.python import PythonSpec
 
 _WITNESS_SECONDS = 5
-_LEAST_WITNESSES = 10
-_MOST_WITNESSES = 5000
+_MIN_WITNESSES = 10
+_MAX_WITNESSES = 5000
 
 
 def check(
@@ -90,7 +90,7 @@ def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> No
         is_tested = _check_gate(evaluator, checked)
         if evaluator.source:
             affordable = int(_WITNESS_SECONDS / max(evaluator.case_pace.seconds, 1e-9))
-            count = min(evaluator.draw, _MOST_WITNESSES, max(_LEAST_WITNESSES, affordable))
+            count = min(evaluator.draw, _MAX_WITNESSES, max(_MIN_WITNESSES, affordable))
             drawn = evaluator.source.draw(stream(seed := new_secret(), "draw"), count)
             cases += drawn
             _check_witnesses(evaluator, ledger, drawn, seed, is_tested, checked)
@@ -150,7 +150,7 @@ def _cannot_cross(evaluator: Evaluator) -> str | None:
         return None
     with contextlib.suppress(BadInput, Blocked, CandidateFault):
         cases = evaluator.source.draw(
-            stream(new_secret(), "draw"), min(evaluator.draw, _MOST_WITNESSES)
+            stream(new_secret(), "draw"), min(evaluator.draw, _MAX_WITNESSES)
         )
         subject = evaluator.subject(evaluator.baseline, "check")
         with contextlib.closing(evaluator.ask(subject, cases)) as answers:

@@ -163,7 +163,8 @@ def _why_missing(parameter: Parameter) -> str:
     if parameter.lacks:
         return parameter.lacks
     if parameter.hint or parameter.instance_of:
-        return f"`{parameter.name}` is a {parameter.hint or parameter.instance_of}, which cannot be generated"
+        kind = parameter.hint or parameter.instance_of
+        return f"`{parameter.name}` is a {kind}, which cannot be generated"
     return f"`{parameter.name}` has no type hint"
 
 

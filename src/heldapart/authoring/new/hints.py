@@ -38,7 +38,7 @@ _NAMED = {
     "pathlib.PurePosixPath": 'New("pathlib:PurePosixPath", [word(rng), word(rng)])',
     "random.Random": 'New("random:Random", [rng.getrandbits(32)])',
     "pandas.DataFrame": "frame(rng)",
-    "pandas.Series": 'New("pandas:Series", [[integer(rng) for _ in range(length(rng))], None, "int64"])',
+    "pandas.Series": 'New("pandas:Series", [rng.choices(range(SIZE), k=length(rng))])',
 }
 _FUNCTIONS = {
     (1, int): ["builtins:abs", "operator:neg"],
@@ -65,7 +65,7 @@ _LITERALS = (int, str, bytes, bool, type(None))
 
 
 class Unsupported(Exception):
-    """No value of this type can be generated. The message, if there is one, says what is missing."""
+    """No value of this type can be generated. Its message may say what is missing."""
 
 
 def parameters(function: Any, owner: type | None) -> list[dict[str, Any]]:

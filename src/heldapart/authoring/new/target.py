@@ -21,6 +21,7 @@ _FORM = "Write it as path/to/module.py:function, package.module:function, or wit
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MAX_IMPORTS = 5
 _BY_COLUMN = ("groupby", "sort_values", "set_index", "drop_duplicates", "dropna", "merge")
+_AS_TEXT = r"(\.(str|lower|upper|strip|split|startswith)\b| [=!]= ')"
 _BY_NAME = ("by", "on", "subset")
 
 
@@ -56,10 +57,7 @@ class Target:
             elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _BY_COLUMN:
                 named = [*node.args[:1], *(k.value for k in node.keywords if k.arg in _BY_NAME)]
             for name in sorted({text for part in named for text in _texts(part)} - made):
-                is_text = re.search(
-                    rf"\[{re.escape(repr(name))}\](\.(str|lower|upper|strip|split|startswith)\b| [=!]= ')",
-                    ast.unparse(self.node),
-                )
+                is_text = re.search(re.escape(f"[{name!r}]") + _AS_TEXT, ast.unparse(self.node))
                 found[name] = "text" if is_text else "number"
         return found or {"a": "number", "b": "number"}
 
