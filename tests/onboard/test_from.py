@@ -164,8 +164,8 @@ def test_with_no_hints_it_says_what_to_write_and_that_works(project):
     assert cli("check", "h").code == 0
 
 
-def test_a_function_that_returns_nothing_is_told_and_fails_the_check(project):
-    write(project, {"m.py": "def f(items: list[int]):\n    items.sort()\n"})
+def test_a_function_that_does_nothing_is_told_and_fails_the_check(project):
+    write(project, {"m.py": "def f(items: list[int]):\n    sorted(items)\n"})
     assert "returns None" in new("m.py:f").json["notes"][0]
     assert "known-bad" in cli("check", "h", "--set", "gap.draw=50", "--json").json["problems"][0]
 
@@ -177,16 +177,16 @@ for n in range(60):
     assert count_repeats((n, n)) == count_repeats((n, n)) == 9
 count_repeats([1], most=3)
 try:
-    count_repeats(numbers := iter([5]))
+    count_repeats(lambda: 5)
 except TypeError:
-    assert next(numbers) == 5
+    pass
 subprocess.run([sys.executable, "-c", "import shop; shop.count_repeats(b'child')"], check=True)
 """
     write(project, {"src/calls.py": calls})
     made = new("shop.prices:repeats", "--record", f"cd src && {PYTHON} calls.py").json
     assert made["notes"] == [
         "62 distinct calls were recorded: 10 for the examples and 52 to hold out.",
-        "Some calls were left out, for they held a value of type list_iterator.",
+        "Some calls were left out, for they held `<lambda>`, which cannot be imported.",
     ]
     lines = [
         line
