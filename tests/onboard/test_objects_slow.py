@@ -127,7 +127,7 @@ def test_a_generator_may_return_a_frame(project):
 
 def test_check_build_and_a_waiver(project):
     files = {
-        "solution.py": "def solve(n):\n    print(n)\n    return [n // 2, n - n // 2]  # two halves\n",
+        "solution.py": "def solve(n):\n    print(n)\n    return [n // 2, n - n // 2]  # halves\n",
         "check.py": "def adds_up(n, parts, expected):\n    return sum(parts) == sum(expected) == n",
     }
     gate = {

@@ -185,12 +185,15 @@ def job_for(target: str, files: Mapping[str, bytes]) -> dict[str, Any]:
     name = module_file(target, files)
     inside = module.replace(".", "/")
     folder = name[: name.rindex(inside)] if name else ""
+    path = [folder, ""] if folder else [""]
+    if folder != "src/" and any(n.startswith("src/") for n in files):
+        path.append("src/")  # a module beside `src` imports the package in it
     provided = {n[len(folder) :].partition("/")[0] for n in files if n.startswith(folder)}
     return {
         "module": module,
         "file": name if name == f"{folder}{module}.py" else None,
         "function": function,
-        "path": [folder, ""] if folder else [""],
+        "path": path,
         # The worker may hold a module of the same name, and it might be the original.
         "shadows": [n.removesuffix(".py") for n in provided if n.endswith(".py") or "." not in n],
     }

@@ -288,7 +288,9 @@ class Grader:
 
 
 def baseline_fails(harness: Harness, why: str) -> UnsoundGate:
+    advice = "Mend the artefact, the cases or the config; no run was started."
+    if "ModuleNotFoundError" in why:
+        advice = "If that module is your project's, set `project` to its root. " + advice
     return UnsoundGate(
-        f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.",
-        "Mend the artefact, the cases or the config; no run was started.",
+        f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.", advice
     )
