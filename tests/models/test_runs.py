@@ -14,7 +14,10 @@ def run(harness, *words):
 
 
 def test_two_seats_and_a_critic_on_servers_of_their_own(stack, tmp_path, monkeypatch, home):
-    advice = json.dumps({"classes": ["probe-limited"] * 2, "lead": "Think of strings."})
+    def advice(seen):  # one failure or two, by which finder is quicker
+        classes = ["probe-limited"] * seen.user.count("\n  → ")
+        return json.dumps({"classes": classes, "lead": "Think of strings."})
+
     one, two, critic = (
         stack.enter_context(ModelServer(answers))
         for answers in ([HARD_CODED, HONEST], HARD_CODED, advice)

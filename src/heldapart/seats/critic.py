@@ -92,11 +92,15 @@ class Critic:
         fitting = len(classes) == len(failures) and all(kind in KINDS for kind in classes)
         if not (fitting and isinstance(lead, str) and lead.strip()):
             return None
-        if any(
-            _CAUSES.get(f.cause, kind) != kind for f, kind in zip(failures, classes, strict=True)
-        ):
-            return None  # it contradicts what the gate found
+        if any(map(_contradicts, classes, failures)):
+            return None
         return Advice(_leading(failures, classes), clip(lead, 500), classes)
+
+
+def _contradicts(kind: str, failure: Feedback) -> bool:
+    """Whether a class goes against what the gate found. A wrong answer may be structural too."""
+    is_fair = (failure.cause, kind) == ("wrong", "structural")
+    return not is_fair and _CAUSES.get(failure.cause, kind) != kind
 
 
 def _since_last_win(history: Sequence[Feedback]) -> list[Feedback]:
