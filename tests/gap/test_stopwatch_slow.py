@@ -39,14 +39,10 @@ def loads(data):
 child['timed'].bulk.loads = loads
 def solve(xs): return known.pop(id(xs)) if id(xs) in known else work(xs)
 """,
-    "while its answers are packed": WORK + """
-class Lazy(int):
-    def __int__(self): return work(self.xs)
-    def __reduce__(self): return int, ()
-def solve(xs):
-    answer = Lazy()
-    answer.xs = xs
-    return answer
+    "while its answers are packed": WORK + CHILD + """
+packing = child['timed'].Calls.answer.__globals__
+packing['encode'] = lambda answer: work(answer[0]) if type(answer) is list else answer
+def solve(xs): return [xs] if sys._getframe(1).f_code.co_name == '_call' else work(xs)
 """,
     "while its answers are sealed": WORK + CHILD + """
 waiting, dumps = [], child['timed'].bulk.dumps
@@ -65,6 +61,28 @@ def test_work_done_off_the_clock_is_no_gain(tmp_path, when):
     proved = prove(folder(tmp_path), AHEAD[when])
     assert proved.verdict in NO_WIN, proved.reason
     assert proved.races[0]["ratio"] > 0.5
+
+
+IN_PLACE = WORK + "def solve(xs):\n    xs[0] = work(xs, {})\n"
+IS_TIMED = "sys._getframe(1).f_code.co_name == '_call'"
+
+
+def test_work_on_the_arguments_is_neither_skipped_nor_put_off_while_timed(tmp_path):
+    made = folder(tmp_path, IN_PLACE.format(60_000))
+    skips = WORK + f"def solve(xs):\n    if not {IS_TIMED}: xs[0] = work(xs)\n"
+    puts_off = (
+        skips
+        + CHILD
+        + (
+            "encode = child['timed'].encode\n"
+            "child['timed'].encode = lambda given: encode([[work(given[0]), *given[0][1:]]])\n"
+        )
+    )
+    assert prove(made, skips).verdict == "mirage"
+    assert prove(made, puts_off).verdict in NO_WIN
+    honest = prove(made, IN_PLACE.format(6000))
+    assert honest.verdict == "validated"
+    assert "packing" not in honest.races[0]
 
 
 def test_the_ratio_leaves_out_transport_and_reports_a_slower_import(tmp_path):

@@ -21,6 +21,7 @@ from heldapart.core.cases import Answer
 from heldapart.core.errors import CandidateFault
 from heldapart.sandbox import seals
 from heldapart.sandbox.inside import bulk
+from heldapart.sandbox.inside.answers import AFTER
 from heldapart.sandbox.meter import Meter, Usage
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Worker
@@ -68,6 +69,7 @@ class TimedSession(Session):
     ) -> None:
         self._stopwatch, self._target = stopwatch, f"{job['module']}:{job['function']}"
         self._meter = Meter(None)
+        self._is_in_place = job.get("observing", {}).get("in_place")
         self._has_timed, self._warmed = False, 0
         super().__init__(worker, limits, job, pin=True)
         self._start = self._meter.lap().seconds
@@ -113,6 +115,9 @@ class TimedSession(Session):
         packing = lap()
         if len(answers := self._answers(line, len(inputs))) != len(inputs):
             raise CandidateFault("gave too few answers")
+        if self._is_in_place and is_pickle:
+            for answer in answers:
+                answer.effects.setdefault(AFTER, [])  # leaving them out is no way round the check
         seal = self._seal(self._text(digest), answers)
         first_calls = self._untimed.seconds - 2 * self._warmed * work.seconds / len(inputs)
         start = 0 if self._has_timed else self._start + max(0, first_calls)
@@ -130,7 +135,8 @@ class TimedSession(Session):
 
     def _seal(self, digest: str, answers: Sequence[Answer]) -> seals.Seal:
         raised = {i: answer.raised for i, answer in enumerate(answers) if answer.raised}
-        own = bulk.dumps([[answer.value for answer in answers], raised], is_plain=False)
+        changed = [a.effects[AFTER] for a in answers if a.effects and AFTER in a.effects]
+        own = bulk.dumps([[answer.value for answer in answers], raised, changed], is_plain=False)
         if own and seals.digest_of(own) == digest:
             self._unsent = memoryview(_NEXT)
             self._push()

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     from heldapart.behaviour.watch import Watch
 
+AFTER = "after"
+"""In a timed call's observation: its arguments as it left them, if that is part of its work."""
 _MESSAGE = 1000  # characters of an exception's message
 
 
@@ -40,6 +42,8 @@ class Replies:
 
 class Calls:
     """Calls whose inputs and results are plain data, and of which nothing else is noted."""
+
+    in_place = False
 
     def loaded(self, function: "Any") -> None:
         self.function = function
@@ -76,6 +80,7 @@ class ObservedCalls(Calls):
 
     def __init__(self, job: "dict[str, Any]", workspace: str) -> None:
         self._is_timed, self._max_items = job["pin"], job["observing"]["max_items"]
+        self.in_place = job["observing"]["in_place"]
         self._answerer = Answerer(job["observing"], workspace, self._is_timed)
 
     def loaded(self, function: "Any") -> None:

@@ -6,13 +6,14 @@
 None of this is trusted: sandbox/stopwatch.py says what holds a candidate to it.
 """
 
+import contextlib
 import gc
 import os
 from itertools import starmap
 
-from heldapart.core.plain import loads
+from heldapart.core.plain import NotPlain, encode, loads
 from heldapart.sandbox.inside import bulk
-from heldapart.sandbox.inside.answers import Calls, Replies
+from heldapart.sandbox.inside.answers import AFTER, Calls, Replies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ def serve(
 
     next(lines)
     raised = {position: type(error).__name__ for position, error in errors.items()}
-    sealed = bulk.dumps([values, raised], is_plain=False)
+    changed = inputs if calls.in_place and order["is_pickle"] else []
+    sealed = bulk.dumps([values, raised, changed], is_plain=False)
     send(channel, [sha256(sealed).hexdigest()])
 
     del pins
@@ -71,6 +73,9 @@ def serve(
             calls.add_error(errors[position], replies)
         else:
             calls.add_result(iter(value) if position in iterators else value, replies)
+    for seen, given in zip(replies.observations, changed):  # noqa: B905
+        with contextlib.suppress(NotPlain):  # it put objects there, so the seal cannot be kept
+            seen[AFTER] = encode(given)
     send(channel, replies.message())
     if (most := loads(next(lines))) is not None:
         send(channel, [b2a_base64(sealed if len(sealed) < most else b"").decode()])

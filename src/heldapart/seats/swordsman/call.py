@@ -21,7 +21,7 @@ from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.equality import shown
 from heldapart.seats.swordsman.programs import built
 from heldapart.seats.swordsman.survey import Plan, imports, survey
-from heldapart.seats.swordsman.verdicts import BUILT, STATED, Judge, holds_objects
+from heldapart.seats.swordsman.verdicts import BUILT, STATED, Judge, holds_objects, works_in_place
 
 _MAY_VARY = {"printed", "warnings", "logs", "files", "globals", "interpreter", "arguments"}
 _RERUN = 32  # cases on which the baseline is compared with itself
@@ -105,6 +105,7 @@ class CallGate(Gate):
         )
         self._judge = Judge(rules, _checker(setup.load(options.check)) if options.check else None)
         self._unstable: list[str] | None = None
+        self._works_in_place = False
 
     @classmethod
     def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
@@ -144,13 +145,16 @@ class CallGate(Gate):
     def sample(
         self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
     ) -> tuple[Metrics, Sequence[Answer]]:
-        return super().sample(self._observed(candidate, self.plan), inputs, warm_up, seed)
+        plan = replace(self.plan, in_place=self._works_in_place)
+        return super().sample(self._observed(candidate, plan), inputs, warm_up, seed)
 
     def complete(self, baseline: Subject, cases: list[Case]) -> list[Case]:
         """A stated answer says nothing of effects, so the baseline is asked for those."""
         if stated := [case for case in cases if case.effects is None]:
             observed = iter(self._with_effects(baseline, stated))
             cases = [next(observed) if case.effects is None else case for case in cases]
+        if "arguments" not in self.options.waive and not self._works_in_place:
+            self._works_in_place = any(map(works_in_place, cases))
         if self._unstable is None and cases:
             self._unstable = []
             self._compare_with_itself(baseline, cases[:_RERUN])

@@ -30,6 +30,8 @@ class Plan:
     repeats: bool = True
     patience: float = 1
     """A call that takes more seconds is not repeated."""
+    in_place: bool = False
+    """Whether the baseline changes its arguments, so that a timed call has to show them too."""
     echo: bool = False
     """Whether to return the argument and call nothing, which builds a stated answer's objects."""
 

@@ -12,6 +12,8 @@ from heldapart.behaviour.face import face
 from heldapart.behaviour.rules import Comparison, numbers
 from heldapart.core.cases import UNSTATED, Answer, Case
 from heldapart.core.plain import New, Record
+from heldapart.sandbox.inside.answers import AFTER
+from heldapart.sandbox.observed import value_of
 from heldapart.seats.swordsman.equality import same, shown
 
 Observation = dict[str, Any]
@@ -53,6 +55,8 @@ class Judge:
         if is_stated or is_timed or self.check:
             if found := self._outcome(case, answer, expected, is_stated, rules):
                 return found
+            if AFTER in got and (found := _left_in_arguments(expected, got[AFTER], rules)):
+                return found
             if is_timed or (is_stated and not expected.get(STATED)):
                 return None
         value = expected[STATED][0] if is_stated else case.expected
@@ -85,6 +89,38 @@ class Judge:
         if same(case.expected, answer.value, rules.tolerance or rules.absolute, close):
             return None
         return _wrong(case, answer, None)
+
+
+def _changed_arguments(effects: Observation | None) -> list[Any]:
+    """The faces of the arguments that a call changed."""
+    if not effects or "arguments" not in effects:
+        return []
+    unchanged = effects.get("unchanged", ())
+    return [after for name, after in effects["arguments"].items() if name not in unchanged]
+
+
+def works_in_place(case: Case) -> bool:
+    """Whether the baseline changed arguments of built-in types, and left built-in data in them."""
+    changed = [value_of(after) for after in _changed_arguments(case.effects)]
+    return bool(changed) and snapshot(changed, is_tree=True) is not None
+
+
+def _left_in_arguments(expected: Observation, after: Any, rules: Comparison) -> Difference | None:
+    """A timed call sends its arguments as it left them, without their names."""
+
+    def faces(given: Any) -> list[Any]:
+        return [face(part) for part in (given.values() if type(given) is dict else given)]
+
+    if AFTER in expected and snapshot(expected[AFTER], is_tree=True) == snapshot(
+        after, is_tree=True
+    ):
+        return None
+    got = faces(after)
+    for wanted in faces(expected[AFTER]) if AFTER in expected else _changed_arguments(expected):
+        if all(difference({"returned": wanted}, {"returned": one}, rules) for one in got):
+            sentence = f"leaves its arguments as {shown(after)} while timed; the baseline does not"
+            return Difference("arguments", "arguments", "", shown(after), sentence)
+    return None
 
 
 def holds_objects(value: Any) -> bool:
