@@ -1,22 +1,29 @@
 """Writing a new harness folder: all of it, or nothing."""
 
 import contextlib
-import json
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from heldapart.authoring.new import schema
+from heldapart.authoring.new.files import harness_name, scalar, write_files
 from heldapart.core.errors import BadInput
 from heldapart.core.files import is_inside, read_text
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.schema import FILE
-from heldapart.registry.templates import DEFAULT, Template, TemplateRequest, template_folder, writer
+from heldapart.registry.templates import (
+    DEFAULT,
+    Template,
+    TemplateRequest,
+    for_folder,
+    template_folder,
+    writer,
+)
 from heldapart.sandbox.python import Python, PythonSpec, find_python
 
 _LEFT_BY_TOOLS = {".git", ".DS_Store"}
@@ -59,6 +66,8 @@ def new(
         raise BadInput(f"{path} exists already, and nothing is overwritten.", "Name a new folder.")
     if record is not None and not function:
         raise BadInput("--record needs a function to watch.", "Add --from FILE.py:FUNCTION.")
+    if function and template == DEFAULT:
+        template = for_folder(function) or template
     if write := writer(template, function, arguments):
         if record is not None or python is not None:
             raise BadInput(f"The template `{template}` takes neither --record nor --python.")
@@ -104,24 +113,6 @@ def _from_plugin(
     steps = [f"check {quoted}", f"run {quoted}{mage}", f"prove {quoted} {template.candidate}"]
     steps = [f"heldapart {step}" for step in steps]
     return Made(str(path), name, _listing(path), steps, list(template.notes), template.todo)
-
-
-def harness_name(folder: Path) -> str:
-    return "".join(filter(str.isprintable, folder.resolve().name))[:100] or "harness"
-
-
-def scalar(text: str) -> str:
-    """Text as a YAML value, quoted only if it has to be."""
-    is_plain = re.fullmatch(r"[A-Za-z_][\w./-]*(:[\w.]+)?|\.\.(/[\w./-]*)?", text)
-    if is_plain and text.lower() not in ("true", "false", "null"):
-        return text
-    return json.dumps(text, ensure_ascii=False)
-
-
-def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _is_found_again(python: Python, folder: Path) -> bool:

@@ -79,9 +79,10 @@ class ObservedCalls(Calls):
     """The `call` gate's calls: objects cross, and each answer comes with an observation."""
 
     def __init__(self, job: "dict[str, Any]", workspace: str) -> None:
-        self._is_timed, self._max_items = job["pin"], job["observing"]["max_items"]
-        self.in_place = job["observing"]["in_place"]
-        self._answerer = Answerer(job["observing"], workspace, self._is_timed)
+        plan = job["observing"]
+        self._is_timed, self._max_items = job["pin"] or not plan["effects"], plan["max_items"]
+        self.in_place = plan["in_place"]
+        self._answerer = Answerer(plan, workspace, self._is_timed)
 
     def loaded(self, function: "Any") -> None:
         self._answerer.loaded(calls.as_function(function))
