@@ -34,6 +34,8 @@ class Plan:
     repeats: bool = True
     patience: float = 1
     """A call that takes more seconds is not repeated."""
+    in_place: bool = False
+    """Whether the baseline changes its arguments, so that a timed call has to show them too."""
     effects: bool = True
     """False if only the results are wanted."""
     echo: bool = False
