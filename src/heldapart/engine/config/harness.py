@@ -21,7 +21,7 @@ from heldapart.engine.config.mentions import closure
 from heldapart.engine.config.schema import FILE, Config, with_settings
 from heldapart.gap.acceptance import RULES_VERSION
 from heldapart.ledger.store import Ledger
-from heldapart.registry import gates, personas
+from heldapart.registry import gates, personas, templates
 from heldapart.registry.code import file_of
 from heldapart.sandbox.folders import TemporaryFolder
 from heldapart.sandbox.policy import originals
@@ -125,6 +125,14 @@ class Harness:
             )
         return self.files[name]
 
+    def files_under(self, entry: str) -> dict[str, Path]:
+        """The harness's files in a folder that the config names, by their path from there."""
+        folder = self.name_of(entry) + "/"
+        names = [name for name in self.digests if name.startswith(folder)]
+        if not all(name in self.files for name in names):
+            return {}  # they are private to the harness's owner, as `path` says
+        return {name.removeprefix(folder): self.files[name] for name in names}
+
     def _portable(self, value: Any) -> Any:
         """The config with this machine's paths replaced by names, but for `readable`."""
         if isinstance(value, dict):
@@ -201,6 +209,8 @@ class Harness:
         if not file.exists():
             near = [p.name for p in path.iterdir() if p.name.lower().startswith("harness.y")]
             advice = f"Rename {near[0]}." if near else "`heldapart new DIR` writes a harness."
+            if template := templates.for_folder(str(path)):
+                advice = f"It suits the template `{template}`: heldapart new DIR --from {path}"
             raise BadInput(f"{path} has no {FILE}.", advice)
         if file.suffix.lower() not in ("", ".yaml", ".yml", ".json"):
             start = f" --from {path}:FUNCTION" if file.suffix == ".py" else ""

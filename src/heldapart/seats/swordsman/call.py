@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -22,8 +22,8 @@ from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.equality import shown
 from heldapart.seats.swordsman.programs import built
 from heldapart.seats.swordsman.proof import Draw, Proof
-from heldapart.seats.swordsman.survey import Plan, imports, survey
-from heldapart.seats.swordsman.verdicts import BUILT, STATED, Judge, holds_objects
+from heldapart.seats.swordsman.survey import Plan, survey
+from heldapart.seats.swordsman.verdicts import BUILT, STATED, Judge, holds_objects, works_in_place
 
 _MAY_VARY = {"printed", "warnings", "logs", "files", "globals", "interpreter", "arguments"}
 _RERUN = 32  # cases on which the baseline is compared with itself
@@ -93,13 +93,8 @@ class CallGate(Gate):
         self._file = module_file(options.call, baseline.files)
         if options.only_function and self._file is None:
             raise BadInput(f"`only_function` needs {options.call} to be in the artefact.")
-        sources = {
-            name: data.decode(errors="replace").removeprefix("\ufeff")
-            for name, data in baseline.files.items()
-            if name.endswith(".py")
-        }
         self.plan = replace(
-            survey(sources.get(self._file or "", ""), list(sources.values())),
+            survey(baseline, options.call),
             max_items=options.max_items,
             repeats="repeats" not in options.waive,
             patience=setup.limits.seconds / 10,
@@ -109,11 +104,12 @@ class CallGate(Gate):
             options.waive,
             options.tolerance,
             options.absolute_tolerance,
-            times=any(imports(source, "time", "datetime") for source in sources.values()),
+            times=self.plan.reads_clock,
         )
         self._judge = Judge(rules, _checker(setup.load(options.check)) if options.check else None)
         self._valid = _predicate(setup.load(options.valid)) if options.valid else None
         self._unstable: list[str] | None = None
+        self._works_in_place = False
 
     @classmethod
     def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
@@ -153,13 +149,16 @@ class CallGate(Gate):
     def sample(
         self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
     ) -> tuple[Metrics, Sequence[Answer]]:
-        return super().sample(self._observed(candidate, self.plan), inputs, warm_up, seed)
+        plan = replace(self.plan, in_place=self._works_in_place)
+        return super().sample(self._observed(candidate, plan), inputs, warm_up, seed)
 
     def complete(self, baseline: Subject, cases: list[Case]) -> list[Case]:
         """A stated answer says nothing of effects, so the baseline is asked for those."""
         if stated := [case for case in cases if case.effects is None]:
             observed = iter(self._with_effects(baseline, stated))
             cases = [next(observed) if case.effects is None else case for case in cases]
+        if "arguments" not in self.options.waive and not self._works_in_place:
+            self._works_in_place = any(map(works_in_place, cases))
         if self._unstable is None and cases:
             self._unstable = []
             self._compare_with_itself(baseline, cases[:_RERUN])
@@ -216,7 +215,7 @@ class CallGate(Gate):
         return found
 
     def _observed(self, subject: Subject, plan: Plan) -> Subject:
-        return replace(subject, _observing=asdict(plan)) if self._observes else subject
+        return plan.applied_to(subject) if self._observes else subject
 
     def _with_effects(self, baseline: Subject, cases: list[Case]) -> list[Case]:
         cases = [replace(case, effects={STATED: None}) for case in cases]
