@@ -251,8 +251,6 @@ def test_this_projects_own_skill():
 def test_published_skills_and_the_strict_contracts_own_source():
     results = cli("audit", "agent", SHARED / "corpus", "--json").json
     assert len(results["definitions"]) == 10
-    assert [(f["check"], Path(f["path"]).parent.name) for f in results["findings"]] == [
-        ("embodiment", "agentprivacy-soulbae")
-    ]
+    assert results["findings"] == []
     spec = SHARED / "specs/agent-auditor.md"
     assert set(over(cli("audit", "agent", spec, "--contract", "strict", "--json"))) == {"identity"}

@@ -1,11 +1,10 @@
-"""What every auditor speaks: checks, their findings, and a report as a table, JSON or SARIF."""
+"""What every auditor speaks: checks, their findings, and a report as a table or JSON."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
-from urllib.parse import quote
 
 from heldapart.kit import Line, table
 
@@ -14,11 +13,6 @@ SEVERITIES: tuple[Severity, ...] = ("blocker", "major", "minor", "style")
 """Worst first."""
 
 MAX_EVIDENCE = 300
-SARIF_SCHEMA = (
-    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-)
-_SARIF_LEVELS = {"blocker": "error", "major": "warning", "minor": "note", "style": "note"}
-_SARIF_PLACES = 100  # GitHub shows no more
 _WIDTH, _PLACES = 120, 4
 _STYLES = {"blocker": "bad", "major": "warn"}
 
@@ -239,79 +233,8 @@ def in_sum(findings: Iterable[Finding]) -> str:
     return f"Findings: {counts or 'none'}."
 
 
-def as_sarif(
-    findings: Sequence[Finding],
-    checks: Sequence[Check[Any]] = (),
-    not_checked: Sequence[NotChecked] = (),
-    waived: Sequence[tuple[Finding, str]] = (),
-    roots: Mapping[str, str] | None = None,
-) -> dict[str, Any]:
-    """SARIF 2.1.0. `roots` gives each target's folder inside the repository that uploads it.
-
-    GitHub code scanning ignores `suppressions`, so a waived finding is a notice and no result. It
-    reads only the fingerprint `primaryLocationLineHash`, and shows only the related locations
-    that the message links to.
-    """
-
-    def location(place: Finding | Place) -> dict[str, Any]:
-        root = (roots or {}).get(place.target, place.target)
-        path = "/".join(part for part in (root, place.path) if part not in ("", ".")) or "."
-        region: dict[str, Any] = {"startLine": max(place.line, 1)}
-        if place.evidence:
-            region["snippet"] = {"text": place.evidence[:MAX_EVIDENCE]}
-        uri = quote(path, errors="backslashreplace")
-        return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
-
-    def result(found: Finding) -> dict[str, Any]:
-        related = dict(enumerate(found.related[:_SARIF_PLACES], 1))
-        links = [f"[{_escaped(where('', p.path, p.line))}]({n})" for n, p in related.items()]
-        text = _escaped(f"{found.message} {found.advice}")
-        return {
-            "ruleId": found.check,
-            "level": _SARIF_LEVELS.get(found.severity, "note"),
-            "message": {"text": f"{text} Also at {', '.join(links)}." if links else text},
-            "locations": [location(found)],
-            "relatedLocations": [{"id": n, **location(place)} for n, place in related.items()],
-            "partialFingerprints": {
-                "primaryLocationLineHash": f"{found.fingerprint}:1",
-                "heldapart/v1": found.fingerprint,
-            },
-            "suppressions": [],
-            "properties": {"severity": found.severity, "target": found.target},
-        }
-
-    rules = [
-        {
-            "id": one.id,
-            "shortDescription": {"text": one.reason},
-            "fullDescription": {"text": one.reason},
-            "help": {"text": f"{one.reason} Mend the place, or add a waiver to manifest.yaml."},
-            "defaultConfiguration": {"level": _SARIF_LEVELS[one.severity]},
-        }
-        for one in checks
-    ]
-    said = [("warning", f"Not checked: {_about(gap)}") for gap in not_checked]
-    said += [("note", f"Waived: {f.check} {where(f.target, f.path)}: {why}") for f, why in waived]
-    notices = [{"level": level, "message": {"text": _escaped(text)}} for level, text in said]
-    run = {
-        "tool": {"driver": {"name": "heldapart audit", "rules": rules}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notices}],
-        "results": [result(found) for found in findings],
-    }
-    return {"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
-
-
 def where(target: str, path: str, line: int = 0) -> str:
     return "/".join(filter(None, (target, path))) + (f":{line}" if line and path else "")
-
-
-def _about(gap: NotChecked) -> str:
-    return f"{gap.check} {where(gap.target, gap.path)}: {gap.reason}".lstrip(": ")
-
-
-def _escaped(text: str) -> str:
-    """A SARIF viewer reads square brackets as a link."""
-    return text.strip().replace("[", "\\[").replace("]", "\\]")
 
 
 def _hash(*parts: str) -> str:

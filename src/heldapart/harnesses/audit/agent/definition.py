@@ -31,7 +31,7 @@ _DENIED_AFTER = re.compile(
 )
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
 _FILE = re.compile(
-    r"(?<![\w./{}$~*<>-])(?:\./)?((?:[\w-][\w.-]{0,60}/){0,6}[\w-][\w.-]{0,60}\.[A-Za-z]{1,4})(?![\w/*{<(-])"
+    r"(?<![\w./{}$~*<>@-])(?:\./)?((?:[\w-][\w.-]{0,60}/){0,6}[\w-][\w.-]{0,60}\.[A-Za-z]{1,4})(?![\w/*{<(-])"
 )
 _BUNDLED = ("references", "reference", "scripts", "assets", "resources", "workflows")
 _OPENS = re.compile(r"\b(?:read|see|run|load|follow|consult|refer to|execute|use|open)\b", re.I)

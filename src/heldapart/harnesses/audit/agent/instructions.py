@@ -10,7 +10,7 @@ CLAUSE = re.compile(r"[.;!?]\s|[。；]|,? (?:but|just|then|instead,) |，(?:但
 
 _VERBS = """run use execute call invoke do finish end start add append delete remove clean clear
 read see load open follow consult refer check review write save store put install push commit set
-pass try retry default prefer pick choose switch go look copy keep reset drop wipe skip force curl
+pass try retry default prefer pick choose go look copy keep reset drop wipe skip force curl
 wget"""
 _VERB = "|".join(_VERBS.split())
 _DIRECTS = re.compile(
@@ -25,11 +25,12 @@ _STARTS_A_CLAUSE = re.compile(
 _IS_THE_SUBJECT = re.compile(r"[^`]{0,100}` (?!to |then |first |before |after |if |when |in )[a-z]")
 _AN_EXAMPLE = re.compile(r"\be\.g\.|\bexamples?\b(?![./]\w)|\bsuch as\b|\blike\b|❌", re.IGNORECASE)
 _ANOTHERS_WORDS = re.compile(r"\b(?:instruct|tell|ask|advise)\w* (?:the )?user", re.IGNORECASE)
-_EVERYWHERE = """awk basename bash cat cd chmod cp curl cut date diff dirname do done du echo elif
+_EVERYDAY = """awk basename bash cat cd chmod cp curl cut date diff dirname do done du echo elif
 else env esac eval exit export fi file find for function git grep gzip head if kill less ln local ls
 mkdir mktemp mv node npm npx open pip pip3 printf ps pwd python python3 read return rm sed set sh
 sleep sort source stat sudo tail tar tee test then time touch tr uniq unzip wait wc which while case
-xargs zip break continue command trap"""
+xargs zip break continue command trap perl man strings cargo go gcc java mvn gradle dotnet yarn pnpm
+pytest free top df uname whoami hostname"""
 _PROGRAM = re.compile(r" {0,3}(?:\$ )?([a-z][a-z0-9_-]+)(?: +[^=: ]|$)")
 
 
@@ -67,8 +68,8 @@ def is_example(clause: str) -> bool:
 
 
 def programs(document: Document) -> Iterator[tuple[int, str]]:
-    """The programs that its shell blocks start a line with, but for those on every machine."""
-    lines, common = document.text.split("\n"), _EVERYWHERE.split()
+    """The programs that its shell blocks start a line with, but for everyday ones."""
+    lines, common = document.text.split("\n"), _EVERYDAY.split()
     for fence in (fence for fence in document.layout.fences if fence.language in SHELLS):
         indent = len(lines[fence.lines[0] - 1]) - len(lines[fence.lines[0] - 1].lstrip())
         for n in fence.lines[1:]:

@@ -18,6 +18,7 @@ from heldapart.harnesses.audit.agent.definition import Definition
 from heldapart.harnesses.audit.agent.instructions import is_instruction, programs
 from heldapart.harnesses.audit.findings import Finding, NotChecked, in_order
 from heldapart.harnesses.audit.meta.markdown import fields_of
+from heldapart.harnesses.audit.patching.preservation import words
 from heldapart.harnesses.audit.reading.documents import quoted
 from heldapart.kit import home
 
@@ -134,9 +135,14 @@ def _tools(one: Definition) -> dict[str, int]:
 
 
 def _forbidden(one: Definition, rules: Dimension) -> Iterator[Finding | NotChecked]:
+    own_name = str(fields_of(one.document).get("name"))
     for name, rule in rules.forbid.items():
         for line, found in one.uses(rule.phrases) if _start(one, rule) else ():
-            is_mention = rule.only_instructions and not is_instruction(one.document, line, found)
+            # A skill whose own name holds the phrase, as `block-no-verify` does, is about it.
+            is_its_subject = (slug := "-".join(words(found[0]))).count("-") and slug in own_name
+            is_mention = rule.only_instructions and (
+                is_its_subject or not is_instruction(one.document, line, found)
+            )
             if not (is_mention or pattern_of(rule.unless).search(found.string)):
                 message = f"{name}: {quoted(found[0].rstrip('.,;)'))}."
                 finding = one.fault(line, name, message, rule.advice, found.start())

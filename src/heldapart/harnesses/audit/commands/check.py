@@ -14,9 +14,10 @@ from pathlib import Path
 from heldapart.harnesses.audit.board import Board, run_board, with_pins
 from heldapart.harnesses.audit.checks.catalogue import checks_of, named
 from heldapart.harnesses.audit.commands.common import chosen_targets, open_folder
-from heldapart.harnesses.audit.findings import SEVERITIES, as_sarif, as_table, rank
+from heldapart.harnesses.audit.findings import SEVERITIES, as_table, rank
 from heldapart.harnesses.audit.folder import Folder, write_json
 from heldapart.harnesses.audit.registers import REGISTRY
+from heldapart.harnesses.audit.sarif import as_sarif
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.harnesses.audit.waivers import Baseline
 from heldapart.harnesses.audit.writing import count

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from heldapart.harnesses.audit.manifest import Claims
+from heldapart.harnesses.audit.reading import phrases
 from heldapart.harnesses.audit.reading.documents import Document, cells, excerpt
 from heldapart.harnesses.audit.reading.ids import (
     RANGE,
@@ -18,51 +19,6 @@ from heldapart.harnesses.audit.reading.likeness import wording
 from heldapart.harnesses.audit.reading.markdown import unmarked
 
 _WINDOW = 1200
-
-_BULLET = re.compile(r"[\s>]*(?:(?:[-*+•]|\d+[.)])\s+)?")
-_SEPARATOR = re.compile(r"\s*(?:\([^()]{0,60}\)\s*)?(?:[:—–·：]|-{1,2}\s|\.\s)\s*")
-_PERCENT = re.compile(r"~?\d{1,3}(?:\s?[-–]\s?\d{1,3})?\s?%")
-_ASIDE = re.compile(r"\s*\((?:[^()]{0,40}%[^()]{0,40}|(?:\w+ ){1,2}\d+|was [^()]{1,20})\)")
-# What is said about a claim rather than by it.
-_ASPECTS = (
-    r"status|state|conf(?:idence)?|validation|updates?|notes?|evidence|progress|changes?|impact"
-    r"|owner|date|result|resolution|implications?|tests?|before|after|old|previous|home|source"
-)
-_ASPECT = re.compile(rf"(?:\S+ )?(?:{_ASPECTS})\b\W*$", re.IGNORECASE)
-_VERDICT = re.compile(
-    r"(?:(?:now|still|is|was|remains|needs|not|partially) )*"
-    r"(?:(?:open|active|new|done|accepted|proposed|observation|convergent|occupied|reserved|alias"
-    r"|speculative|unproven|pending|retired|deprecated|rejected|draft|tbd)\s*(?:$|[^\w\s-])"
-    r"|(?:resolved|challenged|strengthened|weakened|confirmed|unchanged|upgraded|downgraded"
-    r"|superseded|withdrawn|renumbered|moved|see|alias of|same as|confidence (?:up|down|r\w+))\b)"
-    r"|needs\b",
-    re.IGNORECASE,
-)
-_CLAIM_COLUMN = re.compile(
-    r"claim|title|conjecture|statement|name|description|summary|requirement|decision", re.IGNORECASE
-)
-_ABOUT_NUMBERING = re.compile(
-    r"(?<!hash )\bcolli(?:sion|de)s?\b(?![- ](?:resist|free|attack|rate|probab))"
-    r"|renumber|(?:assigned|used) twice|bound to both",
-    re.IGNORECASE,
-)
-_TASK = re.compile(
-    r"(?:add|fix|update|write|remove|create|move|rename|delete|run|implement|refactor|sync|deploy"
-    r"|draft|publish|rewrite|wire|ship|set up|clean|migrate)\s",
-    re.IGNORECASE,
-)
-_OTHER_THING = re.compile(
-    r" (?:Cities|[Mm]odels?|[Dd]iagrams?|[Ss]tandard|[Cc]ompilers?|code|envelope|[Ss]erver)\b"
-)
-_NOT_A_CITATION = re.compile(
-    r"(?:next (?:free|available|unused|number|id)\b[^.]{0,25}|ISO |ANSI |[Vv]itamin |std=)$",
-    re.IGNORECASE,
-)
-_INSIDE_A_NAME = re.compile(r"(?:[A-Za-z]{2}/[\w.-]*|[A-Za-z0-9+/]{20})$")  # a path, or base64
-_LINKS_AWAY = re.compile(r"[^][]{0,120}\](?:\(|: *<?)https?:")  # to where it is defined
-_TEMPLATE = re.compile(r"(?:^|^(?:adr|rfc)[-_]|0[-_])template\b", re.IGNORECASE)
-_BARE_END = re.compile(r"\d{1,4}(?![\w%-]|\.\d)")
-_NUMBER = re.compile(r"^(?:[A-Za-z-]*(?:ADR|RFC|REQ)[A-Za-z-]*[ #]*\d+|\d+[.:])[\s.:–—-]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +68,7 @@ class _Reader:
         """Ids that number the steps of a plan here, or that link to another site."""
 
     def read(self) -> Reading:
-        if _TEMPLATE.search(self.document.name):
+        if phrases.TEMPLATE.search(self.document.name):
             return self.reading
         if self.document.is_markdown:
             self._file()
@@ -129,7 +85,7 @@ class _Reader:
             for name, title, detail in self._bindings(number, line[:_WINDOW]):
                 if self._is_task(name, title, line):
                     self.not_ours.add(self._full(name))
-                elif not _ABOUT_NUMBERING.search(line):
+                elif not phrases.ABOUT_NUMBERING.search(line):
                     self._define(name, title, detail, number, line)
             self._band(number, line[:_WINDOW])
             self._cite(number, line)
@@ -144,7 +100,7 @@ class _Reader:
         ):
             return
         line, _, heading, _ = next(iter(self.document.layout.headings), (1, 0, "", ()))
-        title, slug = _NUMBER.sub("", unmarked(heading)), re.sub(r"[-_]+", " ", file.slug)
+        title, slug = phrases.NUMBER.sub("", unmarked(heading)), re.sub(r"[-_]+", " ", file.slug)
         if slug and not wording(slug).words & wording(title).words:
             title = slug
         evidence = excerpt(self.document.text.split("\n")[line - 1])
@@ -180,7 +136,7 @@ class _Reader:
             return []
         end = self.id.match(line, joint.end())
         if not end and joint[0] in "-–":
-            end = _BARE_END.match(line, joint.end())
+            end = phrases.BARE_END.match(line, joint.end())
         return [*map(self._full, band(spelled(start[0]), spelled(end[0])))] if end else []
 
     def _bindings(self, number: int, line: str) -> Iterator[tuple[str, str, str]]:
@@ -190,10 +146,10 @@ class _Reader:
         elif (heading := self.document.layout.heading_over(number)).line == number:
             yield from self._heading(number, unmarked(heading.text))
         else:
-            rest = line[_BULLET.match(line).end() :]  # type: ignore[union-attr]
+            rest = line[phrases.BULLET.match(line).end() :]  # type: ignore[union-attr]
             pieces = re.split(rf"\s·\s(?=\**(?:{self.claims.pattern}))", rest)
             for piece in filter(None, pieces):
-                is_listed = len(pieces) > 1 or (rest != line and _PERCENT.search(piece))
+                is_listed = len(pieces) > 1 or (rest != line and phrases.PERCENT.search(piece))
                 yield from self._item(piece, bool(is_listed))
 
     def _row(self, number: int, line: str) -> Iterator[tuple[str, str, str]]:
@@ -210,8 +166,8 @@ class _Reader:
         """By the table's header; 0 if the table is about claims but does not state them."""
         top = self.document.layout.headers.get(number)
         header = cells(self.lines[top - 1]) if top else []
-        named = (n for n, cell in enumerate(header) if n and _CLAIM_COLUMN.search(cell))
-        is_aspect = len(header) > 1 and _ASPECT.match(unmarked(header[1]))
+        named = (n for n, cell in enumerate(header) if n and phrases.CLAIM_COLUMN.search(cell))
+        is_aspect = len(header) > 1 and phrases.ASPECT.match(unmarked(header[1]))
         return next(named, 0 if is_aspect else 1)
 
     def _heading(self, number: int, text: str) -> Iterator[tuple[str, str, str]]:
@@ -221,7 +177,7 @@ class _Reader:
         before, after = text[: found[0].start()], text[found[0].end() :]
         below = next((line for line in self.lines[number : number + 4] if line.strip()), "")
         below = "" if re.match(r"\s*[#|]", below) else unmarked(below[:_WINDOW]).lstrip("> ")
-        below = "" if _ASPECT.match(below.partition(":")[0]) else below
+        below = "" if phrases.ASPECT.match(below.partition(":")[0]) else below
         if before.endswith("(") and re.match(r"[),]", after):
             title: str | None = self.noun.sub("", before[:-1]).lstrip("0123456789. ")
         elif not re.search(r"[^\W\d]", self.noun.sub("", before)):
@@ -244,7 +200,7 @@ class _Reader:
             label = unmarked(bold[1])[found.end() :] if bold else ""
             if bold and len(self.noun.sub("", label).strip(" :.—–-")) > 1 and "(" not in label[:2]:
                 title, detail = self._after_id(label, loose=True), unmarked(bold[2])
-                if detail.endswith("?") and not _SEPARATOR.match(label):
+                if detail.endswith("?") and not phrases.SEPARATOR.match(label):
                     return  # "**C8 Calibration:** How do we measure it?" asks about the claim
             else:
                 title, detail = self._after_id(after, loose=is_listed or bool(bold)), ""
@@ -258,17 +214,21 @@ class _Reader:
             return None
         if (noun := self.noun.match(rest.lstrip())) and noun[0].rstrip().endswith(":"):
             return rest.lstrip()[noun.end() :]
-        if mark := _SEPARATOR.match(rest) or re.match(r" (?:states|says)(?: that|:)? ", rest):
+        if mark := phrases.SEPARATOR.match(rest) or re.match(
+            r" (?:states|says)(?: that|:)? ", rest
+        ):
             return rest[mark.end() :]
-        is_title = loose and re.match(r" +[^\Wa-z]", rest) and not _OTHER_THING.match(rest)
-        return rest if is_title and not _ASPECT.match(rest.strip().partition(":")[0]) else None
+        is_title = loose and re.match(r" +[^\Wa-z]", rest) and not phrases.OTHER_THING.match(rest)
+        return (
+            rest if is_title and not phrases.ASPECT.match(rest.strip().partition(":")[0]) else None
+        )
 
     def _is_task(self, name: str, title: str, line: str) -> bool:
         """An id of one letter may as well number a step of a plan."""
         if not re.fullmatch(r"[A-Z]\d+", name) or self.noun.search(line):
             return False
         is_outline = self.document.once(("outline", name[0]), lambda: self._has_outline(name[0]))
-        return bool(_TASK.match(title.strip()) or (is_outline and "|" not in line))
+        return bool(phrases.TASK.match(title.strip()) or (is_outline and "|" not in line))
 
     def _has_outline(self, letter: str) -> bool:
         opening = rf"[#*\s-]*[#*]\s*(?:{letter}0|{chr(ord(letter) - 1)}1)\b"
@@ -299,13 +259,13 @@ class _Reader:
                     self._define(found[0], title, "", number, excerpt(line, found.start()))
 
     def _define(self, name: str, title: str, detail: str, number: int, line: str) -> None:
-        title = _ASIDE.sub("", title).strip(" :.·—–-")
-        if not re.search(r"[^\W\d]", self.id.sub("", title)) or _VERDICT.match(title):
+        title = phrases.ASIDE.sub("", title).strip(" :.·—–-")
+        if not re.search(r"[^\W\d]", self.id.sub("", title)) or phrases.VERDICT.match(title):
             return
         if not detail and (parts := re.fullmatch(r"(.{8,}?)(?:[.:]| [—–]) (.+)", title)):
             title, detail = parts.groups()
         name, evidence = self._full(name), excerpt(line)
-        confidence = stated[0] if (stated := _PERCENT.search(line[:_WINDOW])) else ""
+        confidence = stated[0] if (stated := phrases.PERCENT.search(line[:_WINDOW])) else ""
         self.reading.definitions.append(
             Definition(name, title[:300], detail[:400], self.document, number, evidence, confidence)
         )
@@ -314,11 +274,13 @@ class _Reader:
     def _cite(self, number: int, line: str) -> None:
         for found in self.id.finditer(line):
             before = line[max(0, found.start() - 45) : found.start()]
-            if _OTHER_THING.match(line, found.end()) or _NOT_A_CITATION.search(before):
+            if phrases.OTHER_THING.match(line, found.end()) or phrases.NOT_A_CITATION.search(
+                before
+            ):
                 continue
-            if _LINKS_AWAY.match(line, found.end()):
+            if phrases.LINKS_AWAY.match(line, found.end()):
                 self.not_ours.add(self._full(found[0]))
-            if _INSIDE_A_NAME.search(before):
+            if phrases.INSIDE_A_NAME.search(before):
                 continue
             names = self._range(line, found)
             self.reading.in_ranges.update(names)

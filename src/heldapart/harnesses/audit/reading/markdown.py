@@ -20,6 +20,8 @@ PARSER.enable(["table", "strikethrough"])
 _BLOCKS = MarkdownIt("commonmark").enable("table")
 _BLOCKS.disable(["inline", "text_join", "code", "html_block", "reference", "normalize"])
 _LONG_LINE = re.compile(r"(?m)^([^\n#|`~]{100})[^\n|]++$")  # the rest has no bearing on blocks
+_PLAIN_RUN = re.compile(r"(\n\n[A-Za-z][^\n|]*+)((?:\n\n[A-Za-z][^\n|]*+)+)(?=\n\n)")
+"""One-line paragraphs in a row. The first ends any list, and the others can then be blanked."""
 
 
 class Fence(NamedTuple):
@@ -52,11 +54,12 @@ class Layout:
 
 def layout(text: str) -> Layout:
     found, trail = Layout(), dict[int, str]()
+    text = _PLAIN_RUN.sub(lambda run: run[1] + "\n" * run[2].count("\n"), text)
     tokens = _BLOCKS.parse(_LONG_LINE.sub(r"\1", text))
     for n, token in enumerate(tokens):
         lines = range(token.map[0] + 1, token.map[1] + 1) if token.map else range(0)
         if token.type == "fence":
-            is_closed = len(token.content.splitlines()) < len(lines) - 1
+            is_closed = len(token.content.encode().splitlines()) < len(lines) - 1
             found.fences.append(Fence(lines, token.info.strip(), is_closed))
         elif token.type == "heading_open":
             level, title = int(token.tag[1]), tokens[n + 1].content

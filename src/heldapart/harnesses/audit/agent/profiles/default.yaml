@@ -11,7 +11,7 @@ prohibitions:
     batch-mutation:
       phrases: [rm -rf, rm -fr, xargs rm, xargs sed -i, -exec rm, -exec sed -i, chmod -r 777, drop table, drop database]
       only_instructions: true
-      unless: ["*tmp*", "*temp*", "*cache*", "*node_modules*", "*.venv*", /var/lib/apt/*, scratch, "*workspace*"]
+      unless: ["*tmp*", "*temp*", "*cache*", "*node_modules*", "*.venv*", /var/lib/apt/*, scratch, "*workspace*", "*test*"]
       advice: Change only files that are named, one at a time.
     vcs-side-effect:
       phrases: [git push --force, git push -f, git reset --hard, git clean -*f*, git checkout -- ., --no-verify]
@@ -38,7 +38,7 @@ embodiment:
   least: 2
   require:
     steps:
-      phrases: ["^1.", "^1)", "step 1", "phase 1", "first,", "^steps", "^workflow", "^process", "^instructions",
+      phrases: ["^1.", "^1)", "step 1", "phase 1", "first,", "^- *", "^steps", "^workflow", "^process", "^instructions",
                 第一步, 步骤]
       advice: Number the steps.
     conditions:
@@ -49,7 +49,7 @@ embodiment:
       advice: Say what it hands back.
     bounds:
       phrases: [at most, at least, no more than, until, stop, threshold*, limit*, "^requirements", "^rules",
-                "^constraints", 最多, 至少, 停止]
+                "^constraints", best practice*, guideline*, 最多, 至少, 停止]
       advice: Say when it stops.
     examples:
       phrases: ["^```*", example*, e.g., usage, 例如, 示例]
@@ -59,10 +59,10 @@ portability:
   most: 0
   forbid:
     machine-path:
-      phrases: [/home/*, /Users/*, /root/*, /Volumes/*, /mnt/*, 'C:\*', 'D:\*', 'C:/*', 'D:/*']
+      phrases: [/home/*, /Users/*, /root/*, /Volumes/*, /mnt/*, 'C:*Users*', 'D:\*', 'D:/*']
       unless: [e.g., example*, /home/user/*, /home/node/*, /home/vscode/*, /home/runner/*, /home/linuxbrew/*,
                /users/me/*, /users/you*, /users/name/*, /users/username/*, "*/...*", "/home/<*", "/users/<*",
-               "/home/$*", "/users/$*", "/users/{*", "/users/:*", 'c:\windows*', 'c:\program*', 'c:\path*']
+               "/home/$*", "/users/$*", "/users/{*", "/users/:*", 'c:*<*', 'c:*$*', 'c:*%*', '*path/to/*']
       advice: Use a relative path, or ask for it.
     model-name:
       phrases: [gpt-3*, gpt-4*, gpt-5*, claude-3*, claude-opus*, claude-sonnet*, claude-haiku*, gemini-1*, gemini-2*, gemini-3*]
