@@ -57,12 +57,13 @@ def name_left_out(harness: Harness, checked: Checked) -> None:
 
 def describe(evaluator: Evaluator, checked: Checked) -> None:
     harness, source = evaluator.harness, evaluator.source
-    beside = f", and candidates can read {len(harness.context):,} more" * bool(harness.context)
+    beside = f", and candidates can read {len(harness.context):,} more" if harness.context else ""
     if isinstance(source, Bank):
         held = source.sealed if source.is_split else source.size
         repeats = source.rows - source.size
         witnesses = f"{held:,} witnesses are in {source.name}"
-        witnesses += f" ({repeats:,} repeated rows count once)" * bool(repeats)
+        if repeats:
+            witnesses += f" ({repeats:,} repeated rows count once)"
     elif source:
         witnesses = f"each draw is {evaluator.draw:,} new witnesses from {source.name}"
     else:
@@ -81,6 +82,11 @@ def describe(evaluator: Evaluator, checked: Checked) -> None:
             f"{source.name} states no answers, so the baseline's are the right ones. If it has "
             "them under another name, give that as `gap.columns.expected`.",
         )
+    for reading in evaluator.parts.readings:
+        checked.add("contract", "note", *reading.notes)
+        checked.add("contract", "warning", *reading.warnings)
+    if evaluator.examples:
+        checked.add("contract", "ok", *evaluator.gate.preview(evaluator.examples[0]))
     if evaluator.gate.caveat:
         checked.add("contract", "note", evaluator.gate.caveat)
 
