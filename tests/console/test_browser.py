@@ -150,7 +150,7 @@ def test_a_counterexample_a_third_factor_and_an_attempt_far_down_the_list(tab, t
     assert (gave, int(right)) == ("None", sum(map(int, given.strip("[]"))))
     expect(tab.locator(".bullet")).to_have_text("a table\\u{e0041}")
     expect(tab.locator(".attempt[aria-current] .id")).to_have_text("1.1")
-    button(tab, "Show more (34 left)").click()
+    tab.get_by_role("button", name="Show more").click()
     expect(tab.locator(".attempt")).to_have_count(60)
     tab.get_by_role("combobox").select_option("lines and words")
     expect(tab.get_by_role("img", name="The Pareto front")).to_contain_text("↑ words")

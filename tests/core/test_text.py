@@ -93,9 +93,8 @@ def test_a_guessed_encoding_is_told_with_the_way_to_name_another(tmp_path):
     def said(**gap):
         gap |= {"cases": "c.csv", "examples": None, "witnesses": None}
         folder = harness(tmp_path / "h", files, gap=gap, artefact=["solution.py", "notes.txt"])
-        return cli(
-            "prove", folder, write(tmp_path / "mine", {"solution.py": "solve = str.upper"})
-        ).err
+        mine = write(tmp_path / "mine", {"solution.py": "solve = str.upper"})
+        return " ".join(cli("prove", folder, mine).out.split())
 
     guessed = said()
     assert "c.csv is not UTF-8; it was read as windows-1252" in guessed

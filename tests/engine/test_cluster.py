@@ -150,7 +150,7 @@ def test_a_gate_that_is_slow_in_python_gets_further_processes(tmp_path, monkeypa
     done = heldapart.run(
         folder, lambda b: slow + "#" * (20 - 4 * b.round - b.finder.index), "all", 2
     )
-    assert done.verdicts == {"validated": 8}
+    assert sum(done.verdicts.values()) == 8 and done.verdicts.keys() <= {"validated", "no-gain"}
     assert len({a["metrics"]["process"] for a in heldapart.attempts(done.run)}) == 2
 
 

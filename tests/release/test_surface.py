@@ -99,7 +99,10 @@ def test_console_routes(then, sample):
 def test_event_kinds_keys_and_fields(then, home, tmp_path):
     run = scenes.park(tmp_path)
     heldapart.resume(run, scenes.team, "all")
-    assert lost(then("surface/events"), scenes.event_fields(home, run)) == {}
+    now = scenes.event_fields(home, run)
+    # Which finder's verdict comes last is not fixed, so it may be one with or without a result.
+    now["the cached state"] = {*now["the cached state"], ".last.result: str"}
+    assert lost(then("surface/events"), now) == {}
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ class Result:
     isolation: str = _at("witness.isolation", _is_text)
     proposer: str = _at("witness.proposer", _is_text)
     claim: str = _at("witness.claim", _is_text)
-    python: str | None = _optional("witness.python")
+    python: str | None = _optional("witness.python", _is_text)
     toolchain: Sequence[Mapping[str, str]] | None = _optional("witness.toolchain", _is_toolchain)
     rules: int | None = _optional("witness.rules", _is_count)
     """The version of the checks that it passed. A result without one passed version 1."""

@@ -104,7 +104,9 @@ def run_trial(context: Context, id: ProposalId) -> Trial:
     screened = trial.screened = context.executor.screen(candidate, context.retired())
     if screened.fault:
         return replace(trial, detail=screened.fault)
-    if evaluator.noisy and context.options.mode.searches:  # only a Mage needs these
+    # Beside informing a Mage, this fails a candidate whose benchmark breaks, before it is charged.
+    can_skip = evaluator.gate.samples_cases or (evaluator.ratios and not evaluator.examples)
+    if evaluator.noisy and (context.options.mode.searches or not can_skip):
         try:
             trial.example_timings = evaluator.time_examples(screened, context.run.id)
         except CandidateFault as fault:

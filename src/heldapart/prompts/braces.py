@@ -10,8 +10,8 @@ from heldapart.prompts.parts import Import, Kind, Part
 
 _DEEPEST = 3
 _NOT_CODE = re.compile(
-    r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|\"(?:\\.|[^\"\\\n])*+\"|`[^`]*+`"
-    r"|(?<![&<\w])'(?:\\.|[^'\\\n])*+'"
+    r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|\"(?>(?:\\.|[^\"\\\n])*)\"|`[^`]*+`"
+    r"|(?<![&<\w])'(?>(?:\\.|[^'\\\n])*)'"
 )
 _IMPORT = re.compile(r"\s*(?:#\s*include|import|(?:pub )?use|using|include|package|pragma)\b")
 _ATTRIBUTE = re.compile(r"\s*(?:@\w|#\[|template\s*<)")

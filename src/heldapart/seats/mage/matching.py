@@ -14,7 +14,7 @@ Choose = Callable[[Sequence[int]], Sequence[int]]
 
 _MOST_MATCHES = 1000
 _HASH_COMMENTS = (*PYTHON, ".pyx", ".pxd", ".sh", ".rb", ".r", ".pl", ".toml", ".yaml", ".yml")
-_TOKEN = r"\"(?:\\.|[^\"\\])*+\"|'(?:\\.|[^'\\])*+'|\w+|\S"
+_TOKEN = r"\"(?>(?:\\.|[^\"\\])*)\"|'(?>(?:\\.|[^'\\])*)'|\w+|\S"
 _AMBIGUOUS = "its text matches more than one place. Add neighbouring lines to make it unique."
 
 
