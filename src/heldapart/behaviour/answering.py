@@ -55,6 +55,7 @@ class Answerer:
                 listener=Capture(self._workspace, self._scratch),
                 max_items=plan["max_items"],
                 seeded=plan["seeded"],
+                names=plan["parameters"],
             )
 
     def bare_function(self) -> Any:

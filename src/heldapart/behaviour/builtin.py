@@ -17,10 +17,11 @@ ATOMS = SCALARS | {bytes, complex}
 
 class _Pickler(_pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        array = getattr(sys.modules.get("numpy"), "ndarray", complex)
-        if type(value) is complex or value is complex or value is array:
+        array: Any = getattr(sys.modules.get("numpy"), "ndarray", complex)
+        kind: Any = type(value)
+        if kind is complex or value is complex or value is array:
             return NotImplemented
-        if type(value) is array and value.dtype.kind in "biufcSUmM" and value.itemsize:
+        if kind is array and value.dtype.kind in "biufcSUmM" and value.itemsize:
             return array, (value.shape, value.dtype.str, bytearray(value.tobytes()))
         raise TypeError("not a built-in type")
 

@@ -116,7 +116,9 @@ class Layout:
     def _is_mutable(self) -> bool:
         if self.is_machinery or issubclass(self.kind, (type, enum.Enum, *FUNCTIONS)):
             return False
-        if self.kind is object or getattr(self.members.get("__dataclass_params__"), "frozen", 0):
+        if self.kind is object or getattr(
+            self.members.get("__dataclass_params__"), "frozen", False
+        ):
             return False
         return not self.defines("__hash__")  # a class that hashes by value promises not to change
 

@@ -9,7 +9,7 @@ from . import nodes
 from .matching import NO_SECOND, Matcher, Mismatch, excerpts
 from .render import render
 from .rules import ASPECTS, Comparison
-from .sharing import EARLIER, MAX_PAIRS, PRIVATE, RESULT
+from .sharing import EARLIER, MAX_PAIRS, PRIVATE, RESULT, UNKNOWN
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -99,6 +99,11 @@ class _Pair:
             yield Difference(
                 "exception", RESULT, before, after, f"{after} where the baseline {before}"
             )
+        elif "raised" in old and old["raised"]["explicit"] and "lazily" in new["raised"]:
+            sentence = (
+                f"raises {_raised(new)} at its first item; the baseline raises it at the call"
+            )
+            yield Difference("exception", "call", "at the call", "at the first item", sentence)
         elif "raised" in old:
             said, says = old["raised"]["message"], new["raised"]["message"]
             second = said if self.again is None else self.again["raised"]["message"]
@@ -168,6 +173,11 @@ class _Pair:
                 )
                 sentence = f"makes {path} the same object as {other}; in the baseline they are two"
                 yield Difference("sharing", path, "its own object", other, sentence)
+        was_kept = self.old.get("kept", [])
+        for owner, name in self.new.get("kept", []):
+            if name != UNKNOWN and not ([owner, name] in was_kept or [owner, UNKNOWN] in was_kept):
+                sentence = f"keeps the caller's `{name}` in {owner}; the baseline does not"
+                yield Difference("sharing", name, "not kept", f"kept in {owner}", sentence)
         if [RESULT, "self"] in old and [RESULT, "self"] not in new:
             sentence = "returns a copy where the baseline returns `self`"
             yield Difference("sharing", RESULT, "self", "a copy", sentence)

@@ -72,6 +72,8 @@ class Reader:
         """Whether probing would have read more."""
         self.drained: dict[int, list[Any]] = {}
         """What each iterator yielded, by its id."""
+        self.failure: Exception | None = None
+        """What the last iterator that failed has raised."""
         self.on_item: Callable[[], None] | None = None
         """Called once, after the first item that any iterator yields."""
         self._limit = self._left = limit or _MAX_NODES
@@ -300,7 +302,7 @@ class Reader:
             except MemoryError:
                 raise
             except Exception as error:
-                end = [VALUE, "raises", type(error).__name__]
+                end, self.failure = [VALUE, "raises", type(error).__name__], error
                 break
             if self.on_item:
                 on_item, self.on_item = self.on_item, None

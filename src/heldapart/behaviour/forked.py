@@ -89,7 +89,7 @@ def _refuse(event: str, args: tuple[Any, ...]) -> None:
 
 
 def _receive(reading: int, seconds: float) -> Any:
-    due, parts = _clock() + seconds, []
+    due, parts = _clock() + seconds, list[bytes]()
     poll = select.poll()
     poll.register(reading, select.POLLIN)
     while poll.poll(max(due - _clock(), 0) * 1000):

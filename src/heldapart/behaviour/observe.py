@@ -8,6 +8,7 @@ An observation is a dict. A key is absent where there is nothing to say.
     arguments     by name, the face afterwards of each that changed or is not built-in data
     unchanged     the names among those that did not change
     sharing       pairs of paths that lead to one mutable object
+    kept          pairs of an object, and a container among the arguments that it refers to
     consumed      by name, items taken from an iterator: on return, after one result, at the end
     printed, warnings, logs, files, globals, interpreter
     repeats       see `repeats`

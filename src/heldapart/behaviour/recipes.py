@@ -58,7 +58,7 @@ class Recipes:
         if fields := getattr(kind, "__dataclass_fields__", None):
             names = [n for n, f in fields.items() if f.init and f._field_type.name == "_FIELD"]
             return self.new(reference(kind), [], {n: self.of(getattr(value, n)) for n in names})
-        if layout.base or layout.is_machinery or kind.__new__ is not object.__new__:
+        if layout.base or layout.is_machinery or layout.defines("__new__"):
             raise NoRecipe(f"a value of type {layout.name}")
         steps = [["__setattr__", name, self.of(v)] for name, v in layout.fields(value).items()]
         return self.new("copyreg:__newobj__", [self.new(reference(kind))], {}, steps)

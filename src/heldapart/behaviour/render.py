@@ -32,7 +32,7 @@ _CODES = {
     "u4": "I",
     "u8": "Q",
 }
-_BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "dict": "{}"}
+_BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "set": ("{", "}"), "dict": ("{", "}")}
 
 
 def render(face: Face, width: int = 80) -> str:
@@ -106,7 +106,9 @@ def _collection(form: str, name: str, content: list[Any]) -> Iterator[str]:
         items: Iterable[Any] = (_labelled(f"{render(k)}: ", v) for k, v in pairs)
     else:
         items = _each(content)
-    opening, closing = _BRACKETS.get(name) or ("{}" if form in (nodes.MAPPING, nodes.SET) else "[]")
+    opening, closing = (
+        _BRACKETS.get(name) or _BRACKETS["dict" if form in (nodes.MAPPING, nodes.SET) else "list"]
+    )
     if name == "tuple" and len(content) == 1:
         closing = ",)"
     if name not in _BRACKETS or (name == "set" and not content):

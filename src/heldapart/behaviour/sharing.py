@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import collections
+import gc
 import sys
+import types
 
 from .builtin import ATOMS, is_flat
-from .classes import is_instance, package_of
+from .classes import FUNCTIONS, is_instance, package_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,8 +23,12 @@ if TYPE_CHECKING:
 RESULT = "result"
 EARLIER = "earlier"
 PRIVATE = ".<private>"
+UNKNOWN = "?"
+"""In the place of what an object keeps, where it was too large to search."""
 MAX_PAIRS = 200
 _MAX_PARTS = 20_000
+_CONTAINERS = (list, dict, set, bytearray)
+_LIBRARIES = ("builtins", "collections", "numpy", "pandas", "unittest", "_pytest", "logging")
 
 
 class Walker:
@@ -50,7 +56,7 @@ class Walker:
 
     def parts(self, value: Any) -> Iterator[Any]:
         """Each mutable part of a value, once."""
-        queue, met = collections.deque([value]), set()
+        queue, met = collections.deque([value]), set[int]()
         while queue and len(met) < _MAX_PARTS:
             part = queue.popleft()
             if type(part) not in ATOMS and id(part) not in met:
@@ -91,7 +97,7 @@ class Walker:
             return bool(value.flags.writeable and value.size)
         if package_of(kind) == "pandas":
             return kind.__name__ in ("DataFrame", "Series")
-        return self._layouts.of(value).is_mutable and kind.__name__ != "mappingproxy"
+        return self._layouts.of(value).is_mutable and kind.__name__ not in ("mappingproxy", "Match")
 
     def _children(self, value: Any) -> Iterable[tuple[Any, Any]]:
         """(step, child). A step is an attribute with its dot, or an index or key in a tuple."""
@@ -110,6 +116,29 @@ class Walker:
             return children
         public = layout.public(layout.fields(value))
         return children + [(f".{name}", public[name]) for name in sorted(public)]
+
+
+def kept(arguments: Mapping[str, Any], result: Any, layouts: Layouts) -> list[list[str]]:
+    """Which of the program's objects refer to a container that was passed in, privately or not."""
+    containers = {id(v): name for name, v in arguments.items() if type(v) in _CONTAINERS}
+    pairs = []
+    for name, owner in {**arguments, RESULT: result}.items() if containers else ():
+        if package_of(type(owner)) in _LIBRARIES or layouts.of(owner).is_iterator:
+            continue
+        level, met = [owner], {id(owner)}
+        while level and len(met) < _MAX_PARTS:
+            parts = {id(part): part for part in gc.get_referents(*level) if _is_data(part)}
+            level = [part for key, part in parts.items() if key not in met]
+            met |= parts.keys()
+        pairs += [[name, held] for key, held in containers.items() if key in met]
+        if level:
+            pairs.append([name, UNKNOWN])
+    return pairs
+
+
+def _is_data(value: object) -> bool:
+    kind = type(value)
+    return kind not in ATOMS and not issubclass(kind, (type, types.ModuleType, *FUNCTIONS))
 
 
 def _identity(value: Any) -> int:

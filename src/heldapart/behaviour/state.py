@@ -72,7 +72,7 @@ class Globals:
 
     def _state(self, name: str, thorough: bool) -> tuple[Any, Any]:
         owner, _, field = name.partition(".")
-        value = self._namespace.get(owner)
+        value: Any = self._namespace.get(owner)
         if field:
             value = vars(value).get(field) if issubclass(type(value), type) else None
         if type(value) in ATOMS or not _is_data(value):

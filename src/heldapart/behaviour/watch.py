@@ -13,7 +13,7 @@ from .face import MAX_ITEMS, Reader
 from .forked import in_fork
 from .iterators import finish, is_iterator, position
 from .output import Listener
-from .sharing import EARLIER, Walker
+from .sharing import EARLIER, Walker, kept
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,10 +48,13 @@ class Watcher:
         listener: Listener = _LISTENER,
         max_items: int = MAX_ITEMS,
         seeded: bool = False,
+        names: Sequence[str] | None = None,
     ) -> None:
         self.live, self.limit, self.roots = live, limit, dict(roots or {})
         self.watched, self.listener = watched, listener
         self.max_items, self.seeded = max_items, seeded
+        self.names = names
+        """For the positional arguments. By default, the function's own."""
         self._layouts = None if live else Layouts()
         self._globals: dict[int, state.Globals] = {}
 
@@ -100,7 +103,7 @@ class Watch:
         self.named = {
             name: value
             for name, value in (
-                *zip(parameters(function, len(args)), args, strict=True),
+                *zip(parameters(function, len(args), observer.names), args, strict=True),
                 *kwargs.items(),
             )
             if type(value) not in ATOMS
@@ -177,6 +180,10 @@ class Watch:
         reader.on_item = self._note_consumption if is_iterator(self.result) else None
         returned = reader.face(self.result)
         reader.on_item, self.drained = None, reader.drained
+        if reader.failure and self.drained.get(id(self.result)) == []:
+            raised = self._raised(reader.failure, reader)
+            if not raised["explicit"]:  # a generator expression meets the same accident sooner
+                return {"raised": {**raised, "lazily": True}}
         if self.drained:
             self._note_consumption()
         return {"returned": returned}
@@ -234,6 +241,8 @@ class Watch:
         if any_changed or type(result) not in ATOMS:
             sharing = Walker(reader.layouts, drained).shared(others, result, any_changed)
         parts = {"arguments": afterwards, "unchanged": unchanged, "sharing": sharing}
+        if afterwards or type(result) not in ATOMS:
+            parts["kept"] = kept(self.named, result, reader.layouts)
         return {name: part for name, part in {**parts, "consumed": self._consumed}.items() if part}
 
     def _probe_in_fork(self, error: BaseException | None) -> Observation:
@@ -263,11 +272,12 @@ def unwrapped(function: Any) -> Any:
     return function
 
 
-def parameters(function: Any, count: int) -> list[str]:
+def parameters(function: Any, count: int, names: Sequence[str] | None = None) -> list[str]:
     """Names for the first `count` positional arguments."""
-    code = getattr(unwrapped(function), "__code__", None)
-    names = code.co_varnames[: code.co_argcount] if isinstance(code, types.CodeType) else ()
-    if type(function) is types.MethodType:
-        names = names[1:]
+    if names is None:
+        code = getattr(unwrapped(function), "__code__", None)
+        names = code.co_varnames[: code.co_argcount] if isinstance(code, types.CodeType) else ()
+        if type(function) is types.MethodType:
+            names = names[1:]
     usable = [f"{name} (argument)" if name in ("result", EARLIER) else name for name in names]
     return [*usable[:count], *(f"args[{index}]" for index in range(len(usable), count))]

@@ -12,7 +12,7 @@ from heldapart.authoring.new.generator import Parameter, Reach, generator_text, 
 from heldapart.authoring.new.plan import EXAMPLES, Plan, config_text
 from heldapart.authoring.new.recording import record_calls
 from heldapart.authoring.new.target import Target, find_target
-from heldapart.authoring.new.trials import Trial, calibrate, is_endless, small_cases, try_cases
+from heldapart.authoring.new.trials import Trial, calibrate, small_cases, try_cases
 from heldapart.core import plain
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, CandidateFault
@@ -112,7 +112,6 @@ def _from_hints(
         names = ", ".join(f"`{p.name}`" for p in unset)
         plan.notes.append(f"No witness sets {names}, and the gate defends only what witnesses do.")
     if trial.fault:
-        _refuse_if_blank(target, trial.fault)
         plan.todo = (
             f"On {plain.dumps(trial.cases[len(trial.answers) - 1].input)[:200]}, {target.name}() "
             f"{trial.fault}. Keep make.py to inputs that it answers."
@@ -138,7 +137,6 @@ def _from_calls(baseline: Subject, target: Target, command: str, is_timed: bool)
     max_items = _max_items(baseline, target, cases[:30])
     trial = try_cases(_asked(baseline, target, max_items), target.call, cases[:300])
     if trial.fault:
-        _refuse_if_blank(target, trial.fault)
         raise CandidateFault(f"{trial.fault} on a recorded call")
     count = max(1, min(EXAMPLES, len(cases) // 5))
     first = sorted(cases[: 3 * count], key=lambda case: len(_lines([case])) > _LONGEST_EXAMPLE)
@@ -179,7 +177,9 @@ def _asked(
 def _max_items(baseline: Subject, target: Target, cases: list[Case]) -> int | None:
     """How much to take of a result that may be an endless iterator."""
     probed = _asked(baseline, target, _ENDLESS, effects=True)
-    return _OF_ENDLESS if is_endless(probed, target.call, cases[:8]) else None
+    trial = try_cases(probed, target.call, cases[:8])
+    _refuse_if_blank(target, trial.fault or "")
+    return _OF_ENDLESS if trial.is_endless else None
 
 
 def _refuse_if_blank(target: Target, fault: str) -> None:

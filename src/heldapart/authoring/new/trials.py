@@ -45,6 +45,12 @@ class Trial:
         return not self.fault and self.seconds <= _TOO_SLOW
 
     @property
+    def is_endless(self) -> bool:
+        """Whether a returned iterator outlasted the items that were taken from it."""
+        faces = (answer.effects.get("returned") for answer in self.answers if answer.effects)
+        return any(attributes_of(face).get("end") == [VALUE, "goes on", None] for face in faces)
+
+    @property
     def draw(self) -> int:
         """As many witnesses as take a second or two, and never too few to prove a bound."""
         each = self.seconds + self.making
@@ -91,16 +97,6 @@ def calibrate(
         if trial.fault or not (trial := tried(reach, trial.draw)).fault:
             break
     return reach, trial
-
-
-def is_endless(baseline: Subject, call: str, cases: list[Case]) -> bool:
-    """Whether the function's iterator outlasts the items that `baseline` takes from it."""
-    faces = (
-        answer.effects.get("returned")
-        for answer in try_cases(baseline, call, cases).answers
-        if answer.effects
-    )
-    return any(attributes_of(face).get("end") == [VALUE, "goes on", None] for face in faces)
 
 
 def small_cases(text_for: Callable[[Reach], str], iterators: bool = True) -> list[Case]:

@@ -127,10 +127,11 @@ class CallGate(Gate):
     def build(self, candidate: Subject) -> Mapping[str, bytes]:
         if self.options.only_function and (name := self._file):
             before, after = self.setup.baseline.text(name), candidate.text(name)
-            classes = only_function.classes_used(before, self._function, name)
-            if not self._observes:
-                classes = set()
-            only_function.check_rest(before, after, self._function, classes, name)
+            function, classes, spare = self._function, set[str](), set[int]()
+            if self._observes:
+                classes = only_function.classes_used(before, function, name)
+                spare = only_function.spare_imports(before, after, {function, *classes}, name)
+            only_function.check_rest(before, after, function, classes, spare, name)
             only_function.check_classes(before, after, classes, name)
         return built(candidate, self.options.build, self.setup.limits.total)
 

@@ -37,13 +37,34 @@ def check_classes(before: str, after: str, classes: set[str], name: str) -> None
             raise CandidateFault(f"{name}: {one}.{gone[0]} is gone")
 
 
-def check_rest(before: str, after: str, function: str, classes: set[str], name: str) -> None:
+def spare_imports(before: str, after: str, free: set[str], name: str) -> set[int]:
+    """The lines of the imports that the candidate has only extended, or that `free` alone used."""
+    old, new = parse(before, name).body, parse(after, name).body
+    kept = {pair for node in new for pair in _imports(node)}
+    unchanged = {ast.dump(node) for node in new}
+    own, others = set[str](), set[str]()
+    for node in old:
+        named = {str(getattr(p, "id", None) or getattr(p, "value", "")) for p in ast.walk(node)}
+        (own if getattr(node, "name", None) in free else others).update(named)
+    return {
+        node.lineno
+        for node in old
+        if _imports(node)
+        and ast.dump(node) not in unchanged
+        and all(pair in kept or pair[0] in own - others for pair in _imports(node))
+    }
+
+
+def check_rest(
+    before: str, after: str, function: str, classes: set[str], spare: set[int], name: str
+) -> None:
     """Every other statement stays, in order and to the letter; new ones take no name in use."""
     free = {function, *classes}
     old, new = _statements(before, free, name), _statements(after, free, name)
     taken = free.union(*(_globals(node) for _, node in old))
     outer = (node for _, node in old if not isinstance(node, _DEFINITIONS))
     imported = {pair for node in outer for part in ast.walk(node) for pair in _imports(part)}
+    old = [(text, node) for text, node in old if not (_imports(node) and node.lineno in spare)]
     position = 0
     for text, node in new:
         if position < len(old) and text == old[position][0]:

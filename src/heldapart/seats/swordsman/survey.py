@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from heldapart.behaviour.face import MAX_ITEMS
 from heldapart.behaviour.state import is_cache
 from heldapart.core.candidate import Candidate
-from heldapart.sandbox.session import module_file
+from heldapart.sandbox.session import module_file, split_target
 from heldapart.sandbox.subject import Subject
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -24,6 +24,8 @@ class Plan:
     """The module's data, as `NAME` or `Class.name`."""
     readers: Sequence[tuple[str, Sequence[str]]] = ()
     """Each class with its methods that take no argument, which show an instance's private state."""
+    parameters: Sequence[str] = ()
+    """The baseline's names for the positional arguments, which a candidate may change."""
     imports: Sequence[str] = ()
     seeded: bool = False
     """Whether the global random generators are seeded before each call."""
@@ -59,10 +61,14 @@ def survey(baseline: Candidate, target: str) -> Plan:
         tree = ast.Module([], [])
     text = "\n".join(sources.values())
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+    loaded = [name for name in ("logging", "random") if imports(text, name)]
+    if imports(text, "numpy") and re.search(r"\b(np|numpy)\.random\b", text):
+        loaded.append("numpy.random")
     return Plan(
         globals=sorted(_watched(tree, classes)),
         readers=[(node.name, names) for node in classes if (names := _readers(node))],
-        imports=[name for name in ("logging", "random") if imports(text, name)],
+        parameters=_parameters(tree, split_target(target)[1]),
+        imports=loaded,
         seeded=bool(re.search(r"\brandom\b[. ,\n]", text)) and imports(text, "random", "numpy"),
         reads_clock=imports(text, "time", "datetime"),
         writes=bool(_WRITES.search(text)),
@@ -72,6 +78,17 @@ def survey(baseline: Candidate, target: str) -> Plan:
 def imports(text: str, *modules: str) -> bool:
     names = "|".join(modules)
     return bool(re.search(rf"^\s*(from ({names})\b|import [\w., ]*?\b({names})\b)", text, re.M))
+
+
+def _parameters(tree: ast.Module, path: str) -> list[str]:
+    node: ast.AST | None = tree
+    for name in path.split("."):
+        members = getattr(node, "body", ())
+        node = next((n for n in reversed(members) if getattr(n, "name", None) == name), None)
+    if not isinstance(node, _FUNCTIONS):
+        return ["self"] if "." in path else []
+    names = [argument.arg for argument in (*node.args.posonlyargs, *node.args.args)]
+    return names[1:] if "classmethod" in map(ast.unparse, node.decorator_list) else names
 
 
 def _watched(tree: ast.Module, classes: list[ast.ClassDef]) -> Iterator[str]:

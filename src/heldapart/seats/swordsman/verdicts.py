@@ -158,6 +158,8 @@ def _result(effects: Observation, value: Any) -> Observation:
 
 
 def _lazily_raised(effects: Observation) -> str | None:
+    if "raised" in effects:
+        return str(effects["raised"]["type"])
     returned = effects.get("returned")
     if nodes.form_of(returned) != nodes.ITERATOR:
         return None
