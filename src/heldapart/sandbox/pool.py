@@ -40,7 +40,7 @@ _MODULES = (
     *(f"heldapart.behaviour.{m}" for m in ("watch", "repeats", "observe", "answering")),
     _INSIDE,
     *(f"{_INSIDE}.{m}" for m in ("kernel", "landlock", "seccomp", "supervisor", "watchdog")),
-    *(f"{_INSIDE}.{m}" for m in ("answers", "bulk", "timed", "child", "worker")),
+    *(f"{_INSIDE}.{m}" for m in ("answers", "bulk", "timed", "traced", "child", "worker")),
 )
 _BOOT = """
 import marshal, sys
