@@ -5,7 +5,8 @@ import shlex
 import sys
 
 import pytest
-from support import cli, harness, write
+from support import cli, write
+from support.harnesses import harness
 
 SHOP = """import enum
 from dataclasses import dataclass
@@ -74,7 +75,9 @@ def project(tmp_path, monkeypatch):
 
 def proved(project, source, folder="h"):
     write(project, {"candidate.py": source})
-    found = cli("prove", folder, "candidate.py", "--set", "gap.draw=100", "--json").json
+    found = cli(
+        "prove", folder, "candidate.py", "--set", "gap.draw=100", "--set", "gate.hunt=1", "--json"
+    ).json
     return found["verdict"], found["reason"]
 
 
@@ -120,7 +123,7 @@ def test_a_generator_may_return_a_frame(project):
         "solution.py": "def solve(df):\n    return df.assign(b=df.a * 2)  # copy",
         "make.py": make,
     }
-    folder = harness(project / "h", files, limits={"seconds": 60, "start": 60})
+    folder = harness(project / "h", files, gap={"examples": 5}, limits={"seconds": 60, "start": 60})
     in_place = "def solve(df):\n    df['b'] = df.a * 2\n    return df"
     assert "changes its argument `df`" in proved(project, in_place, folder)[1]
 
@@ -136,7 +139,7 @@ def test_check_build_and_a_waiver(project):
         "build": "echo 'Z = 0' > made.py",
         "waive": ["printed"],
     }
-    folder = harness(project / "h", files, gate=gate)
+    folder = harness(project / "h", files, gap={"examples": 5}, gate=gate)
     assert "`check` rejects" in proved(project, "def solve(n): return [n, 1]", folder)[1]
     write(project, {"good.py": "from made import Z\ndef solve(n): return [n, Z]"})
     found = cli("prove", folder, "good.py", "--json").json

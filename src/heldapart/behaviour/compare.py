@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from . import nodes
-from .matching import NO_SECOND, Matcher, Mismatch, excerpts
+from .effects import Difference as Difference
+from .effects import Observation, Pair, mismatch
+from .matching import NO_SECOND, excerpts
 from .render import render
 from .rules import ASPECTS, Comparison
 from .sharing import EARLIER, MAX_PAIRS, PRIVATE, RESULT, UNKNOWN
@@ -14,22 +16,8 @@ from .sharing import EARLIER, MAX_PAIRS, PRIVATE, RESULT, UNKNOWN
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from .nodes import Face
 
-Observation = dict[str, Any]
 _MOMENTS = ("by the time it returns", "by its first item", "in all")
-
-
-@dataclass(frozen=True)
-class Difference:
-    aspect: str
-    """A name from `ASPECTS`, or `value` or `exception`."""
-    where: str
-    """Such as `result[2].price`, `stdout` or the name of a global."""
-    before: str
-    after: str
-    sentence: str
-    """What the candidate does, with no subject: "changes its argument …"."""
 
 
 def difference(
@@ -50,13 +38,7 @@ def difference(
         return Difference("value", RESULT, "", "", "gave an observation that cannot be read")
 
 
-class _Pair:
-    def __init__(
-        self, old: Observation, new: Observation, rules: Comparison, again: Observation | None
-    ) -> None:
-        self.old, self.new, self.rules, self.again = old, new, rules, again
-        self.matcher = Matcher(rules)
-
+class _Pair(Pair):
     def differences(self) -> Iterator[Difference]:
         old, again = self.old, self.again
         if again is not None and _raised(again) != _raised(old):
@@ -67,24 +49,8 @@ class _Pair:
         yield from self._arguments()
         yield from self._sharing()
         yield from self._consumed()
-        yield from self._printed()
-        yield from self._entries("warnings", "warns")
-        yield from self._entries("logs", "logs")
-        yield from self._files()
-        yield from self._globals()
-        yield from self._interpreter()
+        yield from self._effects()
         yield from self._repeats()
-
-    def _parts(self, key: str) -> Iterator[tuple[str, Any, Any, Any]]:
-        """(name, baseline's, candidate's, baseline's second) for each entry of one part."""
-        old, new = self.old.get(key, {}), self.new.get(key, {})
-        for name in dict.fromkeys([*old, *new]):
-            second = NO_SECOND if self.again is None else self.again.get(key, {}).get(name)
-            if second is NO_SECOND or (second is None) == (old.get(name) is None):
-                yield name, old.get(name), new.get(name), second
-
-    def _match(self, old: Face, new: Face, again: Face) -> Mismatch | None:
-        return Matcher(self.rules.for_answer(new)).first(old, new, again)
 
     def _outcome(self) -> Iterator[Difference]:
         old, new = self.old, self.new
@@ -115,11 +81,7 @@ class _Pair:
         elif self.rules.results:
             second = NO_SECOND if self.again is None else self.again.get("returned")
             if found := self._match(old.get("returned"), new.get("returned"), second):
-                yield _mismatch(found.aspect, RESULT, found, "")
-
-    def _text_differs(self, old: str, new: str, again: Any) -> bool:
-        same = self.matcher.same_text
-        return (again is NO_SECOND or same(old, again, True)) and not same(old, new, True)
+                yield mismatch(found.aspect, RESULT, found, "")
 
     def _arguments(self) -> Iterator[Difference]:
         for name, old, new, second in self._parts("arguments"):
@@ -129,16 +91,14 @@ class _Pair:
                 if found := self._match(old, new, second):
                     if nodes.form_of(old) == nodes.ITERATOR:
                         lead = f"leaves other items in the iterator `{name}`: "
-                        yield _mismatch("iterators", name, found, lead)
+                        yield mismatch("iterators", name, found, lead)
                     elif changed:
                         lead = f"changes its argument `{name}` differently: "
                         if not changes:
                             lead = f"no longer changes its argument `{name}`: "
-                        yield _mismatch("arguments", name, found, lead)
+                        yield mismatch("arguments", name, found, lead)
                     else:
-                        yield _mismatch(
-                            "arguments", name, found, f"changes its argument `{name}`: "
-                        )
+                        yield mismatch("arguments", name, found, f"changes its argument `{name}`: ")
             elif changes:
                 sentence = (
                     f"changes its argument `{name}` to {render(new)}; the baseline leaves it alone"
@@ -196,87 +156,6 @@ class _Pair:
                     )
                     yield Difference("iterators", name, f"{took} taken", f"{takes} taken", sentence)
 
-    def _printed(self) -> Iterator[Difference]:
-        for stream, old, new, second in self._parts("printed"):
-            if self._text_differs(old or "", new or "", "" if second is None else second):
-                before, after = excerpts(old or "", new or "")
-                before, after = before if old else "nothing", after if new else "nothing"
-                sentence = f"prints {after} on {stream} where the baseline prints {before}"
-                yield Difference("printed", stream, before, after, sentence)
-
-    def _entries(self, key: str, verb: str) -> Iterator[Difference]:
-        def lines(observation: Observation) -> list[str]:
-            entries = observation.get(key, ())
-            return [
-                self.matcher.masked(" ".join(map(str, e[:-1])) + f": {e[-1]}", True)
-                for e in entries
-            ]
-
-        old, new = lines(self.old), lines(self.new)
-        if old != new and (self.again is None or lines(self.again) == old):
-            same = next(
-                (i for i, pair in enumerate(zip(old, new, strict=False)) if len({*pair}) > 1),
-                min(len(old), len(new)),
-            )
-            nothing = "nothing more" if same else "nothing"
-            before = render(old[same], 100) if same < len(old) else nothing
-            after = render(new[same], 100) if same < len(new) else nothing
-            yield Difference(
-                key, key, before, after, f"{verb} {after} where the baseline {verb} {before}"
-            )
-
-    def _files(self) -> Iterator[Difference]:
-        def written(observation: Observation) -> dict[str, Any]:
-            files = observation.get("files", {})
-            return {self.matcher.masked(path, False): text for path, text in files.items()}
-
-        old, new = written(self.old), written(self.new)
-        again = old if self.again is None else written(self.again)
-        if old.keys() != again.keys():
-            return
-        for path in dict.fromkeys([*old, *new]):
-            if type(old.get(path)) is str and type(new.get(path)) is str:
-                if self._text_differs(old[path], new[path], again[path] or ""):
-                    before, after = excerpts(old[path], new[path])
-                    sentence = f"writes {after} to {path} where the baseline writes {before}"
-                    yield Difference("files", path, before, after, sentence)
-            elif old.get(path, False) != new.get(path, False):
-                before, after = _done_to(path, old), _done_to(path, new)
-                sentence = f"{after} {path}; the baseline {before} it"
-                yield Difference("files", path, before, after, sentence)
-
-    def _globals(self) -> Iterator[Difference]:
-        for name, old, new, second in self._parts("globals"):
-            if old is None:
-                if name in self.old.get("watched", [] if "watched" in self.new else [name]):
-                    after = render(new["now"])
-                    sentence = (
-                        f"changes the global `{name}` to {after}; the baseline leaves it alone"
-                    )
-                    yield Difference("globals", name, "unchanged", after, sentence)
-            elif new is None:
-                before = render(old["now"])
-                sentence = f"leaves the global `{name}` alone; the baseline changes it to {before}"
-                yield Difference("globals", name, before, "unchanged", sentence)
-            else:
-                found = [
-                    self._match(old[key], new[key], second if second is NO_SECOND else second[key])
-                    for key in ("now", "by")
-                ]
-                if found[0] and found[1]:
-                    yield _mismatch(
-                        "globals", name, found[0], f"changes the global `{name}` differently: "
-                    )
-
-    def _interpreter(self) -> Iterator[Difference]:
-        old, new = self.old.get("interpreter", {}), self.new.get("interpreter", {})
-        again = old if self.again is None else self.again.get("interpreter", {})
-        for name in dict.fromkeys([*old, *new]):
-            if old.get(name, ...) == again.get(name, ...) != new.get(name, ...):
-                before, after = _setting(name, old), _setting(name, new)
-                sentence = f"leaves {name} {after}; the baseline leaves it {before}"
-                yield Difference("interpreter", name, before, after, sentence)
-
     def _repeats(self) -> Iterator[Difference]:
         old, new = self.old.get("repeats"), self.new.get("repeats")
         if old is None or new is None or "repeats" in self.rules.waive:
@@ -319,19 +198,6 @@ def _once(observation: Observation) -> Observation:
     return {key: part for key, part in observation.items() if key != "repeats"}
 
 
-def _mismatch(aspect: str, root: str, found: Mismatch, lead: str) -> Difference:
-    where, before, after = root + found.path, found.before, found.after
-    if found.aspect == "order":
-        sentence = f"the keys of {where} come as {after} where the baseline's come as {before}"
-    else:
-        sentence = f"{where} is {after} where the baseline's is {before}"
-    if not lead:
-        lead = {"order": "orders its keys differently: ", "types": "returns another type: "}.get(
-            aspect, "returns another value: "
-        )
-    return Difference(aspect, where, before, after, lead + sentence)
-
-
 def _raised(observation: Observation) -> str | None:
     return str(observation["raised"]["type"]) if "raised" in observation else None
 
@@ -341,18 +207,6 @@ def _ending(observation: Observation) -> str:
         message = observation["raised"]["message"]
         return f"raises {_raised(observation)}" + (f"({render(message, 60)})" if message else "")
     return f"returns {render(observation.get('returned'))}"
-
-
-def _done_to(path: str, files: dict[str, Any]) -> str:
-    if path not in files:
-        return "does not touch"
-    return "removes" if files[path] is None else "writes"
-
-
-def _setting(name: str, changes: dict[str, Any]) -> str:
-    if name not in changes:
-        return "as it was"
-    return "changed" if changes[name] == "changed" else f"at {render(changes[name])}"
 
 
 def _is_under(path: str, prefix: str) -> bool:

@@ -69,11 +69,14 @@ def write_for_function(
 
 
 def _parameters(baseline: Subject, target: Target) -> list[Parameter]:
-    hints = {"_heldapart_hints.py": Path(__file__).with_name("hints.py").read_bytes()}
+    sources = Path(__file__).with_name("hints").glob("*.py")
+    hints = {f"_heldapart_hints/{file.name}": file.read_bytes() for file in sources}
     reader = with_helper(baseline.with_files(hints), target.call)
     found = [
         Parameter(**each)
-        for each in reader.call(GIVEN_TO, "_heldapart_hints", "parameters", target.needs_instance)
+        for each in reader.call(
+            GIVEN_TO, "_heldapart_hints.objects", "parameters", target.needs_instance
+        )
     ]
     kinds = {p.kind for p in found if p.required}
     if not found or kinds >= {"POSITIONAL_ONLY", "KEYWORD_ONLY"}:

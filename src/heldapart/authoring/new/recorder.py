@@ -22,7 +22,9 @@ _LONGEST = 1 << 20
 
 
 def install(file: str, module: str, name: str, folder: str) -> None:
-    sys.meta_path.insert(0, _Finder(file, module, name, folder))
+    sys.meta_path.insert(0, finder := _Finder(file, module, name, folder))
+    if os.path.realpath(getattr(sys.modules.get(module), "__file__", None) or "") == file:
+        finder.wrap(sys.modules[module])  # one of the standard library's that this file imports
     here = os.path.dirname(__file__)
     # This file stands in the way of any `sitecustomize` that Python would have run.
     theirs = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != here])
@@ -50,12 +52,12 @@ class _Finder:
         def run_and_wrap(module: Any) -> None:
             run(module)
             if module.__name__ == name:
-                self._wrap(module)
+                self.wrap(module)
 
         loader.exec_module = run_and_wrap
         return spec
 
-    def _wrap(self, module: Any) -> None:
+    def wrap(self, module: Any) -> None:
         plain = importlib.import_module("_heldapart_plain")
         histories = importlib.import_module("_heldapart_behaviour.histories").Histories(plain.New)
         package = module.__name__.partition(".")[0]
