@@ -10,6 +10,7 @@ from support import write
 from support.levels import LEVELS, use_level
 
 from heldapart.core.candidate import Candidate
+from heldapart.core.errors import Blocked
 from heldapart.sandbox.inside import landlock
 from heldapart.sandbox.policy import Limits, Policy
 from heldapart.sandbox.pool import Sandbox
@@ -189,3 +190,12 @@ def test_node_modules_are_linked_and_never_written_through(tmp_path):
             assert subject.run(read, writable=writable).stdout == b"theirs the candidate"
             assert built.run(read, writable=writable).stdout == b"built the candidate"
     assert (tmp_path / "node_modules/pad/index.js").read_text() == "theirs"
+
+
+def test_a_level_whose_children_cannot_be_confined_is_passed_over(monkeypatch):
+    """Linux has no `sandbox_init`, so here macOS's level starts a worker and fails in the child."""
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with pytest.raises(Blocked, match="seatbelt: a child could not be confined"):
+        Sandbox(Policy.hiding([]), Limits())
+    with Sandbox(Policy.hiding([]), Limits(), unsafe=True) as box:
+        assert (box.isolation, call(box, "out = 1")) == ("none", 1)

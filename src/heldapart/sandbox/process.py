@@ -11,7 +11,7 @@ from typing import Any
 
 from heldapart.sandbox.meter import Meter, Usage
 from heldapart.sandbox.policy import Limits
-from heldapart.sandbox.pool import Worker
+from heldapart.sandbox.workers import Worker
 
 _KEPT_ERRORS = 1 << 16
 _NO_SPACE = b"no space left on device"

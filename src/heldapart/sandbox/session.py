@@ -17,7 +17,7 @@ from heldapart.core.errors import BadInput, Blocked, CandidateFault
 from heldapart.sandbox.inside import bulk
 from heldapart.sandbox.observed import value_of
 from heldapart.sandbox.policy import Limits
-from heldapart.sandbox.pool import Worker
+from heldapart.sandbox.workers import Worker
 
 HOLD = 0.01  # seconds for which a child may gather answers
 _BATCH = 1000

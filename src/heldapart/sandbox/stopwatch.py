@@ -24,8 +24,8 @@ from heldapart.sandbox.inside import bulk
 from heldapart.sandbox.inside.answers import AFTER
 from heldapart.sandbox.meter import Meter, Usage
 from heldapart.sandbox.policy import Limits
-from heldapart.sandbox.pool import Worker
 from heldapart.sandbox.session import HOLD, Session, as_file
+from heldapart.sandbox.workers import Worker
 
 _NEXT = b"null\n"
 
