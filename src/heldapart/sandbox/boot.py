@@ -8,22 +8,18 @@ from typing import Any
 
 from heldapart.sandbox.python import Python
 
-_INSIDE = "heldapart.sandbox.inside"
+# Each module comes after those that it imports.
+_BEHAVIOUR = """
+    nodes builtin classes libraries iterators face sharing output state forked calls
+    watch repeats observe answering
+"""
+_INSIDE = "kernel landlock seccomp supervisor watchdog answers bulk timed traced child worker"
 _MODULES = (
     "heldapart.core.plain",
     "heldapart.behaviour",
-    *(
-        f"heldapart.behaviour.{m}"
-        for m in ("nodes", "builtin", "classes", "libraries", "iterators")
-    ),
-    *(
-        f"heldapart.behaviour.{m}"
-        for m in ("face", "sharing", "output", "state", "forked", "calls")
-    ),
-    *(f"heldapart.behaviour.{m}" for m in ("watch", "repeats", "observe", "answering")),
-    _INSIDE,
-    *(f"{_INSIDE}.{m}" for m in ("kernel", "landlock", "seccomp", "supervisor", "watchdog")),
-    *(f"{_INSIDE}.{m}" for m in ("answers", "bulk", "timed", "child", "worker")),
+    *(f"heldapart.behaviour.{name}" for name in _BEHAVIOUR.split()),
+    "heldapart.sandbox.inside",
+    *(f"heldapart.sandbox.inside.{name}" for name in _INSIDE.split()),
 )
 _BOOT = """
 import marshal, sys

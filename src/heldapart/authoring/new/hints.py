@@ -202,9 +202,7 @@ class _Writer:
         if changes:
             lines += ["changes = [", *(f"    lambda: {step}," for step in changes), "]"]
             lines += ["reads = [", *(f"    lambda: {step}," for step in reads), "]"]
-            made += (
-                f", history(rng, {'rng.randrange(4)' if depth else 'length(rng)'}, changes, reads)"
-            )
+            made += f", history(rng, {'few(rng)' if depth else 'length(rng)'}, changes, reads)"
         body = "".join(f"    {line}\n" for line in (*lines, f"return {made})"))
         return f"def {name}(rng: random.Random, depth: int = 0) -> New:\n{body}"
 
@@ -308,7 +306,7 @@ class _Writer:
         origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
         module = str(getattr(origin, "__module__", "")).partition(".")[0]
         name = f"{module}.{getattr(origin, '__name__', '')}"
-        many = f"for _ in range({'rng.randrange(4)' if depth else 'length(rng)'})"
+        many = f"for _ in range({'few(rng)' if depth else 'length(rng)'})"
         text = "word(rng)" if depth else "text(rng)"
 
         def inner(position: int, otherwise: type = int) -> str:
@@ -325,7 +323,8 @@ class _Writer:
         if name in _NAMED:
             return _inside(_NAMED[name]) if depth else _NAMED[name]
         if origin in (str, bytes, bytearray):
-            forms = {str: text, bytes: f"{text}.encode()", bytearray: f"bytearray({text}.encode())"}
+            data = f"{text}.encode()" if depth else "binary(rng)"
+            forms = {str: text, bytes: data, bytearray: f"bytearray({data})"}
             return forms[origin]
         if origin in (typing.Union, types.UnionType):
             return self._one_of(parts, depth)
