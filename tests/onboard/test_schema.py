@@ -33,7 +33,7 @@ def test_every_shipped_harness_fits_it():
     [
         {"minimise": "bytes"},
         {"maximize": "bytes"},
-        {"gate": {"call": "a:b", "build": "make"}},
+        {"gate": {"call": "a:b", "compare": "lines"}},
         {"gate": {"command": "a", "compare": "roughly"}},
         {"gap": {"draw": 5}},
         {"limits": {"seconds": 0}},

@@ -112,6 +112,8 @@ def _is_whole(draft: Draft, file: Source, block: Block) -> bool:
         return False
     if _SAYS_WHOLE.search(block.label):
         return True
+    if draft.scope.shrinks and not definitions.replaces_something(file, new):
+        return True  # merged, it could only make the file longer
     had, has = ({part.kind for part in source.parts} for source in (file, new))
     drops_code = {"other"} if file.name.endswith(PYTHON) else {"other", "import"}
     if drops_code & (had - has) and definitions.replaces_something(file, new):
