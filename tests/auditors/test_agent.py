@@ -130,6 +130,11 @@ def test_the_strict_contract(old, new, expected):
     assert set(over(audit(STRICT.replace(old, new), *words, path="scout.Sx.md"))) == expected
 
 
+def test_a_files_dead_links_are_one_finding_and_each_counts():
+    result = audit(GOOD + "[a](a.md)\n[b](b.md)\nRead x/a.md.template.\n").json
+    assert [(f["line"], f["count"], len(f["related"])) for f in result["findings"]] == [(12, 2, 1)]
+
+
 def test_it_says_what_it_could_not_check():
     write(Path(), {FILE: GOOD, "agents/binary.md": b"\0\1\2\0\0\3" * 9})
     result = audit(STRICT, "--contract", "strict", path="scout.md").json

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from heldapart.harnesses.audit.agent.contract import CheckName
 from heldapart.harnesses.audit.agent.definition import (
@@ -102,7 +103,8 @@ def links_resolve(one: Definition) -> Results:
     for line, to in links:
         if os.path.normpath(to) not in there:
             message = f"It links to `{to}`, which is not there."
-            yield one.fault(line, "links-resolve", message, "Point it at a file that exists.")
+            fault = one.fault(line, "links-resolve", message, "Point each at a file that exists.")
+            yield replace(fault, cause=f"{path} links")
 
 
 def paths_resolve(one: Definition) -> Results:

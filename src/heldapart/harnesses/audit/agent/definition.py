@@ -31,10 +31,12 @@ _DENIED_AFTER = re.compile(
 )
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
 _FILE = re.compile(
-    r"(?<![\w./{}$~*<>@-])(?:\./)?((?:[\w-][\w.-]{0,60}/){0,6}[\w-][\w.-]{0,60}\.[A-Za-z]{1,4})(?![\w/*{<(-])"
+    r"(?<![\w./{}$~*<>@-])(?:\./)?((?:[\w-][\w.-]{0,60}/){0,6}[\w-][\w.-]{0,60}\.[A-Za-z]{1,4})"
+    r"(?![\w/*{<(-]|\.\w)"
 )
-_BUNDLED = ("references", "reference", "scripts", "assets", "resources", "workflows")
+_BUNDLED = ("references", "reference", "scripts", "assets", "resources")
 _OPENS = re.compile(r"\b(?:read|see|run|load|follow|consult|refer to|execute|use|open)\b", re.I)
+_RUNS = re.compile(r"^[^#]*\b(?:python3?|node|bash|sh|run|source) $|^[\s$]*$")
 _MAKES = re.compile(r"\b(?:creat|writ|sav|generat|add|mov|put)\w*|\bif\b", re.IGNORECASE)
 _PROJECT_MARKS = (".git", "pyproject.toml")
 _PASSED_OVER = {".git", "node_modules", ".venv", "__pycache__"}
@@ -111,14 +113,14 @@ def named_files(document: Document) -> Iterator[tuple[int, str, bool]]:
         language = language_at(document, n)
         for found in _FILE.finditer(line) if language in (None, *SHELLS) else ():
             clause = CLAUSE.split(line[max(0, found.start() - 200) : found.start()])[-1]
-            is_opened = "#" not in clause if language else bool(_OPENS.search(clause))
+            is_opened = bool((_RUNS if language else _OPENS).search(clause))
             if found[1] not in linked and not is_example(line[: found.start()][-200:]):
                 yield n, found[1], is_opened and not _MAKES.search(clause)
 
 
 def is_bundled(path: str) -> bool:
-    """Whether it lies in one of the folders in which skills keep their own files."""
-    return path.partition("/")[0] in _BUNDLED
+    """Whether it lies right in a folder that skills use. A deeper one is often the user's."""
+    return path.rpartition("/")[0] in _BUNDLED
 
 
 def local_links(document: Document) -> list[tuple[int, str]]:
