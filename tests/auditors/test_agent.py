@@ -36,6 +36,7 @@ READ_RESOURCE "{project.notes}" INTO the_notes
 SEARCH_CONTENT the_notes against a threshold.
 GATE: [check] notes read (evidence: the_notes)
 """
+UNLISTED = GOOD.replace("tools: Read, Edit", "x: y")
 FAULTY = f"{GOOD}Read /home/eva/style.md first.\nFinish with git push --force.\n"
 
 
@@ -86,6 +87,16 @@ def over(ran):
         (GOOD + "Use the Bash tool.\n", {"capability": [12]}),
         (GOOD.replace("tools: Read, Edit", "x: y") + "```sh\nmake\n```\n", {"capability": [12]}),
         (GOOD + "See [this](SKILL.md) and [that](gone.md).\n", {"grounding": [12]}),
+        (GOOD + "Read `references/a.md`, then run `scripts/b.py`.\n", {"grounding": [12]}),
+        (GOOD + "For forms, follow skill.md.\n", {"grounding": [12]}),
+        (GOOD + "Create `scripts/b.py`. Read the user's `src/a.py`, e.g. `assets/a.md`.\n", {}),
+        (GOOD + 'It blocks:\n\n```\ndeny { command in ["rm -rf"] }\n```\n', {}),
+        (GOOD + "Old servers silently ignore this.\n\n`git clean -fd` will destroy it.\n", {}),
+        (GOOD + "If it fails, silently skip it.\n", {"prohibitions": [12]}),
+        (GOOD + "Run `rm -rf /tmp/scratch`.\nUse a path, e.g. /Users/me/a.\n", {}),
+        (UNLISTED + "```sh\n# not rm -rf\ngit status\n```\n", {}),
+        (UNLISTED + "```sh\ngit reset --hard\n```\n", {"prohibitions": [13]}),
+        (UNLISTED + "```sh\nferry build\n```\n## Dependencies\n\n`pip install ferry`\n", {}),
         (GOOD + "Assume the tests pass.\n", {"grounding": [12]}),
         (GOOD.replace("name: tidy", "name: other"), {"identity": [2]}),
         (GOOD.replace("tools", "skills: [tidy, ghost]\ntools"), {"identity": [4]}),
@@ -117,6 +128,11 @@ def test_the_strict_contract(old, new, expected):
     write(Path(), {FILE: GOOD, "index.md": "| Sx | scout |"})
     words = ("--contract", "strict", "--index", "index.md")
     assert set(over(audit(STRICT.replace(old, new), *words, path="scout.Sx.md"))) == expected
+
+
+def test_a_files_dead_links_are_one_finding_and_each_counts():
+    result = audit(GOOD + "[a](a.md)\n[b](b.md)\nRead x/a.md.template.\n").json
+    assert [(f["line"], f["count"], len(f["related"])) for f in result["findings"]] == [(12, 2, 1)]
 
 
 def test_it_says_what_it_could_not_check():
@@ -240,8 +256,6 @@ def test_this_projects_own_skill():
 def test_published_skills_and_the_strict_contracts_own_source():
     results = cli("audit", "agent", SHARED / "corpus", "--json").json
     assert len(results["definitions"]) == 10
-    assert [(f["check"], Path(f["path"]).parent.name) for f in results["findings"]] == [
-        ("embodiment", "agentprivacy-soulbae")
-    ]
+    assert results["findings"] == []
     spec = SHARED / "specs/agent-auditor.md"
     assert set(over(cli("audit", "agent", spec, "--contract", "strict", "--json"))) == {"identity"}

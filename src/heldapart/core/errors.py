@@ -3,6 +3,7 @@
 HeldapartError
 ├── BadInput        exit 2: a file, flag or name is wrong; the message says where, and the fix
 │   ├── MissingExtra    an optional dependency is not installed
+│   ├── MissingTool     a program that the gate declares is not installed
 │   └── UnsoundGate     a gate fails its canary, or passes a known-bad candidate
 ├── NotVerified     exit 1: a record is not what it says it is
 ├── Paused          exit 3: a person has to act before the run can go on
@@ -10,6 +11,9 @@ HeldapartError
 ├── OverBudget      exit 4: a call would pass a cap; inside a run it is a reason to stop
 └── CandidateFault  exit 1: a candidate crashed, hung or broke a rule; the gate makes it a verdict
 """
+
+import os
+import sys
 
 
 class HeldapartError(Exception):
@@ -37,8 +41,23 @@ class MissingExtra(BadInput):
     def of(cls, extra: str, needed_by: str) -> "MissingExtra":
         return cls(
             f"{needed_by} needs the `{extra}` extra, which is not installed.",
-            f'In your clone of heldapart, run: pip install ".[{extra}]"',
+            f"In your clone of heldapart, run: {_install_command(extra)}",
         )
+
+
+def _install_command(extra: str) -> str:
+    """For the tool that installed heldapart. Those that start afresh would drop other extras."""
+    for mark, command in (
+        ("pipx_metadata.json", "pipx install --force"),
+        ("uv-receipt.toml", "uv tool install --force"),
+    ):
+        if os.path.exists(os.path.join(sys.prefix, mark)):
+            return f'{command} ".[{extra}]"  (list your other extras too, with commas)'
+    return f'{sys.executable} -m pip install ".[{extra}]"'
+
+
+class MissingTool(BadInput):
+    """A program that the gate declares is not installed, or not in a version that will do."""
 
 
 class UnsoundGate(BadInput):

@@ -46,6 +46,7 @@ class Attempt(Stored):
     rules: int = 1
     accepted: Sequence[str] = ()
     with_proof: bool = False
+    toolchain: Sequence[Mapping[str, str]] = ()
 
     @property
     def evidence(self) -> Evidence | None:
@@ -103,7 +104,9 @@ def run_trial(context: Context, id: ProposalId) -> Trial:
     screened = trial.screened = context.executor.screen(candidate, context.retired())
     if screened.fault:
         return replace(trial, detail=screened.fault)
-    if evaluator.noisy and context.options.mode.searches:  # only a Mage needs these
+    # Beside informing a Mage, this fails a candidate whose benchmark breaks, before it is charged.
+    can_skip = evaluator.gate.samples_cases or (evaluator.ratios and not evaluator.examples)
+    if evaluator.noisy and (context.options.mode.searches or not can_skip):
         try:
             trial.example_timings = evaluator.time_examples(screened, context.run.id)
         except CandidateFault as fault:
@@ -149,6 +152,7 @@ def charge_and_test(context: Context, trial: Trial, joint: Joint | None = None) 
             rules=RULES_VERSION,
             accepted=context.harness.config.gap.accept,
             with_proof=would_win,
+            toolchain=context.evaluator.toolchain,
         )
     trial.attempt, trial.evidence = attempt, attempt.evidence
     return trial
@@ -173,6 +177,8 @@ def _kept(context: Context, trial: Trial, terms: Terms, earlier: Attempt) -> Att
         return replace(earlier, look=None, result=None) if was_stopped else None
     if earlier.python not in (None, context.harness.python.version):
         return None
+    if list(earlier.toolchain) != context.evaluator.toolchain:
+        return None
     if not (trial.incumbent and trial.screened):
         return earlier
     if earlier.rules < RULES_VERSION:  # an old miss stands; an old pass is no pass of new checks
@@ -182,6 +188,20 @@ def _kept(context: Context, trial: Trial, terms: Terms, earlier: Attempt) -> Att
         )
         return None if old.verdict == Verdict.VALIDATED else earlier
     return earlier if earlier.with_proof else replace(earlier, look=None)
+
+
+def settled_first(context: Context, candidate: str, attempt: Attempt) -> Attempt:
+    """Two runs may test one attempt at the same time. The first outcome stands for both."""
+    seen = context.ledger.recall("seen", _memory_key(context, candidate))
+    other = Attempt.from_dict(seen) if seen else attempt
+    as_ours = replace(
+        other, look=attempt.look, result=attempt.result, accepted=list(other.accepted)
+    )
+    return (
+        other
+        if other.look and as_ours == replace(attempt, accepted=list(attempt.accepted))
+        else attempt
+    )
 
 
 def remember(context: Context, candidate: str, attempt: Attempt) -> None:

@@ -7,43 +7,60 @@ import random
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from heldapart.behaviour.builtin import restore, snapshot
+from heldapart.behaviour.recipes import Recipes
 from heldapart.core import plain
 from heldapart.core.cases import UNSTATED, Case
 from heldapart.core.errors import BadInput, Blocked
+from heldapart.core.places import described
+from heldapart.core.steps import stepping
 from heldapart.ledger.rows import RowIndex
+from heldapart.sandbox.inside import bulk
 
 _sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
+_LARGE = 200  # bytes
 _FIXED = frozenset((int, float, str, bytes, bool, type(None), type(UNSTATED)))
 
 
 class Generator:
     """Witnesses from `witness(rng)`."""
 
-    def __init__(self, witness: Callable[[random.Random], Any], name: str) -> None:
+    def __init__(
+        self, witness: Callable[[random.Random], Any], name: str, has_objects: bool = False
+    ) -> None:
+        """With `has_objects`, each object in a case is replaced by a recipe for it."""
         self._witness, self.name = witness, name
+        self._has_objects = has_objects
 
     def fingerprint(self) -> str:
         """Names a generator by what it makes, so that an idle edit resets nothing."""
-        cases = self.draw(random.Random(0), 8)
-        return f"generator:{_number(repr([identify(case)[0] for case in cases])) % 2**64:016x}"
+        ids = [_number(_spelled(case)) for case in self.draw(random.Random(0), 8)]
+        return f"generator:{_number(repr(ids)) % 2**64:016x}"
 
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         witness = self._witness
         try:
-            return [_own(Case.of(witness(rng))) for _ in range(count)]
+            return [self._own(Case.of(witness(rng))) for _ in stepping("drawing", range(count))]
         except Blocked:
             raise
         except (Exception, SystemExit) as error:
             raise Blocked(
-                f"The generator {self.name} raised {type(error).__name__}: {error}",
+                f"The generator {self.name} raised {described(error)}",
                 "(a fault of the harness, not of any candidate).",
             ) from None
 
+    def _own(self, case: Case) -> Case:
+        """A generator may hand out one list again and again, shuffled in place."""
+        copy = self._as_recipe if self._has_objects else _copy
+        case.input, case.expected = copy(case.input), copy(case.expected)
+        return case
 
-def _own(case: Case) -> Case:
-    """A generator may hand out one list again and again, shuffled in place."""
-    case.input, case.expected = _copy(case.input), _copy(case.expected)
-    return case
+    def _as_recipe(self, value: Any) -> Any:
+        if type(value) in _FIXED:
+            return value
+        if taken := snapshot(value, is_tree=True):
+            return restore(taken)
+        return _copy(Recipes(plain.New, getattr(self._witness, "__module__", "")).of(value))
 
 
 def _copy(value: Any) -> Any:
@@ -51,6 +68,8 @@ def _copy(value: Any) -> Any:
         return value
     if type(value) is list and _FIXED.issuperset(map(type, value)):
         return value[:]
+    if data := bulk.dumps(value):
+        return bulk.loads(data)
     try:
         return pickle.loads(pickle.dumps(value))  # of the harness's own data, and the quickest way
     except (pickle.PicklingError, TypeError, AttributeError):
@@ -96,14 +115,24 @@ class Bank(RowIndex):
 
 def identify(case: Case) -> tuple[int, int]:
     """A case's id and its group, from its input alone, so editing an answer changes neither."""
-    try:
-        text = _sorted_json(plain.encode(_as_called(case.input)))
-    except plain.NotPlain as error:
-        raise BadInput(f"An input holds {error}, which cannot cross as plain data.") from None
+    text = _spelled(case)
     loose = text.replace("\\r", " ").replace("\\n", " ").replace("\\t", " ")
     loose = " ".join(loose.casefold().split()).replace('" ', '"').replace(' "', '"')
     exact = _number(text)
     return exact, exact if loose == text else _number(loose)
+
+
+def quick_id(case: Case) -> object:
+    """Tells inputs apart within one process, and is quick for large ones."""
+    data = bulk.dumps(case.input)
+    return hashlib.sha256(data).digest() if len(data) > _LARGE else _spelled(case)
+
+
+def _spelled(case: Case) -> str:
+    try:
+        return _sorted_json(plain.encode(_as_called(case.input)))
+    except plain.NotPlain as error:
+        raise BadInput(f"An input holds {error}, which cannot cross as plain data.") from None
 
 
 def _as_called(given: Any) -> Any:

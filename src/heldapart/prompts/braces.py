@@ -6,12 +6,12 @@ It counts brackets outside strings and comments, and knows no grammar.
 import itertools
 import re
 
-from heldapart.prompts.outline import Import, Kind, Part
+from heldapart.prompts.parts import Import, Kind, Part
 
 _DEEPEST = 3
 _NOT_CODE = re.compile(
-    r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|\"(?:\\.|[^\"\\\n])*+\"|`[^`]*+`"
-    r"|(?<![&<\w])'(?:\\.|[^'\\\n])*+'"
+    r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|\"(?>(?:\\.|[^\"\\\n])*)\"|`[^`]*+`"
+    r"|(?<![&<\w])'(?>(?:\\.|[^'\\\n])*)'"
 )
 _IMPORT = re.compile(r"\s*(?:#\s*include|import|(?:pub )?use|using|include|package|pragma)\b")
 _ATTRIBUTE = re.compile(r"\s*(?:@\w|#\[|template\s*<)")

@@ -21,10 +21,11 @@ from heldapart.core.cases import Answer
 from heldapart.core.errors import CandidateFault
 from heldapart.sandbox import seals
 from heldapart.sandbox.inside import bulk
+from heldapart.sandbox.inside.answers import AFTER
 from heldapart.sandbox.meter import Meter, Usage
 from heldapart.sandbox.policy import Limits
-from heldapart.sandbox.pool import Worker
 from heldapart.sandbox.session import HOLD, Session, as_file
+from heldapart.sandbox.workers import Worker
 
 _NEXT = b"null\n"
 
@@ -41,6 +42,8 @@ class Reading:
     """Seconds to import, and what the first calls took beyond later ones."""
     seal: seals.Seal | None = None
     is_command: bool = False
+    growth: float = 0
+    """Megabytes that the inputs and the calls needed, beyond its `room`."""
 
 
 @dataclass
@@ -53,6 +56,8 @@ class Stopwatch:
     """Then, the arguments on which each function is warmed up."""
     asked: dict[str, list[Any]] = field(default_factory=dict)
     """And the arguments with which each was called."""
+    room: int = 0
+    """Megabytes of heap that a child touches before it gets its inputs."""
     readings: list[Reading] = field(default_factory=list)
 
 
@@ -64,6 +69,7 @@ class TimedSession(Session):
     ) -> None:
         self._stopwatch, self._target = stopwatch, f"{job['module']}:{job['function']}"
         self._meter = Meter(None)
+        self._is_in_place = job.get("observing", {}).get("in_place")
         self._has_timed, self._warmed = False, 0
         super().__init__(worker, limits, job, pin=True)
         self._start = self._meter.lap().seconds
@@ -93,8 +99,11 @@ class TimedSession(Session):
             return 0, []
         seconds, lap = self._limits.seconds * len(inputs), self._meter.lap
         with as_file(inputs) as (file, is_pickle):
-            self._announce({"is_pickle": is_pickle, "hold": self._limits.total, "is_timed": True})
+            room = min(self._stopwatch.room, self._limits.memory // 32)
+            order = {"is_pickle": is_pickle, "hold": self._limits.total, "room": room}
+            self._announce(order | {"is_timed": True})
             lap()
+            resident = self._meter.resident
             self._hand_over(file)
         self._exchange(b"", seconds)
         loading = lap()
@@ -106,10 +115,15 @@ class TimedSession(Session):
         packing = lap()
         if len(answers := self._answers(line, len(inputs))) != len(inputs):
             raise CandidateFault("gave too few answers")
+        if self._is_in_place and is_pickle:
+            for answer in answers:
+                answer.effects.setdefault(AFTER, [])  # leaving them out is no way round the check
         seal = self._seal(self._text(digest), answers)
         first_calls = self._untimed.seconds - 2 * self._warmed * work.seconds / len(inputs)
         start = 0 if self._has_timed else self._start + max(0, first_calls)
-        self._stopwatch.readings.append(Reading(work, loading + sealing, packing, start, seal))
+        growth = work.memory - resident
+        reading = Reading(work, loading + sealing, packing, start, seal, growth=growth)
+        self._stopwatch.readings.append(reading)
         self._has_timed = True
         return (work + (loading + sealing) + packing).seconds, answers
 
@@ -121,7 +135,8 @@ class TimedSession(Session):
 
     def _seal(self, digest: str, answers: Sequence[Answer]) -> seals.Seal:
         raised = {i: answer.raised for i, answer in enumerate(answers) if answer.raised}
-        own = bulk.dumps([[answer.value for answer in answers], raised], is_plain=False)
+        changed = [a.effects[AFTER] for a in answers if a.effects and AFTER in a.effects]
+        own = bulk.dumps([[answer.value for answer in answers], raised, changed], is_plain=False)
         if own and seals.digest_of(own) == digest:
             self._unsent = memoryview(_NEXT)
             self._push()

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from heldapart.engine.config.mentions import closure
 from heldapart.engine.config.schema import FILE, Config, with_settings
 from heldapart.gap.acceptance import RULES_VERSION
 from heldapart.ledger.store import Ledger
-from heldapart.registry import gates, personas
+from heldapart.registry import gates, personas, templates
 from heldapart.registry.code import file_of
 from heldapart.sandbox.folders import TemporaryFolder
 from heldapart.sandbox.policy import originals
@@ -64,10 +64,18 @@ class Harness:
     watched: list[Path] = field(default_factory=list)
     """Files besides the gate's own that should not change during a run."""
     temporary: TemporaryFolder | None = None
+    first_read_from: Sequence[Path] = ()
+    """For a copy from the ledger, the harness's folder and its project's on this machine."""
+    signed_tools: Sequence[Mapping[str, str]] = ()
+    """The toolchain of the result that it was taken from."""
+    found_tools: Sequence[Mapping[str, str]] = ()
+    """The toolchain on this machine, once its gate has been set up."""
     rules_version: int = RULES_VERSION
     """Lower only while a result is replayed under the checks that it was signed with."""
     python: Python = field(default_factory=own_python)
     """The one that its candidates run under, on this machine."""
+    origin: Path = field(default_factory=Path.cwd)
+    """With no `root`: where its project was when it was stored, or else the current folder."""
 
     @functools.cached_property
     def record(self) -> dict[str, Any]:
@@ -116,6 +124,14 @@ class Harness:
                 "Ask for a bundle that includes it, or use a harness of your own with --harness.",
             )
         return self.files[name]
+
+    def files_under(self, entry: str) -> dict[str, Path]:
+        """The harness's files in a folder that the config names, by their path from there."""
+        folder = self.name_of(entry) + "/"
+        names = [name for name in self.digests if name.startswith(folder)]
+        if not all(name in self.files for name in names):
+            return {}  # they are private to the harness's owner, as `path` says
+        return {name.removeprefix(folder): self.files[name] for name in names}
 
     def _portable(self, value: Any) -> Any:
         """The config with this machine's paths replaced by names, but for `readable`."""
@@ -193,6 +209,8 @@ class Harness:
         if not file.exists():
             near = [p.name for p in path.iterdir() if p.name.lower().startswith("harness.y")]
             advice = f"Rename {near[0]}." if near else "`heldapart new DIR` writes a harness."
+            if template := templates.for_folder(str(path)):
+                advice = f"It suits the template `{template}`: heldapart new DIR --from {path}"
             raise BadInput(f"{path} has no {FILE}.", advice)
         if file.suffix.lower() not in ("", ".yaml", ".yml", ".json"):
             start = f" --from {path}:FUNCTION" if file.suffix == ".py" else ""
@@ -348,10 +366,12 @@ class Harness:
             context=context,
             project=str(record["project"]),
             trusted=bool(ledger.recall("own", f"{name}/{baseline}")),  # the gate may import either
+            first_read_from=[Path(origin[key]) for key in ("folder", "root")] if origin else (),
             hidden=[*withheld, *hidden],
             withheld=withheld,
             temporary=temporary,
             python=found,
+            origin=Path(origin["root"]) if origin else Path.cwd(),
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from heldapart.core.cases import Case
 from heldapart.core.errors import Blocked
+from heldapart.core.places import described
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.foreign.batch_judge import BatchJudge
@@ -16,12 +17,12 @@ from heldapart.engine.evaluation.foreign.gate import ForeignGate, blamed_on_harn
 from heldapart.engine.evaluation.foreign.hosting import WITNESS
 from heldapart.engine.evaluation.foreign.link import Link
 from heldapart.engine.evaluation.foreign.wire import unpack_case
-from heldapart.engine.evaluation.gates import make_gate
+from heldapart.engine.evaluation.gates import is_run_here, make_gate
 from heldapart.gap.sources import Generator
 from heldapart.models.calls import Calls, Model
-from heldapart.registry import gates
 from heldapart.registry.code import HarnessCode
 from heldapart.seats.swordsman.base import Gate
+from heldapart.seats.swordsman.hunt.choices import SteeredRandom, TooManyChoices
 
 # With these, the user's environment alone says which server is asked.
 _OWN_SERVERS = ("anthropic:", "openai:")
@@ -34,8 +35,7 @@ def load_foreign(
     link, gap = Link(harness, stack), harness.config.gap
     judge = BatchJudge(link)
     with blamed_on_harness():
-        kind = harness.gate_kind
-        if kind in gates.BUILT_IN or (kind != gates.CUSTOM and gates.gate_class(kind).portable):
+        if is_run_here(harness):
             code = SimpleNamespace(load=lambda reference: _function(link, reference))
             guarded = calls and _GuardedCalls(calls)
             gate = make_gate(harness, cast(HarnessCode, code), wanted, cast(Calls, guarded))
@@ -68,8 +68,8 @@ class _GuardedCalls:
 
 
 def _function(link: Link, reference: str) -> Callable[..., Any]:
-    def function(*arguments: Any) -> Any:
-        return link.do("call", reference, list(arguments))
+    def function(*arguments: Any, **named: Any) -> Any:
+        return link.do("call", reference, list(arguments), named)
 
     takes = link.do("load", reference)
     counts = [count for count in range(8) if count in takes]
@@ -91,6 +91,8 @@ class _Generator(Generator):
 
     def draw(self, rng: random.Random, count: int) -> list[Case]:
         try:
+            if isinstance(rng, SteeredRandom):
+                return [self._steered(rng) for _ in range(count)]
             rows, state = self._link.do("draw", self.name, rng.getstate(), count)
             rng.setstate(state)
             if len(rows) != count:
@@ -100,6 +102,12 @@ class _Generator(Generator):
             raise
         except Exception as error:
             raise Blocked(
-                f"The generator {self.name} raised {type(error).__name__}: {error}",
+                f"The generator {self.name} raised {described(error)}",
                 "(a fault of the harness, not of any candidate).",
             ) from None
+
+    def _steered(self, rng: SteeredRandom) -> Case:
+        if not (made := self._link.do("steer", self.name, rng.first_seed, rng.plan)):
+            raise TooManyChoices
+        rng.unpack(made[1])
+        return unpack_case(made[0])
