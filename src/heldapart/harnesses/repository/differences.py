@@ -16,13 +16,13 @@ from itertools import islice, zip_longest
 from heldapart import kit
 
 from .findings import Finding, identify
-from .outcomes import Judge, Outcome, Outcomes, Trial, is_comparable
+from .outcomes import Judge, Outcome, Outcomes, Trial, is_comparable, removed_attribute
 from .planning import in_turn
 from .runs import together
 from .search import BASELINE, CANDIDATE, SIDES, Search
 from .wording import written_out
 
-_MOST_SUSPECTS, _MOST_TRIES, _MOST_SHRUNK, _MOST_SHAPES = 100, 3, 5, 3
+_MOST_SUSPECTS, _MOST_TRIES, _MOST_SHRUNK, _MOST_SHAPES = 60, 3, 5, 3
 _SHRINK_SECONDS, _SHRINK_ROUNDS = 8, 5
 _SMALL_ENOUGH = 14  # such as a call with a list of two digits
 _PATIENCE = 5.0  # seconds of CPU, ten times what the baseline had
@@ -109,7 +109,7 @@ class Differences:
     ) -> dict[Suspect, kit.Difference]:
         call = self._search.calls[trial.key]
         sequel = json.loads(trial.variant)[2] if trial.variant else ""
-        found = {}
+        found: dict[Suspect, kit.Difference] = {}
         for difference in self.judge.differences(old, new, again):
             aspect = _aspect(difference, sequel)
             is_inner = "." in difference.where or difference.before.startswith("iterator(")
@@ -118,7 +118,10 @@ class Differences:
             endings = (text.partition("(")[0] for text in (difference.before, difference.after))
             how = [text for text in endings if text.startswith("raises")]
             shape = place, *how, tuple(old.ran), tuple(new.ran)
-            found[Suspect(trial, call.function, aspect, shape, rank)] = difference
+            subject = call.function
+            if name := removed_attribute(difference):  # one cause, whichever call shows it
+                subject, aspect, shape = name, "attribute", ()
+            found.setdefault(Suspect(trial, subject, aspect, shape, rank), difference)
         return found
 
     def _settle(self, batch: Sequence[Suspect], accepted: Collection[str]) -> None:
@@ -128,12 +131,14 @@ class Differences:
         for suspect in sorted(steady, key=lambda suspect: suspect.rank):
             groups[suspect.id].append(suspect)
         for group in groups.values():
-            shapes = in_turn(group, lambda s: s.shape[0], lambda s: s.shape, lambda s: s.trial.key)
+            shapes = in_turn(group, lambda s: s.shape[:1], lambda s: s.shape, lambda s: s.trial.key)
             group[:] = islice(shapes, 2 * _MOST_SHAPES)
         open_groups = (group for name, group in groups.items() if name not in accepted)
         ordered = sorted(open_groups, key=lambda group: self._importance(group[0]))
         best = [s for row in islice(zip_longest(*ordered), _MOST_SHAPES) for s in row if s]
         smaller = self._shrink([s for s in best if s.trial.variant][:_MOST_SHRUNK])
+        for group in ordered[_MOST_SHRUNK:]:
+            del group[2:]
         finalists = [*smaller, *(suspect for group in groups.values() for suspect in group)]
         if not finalists:
             return

@@ -111,12 +111,34 @@ class Judge:
                 self.met_rounding |= kit.difference(old, new, rules, again) != found
                 continue
             yield found
-            if found.aspect not in _RESULT:
+            if name := removed_attribute(found):
+                fewer = _without(name, old)
+                if fewer == old:
+                    return
+                old = fewer
+            elif found.aspect not in _RESULT:
                 rules = replace(rules, waive=(*rules.waive, found.aspect))
             elif "returned" in old and "returned" in new and new["returned"] != old["returned"]:
                 new = new | {"returned": old["returned"]}
             else:
                 return
+
+
+def removed_attribute(difference: kit.Difference) -> str | None:
+    name = difference.where.rpartition(".")[2]
+    return name if difference.after == "absent" and name.isidentifier() else None
+
+
+def _without(name: str, part: Any) -> Any:
+    """An observation without one attribute, which would hide every difference behind it."""
+    if type(part) is dict:
+        return {key: _without(name, value) for key, value in part.items()}
+    if type(part) is not list:
+        return part
+    inner = [_without(name, item) for item in part]
+    if len(inner) == 4 and type(inner[3]) is dict:
+        inner[3].pop(name, None)
+    return inner
 
 
 def _is_identical(one: Outcome, other: Outcome) -> bool:

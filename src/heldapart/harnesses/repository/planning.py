@@ -85,9 +85,12 @@ def choose_varied(calls: Sequence[Call], changed: Iterable[str], seconds: float)
     """Half go to the changed functions, where a caller calls those directly."""
     names = {name.rpartition(":")[2] for name in changed}
 
+    uses = Counter(call.function for call in calls)
+
     def mixed(some: Iterable[Call]) -> Iterator[Call]:
         # An input of some size has more to vary than an empty one, and costs less than a large one.
         ordered = sorted(some, key=lambda c: (c.seconds > _SLOW_CALL, abs(c.size.bit_length() - 5)))
+        ordered.sort(key=lambda call: -uses[call.function])
         return in_turn(ordered, lambda c: c.function, lambda c: c.path, lambda c: _function(c.unit))
 
     # Subclasses and parameters repeat a test, and with it the same call.

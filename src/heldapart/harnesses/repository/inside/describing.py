@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import inspect
 import itertools
 import linecache
 import math
@@ -52,6 +53,13 @@ class _Writer:
         self.is_exact = True
 
     def call(self, step: Step, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
+        text = self._call(step, args, kwargs)
+        if inspect.iscoroutinefunction(step.entry.plain):
+            self.imports.add("import asyncio")
+            return f"asyncio.run({text})"
+        return text
+
+    def _call(self, step: Step, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
         entry, name = step.entry, step.entry.name
         if not step.has_receiver or not args:
             if entry.kind == "staticmethod" and entry.owner:

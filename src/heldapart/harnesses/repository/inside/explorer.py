@@ -13,7 +13,7 @@ import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from ....behaviour import variants
@@ -83,7 +83,7 @@ class _Explorer:
             if parent := self._variant(*row):
                 self._try(list(islice(self._smaller(parent), _MOST_SMALLER)), work_clock() + 1)
         if seconds := self._plan["explore"].get(self._key):
-            self._explore(starts, work_clock() + seconds)
+            self._explore(starts, seconds)
 
     def _variant(self, form: str, edits: Sequence[Any], sequel: str) -> Variant | None:
         if form not in self._editors:
@@ -105,8 +105,10 @@ class _Explorer:
         self._tried.add(name)
         return is_new
 
-    def _explore(self, corpus: list[Variant], deadline: float) -> None:
+    def _explore(self, corpus: list[Variant], seconds: float) -> None:
+        """The time counts from after the call as it was, which is slow to observe in full."""
         results = [result for _, result in self._try(corpus)]
+        deadline = work_clock() + seconds
         paths = {result.get("path") for result in results}
         lines = {mark for result in results for mark in result.get("near", ())}
         sequels = sorted({name for result in results for name in result.get("sequels", ())})
@@ -115,6 +117,8 @@ class _Explorer:
         # An object that is built again has no cache that an earlier call has filled.
         waiting = [replace(corpus[-1], sequel=name) for name in sequels]
         self._is_query = all(result.get("is_query") for result in results)
+        if not self._is_query and self._stateful:
+            self._one_shot |= self._stateful
         if len(paths) == 1 and corpus[-1].form not in self._one_shot:
             del corpus[:-1]  # the rebuilt call does all that the live one does
         self._roots = len(corpus)
@@ -124,8 +128,9 @@ class _Explorer:
         while count < _MOST_VARIANTS and (not count or work_clock() < deadline):
             drawn = (self._draw(corpus, sequels) for _ in range(10 * _BATCH))
             batch = list(islice(filter(None, drawn), _BATCH))
-            share = _BATCH // 3 if batch[_BATCH // 2 :] else _BATCH
-            batch, waiting = [*waiting[:share], *batch], waiting[share:]
+            share = _BATCH // 2 if batch[_BATCH // 2 :] else _BATCH
+            mixed = zip_longest(waiting[:share], batch)
+            batch, waiting = [v for pair in mixed for v in pair if v], waiting[share:]
             if not batch:
                 return
             count += len(batch)

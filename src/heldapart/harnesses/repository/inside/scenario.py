@@ -19,7 +19,7 @@ from ....behaviour.variants import Indexed, Once, is_array, outline, parts, real
 from .entries import CONSTRUCTORS, Entry
 from .process import SCRATCH
 
-LIMIT = 2000
+LIMIT = 500
 """How many parts of one value are observed."""
 
 _COMPARISONS = {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")}

@@ -2,7 +2,7 @@
 
 A sequel is one of:
     use TEXT            the result is pickled, copied or weakly referenced
-    brief               nothing; and the receiver, which is slow to read, is not observed
+    brief               nothing; and the package's objects among the arguments are not read
     agree               the result is compared with its equals, and hashed
     twice               the call is made again after its first result was altered
     primed              the call as it was comes first, which fills any cache
@@ -71,8 +71,8 @@ class Trials:
 
     def is_repeatable(self, variant: Variant) -> dict[str, Any]:
         """Whether the call leaves its live objects fit for the next variant."""
-        first, second = (self._observe(variant, {"sequels": []}) for _ in range(2))
-        return {"repeats": first == second and not _alters(first)}
+        first, second = (self._observe(replace(variant, sequel=BRIEF), {}) for _ in range(2))
+        return {"repeats": first == second and first.get("returned", 0) is not None}
 
     def run(self, variant: Variant) -> dict[str, Any]:
         package, tracer = self._package, self._here.tracer
@@ -146,22 +146,16 @@ class Trials:
             return self._call(lambda: _drain(last.function(*args, **kwargs)), [], {})
         if variant.sequel == "twice":
             return self._observer.repeat(last.observed, arguments)
-        if variant.sequel == BRIEF and last.has_receiver:
-            bound = replace(
-                last, function=functools.partial(last.function, args[0]), constructs=True
-            )
-            return self._call(bound.observed, args[1:], kwargs)
-        if variant.sequel not in ("", "primed", BRIEF):
+        if variant.sequel == BRIEF:
+            return self._call_briefly(last, args, kwargs)
+        if variant.sequel not in ("", "primed"):
             try:
                 first = finish(last.function(*args, **kwargs))
             except Exception:
                 raise _NoSuchSequel from None
             return self._sequel(variant.sequel, last, arguments, first, notes)
         observation = self._call(last.observed, args, kwargs)
-        if (
-            not (variant.edits or variant.sequel or "sequels" in notes)
-            and self._package.plan["explore"]
-        ):
+        if not (variant.edits or variant.sequel) and self._package.plan["explore"]:
             notes["sequels"] = self._sequels(last, arguments)
         return observation
 
@@ -171,6 +165,14 @@ class Trials:
         watch = self._observer.watch(function, tuple(args), kwargs)
         watch.thorough = False
         return watch.run().observation
+
+    def _call_briefly(
+        self, step: Step, args: Sequence[Any], kwargs: dict[str, Any]
+    ) -> dict[str, Any]:
+        is_ours = self._package.entries.is_ours
+        shown = [None if is_ours(value) else value for value in args]
+        call = replace(step, function=lambda *_, **named: step.function(*args, **named))
+        return self._call(call.observed, shown, kwargs)
 
     def _prime(self, variant: Variant, value: list[Any]) -> None:
         """Afterwards the very lists and dicts that it was given hold the edited items."""
@@ -238,7 +240,7 @@ class Trials:
             entry.function(subject, *given, **options)
         except Exception:
             raise _NoSuchSequel from None
-        return self._call(step.observed, args, kwargs)
+        return self._call_briefly(step, args, kwargs)
 
 
 def _call(step: Step, call: list[Any], results: Sequence[Any], as_lists: bool = False) -> Any:
