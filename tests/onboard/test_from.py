@@ -116,7 +116,7 @@ def f(a: Sequence[Pair], b: Mapping[str, Row], c: Literal["x", 3], d: Optional[D
         "b": {"dict"},
         "c": {"str", "int"},
         "d": {"Decimal", "NoneType"},
-        "e": {"str"},
+        "e": {"str", "New"},
         "g": {"int"},
         "flag": {"bool"},
     }

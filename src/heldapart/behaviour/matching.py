@@ -21,6 +21,7 @@ NO_SECOND: Any = object()
 """In the place of the baseline's second reading, where there is none."""
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,16}|(?<= id=')\d{8,}|(?<=pytest-)\d+")
 _DURATION = re.compile(r"\d+(\.\d+)?(e-\d+)?(?= ?(ns|[uµm]?s|secs?|(milli)?seconds?)\b)")
+_NUMBER = re.compile(r"\d+(\.\d+)?(e[-+]?\d+)?")
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d([.,]\d+)?)?")
 _DAY = 86_400
 
@@ -82,6 +83,8 @@ class Matcher:
 
     def masked(self, text: str, is_output: bool) -> str:
         text = _ADDRESS.sub("…", text)
+        if is_output and not self._rules.figures:
+            return _NUMBER.sub("…", text)
         if self._rules.times:
             now = time.time()
             days = {time.strftime("%Y-%m-%d", time.gmtime(now + n * _DAY)) for n in (-1, 0, 1)}

@@ -43,6 +43,8 @@ class Comparison:
     """Whether the message of an explicit `raise` is compared."""
     times: bool = False
     """Whether readings of the clock, and durations in output, are ignored."""
+    figures: bool = True
+    """Whether the numbers in what is printed, warned, logged and written are compared."""
     results: bool = True
     """Whether the returned values are compared. False where something else judges them."""
     scale: float = 0

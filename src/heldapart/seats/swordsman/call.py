@@ -202,6 +202,8 @@ class CallGate(Gate):
         found = []
         if waived := [f"{ASPECTS[name]} (`{name}`)" for name in self.options.waive]:
             found.append(f"Not compared, as the harness waives them: {'; '.join(waived)}.")
+        if not self._judge.rules.figures:
+            found.append("Numbers in the output are not compared: the baseline's vary by run.")
         if varying := [f"{ASPECTS[name]} (`{name}`)" for name in self._unstable or ()]:
             found.append(
                 f"Not compared, as the baseline's differ from run to run: {'; '.join(varying)}."
@@ -251,6 +253,10 @@ class CallGate(Gate):
         for case, answer in zip(cases, self.ask(baseline, [c.input for c in cases]), strict=True):
             while not answer.fault and (found := self._judge.difference(case, answer)):
                 if found.aspect not in (*_MAY_VARY, "repeats"):
+                    break
+                wordy = replace(self._judge, rules=replace(self._judge.rules, figures=False))
+                if wordy.difference(case, answer) is None:  # only a number in the text varies
+                    self._judge = wordy
                     break
                 unstable.append(found.aspect)
                 rules = replace(self._judge.rules, waive=[*self.options.waive, *unstable])
