@@ -16,6 +16,8 @@ from support import write
 import heldapart
 from heldapart import kit
 
+# Left out, it now follows the ending of -o, and is still `result` otherwise.
+INFERRED = {"heldapart export: --format"}
 # Changes of an argument's `nargs` that take all that was taken before.
 WIDER = {(None, "?"), (None, "+"), (None, "*"), ("?", "*"), ("+", "*")}
 
@@ -82,7 +84,7 @@ def test_commands_and_flags(then):
             old = flags.get(name, new | {"required": False})
             where = f"heldapart {command}: {name}"
             assert old["required"] or not new["required"], where
-            assert old["default"] in (new["default"], None), where
+            assert old["default"] in (new["default"], None) or where in INFERRED, where
             assert old["nargs"] == new["nargs"] or (old["nargs"], new["nargs"]) in WIDER, where
             if new["choices"]:
                 assert old["choices"] and set(old["choices"]) <= set(new["choices"]), where

@@ -191,7 +191,7 @@ def _task(brief: Brief) -> list[str]:
 
 def _case(case: Case) -> str:
     fields = []
-    for name, value in case.as_dict().items():
+    for name, value in Case(case.input, case.expected, case.raises).as_dict().items():
         text = _json(plain.encode(value))
         if (over := len(text) - _LONGEST_VALUE) > 0:
             text = f"{text[:_LONGEST_VALUE]}… ({over:,} more characters)"

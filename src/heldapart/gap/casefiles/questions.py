@@ -52,7 +52,7 @@ class QuestionLayout:
             return (
                 None
                 if any(map(found.find, usual))
-                else next(filter(None, map(found.find, more)), None)
+                else next((name for name in map(found.find, more) if name), None)
             )
 
         given = columns.input or unless_usual(INPUTS, _MORE_INPUTS)
