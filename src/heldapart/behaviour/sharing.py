@@ -68,6 +68,7 @@ class Walker:
     def _walk(self, name: str, value: Any, seen: dict[int, tuple[Place, Any]]) -> list[list[str]]:
         pairs: list[list[str]] = []
         queue: collections.deque[tuple[Place, Any]] = collections.deque([((None, name), value)])
+        visits: dict[int, int] = {}
         for _ in range(_MAX_PARTS):
             if not queue or len(pairs) > MAX_PAIRS:
                 break
@@ -78,6 +79,11 @@ class Walker:
                 first, other = seen.setdefault(_identity(part), (place, part))
                 if first is not place and _overlap(part, other):
                     pairs.append([_path(place), _path(first)])
+                    continue
+            elif type(part) is not tuple:
+                # Objects that count as constants may form a cycle. Twice shows what they share.
+                visits[id(part)] = visits.get(id(part), 0) + 1
+                if visits[id(part)] > 2:
                     continue
             queue.extend(((place, step), child) for step, child in self._children(part))
         return pairs

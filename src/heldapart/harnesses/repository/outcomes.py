@@ -13,6 +13,7 @@ from heldapart import kit
 from .runs import Run
 
 NEVER_ENDS = ("did not end", "ran out of memory", "ended the process")
+_QUICK = 0.1  # seconds; a slower variant may pass its limit by chance
 _MOST_BYTES = 64 * kit.MB
 _NUMBER = re.compile(r"-?\d+(\.\d+|(\.\d+)?e[-+]\d+)")
 _RESULT = ("value", "exception")
@@ -45,6 +46,7 @@ class Outcome:
     reached: bool = True
     ran: Sequence[int] = ()
     size: int = 0
+    seconds: float = 0
     text: Mapping[str, Any] | None = None
 
     def unpacked(self) -> dict[str, Any]:
@@ -75,7 +77,7 @@ def is_comparable(before: Outcome, after: Outcome, trial: Trial) -> bool:
     if trial.variant and before.accident not in ("", "ValueError"):
         return False
     if after.stopped:
-        return after.stopped in NEVER_ENDS
+        return after.stopped in NEVER_ENDS and before.seconds < _QUICK
     is_same_draw = before.random is None or before.random == after.random
     return before.sample == after.sample and (is_same_draw or _is_identical(before, after))
 

@@ -121,6 +121,7 @@ class Version:
             f'{self._exports()} HELDAPART_PLAN="$PWD/{OURS}/plan.json"\n{line}',
             env=env,
             writable=True,
+            loopback=True,
             seconds=min(self._seconds, seconds or self._seconds),
         )
         self.kept |= {name: data for name, data in done.files.items() if name.startswith(CODE)}
@@ -143,6 +144,7 @@ class Version:
             f"{self._exports()}\n{line}",
             env={"HELDAPART_SEED": str(seed or 0)},
             writable=True,
+            loopback=True,
             seconds=self._seconds,
             pin=seed is not None,
         )

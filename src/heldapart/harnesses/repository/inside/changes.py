@@ -47,12 +47,13 @@ def main() -> None:
         _side(after, others, change.marks_after, names, classes),
     ]
     sites = [*change.added, *change.deleted]
-    scopes = {site.scope for site in sites}
+    places = sorted({place for side in sides for place in side.pop("places")})
+    scopes = {scope for _, scope in places}
     texts = [site.text for site in sites] + [text for side in sides for text in side.pop("texts")]
     answer = {
         "sides": sides,
         "classes": sorted(classes),
-        "functions": sorted({f"{site.path}:{site.scope}".rstrip(":") for site in sites}),
+        "functions": [f"{path}:{scope}".rstrip(":") for path, scope in places],
         "hints": Hints.of(texts).as_json(),
         "doctests": _doctests(before, request["modules"], request["documents"], scopes),
     }
@@ -161,6 +162,7 @@ def _side(
     own = {(site.path, site.scope) for site in changed if site.scope}
     return {
         "changed": [number(site.mark) for site in changed],
+        "places": {(site.path, site.scope) for site in changed},
         "in_functions": bool(own),
         "affected": [number(site.mark) for site in affected],
         "near": [number(site.mark) for site in near],

@@ -46,6 +46,12 @@ def _is_open_file(value: Any) -> bool:
     )
 
 
+def _digest(variant: Variant) -> int:
+    """Of its calls and their plain arguments. Only equal ones are compared."""
+    names = " ".join(step.entry.name for step in variant.steps)
+    return number(names + variants.outline(variant.value).replace(SCRATCH, ""))
+
+
 class _Explorer:
     def __init__(self, package: Package, key: str, step: Step) -> None:
         package.here.keeps_code = False
@@ -202,7 +208,7 @@ class _Explorer:
             {
                 "variant": json.dumps([variant.form, variant.edits, variant.sequel]),
                 "size": variant.size,
-                "given": number(variants.outline(variant.value).replace(SCRATCH, "")),
+                "given": _digest(variant),
                 **{name: result[name] for name in result if name not in _FOR_STEERING},
             }
             for variant, result in done

@@ -30,7 +30,7 @@ from ....behaviour.variants import Edit
 from . import describing
 from .entries import Arguments, Entry
 from .package import Package
-from .process import packed
+from .process import cpu_clock, packed
 from .scenario import LIMIT, USES, Step, agreement, fingerprint, masks, random_state, resolved
 
 BRIEF = "brief"
@@ -82,7 +82,7 @@ class Trials:
         result: dict[str, Any] = {}
         if package.plan["describe"]:
             result["text"] = describing.scenario(package, variant.steps, variant.value)
-        state = random_state()
+        state, began = random_state(), cpu_clock()
         tracer.take()
         try:
             observation = self._observe(variant, result)
@@ -101,6 +101,7 @@ class Trials:
         is_whole = package.plan["everything"] or package.plan["classes"]
         return result | {
             "observation": packed(observation),
+            "seconds": round(cpu_clock() - began, 3),
             "reached": bool(is_whole or near & package.changed or near & package.affected),
             "ran": sorted(near & package.changed),
             "near": sorted(near),
