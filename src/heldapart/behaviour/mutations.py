@@ -12,6 +12,7 @@ from typing import Any
 _LITERAL = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<![\w.])\d+(?:\.\d+)?(?![\w.])""")
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _MOST_HINTS = 60
+_FEW = 60
 _LONG = 5000  # past the number of digits that `int` reads
 _CONTROL = ["\n"] * 5 + ["\r\n", "\r", "\t", "\n\n", "\0", "\x0b", "\x0c", "\x1c", "\x7f", "\x85"]
 # Letters whose case changes their length or is ASCII, odd digits and spaces, a combining mark.
@@ -98,6 +99,11 @@ def shrunk(value: Any, step: int) -> Any:
         return value[: [n for n in (0, 1, 2, 3, 5, 10, 100) if n < len(value[:101])][step]]
     items = _items(value)
     count = width = len(items)
+    if count > _FEW:  # first, each of some overlapping windows alone
+        starts = range(0, count, count // 12)
+        if step < len(starts):
+            return _like(value, items[starts[step] :][: count // 6])
+        step -= len(starts)
     cuts = [slice(kept, count) for kept in (0, 1, 2, 3, 5, 10) if kept < count]
     while width > 1 and len(cuts) <= step:
         width = (width + 1) // 2

@@ -24,6 +24,7 @@ from .wording import written_out
 
 _MOST_SUSPECTS, _MOST_TRIES, _MOST_SHRUNK, _MOST_SHAPES = 60, 3, 5, 3
 _SHRINK_SECONDS, _SHRINK_ROUNDS = 8, 5
+_LARGE = 150
 _SMALL_ENOUGH = 14  # such as a call with a list of two digits
 _PATIENCE = 5.0  # seconds of CPU, ten times what the baseline had
 _NOISE, _MORE_NOISE = (1, 2), (3, 4, 5, 6, 7, 8)
@@ -210,7 +211,8 @@ class Differences:
         combined: list[Trial] = []
         deadline = time.monotonic() + _SHRINK_SECONDS
         for count in range(_SHRINK_ROUNDS):
-            if not active or (count > 1 and time.monotonic() > deadline):
+            is_late = count > 1 and time.monotonic() > deadline
+            if not active or (is_late and all(suspect.rank[2] < _LARGE for suspect in active)):
                 break
             parents = [*(suspect.trial for suspect in active), *combined]
             repeat = functools.partial(self._search.repeat, trials=combined, shrink=parents)

@@ -49,9 +49,12 @@ class Proving:
 
     def proof(self) -> kit.Proof:
         results = self._test()
-        if failed := self._unaccepted():
-            more = f" ({len(failed):,} tests in all)" if failed[1:] else ""
-            return self.ends("failed", f"{failed[0].call} {failed[0].after}{more}")
+        failed = self._unaccepted()
+        more = f" ({len(failed):,} tests in all)" if failed[1:] else ""
+        failure = f"{failed[0].call} {failed[0].after}{more}" if failed else ""
+        # A person wants to see what else differs. A search, or a change that breaks all, does not.
+        if failed and not (self._options.head and self._counts["tests"] > 5 * len(failed)):
+            return self.ends("failed", failure)
         traces = self._run_workload()
         change = Change(self._baseline.version, self._candidate, Layout(self._options.roots))
         if change.error:
@@ -59,6 +62,8 @@ class Proving:
             return self.ends("failed", f"it cannot be parsed: {change.error}")
         self._facts |= {"changed": change.functions[:_MOST_LISTED], "unwatched": change.unwatched}
         search = self._search(change, results, traces)
+        if failed:
+            return self.ends("failed", failure)
         if differing := self._unaccepted():
             return self.ends("refuted", str(differing[0]))
         if doubt := self._doubt(change, search):

@@ -115,8 +115,12 @@ def _footer(vetted: Vetted) -> list[tuple[str, str]]:
 
 
 def _examples(vetted: Vetted) -> list[Mapping[str, Any]]:
+    """A call that differs in two ways comes the second time after all others."""
     others = (other for found in vetted.differences for other in found.get("others", ()))
-    return [*vetted.differences, *others]
+    examples = [*vetted.differences, *others]
+    calls = [found["call"] for found in examples]
+    order = sorted(range(len(calls)), key=lambda position: calls[position] in calls[:position])
+    return [examples[position] for position in order]
 
 
 def _unreached(vetted: Vetted) -> Sequence[Mapping[str, Any]]:

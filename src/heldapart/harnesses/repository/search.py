@@ -14,7 +14,7 @@ from .change import Change
 from .outcomes import Outcomes, Trial, read_outcomes
 from .planning import Call
 from .runs import DOCTESTS, TESTS, WORKLOAD, Plan, Run, Version, together
-from .suite import PASSED, Results
+from .suite import FAILED, PASSED, Results
 
 BASELINE, CANDIDATE = SIDES = (0, 1)
 _PATIENCE = 400  # seconds for one run, besides those of its variants
@@ -36,12 +36,14 @@ class Search:
         """The tests that fail when they are watched, with why."""
         self._units: dict[str, list[str] | None] = {}
         self._rounds = 0
+        self._failing: set[str] = set()
         self._sampled: list[str] = []
         self.is_narrow = True
         """Whether a repeat leaves out the tests that it seems not to need."""
 
     def scout(self, results: Sequence[Results], has_workload: bool) -> None:
         plans = [self.change.plan(side, "scout") for side in SIDES]
+        self._failing = set(results[CANDIDATE].named(FAILED))
         self.tests = planning.choose_tests(results, plans)
         self._units = {TESTS: self.tests} if self.tests else {}
         self._units |= {DOCTESTS: None} if plans[0].doctests else {}
@@ -119,7 +121,8 @@ class Search:
         found = Results.of(run)
         for name in self.tests:
             test = found.tests.get(name)
-            if (test and test.outcome != PASSED) or (not test and found.stopped):
+            is_broken = test.outcome != PASSED if test else bool(found.stopped)
+            if is_broken and name not in self._failing:
                 self.disturbed[name] = test.message if test else found.stopped
 
     def _by_program(self, request: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
