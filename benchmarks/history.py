@@ -2,10 +2,11 @@
 
     python benchmarks/history.py CASES.json CLONES --python ENV/bin/python [--rows 0,3-5|speedup]
 
-CASES.json is a list of rows with `kind` (regression or speedup), `repo` (owner/name), `parent`,
-`commit`, `path` (the import root), `tests`, `workload` (a script's text) and, for a regression,
-`fault`. CLONES holds a clone of each repository under its name. The Python needs what their tests
-need. Each row gets a home of its own, so nothing is cached. Read the differences that it prints to
+CASES.json is a list of rows with `kind` (regression, speedup or ordinary), `repo` (owner/name),
+`parent`, `commit`, `path` (the import root) and `tests`; and perhaps `workload` (a script's text),
+`fault` (the known one) and more `flags` for `vet`.
+CLONES holds a clone of each repository under its name. The Python needs what their tests need.
+Each row gets a home of its own, so nothing is cached. Read the differences that it prints to
 judge whether they are the known faults.
 """
 
@@ -40,7 +41,7 @@ def main() -> None:
         clone = args.clones / row["repo"].partition("/")[2]
         with tempfile.TemporaryDirectory() as folder:
             script = Path(folder, "workload.py")
-            script.write_text(row["workload"])
+            script.write_text(row.get("workload", ""))
             result = row | vet(row, clone, script, args.python)
             if args.direct and row["kind"] == "speedup":
                 result["direct"] = direct(row, clone, script, args.python)
@@ -61,8 +62,9 @@ def chosen(rows: list[dict], text: str) -> list[int]:
 
 def vet(row: dict, clone: Path, script: Path, python: str) -> dict:
     command = [sys.executable, "-m", "heldapart", "vet", f"{row['parent']}..{row['commit']}"]
-    command += ["--tests", row["tests"], "--workload", f"python {shlex.quote(str(script))}"]
-    command += ["--python", python, "--json"]
+    command += ["--tests", row["tests"], "--python", python, "--json", *row.get("flags", ())]
+    if "workload" in row:
+        command += ["--workload", f"python {shlex.quote(str(script))}"]
     env = os.environ | {"HELDAPART_HOME": str(script.with_name("home"))}
     began, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile() as errors:
@@ -143,7 +145,7 @@ def show(number: int, result: dict) -> None:
 
 def summarise(results: list[dict]) -> None:
     print()
-    for kind in ("regression", "speedup"):
+    for kind in ("regression", "speedup", "ordinary"):
         if rows := [result for result in results if result["kind"] == kind]:
             differing = sum(row["vet"].get("behaviour") == "differs" for row in rows)
             print(f"{kind}: {differing} of {len(rows)} differ")
