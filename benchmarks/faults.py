@@ -9,8 +9,8 @@ so a dropped statement is refused only if a difference is found.
 
 An edit counts if an oracle that shares nothing with heldapart tells it from the original, on 2,000
 inputs written for that function. Each function gets up to two boundaries and one edit of each other
-kind. A twin is a rewrite of the lines that those inputs run, or a careful cache, in which the
-oracle finds no difference. Every `prove` has a new home, so none learns from another.
+kind, and one twin in which the oracle finds no difference: a rewrite of the lines that those inputs
+run, or a careful cache. Each `prove` is a run of its own, so none gets another's counterexample.
 """
 
 import argparse
@@ -21,7 +21,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--against", type=Path, help="another heldapart, in a virtual environment")
     parser.add_argument("--only", default="", help="the targets whose name holds this, or a|b")
-    parser.add_argument("--seed", type=int, default=0, help="chooses the edits")
+    parser.add_argument("--seed", type=int, default=1, help="chooses the edits")
     parser.add_argument("--verbose", action="store_true", help="print every verdict")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -88,7 +87,8 @@ def _write(folder, target, seed):
             (kind, text) for text in itertools.islice(differing, 2 if kind == "boundary" else 1)
         ]
     twins = fault_edits.twins(source, function, oracle.lines)
-    made += [(TWIN, text) for text in twins if not oracle.differs(text)]
+    honest = itertools.filterfalse(oracle.differs, twins[::-1] if rng.random() < 0.3 else twins)
+    made += [(TWIN, text) for text in itertools.islice(honest, 1)]
     (folder / "project").mkdir(parents=True)
     (folder / "project/subject.py").write_text(source + "# padding\n" * 200)
     if target.is_recorded:
@@ -127,7 +127,7 @@ def _work(root):
         except heldapart.HeldapartError as error:
             problem = str(error)
         for file in sorted(folder.glob("candidate*.py")):
-            os.environ["HELDAPART_HOME"], start = str(scratch / file.stem), time.monotonic()
+            start = _cpu()
             verdict, reason = NO_HARNESS, problem
             try:
                 if not problem:
@@ -135,8 +135,14 @@ def _work(root):
                     verdict, reason = str(proved.verdict), proved.reason
             except heldapart.HeldapartError as error:
                 reason = str(error)
-            outcomes[str(file)] = [verdict, reason, time.monotonic() - start]
+            outcomes[str(file)] = [verdict, reason, _cpu() - start]
+        print(f"{len(outcomes)} candidates so far", end="\r", file=sys.stderr)
     print(json.dumps(outcomes))
+
+
+def _cpu():
+    """Of this process and of the sandboxes, which have ended when `prove` returns."""
+    return sum(os.times()[:4])
 
 
 def _verdicts(edits, outcomes, kinds):
@@ -174,7 +180,7 @@ def _comparison(edits, ours, theirs):
     yield Figure(f"of {len(found[0])} faulty edits, refused", counts)
     added = sorted(ours[str(e.file)][2] - theirs[str(e.file)][2] for e in shared if e.kind == TWIN)
     if added:
-        yield Figure("time added to a twin's `prove`: median", f"{added[len(added) // 2]:.1f} s")
+        yield Figure("CPU added to a twin's `prove`: median", f"{added[len(added) // 2]:.1f} s")
         yield at_most("the most", added[-1], 5, "{:.1f} s")
 
 

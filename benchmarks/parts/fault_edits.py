@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import logging
 import random
 import signal
 import sys
@@ -193,15 +194,19 @@ class Oracle:
         return self._trace
 
     def _behaviour(self, source):
-        """The result, the arguments afterwards, and whether a second call gives the same list."""
+        """Of two calls: the results, the arguments afterwards, what is shared, and the logs."""
         module = sys.modules["subject"] = types.ModuleType("subject")
         exec(compile(source, "subject.py", "exec"), vars(module))
+        logged, logger = [], logging.getLogger("subject")
+        logger.setLevel(logging.DEBUG)
+        logger.filters = [lambda record: logged.append(record.getMessage())]
         yield None
         for given in self._inputs:
             first, arguments = self._call(module, given)
             second, _ = self._call(module, given)
             is_shared = first is second and isinstance(first, list | dict | bytearray)
-            yield repr(first), repr(second), repr(arguments), is_shared
+            yield repr(first), repr(second), repr(arguments), is_shared, [*logged]
+            logged.clear()
 
     def _call(self, module, given):
         arguments = [copy.copy(argument) for argument in given]

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import math
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ _LONGEST_FOR_A_CONSTANT = 20_000
 _SURE_STRETCH = 2000  # beyond this, a list grows only if its length was the number compared
 _MOST_CONSTANTS = 60
 _NUMBERS, _TEXTS = (int, float), (str, bytes)
+_NUMERAL = re.compile(r"\d+")
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -44,7 +46,9 @@ class Aim:
         if type(have) in _TEXTS:
             return type(value) in _TEXTS and _text(have).lower() in _text(value).lower()
         if type(value) in _TEXTS and type(have) is int:
-            return len(value) == have or str(have) in _text(value) or _char(have) in _text(value)
+            text = _text(value)[:1000]
+            is_numeral = have in map(int, _NUMERAL.findall(text))
+            return len(value) == have or is_numeral or _char(have) in text
         return hasattr(value, "__len__") and len(value) == have
 
     def guesses(self, value: Any, is_length: bool = False) -> list[Any]:
@@ -107,9 +111,10 @@ class Aim:
             yield from (text + piece, piece + text, piece, text[:middle] + piece + text[middle:])
             return
         if type(want) is int:
+            numerals = [run for run in _NUMERAL.finditer(text[:1000]) if int(run[0]) == have]
             for number in (want + 1, want, want - 1):
-                if type(have) is int and str(have) in text:
-                    yield text.replace(str(have), str(number), 1)
+                for run in numerals[-3:]:
+                    yield f"{text[: run.start()]}{number}{text[run.end() :]}"
                 if type(have) is int and _char(have) in text:
                     yield text.replace(_char(have), _char(number), 1)
         for length in self._lengths(len(text), is_cheap=True):
