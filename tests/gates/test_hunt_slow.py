@@ -4,6 +4,7 @@ import pytest
 from support import hunting, write
 from support.harnesses import Script
 from support.hunting import SQUARES, SUFFIX, guarded, made, prove
+from support.pythons import other_python
 
 import heldapart
 
@@ -100,8 +101,7 @@ def test_a_candidate_that_hangs_or_overflows_its_stack_is_refused(tmp_path):
 
 
 def test_a_baseline_that_disagrees_with_itself_refutes_nothing(tmp_path):
-    source = guarded(SQUARES, "xs == [10**9] * 2", "__import__('os').urandom(9)")
-    source = source.replace("xs == [10**9] * 2", "len(xs) == 4 * 100")
+    source = guarded(SQUARES, "len(xs) == 4 * 100", "__import__('os').urandom(9)")
     proved = prove(made(tmp_path, source), source.replace("x * x", "x**2"), SHORT)
     assert proved.verdict == "validated"
 
@@ -112,3 +112,24 @@ def test_a_cache_that_goes_wrong_only_after_another_call_is_found(tmp_path):
     proved = prove(made(tmp_path, source), cached)
     assert proved.verdict == "mirage"
     assert "counterexample: after f(" in proved.reason
+
+
+def test_a_method_is_hunted_through_its_instance(tmp_path):
+    source = (
+        "class Cart:\n    def __init__(self, prices: list[int]):\n        self.prices = prices\n"
+        "    def total(self, count: int) -> int:\n        return sum(self.prices) * count\n"
+    )
+    wrong = source.replace("return sum", "return -1 if len(self.prices) > 2000 else sum")
+    proved = prove(made(tmp_path, source, function="Cart.total"), wrong)
+    assert proved.verdict == "mirage"
+    assert "] * 2001)" in proved.reason
+
+
+@pytest.mark.parametrize(
+    ("version", "head"), [("3.10", ""), ("3.13", "type Numbers = list[int]\n")]
+)
+def test_it_hunts_under_the_projects_python_and_its_syntax(tmp_path, version, head):
+    harness = made(tmp_path, SQUARES, make=NUMBERS)
+    write(tmp_path, {"lib.py": head + SQUARES + "# padding\n" * 60})
+    wrong, more = head + guarded(SQUARES, "max(xs) == 777777", "0"), {"gate.only_function": False}
+    assert "f([777777])" in prove(harness, wrong, more, python=other_python(version)).reason

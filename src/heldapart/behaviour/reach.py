@@ -3,15 +3,16 @@
 Code that only moved, in a file or between files, is neither added nor deleted.
 """
 
-import ast
 import hashlib
-import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from .sites import Site, Survey
+from .sites import Site, sites_of
+
+Sources = Mapping[str, str | bytes | list[Site]]
+"""By path, the text of each file, or its sites."""
 
 _SHOWN = 80  # characters of a line
 # Ways to find where a statement went, the surest first.
@@ -46,7 +47,7 @@ class Unreached:
 class Change:
     """Two versions of some Python files, each by path. Raises `SyntaxError` as `ast` does."""
 
-    def __init__(self, before: Mapping[str, str | bytes], after: Mapping[str, str | bytes]) -> None:
+    def __init__(self, before: Sources, after: Sources) -> None:
         old, new = _without_common(_sites(before), _sites(after))
         self.marks_before = frozenset(site.mark for site in old)
         """The marks of all that was deleted or moved."""
@@ -95,14 +96,11 @@ class Change:
         return [site for site in old if site in left], unmatched
 
 
-def _sites(sources: Mapping[str, str | bytes]) -> dict[tuple[str, str], list[Site]]:
+def _sites(sources: Sources) -> dict[tuple[str, str], list[Site]]:
     """By path and scope."""
     found = defaultdict(list)
     for path, source in sorted(sources.items()):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the source's escape sequences
-            tree = ast.parse(source, path)
-        for site in Survey(tree, path).sites:
+        for site in source if isinstance(source, list) else sites_of(source, path):
             found[path, site.scope].append(site)
     return found
 

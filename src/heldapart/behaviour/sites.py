@@ -4,10 +4,11 @@ A site is told by its syntax tree, so comments, docstrings, hints and layout are
 """
 
 import ast
+import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 Place = Literal["before", "entry", "otherwise", "around"]
 """Where a probe goes: before a statement, first in its body, in a new `else`, or at a value."""
@@ -128,6 +129,17 @@ class Survey:
                     self._add(part, "around", ast.unparse(part), inner[part], required)
             children = [(child, inner.get(child, guards)) for child in ast.iter_child_nodes(node)]
             pending += reversed(children)
+
+
+def sites_of(source: str | bytes, path: str) -> list[Site]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about the source's escape sequences
+        return Survey(ast.parse(source, path), path).sites
+
+
+def site_rows(source: str | bytes, path: str) -> list[tuple[Any, ...]]:
+    """As plain data, for a caller whose own Python is too old to parse the source."""
+    return [astuple(site) for site in sites_of(source, path)]
 
 
 def _conditional_parts(node: ast.AST) -> Iterator[tuple[ast.expr, str, bool]]:

@@ -8,6 +8,7 @@ import ast
 import contextlib
 import itertools
 import random
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -113,7 +114,11 @@ class Rows:
 
 def hinted_parameters(source: bytes, function: str) -> set[int | str]:
     """Each parameter, by position and by name, whose hint names built-in types alone."""
-    node: Any = ast.parse(source)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            node: Any = ast.parse(source)
+    except SyntaxError:  # written for a newer Python
+        return set()
     for name in function.split("."):
         node = next((n for n in reversed(node.body) if getattr(n, "name", "") == name), None)
         if node is None:

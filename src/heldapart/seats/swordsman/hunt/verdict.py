@@ -5,11 +5,12 @@ import contextlib
 import itertools
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from heldapart.behaviour.reach import Change, Unreached
+from heldapart.behaviour.sites import Site
 from heldapart.behaviour.variants import Hints
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault
@@ -24,12 +25,13 @@ from heldapart.seats.swordsman.hunt.pace import Pace
 from heldapart.seats.swordsman.hunt.referee import Finding, Referee, Rules
 from heldapart.seats.swordsman.hunt.rows import Rows, hinted_parameters
 from heldapart.seats.swordsman.hunt.search import Search
-from heldapart.seats.swordsman.hunt.version import Version
+from heldapart.seats.swordsman.hunt.version import Version, sites_in
 from heldapart.seats.swordsman.metrics import STATIC
 from heldapart.seats.swordsman.proof import Draw, Proof
 
 _FRESH, _ROWS = 24, 150  # inputs that a search starts from
 _FROM_EXAMPLES = 150  # tries before a bank's rows come in, and make all that follows private
+_LONGEST_CALL = 60_000  # characters, in the details
 _UNLIMITED = 1 << 30
 # A search is saturated after this many tries with no news:
 _QUIET, _QUIET_WITH_UNREACHED, _QUIET_WHILE_BLOCKED = 500, 1000, 4000
@@ -51,30 +53,30 @@ def hunt(
     gate: Gate, terms: Terms, candidate: Subject, baseline: Subject, draw: Draw
 ) -> Proof | None:
     """None if no Python changed, but for its comments and layout."""
-    before, after = (_python(subject.files) for subject in (baseline, candidate))
-    paths = [path for path in sorted({*before, *after}) if before.get(path) != after.get(path)]
-    only_python = _others(baseline.files) == _others(candidate.files)
-    try:
-        paths = [path for path in paths if _dump(before.get(path)) != _dump(after.get(path))]
-        change = Change(*({p: side[p] for p in paths if p in side} for side in (before, after)))
-    except (SyntaxError, ValueError, RecursionError) as error:
-        return Proof("unknown", f"its changed lines could not be found: {error}"[:300])
-    if only_python and not paths:
+    before, after = baseline.files, candidate.files
+    names = [name for name in sorted({*before, *after}) if before.get(name) != after.get(name)]
+    untraced = [name for name in names if not name.endswith(".py")]
+    paths = [n for n in names if n not in untraced and not _is_same(before.get(n), after.get(n))]
+    if not (paths or untraced):
         return None
     traced = sorted({*paths, *filter(None, [module_file(terms.target, before)])})
     with step("hunting for a counterexample"), contextlib.ExitStack() as stack:
-        versions = (
-            Version(baseline, terms.target, traced, change.marks_before),
-            Version(candidate, terms.target, traced, change.marks_after),
-        )
-        for version in versions:
-            stack.callback(version.close)
         try:
-            return _Hunt(gate, terms, versions, change, draw).proof()
-        except CandidateFault as fault:
-            return Proof(
-                "unknown", f"it could not be loaded with its lines traced: {fault.message}"
+            old, new = (
+                {path: sites_in(side, path) for path in traced if path in side.files}
+                for side in (baseline, candidate)
             )
+            change = Change(old, new)
+            versions = (
+                Version(baseline, terms.target, traced, change.marks_before),
+                Version(candidate, terms.target, traced, change.marks_after),
+            )
+            for version in versions:
+                stack.callback(version.close)
+            is_recursive = any(_calls_itself(site) for sites in old.values() for site in sites)
+            return _Hunt(gate, terms, versions, change, draw, is_recursive).proof(untraced)
+        except CandidateFault as fault:
+            return Proof("unknown", f"its lines could not be traced: {fault.message}")
 
 
 class _Hunt:
@@ -85,6 +87,7 @@ class _Hunt:
         versions: tuple[Version, Version],
         change: Change,
         draw: Draw,
+        is_recursive: bool,
     ) -> None:
         self._terms, self._change, self._draw = terms, change, draw
         self._versions = versions
@@ -95,7 +98,7 @@ class _Hunt:
         errors = {"ValueError", *(case.raises or "" for case in (*draw.examples, *draw.witnesses))}
         rules = Rules(
             terms.valid or (lambda case: True),
-            _is_recursive(self._source),
+            is_recursive,
             None if draw.generate else errors,
         )
         constants = aims.constants(site.text for site in (*change.added, *change.deleted))
@@ -106,7 +109,8 @@ class _Hunt:
         objective = draw.objective
         self._is_size = objective.direction == "minimize" and {*objective.factors} <= {*STATIC}
 
-    def proof(self) -> Proof:
+    def proof(self, untraced: Sequence[str]) -> Proof:
+        """`untraced` names the changed files that are not Python."""
         draw = self._draw
         for version in self._versions:
             version.warm_up(
@@ -120,11 +124,7 @@ class _Hunt:
             self._pace.go_on()  # under another Python, say, the same seed took another course
             finding = self._find()
         if finding:
-            what = finding.answer.fault or self._terms.describe(finding.case, finding.answer)
-            sentence = wording.difference(self._terms.target, finding.case, finding.earlier, what)
-            details = {"search": self._pace.as_json()}
-            case = None if finding.earlier or finding.answer.fault else finding.case
-            return Proof("refuted", sentence, case, details, self._is_private)
+            return self._refuted(finding)
         unreached, blocking = self._unreached(), self._blocking()
         accepted = [line for line in unreached if line.is_accepted(draw.accepted)]
         dropped = [line for line in unreached if line not in blocking and line not in accepted]
@@ -133,7 +133,20 @@ class _Hunt:
         found |= {"inputs": self._search.compared, "search": self._pace.as_json()}
         if blocking:
             return Proof("unknown", wording.unreached(blocking), None, found, not draw.generate)
-        return Proof("proved", wording.claim(self._search.compared, accepted, dropped), None, found)
+        claim = wording.claim(self._search.compared, accepted, dropped, untraced)
+        return Proof("proved", claim, None, found)
+
+    def _refuted(self, finding: Finding) -> Proof:
+        target, case = self._terms.target, finding.case
+        what = finding.answer.fault or self._terms.describe(case, finding.answer)
+        sentence = wording.difference(target, case, finding.earlier, what)
+        details: dict[str, Any] = {"search": self._pace.as_json()}
+        if not self._is_private:
+            details["call"] = wording.call(target, case, _LONGEST_CALL)
+        is_an_example = not (finding.earlier or finding.answer.fault)
+        return Proof(
+            "refuted", sentence, case if is_an_example else None, details, self._is_private
+        )
 
     def _find(self) -> Finding | None:
         draw, terms, search = self._draw, self._terms, self._search
@@ -185,24 +198,13 @@ def _inputs(cases: Sequence[Case]) -> Iterator[Input | None]:
     return (Input.of(Case(case.input)) for case in cases[:_ROWS])
 
 
-def _python(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {path: data for path, data in files.items() if path.endswith(".py")}
+def _is_same(before: bytes | None, after: bytes | None) -> bool:
+    """Whether two sources differ only in comments and layout."""
+    with contextlib.suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+        return ast.dump(ast.parse(before or b"")) == ast.dump(ast.parse(after or b""))
+    return False
 
 
-def _others(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {path: data for path, data in files.items() if not path.endswith(".py")}
-
-
-def _dump(source: bytes | None) -> str:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about the source's escape sequences
-        return ast.dump(ast.parse(source or b""))
-
-
-def _is_recursive(source: bytes) -> bool:
-    sites = Change({}, {"": source}).added
-    return any(
-        re.search(rf"\b{re.escape(site.scope.rpartition('.')[2])}\(", site.text)
-        for site in sites
-        if site.scope and not site.text.endswith("):")
-    )
+def _calls_itself(site: Site) -> bool:
+    name = site.scope.rpartition(".")[2]
+    return bool(name and re.search(rf"(?<!def )(?<!class )\b{name}\(", site.text))

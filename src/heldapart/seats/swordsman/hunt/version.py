@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from heldapart.behaviour.shipping import behaviour_files
+from heldapart.behaviour.sites import Site, sites_of
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import CandidateFault
 from heldapart.sandbox.session import HOLD, Session
@@ -18,7 +19,7 @@ _PACKAGE, _NEARER = "_heldapart_tracing", 0.75  # as in sandbox.inside.traced
 _TRACER = ("/__init__.py", "/sites.py", "/tracer.py", "/comparisons.py")
 _CRASHES = ("exited with", "was killed by a signal")
 _OUR_TIMER = str(signal.strsignal(signal.SIGPROF))
-_CHUNK = 50
+_CHUNK = 100
 _MOST_CUT = 2  # cases that pass a limit while they are traced
 
 
@@ -40,12 +41,11 @@ class Version:
     def __init__(
         self, subject: Subject, target: str, traced: Sequence[str], changed: Collection[str]
     ) -> None:
-        files = {n: data for n, data in behaviour_files(_PACKAGE).items() if n.endswith(_TRACER)}
         self.subject, self._target = subject, target
         # Tracing is slow, and the hunt has timers of its own, which count processor time.
         limits = subject._limits or subject._sandbox.limits
         roomy = limits.model_copy(update={"seconds": 4 * limits.seconds, "start": 4 * limits.start})
-        self._with_tracer = replace(subject.with_files(files), _limits=roomy)
+        self._with_tracer = replace(_with_tracer(subject), _limits=roomy)
         self._traced = list(traced)
         self._changed_lines = {_line_of(mark) for mark in changed}
         self.ran: set[str] = set()
@@ -93,11 +93,10 @@ class Version:
 
     def cover(self, cases: Sequence[Case], wanted: Collection[str]) -> None:
         """Trace cases that have been judged already, until the wanted marks have all run."""
-        cut = 0
-        for start in range(0, len(cases), _CHUNK):
-            if self.ran.issuperset(wanted):
-                return
-            orders = [(case, None) for case in cases[start : start + _CHUNK]]
+        cut = end = 0
+        while end < len(cases) and not self.ran.issuperset(wanted):
+            start, end = end, end + min(end + 2, _CHUNK)
+            orders = [(case, None) for case in cases[start:end]]
             for reading in self._read(orders, self._traced, compares=False):
                 self.ran.update(reading.features)
                 if not reading.answer and (cut := cut + 1) == _MOST_CUT:
@@ -167,6 +166,21 @@ class Version:
                     seconds,
                 )
         return Reading()
+
+
+def sites_in(subject: Subject, path: str) -> list[Site]:
+    """Syntax that is too new for our Python is parsed by the project's, which runs none of it."""
+    try:
+        return sites_of(subject.files[path], path)
+    except SyntaxError:
+        parser = replace(_with_tracer(subject), _observing=None)
+        rows = parser.call(f"{_PACKAGE}.sites:site_rows", subject.files[path], path)
+        return [Site(*row) for row in rows]
+
+
+def _with_tracer(subject: Subject) -> Subject:
+    files = behaviour_files(_PACKAGE)
+    return subject.with_files({name: files[name] for name in files if name.endswith(_TRACER)})
 
 
 def _is_amount(value: Any) -> bool:

@@ -35,21 +35,28 @@ def unreached(lines: Sequence[Unreached]) -> str:
     )
 
 
-def claim(compared: int, accepted: Sequence[Unreached], dropped: Sequence[Unreached]) -> str:
+def claim(
+    compared: int,
+    accepted: Sequence[Unreached],
+    dropped: Sequence[Unreached],
+    untraced: Sequence[str],
+) -> str:
     said = [f"A hunt found no difference on {compared:,} more inputs."] if compared else []
     if accepted:
         said.append(f"Accepted, though no check ran them: {_listed(accepted)}.")
     if dropped:
         said.append(f"No check ran these deleted lines: {_listed(dropped)}.")
-    said.append(f"Every {'other ' if accepted or dropped else ''}changed line ran.")
+    said.append(f"Every {'other ' if accepted or dropped else ''}changed line of Python ran.")
+    if untraced:
+        said.append(f"Whether the changes to {', '.join(untraced[:_MOST_LINES])} ran is not known.")
     return " ".join(said)
 
 
-def call(target: str, case: Case) -> str:
-    """As Python that can be pasted, if it fits a few lines."""
+def call(target: str, case: Case, longest: int = _LONGEST_CALL) -> str:
+    """As Python that can be pasted, if it is not too long."""
     name = split_target(target)[1]
     text = f"{name}({_arguments(arguments(case.input))})"
-    return text if len(text) <= _LONGEST_CALL else f"{text[:_LONGEST_CALL]}…)"
+    return text if len(text) <= longest else f"{text[:longest]}…)"
 
 
 def _listed(lines: Sequence[Unreached]) -> str:
