@@ -16,6 +16,8 @@ from support import write
 import heldapart
 from heldapart import kit
 
+# Left out, it now follows the ending of -o, and is still `result` otherwise.
+INFERRED = {"heldapart export: --format"}
 # Changes of an argument's `nargs` that take all that was taken before.
 WIDER = {(None, "?"), (None, "+"), (None, "*"), ("?", "*"), ("+", "*")}
 
@@ -82,7 +84,7 @@ def test_commands_and_flags(then):
             old = flags.get(name, new | {"required": False})
             where = f"heldapart {command}: {name}"
             assert old["required"] or not new["required"], where
-            assert old["default"] in (new["default"], None), where
+            assert old["default"] in (new["default"], None) or where in INFERRED, where
             assert old["nargs"] == new["nargs"] or (old["nargs"], new["nargs"]) in WIDER, where
             if new["choices"]:
                 assert old["choices"] and set(old["choices"]) <= set(new["choices"]), where
@@ -99,7 +101,10 @@ def test_console_routes(then, sample):
 def test_event_kinds_keys_and_fields(then, home, tmp_path):
     run = scenes.park(tmp_path)
     heldapart.resume(run, scenes.team, "all")
-    assert lost(then("surface/events"), scenes.event_fields(home, run)) == {}
+    now = scenes.event_fields(home, run)
+    # Which finder's verdict comes last is not fixed, so it may be one with or without a result.
+    now["the cached state"] = {*now["the cached state"], ".last.result: str"}
+    assert lost(then("surface/events"), now) == {}
 
 
 @pytest.mark.parametrize(
