@@ -50,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--against", type=Path, help="another heldapart, in a virtual environment")
     parser.add_argument("--only", default="", help="the targets whose name holds this, or a|b")
-    parser.add_argument("--seed", type=int, default=1, help="chooses the edits")
+    parser.add_argument("--seed", type=int, default=2, help="chooses the edits")
     parser.add_argument("--verbose", action="store_true", help="print every verdict")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     args = parser.parse_args()

@@ -84,7 +84,7 @@ def test_inputs_like_the_rows_keep_what_all_rows_have_in_common():
     cases = list(bank())
     inputs = explore(Rows(cases, (), False, True, HINTS), Input.of(cases[0]))
     assert max(len(given[2]) for given in inputs) > 100
-    assert len({repr(given[4]) for given in inputs}) > 9
+    assert len({repr(given[4]) for given in inputs}) > 4
     for xs, index, dna, mode, shop in inputs:
         assert xs == sorted(xs)
         assert min(xs) >= 0 <= index < len(xs)

@@ -7,6 +7,7 @@ import gc
 import os
 import sys
 import warnings
+from collections.abc import Sized
 
 from .builtin import ATOMS, restore, snapshot
 from .face import face
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator
     from typing import Any
 
+_FREE_READS, _MOST_ITEMS_READ = 48, 10_000  # past both, large globals are watched by length
 _LARGE = 20_000  # bytes; a larger global is checked by its length, except on a thorough call
 _SHOWN = 200
 _SEED = 0x5EED
@@ -38,6 +40,7 @@ class Globals:
         self._namespace = namespace
         self.names = sorted(self._public() if names is None else names)
         self._large: set[str] = set()
+        self._reads = self._items_read = 0
 
     def _public(self) -> Iterator[str]:
         for name, value in list(self._namespace.items()):
@@ -54,20 +57,28 @@ class Globals:
 
     def read(self, thorough: bool) -> dict[str, tuple[Any, Any]]:
         """Each value, with something that changes when it is changed in place."""
-        return {name: self._state(name, thorough) for name in self.names}
+        if thorough and self._large:  # a cache that grows with each call would take quadratic time
+            self._reads += 1
+            thorough = self._reads <= _FREE_READS or self._items_read < _MOST_ITEMS_READ
+        states = {name: self._state(name, thorough) for name in self.names}
+        if thorough:
+            values = (states[name][0] for name in self._large)
+            self._items_read += sum(len(value) for value in values if isinstance(value, Sized))
+        return states
 
     def changes(self, before: dict[str, tuple[Any, Any]], thorough: bool) -> dict[str, Any]:
         """For each changed name, its value and the step to it. Earlier calls affect only one."""
         changes = {}
         for name, (old, mark) in before.items():
-            new, new_mark = self._state(name, thorough or type(mark) is bytes)
+            new, new_mark = self._state(name, type(mark) is bytes or (thorough and mark is None))
             if type(new) in ATOMS:
                 if new is old or (type(new) is type(old) and new == old):
                     continue
             elif mark == new_mark:
                 continue
             step = _step(restore(mark) if type(mark) is bytes else old, new, mark)
-            changes[name] = {"now": face(new, limit=_SHOWN), "by": face(step, limit=_SHOWN)}
+            now = {"length": new_mark, "added": step} if type(new_mark) is int else new
+            changes[name] = {"now": face(now, limit=_SHOWN), "by": face(step, limit=_SHOWN)}
         return changes
 
     def _state(self, name: str, thorough: bool) -> tuple[Any, Any]:

@@ -1,8 +1,8 @@
 """Observed calls that also tell which code ran, for the `call` gate's hunt.
 
 Each input is an order: [arguments, seconds allowed or None, whether to repeat the call, features
-that the engine now knows]. A feature is a mark that ran, or an outcome of a comparison. The
-observation gains `trace`: [whether the call was cut short, new features, operands, seconds].
+that the engine now knows]. A feature is a mark that ran, an outcome of a comparison, or a route:
+what else ran beside a changed mark. The observation gains `trace`, which has the new features.
 """
 
 import importlib
@@ -24,6 +24,7 @@ PACKAGE = "_heldapart_tracing"
 NEARER = 0.75
 """A known outcome is news again when its operands are this much closer."""
 
+_ROUTES = 32  # told apart for one changed mark
 _LONGEST_OPERAND = 300
 _AGAIN = 0.01  # seconds until a call that went on is interrupted again
 _SLEEPING = 10  # times its allowance that a call may take by the wall clock
@@ -44,6 +45,7 @@ class TracedCalls(ObservedCalls):
         tracer.install()
         job["file"] = None  # so that it is imported, and passes the tracer
         self._log, self._workspace = tracer.comparisons, workspace
+        self._changed = frozenset(tracing["changed"])
         self._known: dict[str, float] = {}
         self._is_cut, self._clock = False, time.process_time()
         for number in (signal.SIGVTALRM, signal.SIGALRM):
@@ -73,7 +75,9 @@ class TracedCalls(ObservedCalls):
 
     def _news(self) -> "tuple[dict[str, float], dict[str, list[Any]]]":
         known, seen = self._known, self._log.seen
-        features = dict.fromkeys(sorted(self._log.difference(known)), 0.0)
+        route = hash(frozenset(self._log)) % _ROUTES  # the hash seed is fixed
+        routes = {f"{mark} route {route}" for mark in self._changed & self._log}
+        features = dict.fromkeys(sorted((self._log | routes).difference(known)), 0.0)
         for feature, (distance, _, _) in seen.items():
             if feature not in known or distance < NEARER * known[feature]:
                 features[feature] = float(distance)

@@ -8,6 +8,7 @@ from typing import Any
 from heldapart.core import plain
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
+from heldapart.core.errors import CandidateFault
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.metrics import parse
@@ -68,7 +69,10 @@ def spliced(source: str, node: ast.stmt, text: str) -> str:
 
 def _rebound(source: str, function: str, body: str) -> str:
     """In the place of its own definition where that will do, which `only_function` allows."""
-    tree = parse(source, "the baseline")
+    try:
+        tree = parse(source, "the baseline")
+    except CandidateFault:  # it may be written for a newer Python than ours
+        tree = ast.Module([], [])
     node, (owner, _, method) = definition(tree, function), function.partition(".")
     stores = (n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     if node is None or "." in method or any(store.id == owner for store in stores):

@@ -19,7 +19,7 @@ from heldapart.seats.swordsman.hunt.choices import (
     TooManyChoices,
     Track,
 )
-from heldapart.seats.swordsman.hunt.inputs import Input, cuts, of_any_size, towards
+from heldapart.seats.swordsman.hunt.inputs import Input, cuts, of_any_size, of_pieces, towards
 
 _KINDS = (*variants.SAME_TYPE, "nan")
 _MOST_PLACES = 5  # tried for one aim, of the likely ones and of the others
@@ -113,6 +113,8 @@ class Generated:
             return None
         elif type(value) in (int, float) and rng.random() < 0.4:
             new = of_any_size(value, rng)
+        elif type(value) in (str, bytes) and rng.random() < 0.4:
+            new = of_pieces(value, self._hints.strings, rng)
         else:
             new = self._variant(value, rng)
         if track.kind == ANY and track.high is not None and type(new) is int:

@@ -1,7 +1,7 @@
 """An input that the search holds, and what a source of such inputs can do."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -51,6 +51,13 @@ def of_any_size(like: int | float, rng: random.Random) -> int | float:
     bits = rng.randint(1, rng.choice((8, 12, 24, 70)))
     near_a_power = rng.choice((1 << bits, 10 ** (bits // 3))) + rng.randint(-1, 1)
     return sign * (rng.getrandbits(bits) if rng.random() < 0.7 else near_a_power)
+
+
+def of_pieces(like: str | bytes, pieces: Sequence[str], rng: random.Random) -> str | bytes:
+    """A short text made of those that the code looks for, and a little else."""
+    few = [*rng.choices(pieces or "-", k=rng.randint(1, 4)), rng.choice(("a", "a", "1", " "))]
+    text = "".join(rng.choices(few, k=rng.randint(2, 7)))
+    return text if type(like) is str else text.encode("latin-1", "replace")
 
 
 def cuts(count: int) -> Iterator[tuple[int, int]]:

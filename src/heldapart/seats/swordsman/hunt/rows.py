@@ -17,7 +17,7 @@ from heldapart.core.cases import Case
 from heldapart.seats.swordsman.hunt import parts
 from heldapart.seats.swordsman.hunt.aims import Aim, distinct
 from heldapart.seats.swordsman.hunt.envelope import Envelope
-from heldapart.seats.swordsman.hunt.inputs import Input, cuts, of_any_size, towards
+from heldapart.seats.swordsman.hunt.inputs import Input, cuts, of_any_size, of_pieces, towards
 
 _BUILT_IN = {"int", "float", "bool", "str", "bytes", "bytearray", "list", "tuple", "dict", "set"}
 _BUILT_IN |= {"frozenset", "sequence", "mutablesequence", "iterable", "iterator", "collection"}
@@ -58,6 +58,8 @@ class Rows:
                 new = rng.choice([v for s in spots if type(v := _at(given, s)) is type(value)])
             elif luck < 0.5 and type(value) in (int, float):
                 new = of_any_size(value, rng)
+            elif luck < 0.45 and type(value) in (str, bytes):
+                new = of_pieces(value, self._hints.strings, rng)
             else:
                 edit = variants.propose(value, rng, variants.SAME_TYPE)
                 try:

@@ -73,8 +73,8 @@ def hunt(
             )
             for version in versions:
                 stack.callback(version.close)
-            is_recursive = any(_calls_itself(site) for sites in old.values() for site in sites)
-            return _Hunt(gate, terms, versions, change, draw, is_recursive).proof(untraced)
+            sites = [site for found in old.values() for site in found]
+            return _Hunt(gate, terms, versions, change, draw, sites).proof(untraced)
         except CandidateFault as fault:
             return Proof("unknown", f"its lines could not be traced: {fault.message}")
 
@@ -87,8 +87,9 @@ class _Hunt:
         versions: tuple[Version, Version],
         change: Change,
         draw: Draw,
-        is_recursive: bool,
+        sites: Sequence[Site],
     ) -> None:
+        """`sites` are all of the baseline's in the traced files."""
         self._terms, self._change, self._draw = terms, change, draw
         self._versions = versions
         files = versions[0].subject.files
@@ -98,11 +99,14 @@ class _Hunt:
         errors = {"ValueError", *(case.raises or "" for case in (*draw.examples, *draw.witnesses))}
         rules = Rules(
             terms.valid or (lambda case: True),
-            is_recursive,
+            any(map(_calls_itself, sites)),
             None if draw.generate else errors,
         )
-        constants = aims.constants(site.text for site in (*change.added, *change.deleted))
-        texts = [each.decode("latin-1") if type(each) is bytes else each for each in constants]
+        changed = [*change.added, *change.deleted]
+        constants = aims.constants(site.text for site in changed)
+        scopes = {terms.target.rpartition(":")[2], *(site.scope for site in changed)}
+        near = aims.constants(site.text for site in sites if site.scope in scopes)
+        texts = [c.decode("latin-1") if type(c) is bytes else c for c in (*constants, *near)]
         self._hints = Hints.of((), texts)
         referee = Referee(gate, versions, rules, self._pace)
         self._search = Search(versions, referee, self._pace, constants, draw.rng)

@@ -47,6 +47,7 @@ class Version:
         roomy = limits.model_copy(update={"seconds": 4 * limits.seconds, "start": 4 * limits.start})
         self._with_tracer = replace(_with_tracer(subject), _limits=roomy)
         self._traced = list(traced)
+        self._changed = sorted(changed)
         self._changed_lines = {_line_of(mark) for mark in changed}
         self.ran: set[str] = set()
         """The marks that ran in a call whose behaviour was checked."""
@@ -77,7 +78,8 @@ class Version:
         return news
 
     def has_new_change(self, reading: Reading) -> bool:
-        return any(self.is_changed(f) and f not in self.ran for f in reading.features)
+        new = (f for f in reading.features if f not in self.ran and " route " not in f)
+        return any(map(self.is_changed, new))
 
     def warm_up(self, cases: Sequence[Case], patience: float) -> None:
         """Learn how long a call takes, from cases that have been judged already."""
@@ -142,7 +144,12 @@ class Version:
     def _opened(self, tracing: Mapping[str, Any]) -> Session:
         if self._session is None or tracing != self._tracing:
             self.close()
-            plan = {**(self.subject._observing or {}), "tracing": tracing}
+            plan = {
+                **(self.subject._observing or {}),
+                "tracing": {**tracing, "changed": self._changed},
+            }
+            if tracing["paths"] and not tracing["compares"]:  # nothing is judged
+                plan["globals"] = []
             subject = replace(self._with_tracer, _observing=plan)
             self._session = self._stack.enter_context(subject.session(self._target))
             self._tracing, self._unsent = tracing, dict(self.known)
