@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import os
 import sys
+from time import monotonic as _clock
 
 from . import nodes, repeats, state
 from .builtin import ATOMS, restore, snapshot
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from .watch import Arguments, Observation, Watch
 
 _REPEATED = 16  # so many first calls of a process are repeated, and then one in so many
+_ALWAYS_REPEATED = 2  # after these, repeats may take some time and a share of the calls' own
+_FREE_SECONDS, _SHARE = 0.05, 0.1
 
 
 class Answerer:
@@ -34,7 +37,8 @@ class Answerer:
         self._plan, self._workspace, self._is_timed = plan, workspace, is_timed
         self._scratch = os.environ["TMPDIR"]
         self._roots = {workspace: "<project>", self._scratch: "<tmp>"}
-        self._count = 0
+        self._count, self._calling, self._repeating = 0, 0.0, 0.0
+        self._has_state = False  # then both sides have to make the same calls, however slow
         self._previous: tuple[bytes, Observation] | None = None
         for module in plan["imports"]:  # a call that imported one would be its only unheard one
             importlib.import_module(module)
@@ -90,18 +94,24 @@ class Answerer:
         is_builtin = None not in marks
         self._count += 1
         is_repeated = self._count <= _REPEATED or self._count % _REPEATED == 1
+        is_thorough = is_repeated
+        if is_repeated and self._count > _ALWAYS_REPEATED and not self._has_state:
+            is_repeated = self._repeating < _FREE_SECONDS + _SHARE * self._calling
         pristine = snapshot(given, is_tree=True) if is_repeated and is_builtin else None
         watch = self._observer.watch(
             self.caller.function, *_as_arguments(given if is_builtin else build(given))
         )
-        watch.thorough, watch.reads_result = is_repeated, False
+        watch.thorough, watch.reads_result = is_thorough, False
         watch.marks = {id(part): mark for part, mark in zip(parts, marks, strict=True) if mark}
-        started = os.times().elapsed
+        started = _clock()
         seen = dict(watch.run().observation)
         pack(watch)
-        is_quick = os.times().elapsed - started < self._plan["patience"]
-        if is_repeated and is_quick and self._plan["repeats"]:
+        self._calling += (ended := _clock()) - started
+        if is_repeated and ended - started < self._plan["patience"] and self._plan["repeats"]:
             seen["repeats"] = self._repeat(watch, given, pristine)
+            self._repeating += _clock() - ended
+            self._has_state |= seen["repeats"]["again"] is not None
+        self._has_state |= "globals" in seen
         if self._at_import:
             seen["interpreter"] = {**self._at_import, **seen.get("interpreter", {})}
         for path in watch.created:  # so that no case depends on those before it

@@ -58,6 +58,8 @@ class Generator:
     def _as_recipe(self, value: Any) -> Any:
         if type(value) in _FIXED:
             return value
+        if type(value) is list and _FIXED.issuperset(map(type, value)):
+            return value[:]
         if taken := snapshot(value, is_tree=True):
             return restore(taken)
         return _copy(Recipes(plain.New, getattr(self._witness, "__module__", "")).of(value))
@@ -124,6 +126,8 @@ def identify(case: Case) -> tuple[int, int]:
 
 def quick_id(case: Case) -> object:
     """Tells inputs apart within one process, and is quick for large ones."""
+    if type(case.input) is list and len(case.input) < 9 and {*map(type, case.input)} == {int}:
+        return tuple(case.input)
     data = bulk.dumps(case.input)
     return hashlib.sha256(data).digest() if len(data) > _LARGE else _spelled(case)
 

@@ -7,6 +7,7 @@ from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.timing import Race, margin_of
 from heldapart.gap.seeds import new_secret
 
+_SLOW_START = 0.7  # seconds
 _DROWNED_COMMAND = 0.5  # the share of a run that is start-up
 _DROWNED_CALL = 0.9  # the share that is transport, which is left out but adds its noise
 
@@ -28,6 +29,16 @@ def check_timing(evaluator: Evaluator, checked: Checked) -> None:
     work = median(total.work.seconds for total in totals)
     around = median(total.around.seconds for total in totals)
     share = min(0.99, around / (work + around))
+    if (start := median(total.start for total in totals)) > _SLOW_START and not totals[
+        0
+    ].is_command:
+        checked.add(
+            "timing",
+            "note",
+            f"Importing and warming up take {start:.1f} s. That is not timed, but a race waits "
+            "for it about 20 times. If packages were installed without bytecode, as uv does, "
+            "`python -m compileall` on their folder shortens it.",
+        )
     found = f"A measurement times {work * 1000:,.3g} ms of work"
     if not around and evaluator.gate.capabilities.timing == "ask":
         advice = "To leave that out, have `ask` give the program its input on standard input."

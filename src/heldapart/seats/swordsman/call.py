@@ -21,7 +21,14 @@ from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.equality import shown
 from heldapart.seats.swordsman.programs import built
 from heldapart.seats.swordsman.survey import Plan, survey
-from heldapart.seats.swordsman.verdicts import BUILT, STATED, Judge, holds_objects, works_in_place
+from heldapart.seats.swordsman.verdicts import (
+    BUILT,
+    STATED,
+    Judge,
+    draws_at_random,
+    holds_objects,
+    works_in_place,
+)
 
 _MAY_VARY = {"printed", "warnings", "logs", "files", "globals", "interpreter", "arguments"}
 _RERUN = 32  # cases on which the baseline is compared with itself
@@ -100,7 +107,7 @@ class CallGate(Gate):
         )
         self._judge = Judge(rules, _checker(setup.load(options.check)) if options.check else None)
         self._unstable: list[str] | None = None
-        self._works_in_place = False
+        self._works_in_place = self._draws_at_random = False
 
     @classmethod
     def own_files(cls, options: Any) -> tuple[Sequence[str], Sequence[str]]:
@@ -140,7 +147,8 @@ class CallGate(Gate):
     def sample(
         self, candidate: Subject, inputs: Sequence[Any], warm_up: Sequence[Any], seed: int
     ) -> tuple[Metrics, Sequence[Answer]]:
-        plan = replace(self.plan, in_place=self._works_in_place)
+        seeded = self.plan.seeded and (self._draws_at_random or not self.plan.effects)
+        plan = replace(self.plan, in_place=self._works_in_place, seeded=seeded)  # seeding is timed
         return super().sample(self._observed(candidate, plan), inputs, warm_up, seed)
 
     def complete(self, baseline: Subject, cases: list[Case]) -> list[Case]:
@@ -150,6 +158,8 @@ class CallGate(Gate):
             cases = [next(observed) if case.effects is None else case for case in cases]
         if "arguments" not in self.options.waive and not self._works_in_place:
             self._works_in_place = any(map(works_in_place, cases))
+        if self.plan.seeded and not self._draws_at_random:
+            self._draws_at_random = any(map(draws_at_random, cases))
         if self._unstable is None and cases:
             self._unstable = []
             self._compare_with_itself(baseline, cases[:_RERUN])

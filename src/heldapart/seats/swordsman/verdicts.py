@@ -10,6 +10,7 @@ from heldapart.behaviour.builtin import snapshot
 from heldapart.behaviour.compare import Difference, difference
 from heldapart.behaviour.face import face
 from heldapart.behaviour.rules import Comparison, numbers
+from heldapart.behaviour.state import RANDOM_STATES
 from heldapart.core.cases import UNSTATED, Answer, Case
 from heldapart.core.plain import New, Record
 from heldapart.sandbox.inside.answers import AFTER
@@ -36,6 +37,10 @@ class Judge:
         is_stated = expected is None or STATED in expected
         if not (is_stated or self.check) and _is_identical(case, answer):
             return None
+        if expected and expected.get(STATED) and not self.check:  # the baseline's own answer passes
+            effects = {name: part for name, part in expected.items() if name != STATED}
+            if _is_identical(Case(None, expected[STATED][0], case.raises, effects), answer):
+                return None
         found = self._compare(case, answer, expected or {}, got, is_stated, self.rules)
         if found and (self.rules.tolerance or self.rules.absolute):
             rules = replace(self.rules, scale=_scale(case))
@@ -99,6 +104,11 @@ def _changed_arguments(effects: Observation | None) -> list[Any]:
     return [after for name, after in effects["arguments"].items() if name not in unchanged]
 
 
+def draws_at_random(case: Case) -> bool:
+    """Whether the baseline used a global random generator."""
+    return any(name in RANDOM_STATES for name in (case.effects or {}).get("interpreter", ()))
+
+
 def works_in_place(case: Case) -> bool:
     """Whether the baseline changed arguments of built-in types, and left built-in data in them."""
     changed = [value_of(after) for after in _changed_arguments(case.effects)]
@@ -136,6 +146,8 @@ def _is_identical(case: Case, answer: Answer) -> bool:
     old, new = case.effects, answer.effects
     if old != new or case.raises != answer.raised:
         return False
+    if not old and type(case.expected) is type(answer.value) in (int, str, bool):
+        return bool(case.expected == answer.value)
     if case.raises or "returned" in old:
         return snapshot(old, is_tree=True) == snapshot(new, is_tree=True)
     taken = snapshot((case.expected, old), is_tree=True)
