@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from heldapart.cli.main import main
 from heldapart.core import steps, terminal
 from heldapart.kit import step, stepping
 
@@ -55,3 +56,17 @@ def test_another_process_can_read_the_steps(tmp_path):
             until(lambda: "building, linking" in str(steps.published(path)))
         until(lambda: not steps.published(path))
     assert not path.exists()
+
+
+def test_status_shows_a_command_that_has_no_run_yet_and_forgets_a_killed_one(home, capsys):
+    home.mkdir(exist_ok=True)
+    path = home / "steps" / "1.json"
+    with steps.publishing(path), step("testing the gate"):
+        until(path.exists)
+        left_behind = path.read_bytes()
+    path.write_bytes(left_behind)
+    assert main(["status"]) == 0
+    assert "Another command is testing the gate (" in capsys.readouterr().out
+    os.utime(path, (0, 0))
+    main(["status"])
+    assert "Another" not in capsys.readouterr().out

@@ -12,7 +12,6 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError
-from heldapart.core.steps import report_to
 from heldapart.core.terminal import Output, progress, show
 
 COMMANDS = {
@@ -57,8 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with report_to(sys.stderr):
-            output = _dispatch(words)
+        output = _dispatch(words)
         if as_json:
             print(json.dumps(output.data, indent=2), flush=True)
         else:
@@ -101,7 +99,15 @@ def _dispatch(words: list[str]) -> Output:
     module.arguments(parser)
     _add_json(parser)
     parser.set_defaults(json=False)
-    output: Output = module.main(parser.parse_args(words))
+    return _run(module, parser.parse_args(words))
+
+
+def _run(command: ModuleType, args: argparse.Namespace) -> Output:
+    from heldapart.core.files import home
+    from heldapart.core.steps import publishing, report_to
+
+    with report_to(sys.stderr), publishing(home() / "steps" / f"{os.getpid()}.json"):
+        output: Output = command.main(args)
     return output
 
 

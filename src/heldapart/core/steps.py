@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 QUIET = 2.0  # seconds before a step is shown
 _TICK = 0.25
+_STALE = 10.0
 _LOG_EVERY = 10.0  # seconds between two lines on one step, off a terminal
 
 
@@ -107,11 +108,17 @@ class _Reporter:
                 terminal.show([f"… {line}" for line in lines], self.stream)
 
     def _publish(self, lines: list[str]) -> None:
-        if lines != self._published:
-            self._published = lines
-            for path in self.files[:]:
-                path.with_suffix(".new").write_text(json.dumps({"version": 1, "steps": lines}))
-                os.replace(path.with_suffix(".new"), path)
+        if lines == self._published:
+            return
+        self._published, files = lines, self.files[:]
+        for path in files:
+            with contextlib.suppress(OSError):  # the home may be read-only, or not there yet
+                if lines and path == files[-1]:
+                    path.parent.mkdir(mode=0o700, exist_ok=True)
+                    path.with_suffix(".new").write_text(json.dumps({"version": 1, "steps": lines}))
+                    os.replace(path.with_suffix(".new"), path)
+                else:
+                    path.unlink()
 
 
 _reporter = _Reporter()
@@ -148,18 +155,21 @@ def report_to(stream: TextIO) -> Iterator[None]:
 
 @contextlib.contextmanager
 def publishing(path: Path) -> Iterator[None]:
-    """Keep this process's long steps in a file, for `published` in another process."""
-    path.unlink(missing_ok=True)
+    """Keep this process's long steps in a file, for `published`. The innermost one is used."""
     _reporter.files.append(path)
     try:
         yield
     finally:
         _reporter.files.remove(path)
-        path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            path.unlink()
 
 
 def published(path: Path) -> list[str]:
+    """Nothing if the file is stale, as that of a process that was killed soon is."""
     try:
+        if time.time() - path.stat().st_mtime > _STALE:
+            return []
         return [str(line) for line in json.loads(path.read_bytes())["steps"]]
     except (OSError, ValueError, LookupError, TypeError):
         return []

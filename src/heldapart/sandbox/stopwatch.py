@@ -27,6 +27,7 @@ from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Worker
 from heldapart.sandbox.session import HOLD, Session, as_file
 
+_WARMING = 0.05  # seconds from which slow first calls are more than a cold cache
 _NEXT = b"null\n"
 
 
@@ -56,6 +57,8 @@ class Stopwatch:
     """Then, the arguments on which each function is warmed up."""
     asked: dict[str, list[Any]] = field(default_factory=dict)
     """And the arguments with which each was called."""
+    meters_everything: bool = False
+    """Whether sessions that the gate did not pin are metered too, for `cpu` or `memory`."""
     room: int = 0
     """Megabytes of heap that a child touches before it gets its inputs."""
     readings: list[Reading] = field(default_factory=list)
@@ -120,7 +123,8 @@ class TimedSession(Session):
                 answer.effects.setdefault(AFTER, [])  # leaving them out is no way round the check
         seal = self._seal(self._text(digest), answers)
         first_calls = self._untimed.seconds - 2 * self._warmed * work.seconds / len(inputs)
-        start = 0 if self._has_timed else self._start + max(0, first_calls)
+        first_calls = first_calls if first_calls > _WARMING else 0
+        start = 0 if self._has_timed else self._start + first_calls
         growth = work.memory - resident
         reading = Reading(work, loading + sealing, packing, start, seal, growth=growth)
         self._stopwatch.readings.append(reading)

@@ -92,8 +92,9 @@ class Subject:
             limits, job = self._limits or self._usual_limits(), job_for(target, files)
             if self._observing:
                 job["observing"] = self._observing
-            if pin or self._stopwatch:
-                session: Session = TimedSession(worker, limits, job, self._stopwatch or Stopwatch())
+            watch = self._stopwatch
+            if pin or (watch and (watch.times_everything or watch.meters_everything)):
+                session: Session = TimedSession(worker, limits, job, watch or Stopwatch())
             else:
                 session = Session(worker, limits, job)
             with contextlib.closing(session):

@@ -1,10 +1,12 @@
 """List the runs, newest first."""
 
 import argparse
+from typing import Any
 
 import heldapart
 from heldapart.cli import report
 from heldapart.core.files import home
+from heldapart.core.steps import published
 from heldapart.core.terminal import Output, short, table
 from heldapart.ledger.locks import doing
 
@@ -17,12 +19,18 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Output:
     runs = heldapart.status(args.run, most=args.n)
     steps = {run.run: doing(home(), run.run) for run in runs if run.status == "running"}
-    data = {"runs": [run.as_dict() | {"doing": steps.get(run.run, [])} for run in runs]}
+    data: dict[str, Any] = {
+        "runs": [run.as_dict() | {"doing": steps.get(run.run, [])} for run in runs]
+    }
     now = [f"Run {run} is {line}" for run, lines in steps.items() for line in lines]
+    if not args.run:  # commands that have no run, or have not opened it yet
+        others = [line for path in sorted(home().glob("steps/*.json")) for line in published(path)]
+        data |= {"doing": others} if others else {}
+        now += [f"Another command is {line}" for line in others]
     if args.run:
         return Output(data, [*report.summary(runs[0]), *now])
     if not runs:
-        return Output(data, "No runs yet. Try: heldapart run shrink --approve all")
+        return Output(data, now or "No runs yet. Try: heldapart run shrink --approve all")
     rows = [
         (
             run.run,

@@ -12,11 +12,12 @@ from statistics import median
 
 from heldapart.core.cases import Answer
 from heldapart.core.objective import Metrics
-from heldapart.gap.acceptance import CPU
+from heldapart.gap.acceptance import CPU, RaceResult
 from heldapart.sandbox.meter import Usage
 from heldapart.sandbox.stopwatch import Reading
 
 _ALIKE = 1.15  # how far the two sides' loading or start-up may differ by chance, in the median
+_SLOWER_START = 0.005  # seconds
 _LEAST = 1e-7  # seconds
 
 _Of = Callable[[Usage], float]
@@ -134,3 +135,16 @@ def _is_alike(pairs: Sequence[Pair], ratios: Sequence[str]) -> bool:
         if read[0][1].is_command and abs(saved_around) > max(0, saved) / 4:
             return False
     return True
+
+
+def add_readings(race: RaceResult, pairs: Sequence[Pair], whole: float) -> None:
+    """What the ratio leaves out."""
+    readings = [pair.readings for pair in pairs if pair.readings]
+    if not any(new.around.wall for new, _ in readings):
+        return
+    race["whole"], race["around"] = whole, "start-up" if readings[0][0].is_command else "transport"
+    new, old = (median(sides[side].start for sides in readings) for side in (0, 1))
+    if new > 1.25 * old + _SLOWER_START:
+        race["start"] = [new, old]
+    if 2 * sum(pair.is_sealed for pair in pairs) <= len(pairs):
+        race["packing"] = True

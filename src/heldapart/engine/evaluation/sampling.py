@@ -64,7 +64,9 @@ class Sampler:
     ) -> Measurement:
         """In a fresh process. Raises `CandidateFault` if it gives no figures or too few answers."""
         grader = self.grader
-        stopwatch = Stopwatch(grader.gate.capabilities.timing == "ask" and grader.rules.version > 1)
+        is_asked = grader.gate.capabilities.timing == "ask" and grader.rules.version > 1
+        stopwatch = Stopwatch(bool(grader.metered) and is_asked)
+        stopwatch.meters_everything = bool(set(grader.metered) - {TIME})
         if MEMORY not in grader.noisy:
             stopwatch.room = self._room
         if stopwatch.times_everything and warm_up:

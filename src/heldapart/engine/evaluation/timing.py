@@ -15,24 +15,18 @@ from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, CandidateFault
 from heldapart.core.objective import Metrics
 from heldapart.core.steps import step
+from heldapart.engine.evaluation.batches import next_size
 from heldapart.engine.evaluation.examples import Miss, Screened
 from heldapart.engine.evaluation.grading import Grader
-from heldapart.engine.evaluation.pairs import Measurement, Pair, signed
+from heldapart.engine.evaluation.pairs import Measurement, Pair, add_readings, signed
 from heldapart.engine.evaluation.sampling import Sampler
 from heldapart.gap.acceptance import OBJECTIVE, Evidence, RaceResult, broken_constraint
 from heldapart.gap.seeds import stream
 from heldapart.gap.statistics import Standing, median_interval, standing
 
 TIME_MARGIN = 0.02
-_SPAN = 0.02  # seconds of work that the slower side should have, for a steady ratio
-_LEAST_SPAN = 0.002  # and the faster one, beside which a mark's 20 µs are small
-_PAIR = 0.08  # seconds beyond which a pair is not lengthened
-_REPLAY = 4.0  # the same for a recorded workload, of which a longer stretch says more
-_NEAR = 1.5  # a batch that is this near to the best size is kept
-_MOST_INPUTS = 20_000
 _SHARP = 1.15  # an interval whose ends are this near needs no further pairs
 _SHARPENING = 0.4  # seconds that a won race may spend on further pairs
-_SLOWER_START = 0.005  # seconds
 
 Wins = Callable[[Metrics, Metrics], bool]
 
@@ -98,7 +92,7 @@ class Race:
                     race["ratio"], race["interval"] = median(found), interval and list(interval)
                     if set(grader.ratios) & set(test.metrics):
                         wholes = ratios([pair.whole(grader.ratios) for pair in pairs])
-                        _add_readings(race, pairs, median(wholes))
+                        add_readings(race, pairs, median(wholes))
             evidence.races.append(race)
             if standing(race["wins"], race["losses"], level) is not Standing.WON:
                 factors = [name for name in test.metrics if name not in grader.rules.constraints]
@@ -142,8 +136,7 @@ class Race:
             cases, warm_up = self.sampler.inputs(f"size {count} {len(found)}", count)
             drawing = time.monotonic() - began
             one = self._rival(self.grader.baseline, cases, warm_up, len(found))
-            wanted = _size(self.sampler, one, one, drawing, count)
-            if not found and 2 * len(cases) > count and wanted > _NEAR * count:
+            if not found and (wanted := self._size(one, one, count, drawing)) > count:
                 count = wanted
             else:
                 found.append(one)
@@ -171,8 +164,8 @@ class Race:
             while standing(won, lost, level) is Standing.OPEN:
                 purpose = f"{test.name} pair {won + lost} of size {count}"
                 pair, wanted = self._pair(screened, test.rival, purpose, count)
-                if not is_sized and wanted > _NEAR * count:
-                    count = wanted  # this rule treats both sides alike, so it favours neither
+                if not is_sized and wanted > count:
+                    count = wanted
                     continue
                 is_won = bool(pair and test.wins(*pair.cautious(grader.ratios)))
                 pairs += [pair] if pair else []
@@ -218,12 +211,14 @@ class Race:
         if not (trusted or new.is_sealed(None)):
             trusted = self._rival(baseline, cases, warm_up, seed)
         self._pair_seconds = time.monotonic() - began
-        wanted = count
-        if self.grader.ratios and 2 * len(cases) > count:  # the source has not run dry
-            wanted = _size(sampler, new, old, drawing, count)
-        if wanted <= _NEAR * count:
+        if (wanted := self._size(new, old, count, drawing)) == count:
             sampler.make_room(new, old)
         return Pair.of(new, old, new.is_sealed(trusted)), wanted
+
+    def _size(self, new: Measurement, old: Measurement, count: int, drawing: float) -> int:
+        if not (ratios := self.grader.ratios):
+            return count
+        return next_size((new, old), ratios[0], count, drawing, len(self.sampler.workload))
 
     def _rival(
         self, rival: Screened, cases: Sequence[Case], warm_up: Sequence[Case], seed: int
@@ -280,23 +275,6 @@ class Race:
                 evidence.incumbent_metrics[name] = before
 
 
-def _size(sampler: Sampler, new: Measurement, old: Measurement, drawing: float, count: int) -> int:
-    """Enough inputs to time both sides well, as far as a pair's share of time allows."""
-    if new.readings and old.readings:
-        totals = (new.total, old.total)
-        spans = [total.work.seconds for total in totals]
-        cost = sum((t.work + t.around + t.packing + t.packing).seconds for t in totals)
-        start = 0 if new.total.is_command else sum(total.start for total in totals)
-    else:
-        spans = [side.metrics[sampler.grader.ratios[0]] for side in (new, old)]
-        cost, start = sum(spans), 0
-    if workload := len(sampler.workload):
-        return min(workload, 64 * count, int(count * _REPLAY / (cost + drawing)))
-    affordable = max(_PAIR, start / 2) / (cost + drawing)
-    wanted = max(_SPAN / max(*spans, 1e-7), _LEAST_SPAN / max(min(spans), 1e-7))
-    return min(_MOST_INPUTS, int(count * min(affordable, wanted)))
-
-
 def _pairs_needed(lost: int, level: float) -> int | str:
     wins = (w for w in range(200) if standing(w, lost, level) is Standing.WON)
     return next(wins, "too many")
@@ -305,16 +283,3 @@ def _pairs_needed(lost: int, level: float) -> int | str:
 def _is_sharp(ratios: Sequence[float]) -> bool:
     low, high = median_interval(ratios) or (0, math.inf)
     return not ratios or high <= _SHARP * low
-
-
-def _add_readings(race: RaceResult, pairs: Sequence[Pair], whole: float) -> None:
-    """What the ratio leaves out."""
-    readings = [pair.readings for pair in pairs if pair.readings]
-    if not any(new.around.wall for new, _ in readings):
-        return
-    race["whole"], race["around"] = whole, "start-up" if readings[0][0].is_command else "transport"
-    new, old = (median(sides[side].start for sides in readings) for side in (0, 1))
-    if new > 1.25 * old + _SLOWER_START:
-        race["start"] = [new, old]
-    if 2 * sum(pair.is_sealed for pair in pairs) <= len(pairs):
-        race["packing"] = True

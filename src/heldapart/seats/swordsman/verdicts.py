@@ -146,7 +146,11 @@ def _is_identical(case: Case, answer: Answer) -> bool:
     old, new = case.effects, answer.effects
     if old != new or case.raises != answer.raised:
         return False
-    if not old and type(case.expected) is type(answer.value) in (int, str, bool):
+    if old in ({}, {"timed": True}) and type(case.expected) is type(answer.value) in (
+        int,
+        str,
+        bool,
+    ):
         return bool(case.expected == answer.value)
     if case.raises or "returned" in old:
         return snapshot(old, is_tree=True) == snapshot(new, is_tree=True)
