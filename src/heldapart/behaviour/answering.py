@@ -80,6 +80,10 @@ class Answerer:
         reader = Reader(True, None, self._roots, max_items=self._plan["max_items"])
         return {"timed": True, "returned": reader.face(result)}
 
+    def repeat_next(self) -> None:
+        """Have the next call repeated, whatever its number."""
+        self._count += -self._count % _REPEATED
+
     def blank_type(self, returned: Any) -> str | None:
         """The type of a result such as a function, which any other of its type would match."""
         if nodes.form_of(returned) != nodes.OBJECT or nodes.attributes_of(returned):
