@@ -7,6 +7,9 @@ import heldapart
 from heldapart.engine.evaluation import grading, kept
 from heldapart.engine.evaluation.pacing import Enough, Pace, next_part
 from heldapart.sandbox import memo, subject
+from heldapart.sandbox.policy import Limits, Policy
+from heldapart.sandbox.pool import Sandbox
+from heldapart.sandbox.preload import preload_for
 
 SLEEPS = """import time
 def witness(rng):
@@ -98,3 +101,16 @@ def test_a_gate_that_failed_its_own_test_fails_it_again(tmp_path, monkeypatch):
     for _ in range(2):
         with pytest.raises(heldapart.BadInput, match="known-bad"):
             prove(folder, HONEST)
+
+
+@pytest.mark.parametrize(("own", "is_preloaded"), [("helper.py", True), ("numbers.py", False)])
+def test_a_library_is_imported_once_unless_it_would_bring_the_original(own, is_preloaded):
+    """NumPy imports `numbers`."""
+    files = {
+        "solution.py": b"import numpy",
+        "probe.py": b"import sys\nf = lambda: 'numpy' in sys.modules",
+    }
+    with Sandbox(Policy.hiding([]), Limits()) as sandbox:
+        sandbox.preload(preload_for(files, {own: b""}, None))
+        probe = subject.Subject(heldapart.Candidate(files), sandbox)
+        assert probe.call("probe:f") is is_preloaded

@@ -13,6 +13,7 @@ from heldapart.sandbox import levels
 from heldapart.sandbox.environment import prepare_environment
 from heldapart.sandbox.folders import TemporaryFolder, wipe
 from heldapart.sandbox.policy import Limits, Policy
+from heldapart.sandbox.preload import Preload
 from heldapart.sandbox.workers import Worker, WorkerSetting
 
 
@@ -85,6 +86,18 @@ class Sandbox:
             self._workers.clear()
             with contextlib.suppress(OSError):  # such a thread may be writing; a sweep follows
                 self._folder.close()
+
+    def preload(self, preload: Preload) -> None:
+        """Have the workers import these libraries, unless one cannot. Call it before any lease."""
+        usual, self._setting = self._setting, replace(self._setting, preload=preload)
+        try:
+            worker = self._start()
+        except OSError:
+            self._setting = usual
+            return
+        while self._idle:
+            self._retire(self._idle.pop())
+        self._idle.append(worker)
 
     @contextlib.contextmanager
     def lease(self, files: Mapping[str, bytes], loopback: bool = False) -> Iterator[Worker]:

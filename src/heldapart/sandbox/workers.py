@@ -16,6 +16,7 @@ from heldapart.sandbox.boot import boot_command, boot_message
 from heldapart.sandbox.ending import Ending, killed_from_outside
 from heldapart.sandbox.folders import lay_out, remove, room_in, size_of
 from heldapart.sandbox.policy import Limits, Policy
+from heldapart.sandbox.preload import Preload
 from heldapart.sandbox.toolchains import make_links
 
 _PATIENCE = 60  # seconds for the worker to start, or to end a tree
@@ -33,6 +34,7 @@ class WorkerSetting:
     environment: dict[str, str]
     newest_landlock: int
     supervise: bool
+    preload: Preload | None = None
 
 
 class Worker:
@@ -64,6 +66,7 @@ class Worker:
             "scratch": str(self.scratch),
             "path": [str(p) for p in python.import_path if policy.can_read(p.resolve())],
             "hooks": python.hooks,
+            "preload": setting.preload and vars(setting.preload),
             "prefix": str(python.prefix),
             "executable": str(python.executable),
             "limits": {

@@ -15,7 +15,7 @@ from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.gates import as_written, is_run_here, make_gate
 from heldapart.engine.evaluation.kept import Keeper
 from heldapart.engine.evaluation.toolchain import Toolchain
-from heldapart.gap.acceptance import ACCURACY, METERED, Rules
+from heldapart.gap.acceptance import ACCURACY, CPU, MEMORY, METERED, TIME, Rules
 from heldapart.gap.casefiles import Columns, Reading, read_cases
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank, Generator
@@ -25,6 +25,8 @@ from heldapart.registry.plugins import unknown
 from heldapart.sandbox.memo import Remembered
 from heldapart.sandbox.policy import Policy
 from heldapart.sandbox.pool import Sandbox
+from heldapart.sandbox.preload import preload_for
+from heldapart.sandbox.session import module_file
 from heldapart.sandbox.subject import Subject
 from heldapart.sandbox.toolchains import toolchains_for
 from heldapart.seats.swordsman.base import Gate
@@ -110,6 +112,11 @@ def assemble(
     toolchains = toolchains_for(names, harness.root or harness.origin, harness.trusted)
     policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python, toolchains)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
+    if (target := gate.capabilities.target) and {TIME, CPU} & {*wanted} and MEMORY not in wanted:
+        main = module_file(target, {**harness.context, **harness.baseline.files})
+        if (preload := preload_for(harness.baseline.files, harness.context, main)).imports:
+            with step("importing the baseline's libraries"):
+                sandbox.preload(preload)
     gate.tools = toolchain.choose(sandbox)
     harness.found_tools = [tool.record() for tool in gate.tools.values()]
     keeper, baseline = None, Subject(harness.baseline, sandbox, harness.context)

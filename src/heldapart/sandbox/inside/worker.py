@@ -41,6 +41,14 @@ def main(plan: "dict[str, Any]") -> None:
     worker.serve()
 
 
+def _preload(imports: "list[tuple[str, list[str]]]", provided: "list[str]") -> None:
+    before = set(sys.modules)
+    for module, names in imports:
+        __import__(module, fromlist=names)
+    if {name.partition(".")[0] for name in sys.modules.keys() - before} & set(provided):
+        raise OSError("a library imports one of the project's modules")
+
+
 class _Worker:
     def __init__(self, plan: "dict[str, Any]", control: _socket.socket) -> None:
         self.plan, self.control = plan, control
@@ -76,6 +84,8 @@ class _Worker:
             with contextlib.suppress(ImportError, AttributeError):
                 __import__(hook).install()
         site.setquit()
+        if plan["preload"]:
+            _preload(**plan["preload"])
         self.null = os.open(os.devnull, os.O_RDWR)
         self.wake, waker = os.pipe()
         os.set_blocking(waker, False)
