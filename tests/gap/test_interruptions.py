@@ -1,12 +1,12 @@
 """What the machine does to a candidate blocks it. What it does to itself fails it."""
 
+import contextlib
 import os
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -30,37 +30,58 @@ def solve(n):
         {}
     return sum(map(int, str(n)))
 """
-# While a file exists, it names its process for the test to find, and waits.
-WAITS = """while os.path.exists({!r}):
-            __import__("ctypes").CDLL(None).prctl(15, b"victim"); time.sleep(0.01)"""
+# While a file exists, this names its process for the test to find, and waits.
+STALL = """import ctypes, os, time
+def stall():
+    while os.path.exists({!r}):
+        ctypes.CDLL(None).prctl(15, b"victim")
+        time.sleep(0.01)
+"""
+WAITS = "__import__('stall').stall()"
 
 
-def descendants(pid):
-    for path in Path(f"/proc/{pid}/task").glob("*/children"):
-        try:
-            children = path.read_text().split()
-        except OSError:
-            continue
-        for child in map(int, children):
-            yield child, pid
-            yield from descendants(child)
+def stalling_harness(tmp_path):
+    """A harness whose candidates can stall, and the file to delete to let them go on."""
+    (tmp_path / "flags").mkdir()
+    (flag := tmp_path / "flags/wait").touch()
+    folder = harness(
+        tmp_path / "h",
+        {"stall.py": STALL.format(str(flag))},
+        context="stall.py",
+        readable=str(flag.parent),
+        gate={"call": "solution:solve", "hunt": 0},
+    )
+    return folder, flag
 
 
+def find(name, parent):
+    """A process of that name below `parent`, with its own parent."""
+    with contextlib.suppress(OSError):  # any of them may end meanwhile
+        for path in list(Path(f"/proc/{parent}/task").glob("*/children")):
+            for pid in map(int, path.read_text().split()):
+                if Path(f"/proc/{pid}/comm").read_text().strip() == name:
+                    return pid, parent
+                if found := find(name, pid):
+                    return found
+    return None
+
+
+@contextlib.contextmanager
 def when_started(name, action):
     """Calls action(pid, parent) once a process of that name runs below this one."""
+    over = threading.Event()
 
     def watch():
-        for _ in range(1000):
-            for pid, parent in descendants(os.getpid()):
-                try:
-                    if Path(f"/proc/{pid}/comm").read_text().strip() == name:
-                        return action(pid, parent)
-                except OSError:
-                    continue
-            time.sleep(0.01)
-        return None
+        while not over.wait(0.02):
+            if found := find(name, os.getpid()):
+                action(*found)
+                return
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch).start()
+    try:
+        yield
+    finally:
+        over.set()
 
 
 def attempts_charged(*proofs):
@@ -82,18 +103,18 @@ def test_a_kill_from_outside_blocks_and_keeps_the_seed(
     tmp_path, monkeypatch, level, victim, number
 ):
     use_level(level, monkeypatch)
-    (tmp_path / "flags").mkdir()
-    (flag := tmp_path / "flags/wait").touch()
-    folder = harness(tmp_path / "h", readable=str(flag.parent))
-    source = ON_WITNESSES.format(WAITS.format(str(flag)))
-    when_started(
-        "victim", lambda pid, parent: os.kill(pid if victim == "child" else parent, number)
-    )
-    first = prove(folder, source)
-    assert (first.verdict, "killed from outside" in first.reason) == ("blocked", True)
-    flag.unlink()
+    folder, flag = stalling_harness(tmp_path)
+    source = ON_WITNESSES.format(WAITS)
+
+    def kill(pid, parent):
+        os.kill(pid if victim == "child" else parent, number)
+        flag.unlink()  # another core may be taking a part of the draw
+
+    with when_started("victim", kill):
+        first = prove(folder, source)
+    assert (first.verdict, "killed from outside" in first.reason) == ("blocked", True), first.reason
     second = prove(folder, source)
-    assert second.verdict == "validated"
+    assert second.verdict == "validated", second.reason
     assert attempts_charged(first, second) == {(first.run, 1)}
 
 
@@ -117,8 +138,10 @@ def test_a_shells_report_of_a_kill_is_believed_only_if_it_does_not_recur():
         subject = Subject(Candidate({}), box)
         assert subject.run("exit 137").status == 137
         assert subject.run("sleep 9 & kill -9 $!; wait $!").status == 137
-        when_started("sleep", lambda pid, parent: os.kill(pid, signal.SIGKILL))
-        with pytest.raises(Blocked, match="killed from outside"):
+        with (
+            when_started("sleep", lambda pid, parent: os.kill(pid, signal.SIGKILL)),
+            pytest.raises(Blocked, match="killed from outside"),
+        ):
             subject.run("sleep 1; exit $?")
 
 
@@ -134,22 +157,20 @@ def small_disk(tmp_path, monkeypatch):
 
 
 def test_a_disk_filled_by_others_blocks(tmp_path, small_disk):
-    (tmp_path / "flags").mkdir()
-    (flag := tmp_path / "flags/wait").touch()
-    folder = harness(tmp_path / "h", readable=str(flag.parent))
-    writes = "open(os.environ['TMPDIR'] + f'/{n}', 'wb', 0).write(b'x')"
-    source = ON_WITNESSES.format(f"{WAITS.format(str(flag))}\n        {writes}")
+    folder, flag = stalling_harness(tmp_path)
+    writes = "with __import__('tempfile').TemporaryFile(buffering=0) as f: f.write(b'x')"
+    source = ON_WITNESSES.format(f"{WAITS}\n        {writes}")
 
     def fill(*_):
         subprocess.run(f"cat /dev/zero >{small_disk}/filler", shell=True, capture_output=True)
         flag.unlink()
 
-    when_started("victim", fill)
-    first = prove(folder, source)
-    assert (first.verdict, "has only 0 MB left" in first.reason) == ("blocked", True)
+    with when_started("victim", fill):
+        first = prove(folder, source)
+    assert (first.verdict, "has only 0 MB left" in first.reason) == ("blocked", True), first.reason
     (small_disk / "filler").unlink()
     second = prove(folder, source)
-    assert second.verdict == "validated"
+    assert second.verdict == "validated", second.reason
     assert attempts_charged(first, second) == {(first.run, 1)}
 
 
