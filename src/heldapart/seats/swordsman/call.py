@@ -143,10 +143,11 @@ class CallGate(Gate):
     def build(self, candidate: Subject) -> Mapping[str, bytes]:
         if self.options.only_function and (name := self._file):
             before, after = self.setup.baseline.text(name), candidate.text(name)
-            classes = only_function.classes_used(before, self._function, name)
-            if not self._observes:
-                classes = set()
-            only_function.check_rest(before, after, self._function, classes, name)
+            function, classes, spare = self._function, set[str](), set[int]()
+            if self._observes:
+                classes = only_function.classes_used(before, function, name)
+                spare = only_function.spare_imports(before, after, {function, *classes}, name)
+            only_function.check_rest(before, after, function, classes, spare, name)
             only_function.check_classes(before, after, classes, name)
         return built(candidate, self.options.build, self.setup.limits.total)
 
@@ -211,6 +212,8 @@ class CallGate(Gate):
         found = []
         if waived := [f"{ASPECTS[name]} (`{name}`)" for name in self.options.waive]:
             found.append(f"Not compared, as the harness waives them: {'; '.join(waived)}.")
+        if not self._judge.rules.figures:
+            found.append("Numbers in the output are not compared: the baseline's vary by run.")
         if varying := [f"{ASPECTS[name]} (`{name}`)" for name in self._unstable or ()]:
             found.append(
                 f"Not compared, as the baseline's differ from run to run: {'; '.join(varying)}."
@@ -260,6 +263,10 @@ class CallGate(Gate):
         for case, answer in zip(cases, self.ask(baseline, [c.input for c in cases]), strict=True):
             while not answer.fault and (found := self._judge.difference(case, answer)):
                 if found.aspect not in (*_MAY_VARY, "repeats"):
+                    break
+                wordy = replace(self._judge, rules=replace(self._judge.rules, figures=False))
+                if wordy.difference(case, answer) is None:  # only a number in the text varies
+                    self._judge = wordy
                     break
                 unstable.append(found.aspect)
                 rules = replace(self._judge.rules, waive=[*self.options.waive, *unstable])
