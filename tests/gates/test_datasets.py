@@ -78,6 +78,8 @@ def test_a_passage_is_shown_and_unused_columns_are_named(tmp_path):
     [
         ("2+2=<<2+2=4>>4\n#### 1,200", "So:\n#### 1,200", "#### 4"),
         (r"Thus $\boxed{\frac{1}{2}}$.", r"It is \boxed{\frac{1}{2}}", r"\boxed{\frac{1}{3}}"),
+        ("So 1200.\n#### 1,200", "1200", "120"),
+        ("So 1200.\n#### 1200", "#### 1,200", "12,00"),
         ("] ) >", "])>.", "] )"),
         ("❤️", "❤", "✔️"),
         ("__", "`__`", "_"),
@@ -95,6 +97,8 @@ def test_worked_answers_and_symbols(expected, right, wrong):
         ("icontains:Hi,", "oh HI there", "icontains:H"),
         ('"contains-any:a1, b2",not-contains:c3', "b2", "b2 c3"),
         ("regex:^\\d+$,starts-with:4", "42", "24"),
+        ("contains: rain,starts-with: r", "rain falls", "the rain"),
+        ('"contains-any: a1, b2,",not-contains: c3', "b2", "d4"),
         ("is-json,", '{"a": 1}', 'see {"a": 1}'),
         ("note: plain text,", "Note: plain text", "note"),
     ],
@@ -179,3 +183,16 @@ def test_parquet_keeps_types_and_a_damaged_file_gets_a_message(tmp_path):
     for name in ("set.parquet", "set.xlsx"):
         with pytest.raises(heldapart.BadInput, match=f"{name} is not a readable"):
             read(tmp_path, "input\n1\n", name)
+
+
+def test_answers_may_be_a_list_of_spans_and_another_list_gets_a_note(tmp_path):
+    spans = [{"answer_start": 0, "text": "Ann"}, {"answer_start": 9, "text": "she"}]
+    ((case,), _) = read(tmp_path, [{"question": "Who?", "answers": spans}])
+    assert SCORE("Ann", case.expected) and not SCORE("Bob", case.expected)
+    assert "answer_is: any" in read(tmp_path, [{"question": "Who?", "answer": ["Ann", "she"]}])[1]
+
+
+@pytest.mark.parametrize("options", [["Aa", "AA"], ["[0, 1]", "(0, 1)"], ["-1", "1"]])
+def test_an_option_does_not_pass_for_one_that_looks_like_it(tmp_path, options):
+    ((case,), _) = read(tmp_path, [{"question": "Which?", "choices": options, "answer": "B"}])
+    assert [SCORE(reply, case.expected) for reply in options] == [False, True]

@@ -4,10 +4,11 @@ An answer of `2` may be the second option, the third, or the one whose text is 2
 say which, so the whole file decides.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from heldapart.core.cases import ANY_OF, Case
+from heldapart.core.cases import ALL_OF, ANY_OF, Case
 from heldapart.core.errors import BadInput
 from heldapart.gap.casefiles.options import LETTERS, Question
 from heldapart.gap.casefiles.reading import Reading
@@ -18,6 +19,11 @@ _WAYS = {
     "index": "its position from 0",
     "number": "its position from 1",
 }
+_UNSCORED = re.compile(r"""[\s()\[\]{},;'"!?*_]|[.:](?!\d)""")
+_WHOLE_LISTS = (
+    "has lists as answers, so a reply has to give a whole list. "
+    "If any one item is right, set `gap.columns.answer_is: any`."
+)
 _SAY_WHICH = f"Set `gap.columns.answer_is` to one of {', '.join(_WAYS)}."
 
 
@@ -26,6 +32,8 @@ def lettered(read: Callable[[], Iterator[Case]], reading: Reading) -> Iterator[C
     way = None
     for case in read():
         if not isinstance(question := case.input, Question):
+            if reading.questions == "scored" and isinstance(case.expected, list):
+                reading.note(_WHOLE_LISTS)
             yield case
             continue
         texts = [text for _, text in question.options]
@@ -34,12 +42,17 @@ def lettered(read: Callable[[], Iterator[Case]], reading: Reading) -> Iterator[C
         if reading.questions == "scored" and case.is_answered:
             way = way or _choose_way(read(), reading)
             i = _meanings(question, expected)[way]
-            # An option whose text is a letter must not pass for the option with that letter.
-            is_letter = texts[i].strip(" ().").upper() in tuple(LETTERS[: len(texts)])
-            expected = {
-                ANY_OF: [LETTERS[i], shown[i]] if is_letter else [LETTERS[i], shown[i], texts[i]]
-            }
+            expected = {ANY_OF: [LETTERS[i], shown[i], *_by_text(texts, i)]}
         yield Case("\n".join([question.stem, *shown]), expected)
+
+
+def _by_text(texts: list[str], i: int) -> list[Any]:
+    """How a reply may name option `i` by its text alone, and not pass for another option."""
+    if texts[i].strip(" ().").upper() in tuple(LETTERS[: len(texts)]):
+        return []
+    loose = [_UNSCORED.sub("", text.casefold()) for text in texts]
+    is_alike = loose.count(loose[i]) > 1  # `Aa` and `AA`, or `[0, 1]` and `(0, 1)`
+    return [{ALL_OF: [f"equals:{texts[i]}"]} if is_alike else texts[i]]
 
 
 def _choose_way(cases: Iterator[Case], reading: Reading) -> str:

@@ -44,8 +44,8 @@ class QuestionLayout:
         found = Names(names, noun)
         if not columns.expected and (checks := [n for n in names if _ASSERTIONS.fullmatch(n)]):
             variables = [name for name in names if name and not name.startswith("__")]
-            given = columns.input or (variables if len(variables) > 1 else "".join(variables))
-            named = columns.model_copy(update={"input": given or None, "expected": checks[0]})
+            inputs = columns.input or (variables if len(variables) > 1 else "".join(variables))
+            named = columns.model_copy(update={"input": inputs or None, "expected": checks[0]})
             return cls(Layout.of(names, named, True, noun), assertions=checks if scored else ())
 
         def unless_usual(usual: Sequence[str], more: Sequence[str]) -> str | None:
@@ -98,7 +98,12 @@ class QuestionLayout:
             ]
             return Case(given, {ALL_OF: checks} if checks else UNSTATED)
         if self.is_any and case.is_answered:
-            answers = as_list(case.expected)
-            answers = answers.get("text", answers) if isinstance(answers, dict) else answers
-            return Case(given, {ANY_OF: answers if isinstance(answers, list) else [answers]})
+            answers = _text_of(as_list(case.expected))
+            answers = answers if isinstance(answers, list) else [answers]
+            return Case(given, {ANY_OF: [*map(_text_of, answers)]})
         return Case(given, case.expected, case.raises)
+
+
+def _text_of(answer: Any) -> Any:
+    """SQuAD gives each answer, or all of them together, as {"text": …, "answer_start": …}."""
+    return answer.get("text", answer) if isinstance(answer, dict) else answer

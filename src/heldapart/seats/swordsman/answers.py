@@ -13,6 +13,7 @@ from heldapart.seats.swordsman.scorers import Scorer, as_text, json_values
 
 _FINAL = re.compile(r"(?:^|\s)#### *([^\s#].*)")
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
+_WHOLE_NUMBER = re.compile(r"-?[1-9](?:\d{0,2}(?:,\d{3}){1,9}|\d{3,30})", re.ASCII)
 _ASSERTION = re.compile(r"(not-)?([a-z][a-z-]*)(?:\([\d.]+\))?(?::(.*))?", re.DOTALL)
 # These need a model, a program or a measurement, and no verdict here comes from a model.
 _UNSUPPORTED = re.compile(
@@ -24,11 +25,11 @@ _UNSUPPORTED = re.compile(
 
 
 def _each(value: str) -> list[str]:
-    return [part.strip() for part in value.split(",")]
+    return [part.strip() for part in value.split(",") if part.strip()]
 
 
 _CHECKS: dict[str, Callable[[str, str], bool]] = {
-    "equals": lambda reply, value: reply.strip() == value.strip(),
+    "equals": lambda reply, value: reply.strip() == value,
     "contains": lambda reply, value: value in reply,
     "contains-any": lambda reply, value: any(part in reply for part in _each(value)),
     "contains-all": lambda reply, value: all(part in reply for part in _each(value)),
@@ -47,7 +48,8 @@ def published(scorer: Scorer, reads_reply: bool) -> Scorer:
         if isinstance(expected, dict) and expected.keys() == {ANY_OF}:
             return _is_any(reply, expected[ANY_OF], score)
         if isinstance(expected, str) and (final := final_answer(expected)) != expected:
-            return scorer(reply if reads_reply else final_answer(reply), final)
+            given = reply if reads_reply else final_answer(reply)
+            return any(scorer(given, spelling) for spelling in _spellings(final))
         return scorer(reply, expected)
 
     return score
@@ -59,12 +61,21 @@ def final_answer(text: str) -> str:
     return str([text, *(_FINAL.findall(last_line) or _BOXED.findall(text))][-1])
 
 
+def _spellings(final: str) -> list[str]:
+    """Sets of worked answers write both 1200 and 1,200, and so do solvers."""
+    if not _WHOLE_NUMBER.fullmatch(final.strip()):
+        return [final]
+    number = int(final.replace(",", ""))
+    return [final, str(number), f"{number:,}"]
+
+
 def in_words(expected: Any) -> str:
     """What a reply has to be, for `check`."""
     if isinstance(expected, dict) and expected.keys() == {ALL_OF}:
         return "meet " + " and ".join(f"`{clip(as_text(c), 60)}`" for c in expected[ALL_OF])
     answers = expected.get(ANY_OF, [expected]) if isinstance(expected, dict) else [expected]
-    return "give " + " or ".join(f"`{clip(final_answer(as_text(a)), 60)}`" for a in answers[:4])
+    texts = [as_text(a) for a in answers if not (isinstance(a, dict) and a.keys() == {ALL_OF})]
+    return "give " + " or ".join(f"`{clip(final_answer(text), 60)}`" for text in texts[:4])
 
 
 def _is_any(reply: str, answers: list[Any], score: Scorer) -> bool:
@@ -83,6 +94,7 @@ def _holds(reply: str, assertion: str, score: Scorer) -> bool:
     if not (found := _ASSERTION.fullmatch(assertion)):
         return score(reply, assertion)
     is_negated, kind, value = found.groups()
+    value = value and value.strip()  # as promptfoo reads `contains: Paris`
     if kind.startswith("icontains") and value is not None:
         kind, reply, value = kind[1:], reply.lower(), value.lower()
     if kind in ("is-json", "contains-json") and not value:
