@@ -47,3 +47,16 @@ def test_what_the_globs_do_not_allow_fails(tmp_path, artefact, candidate, why):
     )
     assert proved.verdict == "failed"
     assert why in proved.reason
+
+
+def test_a_file_that_one_result_deleted_comes_back_with_another(tmp_path):
+    folder = harness(tmp_path, {"lib/old.py": HONEST}, artefact=["solution.py", "lib/*.py"])
+    uses_it = {"solution.py": b"from lib.old import solve\n", "lib/old.py": HONEST.encode()}
+    results = [
+        heldapart.prove(folder, Candidate(files)).kappa
+        for files in ({"solution.py": HONEST.encode()}, uses_it)
+    ]
+    heldapart.apply(results[0])
+    assert not (folder / "lib/old.py").exists()
+    heldapart.apply(results[1])
+    assert (folder / "lib/old.py").read_text() == HONEST

@@ -13,6 +13,7 @@ from heldapart.ledger.store import Ledger, now
 from heldapart.sandbox.policy import is_foreign
 
 _LARGEST = 1024 * MB
+_DELETED = "deleted"
 _PROGRAMS = (b"#!", b"\x7fELF")  # a new file whose mode is not stated is known by its start
 
 
@@ -60,16 +61,16 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
                 raise BadInput(f"{path} belongs to {whose}.", elsewhere)
             current = read_bytes(path, _LARGEST) if os.path.exists(path) else None
             is_unchanged = data is not None and digest(data) == baseline.get(name)
-            if current == data or (to is None and is_unchanged and current is None):
+            written = ledger.recall("applied", _key(owner, path))
+            is_gone = current is None and name in baseline and written != _DELETED
+            if current == data or (to is None and is_unchanged and is_gone):
                 continue
-            known = {baseline.get(name), ledger.recall("applied", _key(owner, path))}
+            known = {baseline.get(name), written}
             if to is not None and current is not None and digest(current) not in known:
                 raise BadInput(
                     f"{path} is in the way; nothing was written.", "Name another folder."
                 )
-            if to is None and (
-                name in baseline if current is None else digest(current) not in known
-            ):
+            if to is None and (is_gone or (current is not None and digest(current) not in known)):
                 raise BadInput(
                     f"{path} has changed since the run; nothing was written.",
                     f"To merge the two by hand: heldapart apply {kappa} -o DIR",
@@ -80,8 +81,8 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
         try:
             with ledger.transaction():
                 for name in changes:
-                    key = _key(owner, folder / name)
-                    ledger.remember("applied", key, digest(files[name] or b""))
+                    key, data = _key(owner, folder / name), files[name]
+                    ledger.remember("applied", key, _DELETED if data is None else digest(data))
                 write_all({backup / n: old for n, old in changes.items() if old is not None})
                 write_all({folder / name: files[name] for name in changes})
         except BadInput as error:
@@ -90,7 +91,8 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
             if current is None and (files[name] or b"").startswith(_PROGRAMS):
                 _set_executable(folder / name, True)
         for name in candidate.modes.keys() & candidate.files.keys():
-            _set_executable(folder / name, candidate.modes[name] == 0o755)
+            if (folder / name).exists():
+                _set_executable(folder / name, candidate.modes[name] == 0o755)
     return Applied(
         record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
     )
