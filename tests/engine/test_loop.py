@@ -1,5 +1,6 @@
 import contextlib
 import threading
+from dataclasses import replace
 
 import pytest
 from support import cli, write
@@ -7,10 +8,14 @@ from support.harnesses import BASELINE, HONEST, MEMORISED, PADDED, Script, harne
 
 import heldapart
 from heldapart import Decision
+from heldapart.core.objective import Verdict
 from heldapart.engine.config.harness import Harness
+from heldapart.engine.context import Context
+from heldapart.engine.scheduling import workers
 from heldapart.gap.seeds import stream
 from heldapart.ledger.store import Ledger
 
+NO_HUNT = {"call": "solution:solve", "hunt": 0}
 SHORTER = "solve=lambda n:sum(map(int,str(n)))"
 
 
@@ -312,3 +317,34 @@ def test_shrink_beats_its_target_and_importing_textwrap_does_not(tmp_path):
     )
     ran = cli("run", "shrink", "--mage", f"files:{files}", "--approve", "all", "--json")
     assert ran.json["verdicts"] == {"failed": 3}
+
+
+def test_a_trial_that_outlives_an_interrupt_gets_no_verdict(tmp_path, monkeypatch):
+    began, stopped, judges = threading.Event(), threading.Event(), []
+    real_trial, real_exit = workers.run_trial, Context.__exit__
+
+    def disturbed(context, id):
+        judges.append(real_trial(context, id))
+        began.set()
+        stopped.wait(60)
+        return replace(judges[0], evidence=None, on_examples=Verdict.FAILED, detail="it was killed")
+
+    def mage(brief):
+        if brief.finder.index and began.wait(60):
+            raise KeyboardInterrupt
+        return HONEST
+
+    def slow_exit(context, *error):
+        stopped.set()
+        for thread in threading.enumerate():
+            if thread.name.startswith("judge"):
+                thread.join(60)
+        real_exit(context, *error)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(workers, "run_trial", disturbed)
+        patch.setattr(Context, "__exit__", slow_exit)
+        heldapart.run(harness(tmp_path, finders=2, gate=NO_HUNT), mage, "all", 1)
+    (parked,) = heldapart.status()
+    assert (parked.status, parked.verdicts) == ("paused", {})
+    assert heldapart.resume(parked.run, lambda brief: None).verdicts == {"validated": 1}

@@ -1,1 +1,1 @@
-"""Which finder works next, and on which thread. Nothing here bears on a verdict."""
+"""Which finder works next, and on which thread."""

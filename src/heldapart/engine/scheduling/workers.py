@@ -21,14 +21,18 @@ class Workers:
 
     def __init__(self, context: Context) -> None:
         self._context, self._is_alone = context, len(context.seats) == 1
+        self._has_ended = False
         self._finished = queue.SimpleQueue[tuple[ProposalId, BaseException | None]]()
-        # Rule 11: paired trials take turns, so the incumbent that one measures is still the best.
-        self._judges = ThreadPoolExecutor(1 if is_paired(context) else context.executor.width)
+        # Rule 11: paired trials run one at a time, so the incumbent stays the best.
+        width = 1 if is_paired(context) else context.executor.width
+        self._judges = ThreadPoolExecutor(width, "judge")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        with self._context.ledger.lock:
+            self._has_ended = True
         self._judges.shutdown(wait=False, cancel_futures=True)
 
     def propose(self, id: ProposalId) -> None:
@@ -41,9 +45,9 @@ class Workers:
 
     def judge(self, id: ProposalId) -> None:
         if self._is_alone:
-            self._work(_judge, id)
+            self._work(self._judge, id)
         else:
-            self._judges.submit(self._work, _judge, id)
+            self._judges.submit(self._work, self._judge, id)
 
     def next_finished(self) -> tuple[ProposalId, HeldapartError | None]:
         """Waits for a step to end. An error that is not heldapart's own is raised."""
@@ -60,6 +64,9 @@ class Workers:
         else:
             self._finished.put((id, None))
 
-
-def _judge(context: Context, id: ProposalId) -> None:
-    attest(context, run_trial(context, id))
+    def _judge(self, context: Context, id: ProposalId) -> None:
+        trial = run_trial(context, id)
+        # After Ctrl-C the gate is taken down around a trial, and that must not fail its candidate.
+        with context.ledger.lock:
+            if not self._has_ended:
+                attest(context, trial)
