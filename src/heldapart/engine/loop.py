@@ -1,4 +1,4 @@
-"""The loop: measure → propose → decide → draw → prove → attest → next round.
+"""The loop: measure → propose → decide → screen → draw → prove → attest → next round.
 
 "Rule N" in the engine's comments is a trust rule of docs/architecture.md.
 """
@@ -56,7 +56,7 @@ def search(context: Context) -> str:
             id, error = workers.next_finished()
             if not error and _awaits_verdict(context, id):
                 if consult(context.journal, id, approve):  # decide
-                    workers.judge(id)  # draw, prove and attest
+                    workers.judge(id)  # screen, draw, prove and attest
                     continue
                 approve, error = "pause", Paused("A proposal waits for your decision.")
             busy.remove(id.finder)
