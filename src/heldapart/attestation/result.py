@@ -14,6 +14,8 @@ from heldapart.core.objective import Metrics, Objective
 from heldapart.core.terminal import short
 
 RUN_NAME = re.compile(r"[0-9A-Za-z_-]{1,64}")
+MOST_NAMES = 100
+"""In any list of texts, such as the warnings."""
 _NEVER_SAMPLED = {"bytes", "lines", "words", "nodes"}
 
 
@@ -42,7 +44,7 @@ def _is_run(value: Any) -> bool:
 
 
 def _is_names(value: Any) -> bool:
-    return isinstance(value, list) and len(value) <= 100 and all(map(_is_text, value))
+    return isinstance(value, list) and len(value) <= MOST_NAMES and all(map(_is_text, value))
 
 
 def _is_count(value: Any) -> bool:
@@ -95,7 +97,7 @@ class Result:
     against: Metrics = _at("trace.against", is_metrics)
     beats: str | None = _at("trace.beats", is_kappa, null=True)
     run: str = _at("trace.run", _is_run)
-    proposal: str = _at("trace.proposal")
+    proposal: str = _at("trace.proposal", _is_text)
     seat: str = _at("trace.mage.seat", _is_text)
     finder: str = _at("trace.mage.finder")
     blind: bool = _at("trace.mage.blind")

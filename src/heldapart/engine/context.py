@@ -11,6 +11,7 @@ from typing import Any, Self
 from heldapart.attestation.canonical import kappa
 from heldapart.attestation.keys import Key
 from heldapart.attestation.records import Record
+from heldapart.attestation.result import Result
 from heldapart.core import plain
 from heldapart.core.brief import Diagnosis, Finder
 from heldapart.core.candidate import Candidate
@@ -130,18 +131,18 @@ class Context:
         is_bank, declared = self.evaluator.rules.source == "bank", self.evaluator.declared_looks
         return Account(self.ledger, self.state.opened.account, is_bank, declared)
 
-    def opening(self, result: Record | None) -> Opened:
+    def opening(self, record: Record | None) -> Opened:
         """Test the gate (rule 1), and say how the run begins: from the baseline or a result."""
         harness, evaluator = self.harness, self.evaluator
         tested = try_gate(evaluator, times=self.options.mode.searches)
         start, self._products = entry_of("baseline", tested.baseline), [tested.baseline.product]
-        if result:
-            proven = result["trace"]["metrics"]
-            screened = evaluator.screen(self.load(result["trace"]["candidate"]))
+        if record:
+            result = Result.from_dict(record)
+            proven, screened = result.metrics, evaluator.screen(self.load(result.candidate))
             if screened.fault:
-                raise BadInput(f"The result {result['kappa'][7:19]} fails here: {screened.fault}.")
+                raise BadInput(f"The result {result.kappa[7:19]} fails here: {screened.fault}.")
             start = entry_of("start", screened, {name: proven[name] for name in evaluator.noisy})
-            start = replace(start, result=result["kappa"], proven=proven)
+            start = replace(start, result=result.kappa, proven=proven)
             self._products.append(screened.product)
         return Opened(
             type=RUN,

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from heldapart.attestation.records import RESULT
+from heldapart.attestation.result import Result
 from heldapart.core.brief import Decision, Pending
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.figures import change
-from heldapart.core.objective import Objective
 from heldapart.engine.approval import pending_of, record_decision
 from heldapart.engine.state import RunState
 from heldapart.engine.summary import Summary, all_runs, find_run, summarise
@@ -114,7 +114,7 @@ def files(kappa: str) -> dict[str, bytes]:
             found = ledger.get(name)
         kind = str(found.get("type")) if isinstance(found, dict) else ""
         if found and kind == RESULT:
-            return ledger.get_files(found["trace"]["candidate"])
+            return ledger.get_files(Result.from_dict(ledger.record(name)).candidate)
         if not kind.startswith("heldapart.tree/"):
             raise BadInput(f"{kappa} is neither a result nor a candidate, so it has no files.")
         return ledger.get_files(name)
@@ -156,12 +156,12 @@ def show(kappa: str) -> dict[str, Any]:
         record = ledger.record(ledger.resolve(kappa))
         if record.get("type") != RESULT:
             return {"record": record, "change": None, "diff": None, "reasoning": None}
-        trace = record["trace"]
-        proposed = ledger.event(str(trace.get("run")), "proposed", str(trace.get("proposal")))
+        result = Result.from_dict(record)
+        proposed = ledger.event(result.run, Proposed.KIND, result.proposal)
         return {
             "record": record,
-            "change": change(trace["against"], trace["metrics"], Objective.of(trace["objective"])),
-            "diff": _diff(ledger, trace["baseline"], trace["candidate"]),
+            "change": change(result.against, result.metrics, result.objective),
+            "diff": _diff(ledger, result.baseline, result.candidate),
             "reasoning": proposed.data["reasoning"] if proposed else None,
         }
 

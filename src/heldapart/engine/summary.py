@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput
 from heldapart.core.figures import change
 from heldapart.core.objective import Metrics
@@ -98,7 +99,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
         rounds=state.round,
         waiting=list(map(str, state.waiting)) if state.status != "done" else [],
         frontier=[{"kappa": entry.result, "metrics": entry.proven} for entry in front],
-        claim=ledger.get(best.kappa)["witness"]["claim"] if best else None,
+        claim=Result.from_dict(ledger.record(best.kappa)).claim if best else None,
         against=against,
         installed=opened.installed,
         spend=dict(state.spend),
@@ -116,17 +117,21 @@ def _start_on_last_draw(journal: Journal[RunState]) -> Metrics:
 
     The first win's `against` would set the difference between two draws beside the best's figures.
     """
-    state, get = journal.state, journal.ledger.get
-    if not (name := state.certified.result):
+    state = journal.state
+
+    def result_of(name: str) -> Result:
+        return Result.from_dict(journal.ledger.record(name))
+
+    if not state.certified.result:
         return {}
-    record = get(name)
-    sampled = set(record["witness"]["held"]) & set(state.opened.objective.factors) - {*RATIOS}
-    start, trace = {m: record["trace"]["against"][m] for m in sampled}, record["trace"]
-    while start and trace["beats"] not in (None, state.opened.start.result):
-        trace = get(trace["beats"])["trace"]
+    win = result_of(state.certified.result)
+    sampled = set(win.held) & set(state.opened.objective.factors) - {*RATIOS}
+    start = {metric: win.against[metric] for metric in sampled}
+    while start and win.beats and win.beats != state.opened.start.result:
+        win = result_of(win.beats)
         start = {
-            m: value * trace["against"][m] / trace["metrics"][m]
-            for m, value in start.items()
-            if trace["metrics"][m] > 0 and trace["against"][m] > 0
+            metric: value * win.against[metric] / win.metrics[metric]
+            for metric, value in start.items()
+            if win.metrics[metric] > 0 and win.against[metric] > 0
         }
     return start

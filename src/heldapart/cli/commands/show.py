@@ -4,6 +4,7 @@ import argparse
 import json
 
 import heldapart
+from heldapart.attestation.result import Result
 from heldapart.cli import report
 from heldapart.core.errors import BadInput
 from heldapart.core.terminal import Line, Output, coloured_diff, short
@@ -39,26 +40,26 @@ def _record(kappa: str) -> Output:
         return Output(data, json.dumps(record, indent=2, ensure_ascii=False))
     from heldapart.engine.evaluation.toolchain import named
 
-    trace, witness = record["trace"], record["witness"]
-    lines: list[Line] = [("bold", f"Result {record['kappa']}")]
+    result = Result.from_dict(record)
+    lines: list[Line] = [("bold", f"Result {result.kappa}")]
     for label, text in {
-        "Harness": f"{record['name']} ({short(trace['harness'])})",
+        "Harness": f"{result.name} ({short(result.harness)})",
         "Measured": found["change"],
-        "Beats": short(trace["beats"]) if trace["beats"] else "the baseline",
-        "Evidence": witness["claim"],
-        "Mage": f"{trace['mage']['seat']}. {witness['proposer']}",
+        "Beats": short(result.beats) if result.beats else "the baseline",
+        "Evidence": result.claim,
+        "Mage": f"{result.seat}. {result.proposer}",
         "Approval": {"standing": "standing", "prove": "your own candidate"}.get(
-            trace["approval"]["kind"], f"this proposal, by {trace['approval'].get('via')}"
+            result.approval, f"this proposal, by {result.approved_via}"
         ),
-        "Sandbox": witness["isolation"],
-        "Python": witness.get("python", ""),
-        "Tools": ", ".join(map(named, witness.get("toolchain", ()))),
-        "Attempt": f"{witness['attempt']} on this gate, in run {witness['run']}",
-        "Signed": f"{record['created']} by {record['identity']['did']}",
-        "Prior": short(record["prior"]) if record.get("prior") else "none",
+        "Sandbox": result.isolation,
+        "Python": result.python or "",
+        "Tools": ", ".join(map(named, result.toolchain or ())),
+        "Attempt": f"{result.attempt} on this gate, in run {result.drawn_in}",
+        "Signed": f"{result.created} by {result.signer}",
+        "Prior": short(result.prior) if result.prior else "none",
     }.items():
         lines += report.field(label, text)
-    for warning in witness.get("warnings", ()):
+    for warning in result.warnings or ():
         lines += report.field("Warning", warning)
     return Output(data, lines + _reasoning_and_diff(found["reasoning"], found["diff"]))
 
