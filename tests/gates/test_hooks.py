@@ -7,10 +7,22 @@ from types import SimpleNamespace
 
 import pytest
 from support import cli
-from support.harnesses import BASELINE, HONEST, MEMORISED, Script, harness, prove
+from support.harnesses import (
+    BASELINE,
+    HONEST,
+    MEMORISED,
+    Script,
+    bank_numbers,
+    harness,
+    prove,
+    rows,
+)
 
 import heldapart
 from heldapart import kit
+from heldapart.core.brief import Feedback
+from heldapart.gap.acceptance import Evidence
+from heldapart.gap.feedback import make_feedback
 from heldapart.gap.permutation import sign_flip
 
 
@@ -192,3 +204,58 @@ def test_the_permutation_test_counts_every_assignment_of_signs():
 )
 def test_a_change_is_never_rounded_to_nothing_or_to_everything(before, after, shown):
     assert kit.change(before, after) == shown
+
+
+def test_a_gain_on_the_rows_of_a_bank_that_were_examples_is_no_gain(tmp_path):
+    by_heart = """
+    uses_baseline, costs = False, ("cost",)
+
+    def ask(self, candidate, inputs):
+        known = candidate.text().split()
+        return [Answer(metrics={"cost": 1 if str(n) in known else 9}) for (n,) in inputs]
+
+    def judge(self, case, answer):
+        return True
+
+    def known_bad(self, cases):
+        return {}
+"""
+    seen = bank_numbers(300)[:40]
+    files = {"solution.py": "none", "examples.jsonl": rows(seen)}
+    folder = gated(tmp_path, by_heart, files=files, bank=300, minimize="cost")
+    proved = prove(folder, " ".join(map(str, seen)))
+    assert (proved.verdict, proved.metrics["cost"]) == ("mirage", 9)
+
+
+def test_a_mage_is_not_told_that_wrong_answers_were_right():
+    def told(failures):
+        on_examples, evidence = Feedback("idea", "provisional", "", {}), Evidence(failures=failures)
+        return make_feedback(on_examples, evidence, False, "evidence", "generator", True)[0].detail
+
+    assert "Every answer was right" in told(0)
+    assert "right" not in told(3)
+
+
+def test_warnings_that_start_alike_are_all_shown_and_too_many_still_verify(tmp_path):
+    body = "    def warnings(self, baseline, cases): return [f'Note: {n}' for n in range(150)]\n"
+    proved = prove(gated(tmp_path, body), HONEST)
+    assert {f"Note: {n}" for n in range(150)} <= set(proved.warnings)
+    assert heldapart.verify(proved.kappa).ok
+    assert "lists further warnings" in cli("show", proved.kappa).out
+
+
+def test_only_accepting_its_own_finding_reopens_a_refutation(tmp_path):
+    lucky_once = """
+    def prove(self, candidate, baseline, draw):
+        if not draw.accepted:
+            return Proof("refuted", "it differs", details={"found": [{"id": "d1"}]})
+"""
+    folder = gated(tmp_path, lucky_once)
+    verdicts = [prove(folder, HONEST, accept=ids).verdict for ids in ([], ["d"], ["d1"])]
+    assert verdicts == ["mirage", "mirage", "validated"]
+
+
+def test_a_result_says_so_when_the_gate_checked_no_lines(tmp_path):
+    proved = prove(gated(tmp_path, "    pass"), HONEST)
+    (warning,) = heldapart.show(proved.kappa)["record"]["witness"]["warnings"]
+    assert "did not check that the changed lines ran" in warning

@@ -1,4 +1,4 @@
-"""The Swordsman's half of a turn: the examples, the charge, and the test on witnesses."""
+"""The gate's half of a turn: screen on the examples, charge α, and test on witnesses."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -77,7 +77,7 @@ class Trial:
 
 
 def is_paired(context: Context) -> bool:
-    """Whether a test measures the incumbent too. Such trials take turns, undisturbed."""
+    """Whether a test measures the incumbent too. Such trials run one at a time."""
     evaluator = context.evaluator
     return evaluator.measures_incumbent and (bool(evaluator.noisy) or not evaluator.rules.sealed)
 
@@ -159,7 +159,7 @@ def charge_and_test(context: Context, trial: Trial, joint: Joint | None = None) 
 
 
 def _kept(context: Context, trial: Trial, terms: Terms, earlier: Attempt) -> Attempt | None:
-    """Rule 8: a candidate that this gate has met, in any run, keeps its outcome or else its seed.
+    """Rule 8: a candidate that was tested before, in any run, keeps its outcome or its seed.
 
     Returns the attempt that stands, without its evidence if its draw has to be made again; or None
     if this is a new question, to be paid for.
@@ -167,8 +167,11 @@ def _kept(context: Context, trial: Trial, terms: Terms, earlier: Attempt) -> Att
     evidence, accepted = earlier.evidence, set(context.harness.config.gap.accept)
     is_accepted_anew = bool(evidence and evidence.proof) and accepted != set(earlier.accepted)
     was_stopped = bool(evidence and evidence.proof and evidence.proof.status != "proved")
-    if evidence and evidence.failure and not (was_stopped and is_accepted_anew):
-        return earlier
+    if evidence and evidence.failure:
+        # A search may miss what it once found, so only accepting that finding reopens a failure.
+        newly_accepted = accepted - set(earlier.accepted)
+        if not (evidence.proof and was_stopped and any(map(evidence.proof.names, newly_accepted))):
+            return earlier
     if not earlier.has_terms(terms):
         return None
     if not evidence:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from heldapart.attestation.records import sign
-from heldapart.attestation.result import Result
+from heldapart.attestation.result import MOST_NAMES, Result
 from heldapart.core.brief import Feedback
 from heldapart.core.objective import Metrics, Verdict
 from heldapart.engine.attempt import Trial, beaten, is_paired, remember, settled_first
@@ -109,7 +109,13 @@ def _against(context: Context, trial: Trial) -> Metrics | None:
 
 
 def _warnings(context: Context, trial: Trial) -> list[str]:
-    return [*context.state.opened.caveats, *trial.evidence.warnings] if trial.evidence else []
+    """No more than a verifier reads, or it would refuse the result."""
+    if not trial.evidence:
+        return []
+    found = [*dict.fromkeys(map(str, [*trial.evidence.warnings, *context.state.opened.caveats]))]
+    if len(found) > MOST_NAMES:
+        found[MOST_NAMES - 1 :] = ["`heldapart check` lists further warnings."]
+    return found
 
 
 def _unless_overtaken(context: Context, trial: Trial, outcome: Outcome) -> Outcome:

@@ -1,6 +1,8 @@
 """From what a look found to a verdict, and to a claim of no more than was shown. Pure."""
 
+import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NotRequired, TypedDict
@@ -103,6 +105,11 @@ class Argument(NamedTuple):
     @property
     def is_unknown(self) -> bool:
         return self.status == "unknown"
+
+    def names(self, finding: str) -> bool:
+        """Whether this id stands in its sentence, or is a value in its details."""
+        in_sentence = re.search(rf"(?<!\w){re.escape(finding)}(?!\w)", self.sentence)
+        return bool(in_sentence) or json.dumps(finding) in json.dumps(self.details)
 
 
 @dataclass

@@ -15,8 +15,8 @@ _WHY = {
     "": "It passed the examples, and was not confirmed on the held-out witnesses.",
     "wrong": "It passed the examples, and behaved differently on held-out inputs.",
     "unreached": "No wrong answer was found, but a part of the change could not be checked.",
-    "timing": "Every answer was right. The paired measurements showed no clear gain.",
-    "evidence": "Every answer was right. The held-out witnesses did not confirm a gain.",
+    "timing": "The paired measurements showed no clear gain.",
+    "evidence": "The held-out witnesses did not confirm a gain.",
 }
 
 
@@ -57,6 +57,8 @@ def make_feedback(
     if not is_told and (source == "bank" or not may_retire):
         cause = ""
     detail = _WHY[cause] + (f" {proof.sentence[:2000]}" if proof and is_told else "")
+    if cause in ("timing", "evidence") and not evidence.failures:
+        detail = f"Every answer was right. {detail}"
     feedback = replace(feedback, outcome=NOT_VALIDATED, detail=detail, cause=cause)
     is_quotable = is_told or (may_retire and source == "generator")
     return Disclosed(feedback, evidence.counterexample if is_quotable else None)

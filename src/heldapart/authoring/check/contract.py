@@ -8,7 +8,7 @@ from heldapart.authoring.check.findings import Checked
 from heldapart.core.brief import Feedback
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.objective import Verdict
-from heldapart.core.terminal import clip
+from heldapart.core.terminal import clip, plural
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.search.finders import seat_finders
@@ -73,7 +73,7 @@ def describe(evaluator: Evaluator, checked: Checked) -> None:
         "contract",
         "ok",
         f"The Mage may change {clip(', '.join(harness.baseline.files), 200)}{beside}.",
-        f"It sees {count:,} example{'s' * (count != 1)}; {witnesses}.",
+        f"It sees {plural(count, 'example')}; {witnesses}.",
     )
     if isinstance(source, Bank) and _states_no_answer(evaluator, source):
         checked.add(

@@ -13,8 +13,13 @@ from heldapart.registry.gates import CUSTOM
 
 _ENOUGH_TO_VARY = 10
 _MOSTLY = 0.9
+_ALIKE, _REPEATS = "The answers hardly vary", "The generator repeats itself"
 ANSWERED = 200
 """How many witnesses' answers are compared."""
+LINES_UNCHECKED = (
+    "The gate did not check that the changed lines ran. `heldapart check` lists the lines that no "
+    "witness reaches."
+)
 _SECONDS = 0.2  # for telling large inputs apart
 
 
@@ -33,7 +38,11 @@ def weaknesses(grader: Grader, witnesses: Sequence[Case], seed: str) -> list[str
 
 def distinct_warnings(warnings: Iterable[str | None]) -> list[str]:
     """Two samples can give the same warning, with other figures after its colon."""
-    return [*{warning.partition(":")[0]: warning for warning in warnings if warning}.values()]
+
+    def kind(warning: str) -> str:
+        return next((start for start in (_ALIKE, _REPEATS) if warning.startswith(start)), warning)
+
+    return [*{kind(warning): warning for warning in warnings if warning}.values()]
 
 
 def seen_rows(bank: Bank) -> str | None:
@@ -56,7 +65,7 @@ def alike_answers(grader: Grader, cases: Sequence[Case]) -> str | None:
     if most < _MOSTLY * total:
         return None
     return (
-        f"The answers hardly vary: {most:,} of {total:,} witnesses have the same "
+        f"{_ALIKE}: {most:,} of {total:,} witnesses have the same "
         f"{'exception' if raised else 'one'}, so the rest of the behaviour is barely tested. "
         "Add cases with other answers."
     )
@@ -81,7 +90,7 @@ def _repeats(grader: Grader, drawn: Sequence[Case]) -> str | None:
     if distinct >= len(inputs) / 4 and seen <= len(inputs) / 4:
         return None
     return (
-        f"The generator repeats itself: {len(inputs):,} witnesses hold {distinct:,} distinct "
+        f"{_REPEATS}: {len(inputs):,} witnesses hold {distinct:,} distinct "
         f"inputs, and {seen:,} are among the examples. A table of answers could pass. Widen it."
     )
 

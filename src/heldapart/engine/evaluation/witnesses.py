@@ -16,7 +16,7 @@ from heldapart.engine.evaluation.grading import Grader
 from heldapart.engine.evaluation.pacing import Enough, next_part
 from heldapart.engine.evaluation.scores import compare_scores
 from heldapart.engine.evaluation.timing import Race, WrongAnswer
-from heldapart.engine.evaluation.variety import weaknesses
+from heldapart.engine.evaluation.variety import LINES_UNCHECKED, weaknesses
 from heldapart.gap.acceptance import Argument, Evidence
 from heldapart.gap.seeds import stream
 from heldapart.gap.sources import Bank, Generator
@@ -130,11 +130,15 @@ def _has_room(grader: Grader, kept: list[Case]) -> bool:
 
 def _score(grader: Grader, job: Job, evidence: Evidence) -> list[Case]:
     """The candidate and its incumbent answer the same witnesses, and both are scored on them."""
-    cases: list[Case] = []
+    cases, rules = list[Case](), grader.rules
+    counts_all = rules.source == "census" or (rules.version < 2 and not rules.uses_accuracy)
     for part, seen in _draw(grader, job, evidence):
-        counts_all = grader.rules.source == "census" or not grader.rules.uses_accuracy
         cases += (case for i, case in enumerate(part) if counts_all or i not in seen)
-    if grader.rules.uses_accuracy:
+        # A gain on a row that a Mage has seen may be learnt by heart, but a wrong answer counts.
+        if seen and not (counts_all or rules.uses_accuracy or rules.ceiling):
+            for miss in _misses(grader, job, [part[i] for i in sorted(seen)], 0):
+                raise WrongAnswer(miss)
+    if rules.uses_accuracy:
         evidence.counted = len(cases)
     if cases:
         compare_scores(grader, job.screened, job.incumbent, cases, job.seed, evidence)
@@ -159,6 +163,8 @@ def _prove(
     candidate, baseline = (grader.subject(s, job.seed) for s in (job.screened, grader.baseline))
     with step("running the gate's own checks"), charged_to_candidate():
         if not (proof := grader.gate.prove(candidate, baseline, draw)):
+            if grader.gate.capabilities.target:
+                evidence.warnings.append(LINES_UNCHECKED)
             return
         if proof.status not in ("proved", "refuted", "failed", "unknown"):
             raise ValueError(f"`{proof.status}` is no status of a proof")

@@ -26,7 +26,11 @@ class Draw:
     generate: Callable[[random.Random], Case] | None = None
     """Makes one more witness, without its answer. None unless the source is a generator."""
     accepted: frozenset[str] = frozenset()
-    """The ids of findings that the person has accepted: `gap.accept`."""
+    """The ids of findings that the person has accepted: `gap.accept`.
+
+    A refuted candidate is tested again only once an id is accepted that its proof named, in its
+    sentence or its details.
+    """
     signed: Mapping[str, Any] = field(default_factory=dict)
     """When a result is replayed on its own seed, the `details` that it was signed with."""
 

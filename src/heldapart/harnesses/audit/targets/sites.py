@@ -101,8 +101,10 @@ class _Text(HTMLParser):
             self.pieces.append(data if self._verbatim else re.sub(r"\s+", " ", data))
 
     def _turn(self, tag: str, step: int, mark: str) -> None:
-        self._unseen = max(0, self._unseen + step * (tag in _UNSEEN))
-        self._verbatim = max(0, self._verbatim + step * (tag == "pre"))
+        if tag in _UNSEEN:
+            self._unseen = max(0, self._unseen + step)
+        if tag == "pre":
+            self._verbatim = max(0, self._verbatim + step)
         self._cells = int(step > 0) if tag in ("td", "th", "li") else self._cells
         if not self._unseen:
             self.pieces.append((" " if self._cells else "\n\n") if tag in _BLOCKS else mark)
