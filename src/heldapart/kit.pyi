@@ -56,6 +56,7 @@ from .core.text import decode_document as decode_document
 from .core.text import encoding_of as encoding_of
 from .core.yamlfile import Settings as Settings
 from .core.yamlfile import YamlFile as YamlFile
+from .engine.evaluation.toolchain import sandboxed as sandboxed
 from .engine.run import Sitting as Sitting
 from .gap.statistics import rate_interval as rate_interval
 from .ledger.record_log import RecordLog as RecordLog

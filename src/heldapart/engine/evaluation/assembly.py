@@ -3,16 +3,17 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from heldapart.core.cases import Case
-from heldapart.core.errors import BadInput
+from heldapart.core.errors import BadInput, CandidateFault, UnsoundGate
 from heldapart.core.steps import step, stepping
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.gates import as_written, is_run_here, make_gate
+from heldapart.engine.evaluation.examples import charged_to_candidate
+from heldapart.engine.evaluation.gates import as_written, make_gate
 from heldapart.engine.evaluation.kept import Keeper
 from heldapart.engine.evaluation.toolchain import Toolchain
 from heldapart.gap.acceptance import ACCURACY, METERED, Rules
@@ -104,10 +105,10 @@ def assemble(
             raise BadInput(f"{bank} holds no cases.")
         source.is_split = bool(gap.cases)
     readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
-    toolchain = Toolchain(gate.toolchain(), harness, is_foreign=not is_run_here(harness))
-    readable += toolchain.readable
     names = {*harness.baseline.files, *harness.context}
     toolchains = toolchains_for(names, harness.root or harness.origin, harness.trusted)
+    toolchain = Toolchain.of(harness, gate.toolchain(), toolchains)
+    readable += toolchain.readable
     policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python, toolchains)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
     gate.tools = toolchain.choose(sandbox)
@@ -116,6 +117,11 @@ def assemble(
     if keeps and harness.trusted and gate.runs_candidate:
         keeper = Keeper(harness, sandbox, [*readable, *gate.reads()])
         baseline = Remembered(harness.baseline, sandbox, harness.context, _memo=keeper.memo)
+    try:
+        with step("preparing the gate"), charged_to_candidate():
+            gate.prepare(replace(baseline, _building=True))
+    except CandidateFault as fault:
+        raise baseline_fails(harness, fault.message) from None
     with step("finding the gate's cases"):
         found = None if source else gate.cases(baseline)
     if found:
@@ -151,6 +157,13 @@ def assemble(
         config.objective, kind, constraints, gap.max_failure, gap.ceiling, harness.rules_version
     )
     return Parts(gate, source, examples, edges, rules, sandbox, code, workload, keeper, readings)
+
+
+def baseline_fails(harness: Harness, why: str) -> UnsoundGate:
+    return UnsoundGate(
+        f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.",
+        "Mend the artefact, the cases or the config; no run was started.",
+    )
 
 
 def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ from heldapart.core.objective import Metrics
 from heldapart.core.places import described
 from heldapart.core.steps import step, stepping
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.assembly import ChooseShown, assemble
+from heldapart.engine.evaluation.assembly import ChooseShown, assemble, baseline_fails
 from heldapart.engine.evaluation.examples import (
     Grades,
     Miss,
@@ -285,10 +285,3 @@ class Grader:
                 raise BadInput("`accuracy` needs examples and witnesses, and one of them is empty.")
             metrics[ACCURACY] = sum(grades.right[: len(cases)]) / len(cases)
         return metrics
-
-
-def baseline_fails(harness: Harness, why: str) -> UnsoundGate:
-    return UnsoundGate(
-        f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.",
-        "Mend the artefact, the cases or the config; no run was started.",
-    )

@@ -7,9 +7,9 @@ from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault, UnsoundGate
 from heldapart.core.steps import step, stepping
 from heldapart.core.text import encoding_note
+from heldapart.engine.evaluation.assembly import baseline_fails
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened, charged_to_candidate
-from heldapart.engine.evaluation.grading import baseline_fails
 from heldapart.engine.evaluation.pacing import Enough
 from heldapart.engine.evaluation.witnesses import CANARY_SECONDS, Job
 from heldapart.gap.seeds import new_secret, stream

@@ -1,7 +1,8 @@
 """From the tools that a gate declares to those that its sandbox can run."""
 
+import contextlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput, MissingTool
 from heldapart.core.terminal import clip, short
 from heldapart.engine.config.harness import Harness
-from heldapart.sandbox.policy import Policy
+from heldapart.engine.evaluation.gates import is_run_here
+from heldapart.sandbox.policy import Limits, Policy
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.subject import Subject
+from heldapart.sandbox.toolchains import Toolchains
 from heldapart.sandbox.tools import NODE, NPM_INSTALL, InstalledTool, Tool, hashed, installations
 from heldapart.seats.swordsman.programs import ending
 
@@ -26,18 +29,29 @@ _NODE = Tool(NODE, "apt-get install nodejs (or `brew install node`)")
 class Toolchain:
     """Made in two steps, since a program is asked for its version only inside the sandbox."""
 
-    def __init__(self, declared: Sequence[Tool], harness: Harness, is_foreign: bool) -> None:
-        """`is_foreign` says that someone else's code declared them."""
+    def __init__(
+        self,
+        declared: Sequence[Tool],
+        near: Sequence[Path],
+        signed: Sequence[Stated] = (),
+        public: Policy | None = None,
+    ) -> None:
+        """If someone else's code declared them, `public` says what that may read anyway."""
         if len(declared) > _MOST_TOOLS:
             raise BadInput(f"The gate declares more than {_MOST_TOOLS} tools.")
-        self._signed = {tool["name"]: tool for tool in harness.signed_tools}
-        # Someone else's folder is not searched: a compiler in it would be their code.
-        own = [harness.folder, harness.root] if harness.root else harness.first_read_from
-        self._near = [*own, Path.cwd()]
+        self._signed = {tool["name"]: tool for tool in signed}
+        self._near = [*near, Path.cwd()]
         self._declared = {tool.name: tool for tool in declared}
-        self._found = {name: self._find(tool, is_foreign) for name, tool in self._declared.items()}
+        self._found = {name: self._find(tool, public) for name, tool in self._declared.items()}
         if any(each.npm for found in self._found.values() for each in found):
             self._found.setdefault(NODE, list(map(hashed, installations(_NODE, ()))))
+
+    @classmethod
+    def of(cls, harness: Harness, declared: Sequence[Tool], languages: Toolchains) -> "Toolchain":
+        """Someone else's folder is not searched: a compiler in it would be their code."""
+        near = [harness.folder, harness.root] if harness.root else harness.first_read_from
+        public = None if is_run_here(harness) else Policy.hiding([], toolchains=languages)
+        return cls(declared, near, harness.signed_tools, public)
 
     @property
     def readable(self) -> list[Path]:
@@ -50,18 +64,17 @@ class Toolchain:
             chosen[NODE] = self._choose(_NODE, subject)
         return chosen
 
-    def _find(self, tool: Tool, is_foreign: bool) -> list[InstalledTool]:
+    def _find(self, tool: Tool, public: Policy | None) -> list[InstalledTool]:
         """The signer's own build comes first."""
         signed = self._signed.get(tool.name, {})
         found = list(map(hashed, installations(tool, self._near)))
         same = [each for each in found if each.digest == signed.get("digest")]
-        if same or not (is_foreign and found):
+        if same or not public or not found:
             return same or found
         # Anyone may read the system's files, and the signer already has those that they hashed.
         # Any other program or package of this user's could be private.
-        system = Policy.hiding([])
-        if public := [e for e in found if all(system.can_read(Path(p).resolve()) for p in e.reads)]:
-            return public
+        if usable := [e for e in found if all(public.can_read(Path(p).resolve()) for p in e.reads)]:
+            return usable
         theirs = f" The signer's was {named(signed)}." if signed else ""
         raise MissingTool(
             f"The `{tool.name}` here ({short(found[0].digest)}) differs from the signer's, and is "
@@ -91,7 +104,23 @@ class Toolchain:
             said += f" The signer's was {named(signed)}."
             if tool.npm and signed.get("npm") == tool.npm and _VERSION.fullmatch(signed["version"]):
                 tool = replace(tool, install=f"{NPM_INSTALL} {tool.npm}@{signed['version']}")
-        raise MissingTool(f"The gate needs {needed}{said}", tool.advice)
+        raise MissingTool(f"This needs {needed}{said}", tool.advice)
+
+
+@contextlib.contextmanager
+def sandboxed(
+    files: Mapping[str, bytes],
+    tools: Sequence[Tool] = (),
+    near: Sequence[Path] = (),
+    limits: Limits | None = None,
+) -> Iterator[tuple[Subject, Mapping[str, InstalledTool]]]:
+    """Files and tools in a sandbox, for a command or a template, which has no harness.
+
+    npm packages are also looked for at and above the folders `near`.
+    """
+    toolchain = Toolchain(tools, near)
+    with Sandbox(Policy.hiding([], toolchain.readable), limits or Limits()) as sandbox:
+        yield Subject(Candidate(files), sandbox), toolchain.choose(sandbox)
 
 
 def _fits(found: InstalledTool, tool: Tool) -> bool:
@@ -111,5 +140,5 @@ def differences(signed: Iterable[Stated], here: Iterable[Stated]) -> str:
     return " ".join(
         f"It ran with {named(own)}; the signer's was {named(tool)}."
         for tool in signed
-        if (own := ours.get(tool["name"])) and own["digest"] != tool["digest"]
+        if (own := ours.get(tool["name"])) and own != tool
     )

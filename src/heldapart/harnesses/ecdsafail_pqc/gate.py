@@ -5,6 +5,7 @@ import random
 import sys
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,9 @@ from heldapart.harnesses.ecdsafail_pqc.evaluator.program import Program, loads
 from heldapart.harnesses.ecdsafail_pqc.evaluator.tally import Tally
 
 OPS, GIVEN = "ops.bin", "given.bin"
+_BUILDER = "addition/builder.py"
+_MADE = "ops.built"
+_LANES = 64
 RIGHT = "right"
 _MAX_GIVEN_BYTES = 512 << 20
 
@@ -40,6 +44,10 @@ class CircuitOptions(kit.Settings):
     """A circuit to improve, in place of the builder's own."""
     max_ops: int | None = Field(None, ge=1, le=MAX_OPS)
     """The most ops that a candidate may hand over. The default grows with the curve."""
+    build: str | None = None
+    """For a builder of your own: the shell line that writes `ops.bin` in the project's folder."""
+    tools: list[str] = []  # noqa: RUF012
+    """The programs that `build` needs. Each result names their versions."""
 
 
 class CircuitGate(kit.Gate):
@@ -59,6 +67,9 @@ class CircuitGate(kit.Gate):
             count = len(loads(data, self.curve, options.ops).code)
             self._given = {GIVEN: files.as_binary(data, options.ops)}
             self._most_ops = options.max_ops or min(max(self._most_ops, 2 * count), MAX_OPS)
+        self._is_shipped = not options.build and _BUILDER in setup.baseline.files
+        if not (self._is_shipped or options.build) and len(setup.baseline.files) != 1:
+            raise kit.BadInput("The artefact is neither one ops file nor built.", "Add `build`.")
         self._official: dict[bytes, Tally] = {}
         # A large circuit takes a gigabyte and all cores, so one is simulated at a time.
         self._simulating = threading.RLock()
@@ -66,9 +77,14 @@ class CircuitGate(kit.Gate):
 
     def describe(self) -> str:
         given = "the ops of the user's circuit" if self._given else "None"
+        how = (
+            f"runs `{self.options.build}`, which writes {OPS}" if self.options.build else "reads it"
+        )
+        if self._is_shipped:
+            how = f"calls build(p, 0, given) once, with {given} as `given`"
         return (
-            f"The gate calls build(p, 0, given) once, with p = {self.curve.p} ({self.curve.name}, "
-            f"y² = x³ + 7) and {given} as `given`, and keeps only the ops, at most "
+            f"The curve is {self.curve.name}: y² = x³ + 7 modulo p = {self.curve.p}. "
+            f"The gate {how}, and keeps only the ops, at most "
             f"{self._most_ops:,}. An input [k1, k2] is one shot: registers 0 and 1 hold the qubits "
             "of k1·G, and 2 and 3 the bits of k2·G, which has another x. The ops must leave the "
             "sum in registers 0 and 1, every other qubit at 0, and no phase. `toffoli` is the mean "
@@ -84,21 +100,41 @@ class CircuitGate(kit.Gate):
             if k1 not in (k2, order - k2):
                 return {"input": [k1, k2]}
 
+    def toolchain(self) -> Sequence[kit.Tool]:
+        return [kit.Tool(name) for name in self.options.tools]
+
+    def may_change(self, path: str) -> bool:
+        """A finished circuit may be handed in beside the builder."""
+        return path.endswith(".bin") and "/" not in path
+
     def build(self, candidate: kit.Subject) -> Mapping[str, bytes]:
+        baseline, line = self.setup.baseline.files, self.options.build
+        if not (line or self._is_shipped):
+            return {OPS: candidate.files[next(iter(baseline))]}
+        added = [name for name in candidate.files if name not in baseline and self.may_change(name)]
+        if len(added) == 1 and baseline.items() <= candidate.files.items():
+            return {OPS: candidate.files[added[0]]}
+        command: str | list[str] = [sys.executable, "-B", "-m", "addition", str(self.curve.p)]
+        command = [*command, "0", OPS, *self._given]
+        if line:  # a file from an earlier build must not pass for this one's
+            start = f'rm -f {OPS}; export CARGO_TARGET_DIR="$TMPDIR/target"'
+            command = f"{start}\n(\n{line}\n) && if [ -f {OPS} ]; then mv {OPS} {_MADE}; fi"
         done = candidate.with_files(self._given).run(
-            [sys.executable, "-B", "-m", "addition", str(self.curve.p), "0", OPS, *self._given],
-            writable=True,
-            seconds=self.setup.limits.total,
+            command, writable=True, seconds=self.setup.limits.total
         )
         if done.fault:
             raise kit.CandidateFault(f"the builder {done.fault}")
         if done.status:
-            printed = done.stderr.decode(errors="replace")[-1000:].strip()
-            before, _, error = printed.rpartition("\n")
-            raise kit.CandidateFault(f"the builder failed: {error or done.status}\n{before}")
-        if OPS not in done.files:
+            printed = done.stderr.decode(errors="replace").strip()
+            before, _, error = printed[-1000:].rpartition("\n")
+            if line:  # a compiler's first complaint is the cause of the rest
+                error, before = printed[max(printed.find("error"), 0) :][:1000], ""
+            raise kit.CandidateFault(
+                f"the builder failed: {error or done.status}\n{before}".strip()
+            )
+        if (made := done.files.get(_MADE if line else OPS)) is None:
             raise kit.CandidateFault(f"the builder wrote no {OPS}")
-        return {OPS: done.files[OPS]}
+        return {OPS: made}
 
     def measure(self, candidate: kit.Subject) -> kit.Metrics:
         """The official verdict, on the public draw."""
@@ -116,20 +152,25 @@ class CircuitGate(kit.Gate):
 
     def ask(self, candidate: kit.Subject, inputs: Sequence[Any]) -> list[kit.Answer]:
         """Each answer is what became of a shot, and the mean Toffoli count of all of them."""
-        scalars = [k for pair in inputs for k in pair]
+        # Empty lanes would count too, and a circuit could be made to idle in them.
+        filled = [inputs[i % len(inputs)] for i in range(-(-len(inputs) // _LANES) * _LANES)]
+        scalars = [k for pair in filled for k in pair]
         shots = draws.shots_of(self.curve, scalars)
-        if shots.shape[1] != len(inputs):
+        if shots.shape[1] != len(filled):
             raise kit.BadInput("A case must be [k1, k2], for two finite points with different x.")
         # The inputs came from the Gap's seed, and the measurements' outcomes come from them.
         outcomes = streams.secret_stream(repr(scalars).encode())
         with self._simulating:
             tally = draws.run(self._program(candidate.product[OPS]), shots, outcomes)
+        toffoli, mask = tally.toffoli_total / len(filled), (1 << len(inputs)) - 1
+        faults = {name: getattr(tally, name) & mask for name in ("wrong", "phased", "dirty")}
+        tally = replace(tally, shots=len(inputs), **faults)
         found = [RIGHT] * len(inputs)
         for fault, failed in reversed(tally.faults.items()):
             for index, bit in enumerate(reversed(f"{failed:b}")):
                 if bit == "1":
                     found[index] = fault
-        toffoli, official = tally.toffoli_per_lane, self._officially(candidate)
+        official = self._officially(candidate)
         rates = (
             f"{tally.describe()}, a failure rate of {tally.describe_rate()}. "
             f"On the official draw, {official.describe()}"
@@ -149,7 +190,17 @@ class CircuitGate(kit.Gate):
             return {"toffoli": self._officially(candidate).toffoli_per_lane}
         return {"toffoli": round(sum(answer.value["toffoli"] for answer in answers) / len(answers))}
 
+    def prove(self, candidate: kit.Subject, baseline: kit.Subject, draw: kit.Draw) -> kit.Proof:
+        """Under a ceiling, a circuit can win here and still be refused by the challenge."""
+        tally = self._officially(candidate)
+        said = "It passes the official draw."
+        if tally.failed_shots:
+            said = f"It would FAIL the official draw, which allows no failure: {tally.describe()}."
+        return kit.Proof("proved", said, details={"passes_official_draw": not tally.failed_shots})
+
     def known_bad(self, cases: Sequence[kit.Case]) -> Mapping[str, kit.Candidate]:
+        if not self._is_shipped:
+            return super().known_bad(cases)
         baseline = self.setup.baseline
         last_ops = {
             "a flipped qubit": "op(X, 0)",
@@ -168,7 +219,10 @@ class CircuitGate(kit.Gate):
         try:
             return loads(data, self.curve, OPS, self._most_ops)
         except kit.BadInput as refusal:
-            raise kit.CandidateFault(refusal.message) from None
+            advice = (
+                f" (`gate.curve` is {self.curve.name})" if "register" in refusal.message else ""
+            )
+            raise kit.CandidateFault(refusal.message.rstrip(".") + advice) from None
 
     def _officially(self, candidate: kit.Subject) -> Tally:
         data = candidate.product[OPS]

@@ -64,6 +64,9 @@ def read_proposal(path: Path, baseline: Candidate, context: Mapping[str, bytes])
 def _from_file(path: Path, baseline: Candidate) -> Candidate:
     data = read_bytes(path, MOST_BYTES)
     names = [n for n in baseline.files if len(baseline.files) == 1 or Path(n).name == path.name]
+    is_binary = b"\0" in data[:64] and path.suffix not in {Path(n).suffix for n in baseline.files}
+    if is_binary and not any(b"\0" in each for each in baseline.files.values()):
+        names = [path.name]  # no version of a source file; the gate may take it beside them
     if len(names) != 1:
         raise Refused(
             f"{path.name} does not say which of the artefact's files it is; give a folder"

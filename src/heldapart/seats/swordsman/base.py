@@ -1,6 +1,7 @@
 """What a gate is. Every method has a default; SEAT_CONTRACT.md says when each is called."""
 
 import functools
+import os
 import random
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -65,6 +66,14 @@ class Setup:
     """The one that candidates run under."""
     rules_version: int = RULES_VERSION
     """Lower while an old result is replayed: leave out the checks that were added since."""
+
+    def file(self, entry: str) -> Path:
+        """The harness's file that an option names. It is never any other file of this machine."""
+        path = Path(os.path.normpath(self.folder / os.path.expanduser(entry)))
+        found = self.files.get(entry) or self.files.get(os.path.normpath(entry))
+        if not found and path not in self.files.values():
+            raise BadInput(f"`{entry[:200]}` is not one of the harness's files.")
+        return found or path
 
 
 @dataclass(frozen=True)
@@ -160,6 +169,9 @@ class Gate:
     def toolchain(self) -> Sequence[Tool]:
         """The programs that this gate runs in the sandbox. Each result names their builds."""
         return ()
+
+    def prepare(self, baseline: Subject) -> None:
+        """Runs once, before any case is made: for what `witness` has to know of the baseline."""
 
     def may_change(self, path: str) -> bool:
         """Whether a candidate may add or delete this file, besides those that `artefact` allows."""

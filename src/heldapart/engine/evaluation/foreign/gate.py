@@ -92,6 +92,10 @@ class ForeignGate(Gate):
         self._tools = tools
         self.link.do("use_tools", list(map(asdict, tools.values())))
 
+    def prepare(self, baseline: Subject) -> None:
+        with self.link.lend(baseline) as lent:
+            self.link.do("prepare", lent)
+
     def may_change(self, path: str) -> bool:
         return self.link.do("may_change", path) is True
 

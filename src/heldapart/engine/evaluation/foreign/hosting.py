@@ -148,6 +148,9 @@ class HostedGate:
     def use_tools(self, tools: Any) -> None:
         self._gate.tools = {tool["name"]: InstalledTool(**tool) for tool in tools}
 
+    def prepare(self, baseline: Any) -> None:
+        self._gate.prepare(self._subject(baseline))
+
     def may_change(self, path: str) -> bool:
         return bool(self._gate.may_change(path))
 

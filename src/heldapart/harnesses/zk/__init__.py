@@ -1,0 +1,1 @@
+"""Take constraints out of a circom circuit without losing soundness."""
