@@ -4,15 +4,12 @@ import shutil
 
 import pytest
 from support import ROOT, cli, write
+from support.pythons import lacking
 
 import heldapart
 from heldapart import kit
 
 MODULES = ROOT / ".tools/node/node_modules"
-pytestmark = pytest.mark.skipif(
-    not ((MODULES / "circom2").is_dir() or shutil.which("circom")),
-    reason="circom is not installed",
-)
 
 BITS = """pragma circom 2.1.0;
 template Fits(n) {
@@ -45,6 +42,8 @@ CHECK = "    in * out === 0;\n"
 
 @pytest.fixture(autouse=True)
 def compiler(monkeypatch):
+    if not ((MODULES / "circom2").is_dir() or shutil.which("circom")):
+        lacking("circom")
     monkeypatch.setenv("NODE_PATH", str(MODULES))
 
 

@@ -55,6 +55,7 @@ class Answerer:
                 listener=Capture(self._workspace, self._scratch),
                 max_items=plan["max_items"],
                 seeded=plan["seeded"],
+                names=plan["parameters"],
             )
 
     def bare_function(self) -> Any:
@@ -75,6 +76,10 @@ class Answerer:
             return {"timed": True}
         reader = Reader(True, None, self._roots, max_items=self._plan["max_items"])
         return {"timed": True, "returned": reader.face(result)}
+
+    def repeat_next(self) -> None:
+        """Have the next call repeated, whatever its number."""
+        self._count += -self._count % _REPEATED
 
     def blank_type(self, returned: Any) -> str | None:
         """The type of a result such as a function, which any other of its type would match."""

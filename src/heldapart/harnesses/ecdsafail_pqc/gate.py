@@ -20,7 +20,7 @@ from heldapart.harnesses.ecdsafail_pqc.evaluator.tally import Tally
 OPS, GIVEN = "ops.bin", "given.bin"
 _BUILDER = "addition/builder.py"
 _MADE = "ops.built"
-_LANES = 64
+_LANES, _RATE_DRAWS = 64, 10
 RIGHT = "right"
 _MAX_GIVEN_BYTES = 512 << 20
 
@@ -151,7 +151,10 @@ class CircuitGate(kit.Gate):
         }
 
     def ask(self, candidate: kit.Subject, inputs: Sequence[Any]) -> list[kit.Answer]:
-        """Each answer is what became of a shot, and the mean Toffoli count of all of them."""
+        """Each answer is what became of a shot, and the mean Toffoli count of all of them.
+
+        The simulator counts gates by the word and not by the shot, so this gate has no `costs`.
+        """
         # Empty lanes would count too, and a circuit could be made to idle in them.
         filled = [inputs[i % len(inputs)] for i in range(-(-len(inputs) // _LANES) * _LANES)]
         scalars = [k for pair in filled for k in pair]
@@ -170,11 +173,7 @@ class CircuitGate(kit.Gate):
             for index, bit in enumerate(reversed(f"{failed:b}")):
                 if bit == "1":
                     found[index] = fault
-        official = self._officially(candidate)
-        rates = (
-            f"{tally.describe()}, a failure rate of {tally.describe_rate()}. "
-            f"On the official draw, {official.describe()}"
-        )
+        rates = self._rates(candidate, tally, scalars) if tally.failed_shots else ""
         return [kit.Answer({"shot": shot, "toffoli": toffoli}, detail=rates) for shot in found]
 
     def judge(self, case: kit.Case, answer: kit.Answer) -> bool:
@@ -214,6 +213,19 @@ class CircuitGate(kit.Gate):
                 for name, last in last_ops.items()
             },
         }
+
+    def _rates(self, candidate: kit.Subject, tally: Tally, secret: Sequence[int]) -> str:
+        said = f"in one batch, {tally.describe()}"
+        if not self.setup.ceiling:
+            # The first batch that fails ends the test, and so overstates the rate.
+            with self._simulating:
+                program = self._program(candidate.product[OPS])
+                tally = sum(draws.fresh(program, repr([secret]).encode(), _RATE_DRAWS), Tally())
+            said += f". In further draws, {tally.failed_shots:,} of {tally.shots:,} shots failed"
+        official = self._officially(candidate).describe()
+        return (
+            f"{said}, a failure rate of {tally.describe_rate()}. On the official draw, {official}"
+        )
 
     def _load(self, data: bytes) -> Program:
         try:
