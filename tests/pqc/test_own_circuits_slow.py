@@ -3,11 +3,13 @@
 import io
 import shutil
 
+from pqc.test_harness import as_text
 from support import cli, write
 from support.pythons import lacking
 
 import heldapart
 from heldapart.harnesses.ecdsafail_pqc.addition import builder, opsfile, passes
+from heldapart.harnesses.ecdsafail_pqc.evaluator import curves, draws, program
 
 SMALL = ("--set", "gap.draw=2000")
 TOY = ("--set", "gate.curve=toy6", *SMALL)
@@ -39,12 +41,11 @@ def test_prove_takes_an_ops_file(tmp_path):
 
 def test_a_change_that_removes_no_gate_is_not_signed(tmp_path):
     """Each nonce changes the official draw, and so the mean count of conditional gates."""
-    from heldapart.harnesses.ecdsafail_pqc.evaluator import curves, draws, program
 
     def toffolis(data):
         return draws.official(program.loads(data, curves.named("toy6"), "ops")).toffoli_per_lane
 
-    idle = [opsfile.op(opsfile.HMR, 70, b=900), *[(opsfile.CCX, 0, 1, 2, -1, 900, -1)] * 4000]
+    idle = [opsfile.op(opsfile.HMR, 70, bit=900), *[(opsfile.CCX, 0, 1, 2, -1, 900, -1)] * 4000]
     ops = [*builder.build(43, 0), *idle]
     versions = sorted(
         (as_file(ops + [opsfile.op(opsfile.X, 0)] * 2 * n) for n in range(6)), key=toffolis
@@ -59,8 +60,6 @@ def test_a_change_that_removes_no_gate_is_not_signed(tmp_path):
 
 
 def test_the_artefact_may_be_a_builder_in_rust(tmp_path, monkeypatch):
-    from test_harness import as_text
-
     if not shutil.which("cargo"):
         lacking("cargo")
     files = {

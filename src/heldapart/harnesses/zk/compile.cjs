@@ -3,6 +3,9 @@
 const { readFileSync } = require("node:fs");
 const { WASI } = require("node:wasi");
 
+// Node's WASI crashes when memory is collected during one of these calls.
+require("node:v8").setFlagsFromString("--no-turbo-fast-api-calls");
+
 const compiler = new WebAssembly.Module(readFileSync(process.argv[2]));
 for (const words of JSON.parse(process.argv[3])) {
   const args = ["circom", ...words];

@@ -112,8 +112,8 @@ class Compiler:
         made: dict[str, bytes] = {}
         for command in commands:
             done = subject.run(command, writable=True, seconds=self._limits.total)
-            if done.fault:
-                raise kit.CandidateFault(f"circom {done.fault}")
+            if done.fault or done.status < 0:
+                raise kit.CandidateFault(f"circom {done.fault or 'crashed'}")
             if done.status:
                 raise kit.CandidateFault(f"circom refuses it: {_complaint(done)}")
             made |= done.files
