@@ -41,7 +41,7 @@ TEMPLATES = {
     "mimc": "MiMC7(91)",
     "mimcsponge": "MiMCSponge(2,220,1)",
     "poseidon": "Poseidon(2)",
-    "smt/smtlevins": "SMTLevIns(8)",
+    "smt/smtverifier": "SMTLevIns(8)",
     "sha256/sigmaplus": "SigmaPlus()",
 }
 FAULTY = {
