@@ -1,0 +1,1 @@
+"""Make a smart contract use less gas while it behaves as before."""
