@@ -1,5 +1,6 @@
 from .attestation.canonical import kappa as kappa
 from .authoring.check.checks import check as check
+from .authoring.forecast import forecast as forecast
 from .authoring.new.writing import new as new
 from .core.brief import Brief as Brief
 from .core.brief import Decision as Decision
@@ -14,7 +15,6 @@ from .core.errors import NotVerified as NotVerified
 from .core.objective import Verdict as Verdict
 from .engine.api import Proved as Proved
 from .engine.api import prove as prove
-from .engine.api import resume as resume
 from .engine.api import run as run
 from .engine.queries import Call as Call
 from .engine.queries import attempts as attempts
@@ -23,6 +23,7 @@ from .engine.queries import decide as decide
 from .engine.queries import files as files
 from .engine.queries import log as log
 from .engine.queries import pending as pending
+from .engine.queries import profiles as profiles
 from .engine.queries import proposal as proposal
 from .engine.queries import proposals as proposals
 from .engine.queries import show as show
@@ -30,10 +31,13 @@ from .engine.queries import status as status
 from .engine.summary import Summary as Summary
 from .harnesses.repository.api import Vetted as Vetted
 from .harnesses.repository.api import vet as vet
+from .harnesses.repository.optimizing.api import optimize as optimize
 from .ledger.store import Event as Event
 from .results.compare import compare as compare
 from .results.deliver.files import Applied as Applied
 from .results.deliver.files import apply as apply
+from .results.deliver.runs import end as end
+from .results.deliver.runs import resume as resume
 from .results.export import export as export
 from .results.importing import import_bundle as import_bundle
 from .results.verify import verify as verify

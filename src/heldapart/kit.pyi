@@ -42,6 +42,8 @@ from .core.files import write_atomic as write_atomic
 from .core.objective import Metrics as Metrics
 from .core.objective import Objective as Objective
 from .core.plain import New as New
+from .core.profile import Profile as Profile
+from .core.profile import Target as Target
 from .core.steps import Step as Step
 from .core.steps import step as step
 from .core.steps import stepping as stepping
@@ -71,6 +73,8 @@ from .registry.plugins import plugins as plugins
 from .registry.plugins import unknown as unknown
 from .registry.templates import Template as Template
 from .registry.templates import TemplateRequest as TemplateRequest
+from .results.deliver.runs import run_to_branch as run_to_branch
+from .results.deliver.wins import Checkout as Checkout
 from .sandbox.meter import Usage as Usage
 from .sandbox.policy import Limits as Limits
 from .sandbox.process import Completed as Completed

@@ -14,13 +14,14 @@ from heldapart.sandbox.python import PythonSpec
 
 def forecast(
     spec: HarnessSpec,
-    mage: MageSpec | None,
-    rounds: int | None,
-    budget: Mapping[str, float],
-    settings: Mapping[str, Any],
-    unsafe: bool,
+    mage: MageSpec | None = None,
+    rounds: int | None = None,
+    budget: Mapping[str, float] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    unsafe: bool = False,
     python: PythonSpec | None = None,
 ) -> dict[str, Any]:
+    """The most that a run could call and cost, and the gate's `profile` of the baseline."""
     options = make_options(mage, "pause", rounds, budget, settings, None, unsafe)
     with (
         find_harness(spec, settings, python) as (harness, _),
@@ -34,6 +35,7 @@ def forecast(
         roles: list[dict[str, Any]] = [
             each | {"role": "mage", "calls": rounds} for each in first_calls(context, start)
         ]
+        diagnosis = context.diagnose(start.candidate, context.seats[0].finder)
         notes = (
             ["A reply that cannot be applied costs one more call, and later briefs are longer."]
             if roles
@@ -67,4 +69,6 @@ def forecast(
         "tokens": total("tokens"),
         "money": total("money"),
         "notes": notes,
+        "diagnosis": diagnosis.text if diagnosis else None,
+        "profile": diagnosis.profile.as_dict() if diagnosis and diagnosis.profile else None,
     }

@@ -8,6 +8,10 @@ from heldapart.core.errors import BadInput
 
 def add_harness(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("harness", help="a folder, an installed harness's name, or a κ")
+    add_settings(parser)
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -17,8 +21,12 @@ def add_harness(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_proving(parser: argparse.ArgumentParser) -> None:
+def add_cluster(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cluster", metavar="ADDRESS", help="prove on this Dask scheduler")
+
+
+def add_proving(parser: argparse.ArgumentParser) -> None:
+    add_cluster(parser)
     add_python(parser)
     add_unsafe(parser)
 
@@ -41,6 +49,11 @@ def add_unsafe(parser: argparse.ArgumentParser) -> None:
 
 
 def add_loop(parser: argparse.ArgumentParser) -> None:
+    add_pace(parser)
+    add_proving(parser)
+
+
+def add_pace(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--approve",
         choices=("ask", "all", "pause"),
@@ -54,7 +67,6 @@ def add_loop(parser: argparse.ArgumentParser) -> None:
         metavar="CAP=N",
         help="a cap on calls, tokens, money (US dollars) or seconds",
     )
-    add_proving(parser)
 
 
 def pairs(words: list[str], flag: str) -> dict[str, Any]:

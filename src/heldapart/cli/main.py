@@ -16,18 +16,20 @@ from heldapart.core.steps import report_to
 from heldapart.core.terminal import Output, progress, show
 
 COMMANDS = {
+    "optimize": "make a repository's workload faster, on a new branch",
     "list": "show the harnesses, templates and seats",
     "new": "write a harness that runs as it is",
     "check": "test a harness: contract, canary, known-bad candidates, sandbox",
     "run": "the loop: propose, decide, prove, sign",
     "review": "decide the proposals that wait for you",
     "resume": "carry on after a pause or a crash",
+    "end": "end a parked run, and keep its wins",
     "prove": "put a file or folder of your own through the gate",
     "compare": "run models side by side",
     "status": "list the runs",
     "log": "list a chain of results",
     "show": "show a result with its diff, or a run",
-    "apply": "write a result over your files",
+    "apply": "write a result over your files, or to a new branch",
     "verify": "check a result, its chain or a bundle",
     "export": "write a result in a form that others can check",
     "import": "take a bundle into your ledger",

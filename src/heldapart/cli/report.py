@@ -83,6 +83,9 @@ def summary(run: "Summary") -> list[Line]:
         lines += field("Evidence", run.claim)
     if run.spend["calls"]:
         lines += field("Spent", _spent(run.spend))
+    if run.branch:
+        lines += field("Branch", f"{run.branch}, not pushed")
+        lines += [f"  {'PR text':<10}{run.pull_request}"]
     return lines + [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(_next_steps(run))]
 
 
@@ -114,10 +117,14 @@ def forecast(
     found = work_out(
         args.harness, mage, args.rounds, budget, settings, args.unsafe_no_sandbox, args.python
     )
+    return Output(found, forecast_lines(found))
+
+
+def forecast_lines(found: Mapping[str, Any]) -> list[Line]:
     unpriced = "an unknown cost (give each seat a `price`)"
     money = unpriced if found["money"] is None else f"at most {dollars(found['money'])}"
     tokens = "uncounted" if found["tokens"] is None else f"at most {found['tokens']:,}"
-    lines = [
+    return [
         (
             "bold",
             f"Up to {found['rounds']} rounds of {found['finders']} finder(s). Nothing was called.",
@@ -137,7 +144,6 @@ def forecast(
         ),
         *(line for note in found["notes"] for line in field("Note", note)),
     ]
-    return Output(found, lines)
 
 
 def _next_steps(run: "Summary") -> list[str]:
@@ -145,11 +151,15 @@ def _next_steps(run: "Summary") -> list[str]:
         return []
     if run.status != "done":
         verbs = ["review", "resume"] if run.waiting else ["resume"]
-        return [f"heldapart {verb} {run.run}" for verb in verbs]
+        return [f"heldapart {verb} {run.run}" for verb in verbs] + (
+            [f"or, to stop here with this win: heldapart end {run.run}"] if run.best else []
+        )
     if not run.best:
         return [f"heldapart show {run.run}", f"heldapart export {run.run} --format chronicle"]
     steps = [f"heldapart {verb} {short(run.best.kappa)}" for verb in ("show", "verify", "apply")]
-    if run.installed:
+    if run.branch:
+        steps[-1] = f"git log --patch HEAD..{shlex.quote(run.branch)}"
+    elif run.installed:
         steps[-1] += f" -o {shlex.quote(run.name)}-best"
     return steps
 

@@ -7,6 +7,7 @@ from typing import Any
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.objective import Metrics, Objective
+from heldapart.core.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Diagnosis:
     """The paths that matter, most relevant first."""
     lens: str = ""
     """What this finder should work on."""
+    profile: Profile | None = None
+    """The figures behind it, for `--dry-run`, the console and a pull request."""
 
 
 def _no_path(path: str) -> bool:

@@ -17,6 +17,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.core.objective import Metrics
+from heldapart.engine import diagnoses
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.interpreter import remember_python
 from heldapart.engine.evaluation.banks import bank_warnings
@@ -219,6 +220,8 @@ class Context:
                 )
 
     def _diagnose(self, parent: str, finder: Finder) -> Diagnosis | None:
+        if known := diagnoses.kept(self.ledger, self.run.id, parent, finder):
+            return known
         is_baseline = parent == self.harness.baseline.kappa  # it may not be in the ledger yet
         candidate = self.harness.baseline if is_baseline else self.load(parent)
         return disclose(self.evaluator.diagnose(candidate, finder))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, OverBudget, Paused
 from heldapart.core.objective import Verdict
+from heldapart.engine import diagnoses
 from heldapart.engine.approval import consult
 from heldapart.engine.attempt import Trial, charge_and_test
 from heldapart.engine.attest import attest
@@ -89,6 +90,7 @@ def finish(context: Context, reason: str, joint: Joint | None = None) -> None:
         except OverBudget as spent:
             advice = "The sealed look needs more: resume with a larger --budget."
             raise Blocked(spent.message, advice) from None
+    _profile_best(context)
     context.end(Closed(reason, context.run.secret, context.run.elapsed()))
 
 
@@ -109,6 +111,15 @@ def log_stops(context: Context) -> Iterator[None]:
     except KeyboardInterrupt:
         context.end(Stopped("paused", "Interrupted.", run.elapsed()))
         raise
+
+
+def _profile_best(context: Context) -> None:
+    """Where the start has a profile, the best gets one to set beside it."""
+    ledger, run, state = context.ledger, context.run.id, context.state
+    best, finder = state.certified.candidate, context.seats[0].finder
+    start = diagnoses.profile_of(ledger, run, state.opened.start.candidate)
+    if start and (found := context.diagnose(best, finder)):
+        diagnoses.keep(ledger, run, best, finder, found)
 
 
 def _awaits_verdict(context: Context, id: ProposalId) -> bool:

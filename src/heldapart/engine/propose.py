@@ -7,6 +7,7 @@ from heldapart.core.errors import OverBudget
 from heldapart.core.files import read_text
 from heldapart.core.objective import Metrics
 from heldapart.core.steps import step
+from heldapart.engine import diagnoses
 from heldapart.engine.context import Context
 from heldapart.engine.search.finders import Seat
 from heldapart.engine.search.strategy import Position
@@ -21,7 +22,9 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
     evaluator, harness, config = context.evaluator, context.harness, context.harness.config
     position = Position(view.frontier, round, view.dry, len(context.seats))
     parent = view.strategy.choose_parent(position, seat.finder, seat.mage.explores)
-    diagnosis = context.diagnose(parent.candidate, seat.finder)
+    diagnosis = None
+    if context.options.mode.searches:  # a given candidate needs no advice
+        diagnosis = context.diagnose(parent.candidate, seat.finder)
     lens = seat.finder.lens or (diagnosis.lens if diagnosis else "")
     return Brief(
         name=config.name,
@@ -63,6 +66,9 @@ def propose(context: Context, id: ProposalId) -> None:
     with context.ledger.lock:
         view = context.state.view_of(id)
     brief = brief_for(context, seat, view, id.round, context.state.opened.metrics)
+    if brief.diagnosis:
+        parent = brief.parent.kappa
+        diagnoses.keep(context.ledger, context.run.id, parent, seat.finder, brief.diagnosis)
     brief = replace(brief, lead=_advice(context, brief))
     with step(f"waiting for proposal {id} from {seat.name}"):
         proposal = seat.mage.propose(brief)

@@ -11,6 +11,7 @@ from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.figures import change
 from heldapart.core.objective import Objective
 from heldapart.engine.approval import pending_of, record_decision
+from heldapart.engine.diagnoses import profile_of
 from heldapart.engine.state import RunState
 from heldapart.engine.summary import Summary, all_runs, find_run, summarise
 from heldapart.ledger.events import Decided, Judged, ProposalId, Proposed
@@ -135,6 +136,22 @@ def proposal(run: str, id: str) -> dict[str, Any]:
             "decision": journal.find(Decided.KIND, str(key)),
             "diff": _diff(ledger, made.parent, made.candidate),
         }
+
+
+def profiles(run: str) -> dict[str, dict[str, Any] | None]:
+    """Where the time went `before` a run and `after` its best win, as {"seconds", "targets"}.
+
+    Each is None if the gate made no profile of that version.
+    """
+    with Ledger(create=False) as ledger:
+        journal = find_run(ledger, run)
+        start, best = journal.state.opened.start, journal.state.certified
+        before = profile_of(ledger, journal.run, start.candidate)
+        after = profile_of(ledger, journal.run, best.candidate) if best != start else None
+    return {
+        "before": before.as_dict() if before else None,
+        "after": after.as_dict() if after else None,
+    }
 
 
 def log(start: str | None = None, *, most: int | None = None) -> list[dict[str, Any]]:

@@ -12,6 +12,9 @@ from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
 
+DELIVERY = "delivery"
+"""Under this kind the home remembers which runs are to end in a branch, and which have."""
+
 
 @dataclass(frozen=True)
 class Best:
@@ -55,6 +58,10 @@ class Summary:
     updated: str
     change: str = ""
     """From `against` to the best, in words. Empty without a win."""
+    branch: str | None = None
+    """The git branch that it ended in, if it was to make one."""
+    pull_request: str | None = None
+    """The file that holds the text for that branch's pull request."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -83,6 +90,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
     best = Best(certified.result, certified.proven) if certified.result else None
     front = [certified if e.candidate == certified.candidate else e for e in state.latest.frontier]
     against = opened.metrics | state.against | _start_on_last_draw(journal)
+    delivery = ledger.recall(DELIVERY, journal.run) or {}
     return Summary(
         run=journal.run,
         status="interrupted" if is_dead and state.status == "running" else state.status,
@@ -108,6 +116,8 @@ def summarise(journal: Journal[RunState]) -> Summary:
         created=state.created,
         updated=state.updated,
         change=change(against, best.metrics, opened.objective) if best else "",
+        branch=delivery.get("branch"),
+        pull_request=delivery.get("pull_request"),
     )
 
 

@@ -8,6 +8,7 @@ in-toto    a Statement about the candidate's files, in a DSSE envelope
 graph      spellweb nodes and edges
 html       one offline page that checks its own chain in the browser
 chronicle  a short account of a run, in Markdown
+pr         the text of a pull request, in Markdown
 """
 
 import argparse
@@ -19,7 +20,7 @@ from heldapart.core.terminal import Output, short
 from heldapart.ledger.store import Ledger
 from heldapart.results.export import FORMATS, format_of, resolve
 
-_PRINTED = ("result", "in-toto", "graph", "chronicle")
+_PRINTED = ("result", "in-toto", "graph", "chronicle", "pr")
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,5 +7,6 @@ runs, cache            running the project's commands in the sandbox; the baseli
 suite, workload        the tests and the workload's output, on both sides
 planning, search       which calls to watch and vary, and doing so
 differences            confirming, shrinking and naming what differs
+optimizing/            `heldapart optimize`: the profile, and the loop around this gate
 inside/                what runs in the sandbox, under the project's Python
 """

@@ -9,6 +9,7 @@ from heldapart import kit
 
 from . import cache, suite, workload
 from .layout import Layout, is_fixed
+from .optimizing import diagnosis, profiling
 from .options import RepositoryOptions
 from .proving import Baseline, Proving
 from .runs import BYTECODE, Version, inside_files
@@ -37,6 +38,7 @@ class RepositoryGate(kit.Gate):
         self._timed: dict[str, Mapping[str, bytes]] = {}
         self._lock = threading.RLock()
         self._key = ""
+        self._profiler = profiling.Profiler(self.options.workload or "", self._layout)
 
     def describe(self) -> str:
         text = f"The gate runs the tests as they are now (`{self.options.tests}`). "
@@ -96,6 +98,12 @@ class RepositoryGate(kit.Gate):
         if run.done.fault or run.done.status:
             raise kit.CandidateFault(f"the workload {run.ending}")
         return workload.usage(run), []
+
+    def diagnose(self, parent: kit.Subject, finder: kit.Finder) -> kit.Diagnosis | None:
+        if not (self.options.workload and self._baseline):
+            return None
+        measured = self._profiler.measure(self.timed(parent), self._baseline)
+        return diagnosis.diagnose(measured, parent, finder, self.options)
 
     def known_bad(self, cases: Sequence[kit.Case]) -> Mapping[str, kit.Candidate]:
         """With one known candidate, its own reach shows that the checks ran its code."""

@@ -144,6 +144,9 @@ class Version:
         )
         return Run(done, {}, done.files)
 
+    def with_files(self, files: Mapping[str, bytes]) -> "Version":
+        return Version(self.subject.with_files(files), self._options, self._seconds, self.kept)
+
     def compile(self, paths: Sequence[str]) -> dict[str, bytes]:
         """Their bytecode, to be `kept`."""
         made = self.tool("bytecode", paths, {}).files if paths else {}

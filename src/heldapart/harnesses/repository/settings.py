@@ -14,6 +14,7 @@ TOLERANCE = 1e-9
 
 _TEXT, _LIST, _FORMAT = "a string", "a list of strings", '"text" or "markdown"'
 _SECONDS, _SHARE = "seconds, above 0 and up to 3600", "a share, from 0 to below 1"
+_COUNT = "a whole number"
 KEYS = {
     "base": _TEXT,
     "tests": _TEXT,
@@ -25,6 +26,14 @@ KEYS = {
     "tolerance": _SHARE,
     "format": _FORMAT,
     "limits": "a table",
+    "branch": _TEXT,
+    "mage": _TEXT,
+    "approve": _TEXT,
+    "cluster": _TEXT,
+    "finders": _COUNT,
+    "rounds": _COUNT,
+    "budget": "a table",
+    "set": "a table",
 }
 
 
@@ -64,6 +73,8 @@ def _fits(value: Any, kind: str) -> bool:
     if kind in (_SECONDS, _SHARE):
         is_number = type(value) in (int, float)
         return is_number and (0 < value <= 3600 if kind == _SECONDS else 0 <= value < 1)
+    if kind == _COUNT:
+        return type(value) is int
     if kind == _FORMAT:
         return value in ("text", "markdown")
     if kind == _LIST:

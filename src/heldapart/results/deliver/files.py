@@ -10,6 +10,8 @@ from heldapart.attestation.records import RESULT, check_signature
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, is_inside, read_bytes, write_all
 from heldapart.ledger.store import Ledger, now
+from heldapart.results.deliver.branch import make_branch
+from heldapart.results.deliver.wins import Checkout
 from heldapart.sandbox.policy import is_foreign
 
 _LARGEST = 1024 * MB
@@ -23,17 +25,33 @@ class Applied:
     written: list[str]
     backup: str | None
     """The folder that holds what was overwritten."""
+    branch: str | None = None
+    pull_request: str | None = None
+    """With a branch, the file that holds the text for its pull request."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
+def apply(
+    kappa: str, to: str | os.PathLike[str] | None = None, *, branch: str | bool | None = None
+) -> Applied:
     """Write a result's files where its artefact lies, or with what it built into the folder `to`.
 
     Nothing is written unless every file there is the baseline's, or one that `apply` wrote for
     the same harness folder. Another harness's gain in that file would be undone.
+
+    With `branch`, a name or True, the result becomes a new git branch and no file is written.
     """
+    if branch is not None and branch is not False:
+        if to is not None:
+            raise BadInput(
+                "A result goes either to a folder or to a branch.", "Drop -o or --branch."
+            )
+        with Ledger(create=False) as ledger:
+            name = ledger.resolve(kappa)
+            made = make_branch(ledger, name, None if branch is True else branch)
+        return Applied(name, made.folder, list(made.paths), None, made.name, made.pull_request)
     with Ledger(create=False) as ledger:
         record = ledger.record(ledger.resolve(kappa))
         if record.get("type") != RESULT:
@@ -41,6 +59,8 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
         check_signature(record)
         trace, elsewhere = record["trace"], f"Write it elsewhere: heldapart apply {kappa} -o DIR"
         origin = ledger.recall("origin", trace["harness"])
+        if checkout := Checkout.recall(ledger, trace["harness"]):
+            origin = {"root": checkout.folder, "folder": checkout.folder}
         if to is None and not origin:
             raise BadInput("This result was made on someone else's files.", elsewhere)
         folder = Path(to).absolute() if to is not None else Path(origin["root"])

@@ -20,6 +20,7 @@ FORMATS = {
     "graph": ".graph.json",
     "html": ".html",
     "chronicle": ".md",
+    "pr": ".pr.md",
 }
 """Each with the ending of its file's name."""
 
@@ -101,5 +102,9 @@ def _render(ledger: Ledger, name: str, format: str, extras: frozenset[str]) -> b
         from heldapart.results.export.packing import bundle
 
         return bundle(ledger, name, extras)
+    if format == "pr":
+        from heldapart.results.deliver.pull_request import render
+
+        return render(ledger, name)
     data: bytes = importlib.import_module(f"{__name__}.{_RENDERERS[format]}").render(ledger, name)
     return data

@@ -55,7 +55,8 @@ def read_proposal(path: Path, baseline: Candidate, context: Mapping[str, bytes])
         if path.suffix in PATCH_SUFFIXES and not any(
             name.endswith(PATCH_SUFFIXES) for name in baseline.files
         ):
-            return Proposal(_from_patch(path, baseline, context), reasoning)
+            candidate, preface = _from_patch(path, baseline, context)
+            return Proposal(candidate, f"{reasoning} {preface}".strip())
         return Proposal(_from_file(path, baseline), reasoning)
     except Refused as reason:
         return Proposal(None, reasoning, str(reason))
@@ -71,7 +72,10 @@ def _from_file(path: Path, baseline: Candidate) -> Candidate:
     return Candidate({**baseline.files, names[0]: data}, baseline.modes)
 
 
-def _from_patch(path: Path, baseline: Candidate, context: Mapping[str, bytes]) -> Candidate:
+def _from_patch(
+    path: Path, baseline: Candidate, context: Mapping[str, bytes]
+) -> tuple[Candidate, str]:
+    """With the text that stands above the diff, less a mail's header."""
     lines = read_text(path, MOST_BYTES).split("\n")
     start = next((at for at in range(len(lines)) if patches.starts_patch(lines, at)), len(lines))
     text = re.sub(r"\n-- \n\d[^\n]*\s*\Z", "", "\n".join(lines[start:]))  # a mail's signature
@@ -81,7 +85,8 @@ def _from_patch(path: Path, baseline: Candidate, context: Mapping[str, bytes]) -
     draft = Draft(baseline, Scope(lambda name: True, context))
     for patch in found:
         patches.apply(draft, patch)
-    return draft.candidate()
+    preface = "\n".join(lines[:start]).partition("\n---\n")[0]
+    return draft.candidate(), preface.partition("\nSubject: ")[2] or preface
 
 
 def _from_folder(path: Path, baseline: Candidate, context: Mapping[str, bytes]) -> Candidate:

@@ -1,0 +1,125 @@
+"""A result as the series of wins that led to it, and where its project is on this machine."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from heldapart.attestation.records import RESULT, check_signature
+from heldapart.attestation.result import Result
+from heldapart.core.errors import BadInput
+from heldapart.core.figures import change
+from heldapart.core.terminal import short
+from heldapart.gap.acceptance import OBJECTIVE
+from heldapart.ledger.store import Ledger
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """Where a harness was made from, if that was a commit and not a folder that lasts."""
+
+    folder: str
+    """The project's, in a git work tree."""
+    commit: str
+    check: str = ""
+    """A command that checks the change again, in which `{head}` stands for its branch."""
+    notes: Sequence[str] = ()
+    """What a reviewer should know besides."""
+
+    def remember(self, ledger: Ledger, harness: str) -> None:
+        ledger.remember("checkout", harness, asdict(self))
+
+    @classmethod
+    def recall(cls, ledger: Ledger, harness: str) -> "Checkout | None":
+        saved = ledger.recall("checkout", harness)
+        return cls(**saved) if saved else None
+
+
+@dataclass(frozen=True)
+class Win:
+    result: Result
+    before: str
+    """The κ of the version that it beat."""
+    idea: str
+    """The proposer's own words. Nothing checks them."""
+    paths: Sequence[str]
+    """The files that it changes."""
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """95% bounds on the objective's ratio to that of the version that it beat."""
+        races = (race for race in self.result.races or () if isinstance(race, Mapping))
+        race: Mapping[str, Any] = next((r for r in races if r.get("test") == OBJECTIVE), {})
+        match race.get("interval"):
+            case [int() | float() as low, int() | float() as high] if 0 < low <= high:
+                return low, high
+        return None
+
+    @property
+    def gain(self) -> str:
+        return gain_of([self])
+
+
+def wins_of(ledger: Ledger, kappa: str) -> list[Win]:
+    """Oldest first. The last is the result that `kappa` names."""
+    name: str | None = ledger.resolve(kappa)
+    results: list[Result] = []
+    while name:
+        record = ledger.record(name)
+        if record.get("type") != RESULT:
+            raise BadInput(f"{short(name)} is not a result, so it has no files.")
+        check_signature(record)
+        results.insert(0, Result.from_dict(record))
+        name = results[0].beats
+    versions = [results[0].baseline, *(result.candidate for result in results)]
+    return [_win(ledger, result, before) for result, before in zip(results, versions, strict=False)]
+
+
+def gain_of(wins: Sequence[Win]) -> str:
+    """From the version before the first of these wins to the last, in a few words."""
+    first, last = wins[0].result, wins[-1].result
+    if not last.objective.factors:
+        return "the same behaviour"
+    if last.goal == {"minimize": ["time"]} and min(first.against["time"], last.metrics["time"]) > 0:
+        ratio = last.metrics["time"] / first.against["time"]
+        return f"{1 / ratio:.3g} times as fast ({1 - ratio:.1%} less time)"
+    if wins[1:] and last.sampled & set(last.objective.factors):  # each had a draw of its own
+        return ", then ".join(win.gain for win in wins)
+    return change(first.against, last.metrics, last.objective)
+
+
+def interval_of(wins: Sequence[Win]) -> str:
+    """The bounds of several wins multiply, and the chances that they miss add up."""
+    low = high = 1.0
+    for win in wins:
+        if not win.interval:
+            return ""
+        low, high = low * win.interval[0], high * win.interval[1]
+    if (confidence := 100 - 5 * len(wins)) < 50:
+        return ""
+    if wins[-1].result.goal == {"minimize": ["time"]}:
+        return f"{confidence}% interval {1 / high:.3g} to {1 / low:.3g} times as fast"
+    return f"{confidence}% interval of the ratio {low:.3g} to {high:.3g}"
+
+
+def title_of(wins: Sequence[Win]) -> str:
+    """An imperative line made of measured facts. No model's words are in it."""
+    paths = sorted({path for win in wins for path in win.paths})
+    where = paths[0] if len(paths) == 1 else f"{len(paths)} files"
+    objective = wins[-1].result.objective
+    if not objective.factors:
+        return f"Change {where}, keeping the behaviour"
+    if wins[-1].result.goal == {"minimize": ["time"]}:
+        return f"Speed up {where}"
+    verb = "Reduce" if objective.direction == "minimize" else "Raise"
+    return f"{verb} {' × '.join(objective.factors)} in {where}"
+
+
+def _win(ledger: Ledger, result: Result, before: str) -> Win:
+    old, new = ledger.get(before), ledger.get(result.candidate)
+    paths = [
+        path
+        for path in sorted({*old["files"], *new["files"]})
+        if any(old.get(k, {}).get(path) != new.get(k, {}).get(path) for k in ("files", "modes"))
+    ]
+    proposed = ledger.event(result.run, "proposed", str(result.proposal))
+    return Win(result, before, proposed.data["reasoning"].strip() if proposed else "", paths)
