@@ -2,6 +2,7 @@
 
 A sequel is one of:
     use TEXT            the result is pickled, copied or weakly referenced
+    brief               nothing; and the package's objects among the arguments are not read
     agree               the result is compared with its equals, and hashed
     twice               the call is made again after its first result was altered
     primed              the call as it was comes first, which fills any cache
@@ -12,12 +13,15 @@ A sequel is one of:
 import collections
 import contextlib
 import functools
+import inspect
 import itertools
 import random
+import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from opcode import opmap
+from typing import Any
 
 from ....behaviour import nodes, variants
 from ....behaviour.iterators import finish, synchronous
@@ -25,11 +29,15 @@ from ....behaviour.observe import Observer
 from ....behaviour.variants import Edit
 from . import describing
 from .entries import Arguments, Entry
+from .package import Package
 from .process import packed
 from .scenario import LIMIT, USES, Step, agreement, fingerprint, masks, random_state, resolved
 
-if TYPE_CHECKING:
-    from .watcher import Watcher
+BRIEF = "brief"
+_STORES = {opmap[f"{verb}_{part}"] for verb in ("STORE", "DELETE") for part in ("ATTR", "SUBSCR")}
+_ALTERING = re.compile(
+    r"_*(add|append|clear|del|discard|extend|insert|pop|push|put|remove|reverse|set|sort|update)"
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,9 @@ class Variant:
 
     @functools.cached_property
     def size(self) -> int:
-        return variants.size([call for call in self.value if call]) + (10 if self.sequel else 0)
+        return variants.size([call for call in self.value if call]) + (
+            0 if self.sequel in ("", BRIEF) else 10
+        )
 
 
 class _NoSuchSequel(Exception):
@@ -51,25 +61,34 @@ class _NoSuchSequel(Exception):
 
 
 class Trials:
-    def __init__(self, watcher: "Watcher") -> None:
-        self._watcher, self._here = watcher, watcher.here
-        self._observer = Observer(limit=LIMIT, roots=masks(watcher.here.root), seeded=True)
+    def __init__(self, package: Package) -> None:
+        self._package, self._here = package, package.here
+        self._observer = Observer(limit=LIMIT, roots=masks(package.here.root), seeded=True)
+
+    def warm_up(self, value: Any) -> None:
+        """Learn the layouts of the classes once, and not in every fork."""
+        self._observer.reader(probe=False).face(value)
+
+    def is_repeatable(self, variant: Variant) -> dict[str, Any]:
+        """Whether the call leaves its live objects fit for the next variant."""
+        first, second = (self._observe(replace(variant, sequel=BRIEF), {}) for _ in range(2))
+        return {"repeats": first == second and first.get("returned", 0) is not None}
 
     def run(self, variant: Variant) -> dict[str, Any]:
-        watcher, tracer = self._watcher, self._here.tracer
+        package, tracer = self._package, self._here.tracer
         random.seed(0)
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed(0)
         result: dict[str, Any] = {}
-        if watcher.plan["describe"]:
-            result["text"] = describing.scenario(watcher, variant.steps, variant.value)
+        if package.plan["describe"]:
+            result["text"] = describing.scenario(package, variant.steps, variant.value)
         state = random_state()
         tracer.take()
         try:
             observation = self._observe(variant, result)
         except _NoSuchSequel:
             return {"stopped": "does not apply"}
-        near = watcher.near.intersection(self._here.numbers(tracer.take()))
+        near = package.near(tracer.take())
         if (after := random_state()) != state:
             result["random"] = after
         if accident := self._accident(variant, observation):
@@ -79,14 +98,16 @@ class Trials:
             with contextlib.suppress(_NoSuchSequel):
                 plain = self._observe(variant, {}, as_lists=True)
                 result["unfit"] = plain.get("returned") != observation.get("returned")
-        is_whole = watcher.plan["everything"] or watcher.plan["classes"]
+        is_whole = package.plan["everything"] or package.plan["classes"]
         return result | {
             "observation": packed(observation),
-            "reached": bool(is_whole or near & watcher.changed or near & watcher.affected),
-            "ran": sorted(near & watcher.changed),
+            "reached": bool(is_whole or near & package.changed or near & package.affected),
+            "ran": sorted(near & package.changed),
             "near": sorted(near),
             "path": hash(frozenset(near)),
             "raised": "raised" in observation,
+            "is_query": observation.get("returned", 0) is not None and not _alters(observation),
+            "is_last": variant.form == "live" and _alters(observation, objects_only=True),
         }
 
     def _accident(self, variant: Variant, observation: dict[str, Any]) -> str | None:
@@ -125,6 +146,8 @@ class Trials:
             return self._call(lambda: _drain(last.function(*args, **kwargs)), [], {})
         if variant.sequel == "twice":
             return self._observer.repeat(last.observed, arguments)
+        if variant.sequel == BRIEF:
+            return self._call_briefly(last, args, kwargs)
         if variant.sequel not in ("", "primed"):
             try:
                 first = finish(last.function(*args, **kwargs))
@@ -132,7 +155,7 @@ class Trials:
                 raise _NoSuchSequel from None
             return self._sequel(variant.sequel, last, arguments, first, notes)
         observation = self._call(last.observed, args, kwargs)
-        if not variant.edits and not variant.sequel and self._watcher.plan["explore"]:
+        if not (variant.edits or variant.sequel) and self._package.plan["explore"]:
             notes["sequels"] = self._sequels(last, arguments)
         return observation
 
@@ -142,6 +165,14 @@ class Trials:
         watch = self._observer.watch(function, tuple(args), kwargs)
         watch.thorough = False
         return watch.run().observation
+
+    def _call_briefly(
+        self, step: Step, args: Sequence[Any], kwargs: dict[str, Any]
+    ) -> dict[str, Any]:
+        is_ours = self._package.entries.is_ours
+        shown = [None if is_ours(value) else value for value in args]
+        call = replace(step, function=lambda *_, **named: step.function(*args, **named))
+        return self._call(call.observed, shown, kwargs)
 
     def _prime(self, variant: Variant, value: list[Any]) -> None:
         """Afterwards the very lists and dicts that it was given hold the edited items."""
@@ -157,18 +188,20 @@ class Trials:
                 value[-1][0][position] = old
 
     def _sequels(self, step: Step, arguments: Callable[[], Arguments]) -> list[str]:
-        entries, (args, kwargs) = self._watcher.entries, arguments()
+        entries, (args, kwargs) = self._package.entries, arguments()
         found = ["twice"]
-        with contextlib.suppress(Exception):
+        try:
             result = finish(step.function(*args, **kwargs))
-            if entries.is_ours(result):
-                found += ["agree", *(f"use {text}" for text in USES)]
-                for name, entry in entries.methods(result).items():
-                    count = len(self._watcher.used.get(entry, ()))
-                    found += [f"method {name} {n}" for n in range(count) if _is_ordinary(entry)]
+        except Exception:
+            return []
+        if entries.is_ours(result):
+            found += ["agree", *(f"use {text}" for text in USES)]
+            for name, entry in entries.methods(result).items():
+                count = len(self._package.used.get(entry, ()))
+                found += [f"method {name} {n}" for n in range(count) if _is_ordinary(entry)]
         for position, value in enumerate(args[:3]):
             for name, entry in entries.methods(value).items():
-                if _is_ordinary(entry):
+                if _is_ordinary(entry) and entry is not step.entry and _may_alter(entry):
                     found += [f"alter {position} {name} {n}" for n in range(len(entry.samples))]
         return found
 
@@ -181,7 +214,7 @@ class Trials:
         notes: dict[str, Any],
     ) -> dict[str, Any]:
         kind, _, rest = sequel.partition(" ")
-        entries, (args, kwargs) = self._watcher.entries, arguments()
+        entries, (args, kwargs) = self._package.entries, arguments()
         if kind != "alter" and not entries.is_ours(first):
             raise _NoSuchSequel
         if kind == "use":
@@ -194,25 +227,32 @@ class Trials:
         try:
             subject = args[int(place[0])] if place else first
             entry = entries.methods(subject)[name]
-            samples = entry.samples if place else self._watcher.used[entry]
+            samples = entry.samples if place else self._package.used[entry]
             given, options = variants.copied(list(samples[int(index)]))
         except LookupError:
             raise _NoSuchSequel from None
         notes["sample"] = fingerprint([given, options])
         if "text" in notes:
-            notes["text"]["sample"] = describing.arguments(self._watcher, given, options)
+            notes["text"]["sample"] = describing.arguments(self._package, given, options)
         if not place:
             return self._call(lambda: entry.function(subject, *given, **options), [], {})
         try:
             entry.function(subject, *given, **options)
         except Exception:
             raise _NoSuchSequel from None
-        return self._call(step.observed, args, kwargs)
+        return self._call_briefly(step, args, kwargs)
 
 
 def _call(step: Step, call: list[Any], results: Sequence[Any], as_lists: bool = False) -> Any:
     args, kwargs = resolved(call, results, as_lists)
     return finish(step.function(*args, **kwargs))
+
+
+def _alters(observation: dict[str, Any], objects_only: bool = False) -> bool:
+    """Whether the call changed an argument. Each variant has its own plain containers."""
+    changed = observation.get("arguments", {}).keys() - set(observation.get("unchanged", ()))
+    kinds = (observation["arguments"][name] for name in changed)
+    return any(not objects_only or "." in face[1] for face in kinds if type(face) is list)
 
 
 def _drain(result: Any) -> None:
@@ -221,6 +261,14 @@ def _drain(result: Any) -> None:
 
 def _raise(error: BaseException) -> None:
     raise error
+
+
+def _may_alter(entry: Entry) -> bool:
+    """Whether a method stores anything, or calls one whose name says that it does."""
+    code = getattr(inspect.unwrap(entry.plain), "__code__", None)
+    if code is None:
+        return False
+    return not _STORES.isdisjoint(code.co_code[::2]) or any(map(_ALTERING.match, code.co_names))
 
 
 def _is_ordinary(entry: Entry) -> bool:
