@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from heldapart.core.terminal import clean
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$!]|^[-+=]|(?<=^\d)[.)]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$!]|^[-+=]|(?<=^\d)[.)](?!\d)")
 _ACTIVE = re.compile(r"@|#|:(?=//)|\bwww(?=\.)|\bGH-", re.IGNORECASE)
 _NO_WIDTH = "&#8203;"
 

@@ -1,0 +1,78 @@
+"""`optimize` from the profile to the branch, in the real sandbox."""
+
+from pathlib import Path
+
+from support import cli
+from support.repositories import commit, everything_in, git
+
+import heldapart
+from heldapart.harnesses.repository.optimizing.example import write_example
+
+PACKAGE = """\
+    import re
+
+    class Text:
+        def __init__(self, text):
+            self.text = text
+
+        def search(self, rounds):
+            if rounds < 0:
+                raise ValueError(rounds)
+            for _ in range(rounds):
+                found = re.findall(r"(a|b)+c", self.text)
+            return len(found)
+
+    def add(count):
+        return sum(n * n for n in range(count))
+"""
+BENCH = """\
+    import os, threading, pkg
+    thread = threading.Thread(target=pkg.add, args=(100_000,))
+    thread.start()
+    thread.join()
+    if not os.fork():
+        pkg.Text("ab" * 200).search(60)
+        os._exit(0)
+    os.wait()
+"""
+
+
+def test_a_dry_run_ranks_the_work_of_threads_and_forks(tmp_path):
+    commit(tmp_path, {"src/pkg/__init__.py": PACKAGE, "bench.py": BENCH})
+    before = everything_in(tmp_path)
+    plan = heldapart.optimize("python bench.py", folder=tmp_path, tests="true", dry_run=True)
+    targets = {target["function"]: target for target in plan["targets"]}
+    assert list(targets)[:2] == ["Text.search", "add"] and plan["calls"] == 0
+    assert targets["Text.search"]["path"] == "src/pkg/__init__.py"
+    assert list(targets["Text.search"]["unreached"]) == [9]
+    assert everything_in(tmp_path) == before and heldapart.status() == []
+
+
+def test_a_parked_run_ends_in_its_branch(tmp_path, home):
+    write_example(str(tmp_path))
+    options = {"folder": tmp_path, "mage": "manual", "approve": "all", "search": 0.3}
+    parked = heldapart.optimize(**options, finders=2, branch="faster")
+    assert (parked.status, parked.branch) == ("paused", None)
+    folder = home / "runs" / parked.run
+    briefs = [(folder / f"round-1-finder-{n}.brief.md").read_text() for n in (1, 2)]
+    assert len({brief.partition("Work on ")[2].split()[0] for brief in briefs}) == 2
+    assert "Arguments: items: list[2000 of str" in briefs[0] and "rng.choices" in briefs[0]
+
+    (folder / "round-1-finder-1.reply.md").write_text(
+        "One pattern, in a new module.\n\n"
+        'wordstats/patterns.py\n```python\nimport re\n\nWORD = re.compile("[A-Za-z]+")\n```\n\n'
+        "REWRITE wordstats/splitting.py\n```python\nfrom .patterns import WORD\n\n\n"
+        "def words(text):\n    return [word.lower() for word in WORD.findall(text + ' ')]\n```\n"
+    )
+    assert heldapart.resume(parked.run).verdicts == {"validated": 1}
+    again = (folder / "round-2-finder-1.brief.md").read_text()
+    assert "Work on wordstats/counting.py:commonest" in again
+
+    ended = cli("end", parked.run, "--json").json
+    assert ended["branch"] == "faster" and git(tmp_path, "status", "--porcelain") == ""
+    changed = git(tmp_path, "diff", "--name-only", "main", "faster").split()
+    assert changed == ["wordstats/patterns.py", "wordstats/splitting.py"]
+    text = Path(ended["pull_request"]).read_text()
+    assert "95% interval" in text and "..faster --tests" in text and "Where the time goes" in text
+    profiles = heldapart.profiles(parked.run)
+    assert profiles["after"]["targets"][0]["function"] == "commonest"
