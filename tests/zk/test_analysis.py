@@ -11,9 +11,9 @@ from support import cli
 
 from heldapart import kit
 from heldapart.harnesses.zk.analysis import r1cs
-from heldapart.harnesses.zk.analysis.algebra import is_odd_prime, plus, square_root
+from heldapart.harnesses.zk.analysis.algebra import Effort, is_odd_prime, plus, square_root
 from heldapart.harnesses.zk.analysis.audit import audit
-from heldapart.harnesses.zk.analysis.inputs import effort_for
+from heldapart.harnesses.zk.analysis.inputs import InputMaker, effort_for
 from heldapart.harnesses.zk.analysis.model import Model, Range
 from heldapart.harnesses.zk.analysis.search import Search
 from heldapart.harnesses.zk.analysis.uniqueness import prove_unique
@@ -216,3 +216,13 @@ def test_the_command_exits_0_only_for_unique(tmp_path, broken, status):
         first, second = ([*map(int, witness)] for witness in said["witnesses"])
         assert circuit.holds(first) and circuit.holds(second) and first[4] == second[4]
         assert first != second and said["signals"] == ["1", "low", "w2", "w3", "in"]
+
+
+def test_every_root_of_a_factor_is_aimed_at():
+    # A zero test of x·(x − 39999), which differs from one of x at a single input.
+    product = ({2: 1}, {2: 1, 0: -39999}, {3: 1})
+    model = Model(
+        system(BN254, 1, 1, [product, ({3: 1}, {4: 1}, {0: 1, 1: -1}), ({3: 1}, {1: 1}, {})])
+    )
+    found = InputMaker(model).solved(random.Random(0), Effort(10**6), prove_unique(model).factors)
+    assert {witness[2] for witness in found} == {0, 39999}

@@ -119,7 +119,9 @@ def sandboxed(
     npm packages are also looked for at and above the folders `near`.
     """
     toolchain = Toolchain(tools, near)
-    with Sandbox(Policy.hiding([], toolchain.readable), limits or Limits()) as sandbox:
+    with Sandbox(
+        Policy.hiding([], toolchain.readable), limits or Limits.model_validate({})
+    ) as sandbox:
         yield Subject(Candidate(files), sandbox), toolchain.choose(sandbox)
 
 

@@ -10,11 +10,17 @@ from .analysis.inputs import Inputs
 from .circuit import Circuit
 
 _NUMBER = re.compile(r"\b(?:0x[0-9a-fA-F]{1,70}|[0-9]{1,80})\b")
+_MOST_FOLDED = 40
 _TERMS = 4_000_000
 
 
 def constants(code: str) -> set[int]:
     return {int(text, 16 if "x" in text else 10) for text in _NUMBER.findall(code)}
+
+
+def _coefficients(circuit: Circuit) -> set[int]:
+    p, constraints = circuit.system.prime, circuit.system.constraints
+    return {min(k, p - k) for each in constraints for form in each for k in form.values()}
 
 
 def aimed_inputs(
@@ -23,10 +29,14 @@ def aimed_inputs(
     values: Sequence[int],
     rng: random.Random,
 ) -> list[Inputs]:
-    """Each circuit comes with its factors. `values` are the constants that the change touches."""
+    """Both circuits come with their factors. `values` are constants that the change touches."""
     first = circuits[0][0]
     p, wires = first.system.prime, list(first.system.inputs)
     rng.shuffle(wires)
+
+    # The compiler folds constants, so the constraints hold some that the source does not.
+    old, new = (_coefficients(circuit) for circuit, _ in circuits)
+    values = [*values, *(sign * k for k in sorted(old ^ new)[:_MOST_FOLDED] for sign in (1, -1))]
 
     def varied(wire: int, value: int) -> Inputs:
         return rng.choice(accepted) | {wire: value % p}

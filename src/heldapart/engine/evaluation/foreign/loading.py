@@ -45,6 +45,8 @@ def load_foreign(
             link.do("load", gap.witnesses)
             return gate, _Generator(link, gap.witnesses, judge)
     if not (gap.witnesses or gap.cases) and gate.capabilities.makes_witnesses:
+        if is_run_here(harness):
+            return gate, Generator(gate.witness, f"{type(gate).__name__}.witness")
         return gate, _Generator(link, WITNESS, judge)
     return gate, None
 

@@ -1,6 +1,7 @@
 """Inputs worth trying on a circuit: ones that it accepts, ones just outside, and special ones."""
 
 import functools
+import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -12,7 +13,7 @@ Inputs = dict[int, int]
 """The value of each input wire."""
 
 _WIDTHS = (None, 1, 3, 8, 16, 32, 64, 128, 0)  # in bits; None is the wire's whole range
-_MOST_LAST = 8
+_MOST_LAST = _MOST_ROOTS = 8
 
 
 def effort_for(model: Model, within: Effort | None = None) -> Effort:
@@ -61,8 +62,7 @@ class InputMaker:
             for bits, last in ((None, None), (3, self._any_signal(rng)), (0, None)):
                 if effort.left <= 0:
                     return
-                if witness := self._invent(rng, bits, last, aim, effort):
-                    yield witness
+                yield from itertools.islice(self._invent(rng, bits, last, aim, effort), _MOST_ROOTS)
 
     def _accepted(self, rng: random.Random) -> Inputs | None:
         if not self._recipes:
@@ -70,7 +70,7 @@ class InputMaker:
         bits, last = rng.choice(self._recipes)
         if last is None:
             return self.plain(rng, bits)
-        witness = self._invent(rng, bits, last, None, None)
+        witness = next(self._invent(rng, bits, last, None, None), None)
         return {wire: witness[wire] for wire in self._system.inputs} if witness else None
 
     @functools.cached_property
@@ -90,7 +90,7 @@ class InputMaker:
             (bits, last)
             for last in list(self._system.signals)[:_MOST_LAST]
             for bits in (None, 8)
-            if self._invent(rng, bits, last, None, None)
+            if any(self._invent(rng, bits, last, None, None))
         ]
         return [*widths, *solved]
 
@@ -104,11 +104,13 @@ class InputMaker:
         last: str | None,
         aim: Form | None,
         within: Effort | None,
-    ) -> list[int] | None:
+    ) -> Iterator[list[int]]:
         signals = sorted(self._system.signals.items(), key=lambda signal: signal[0] == last)
         order = [wire for _, wires in signals for wire in wires]
         search = Search(self._model, effort_for(self._model, within), rng)
-        return search.invent(order, self._picker(rng, bits), aim)
+        if witness := search.invent(order, self._picker(rng, bits), aim):
+            yield witness
+            yield from search.others(guesses=False) if aim else ()  # the aim's other roots
 
     def _picker(self, rng: random.Random, bits: int | None) -> Callable[[int], int]:
         def pick(wire: int) -> int:

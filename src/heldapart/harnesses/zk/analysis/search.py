@@ -26,6 +26,8 @@ class _Choice:
     options: Iterator[Values]
     is_complete: bool
     """Whether every solution takes one of the options."""
+    is_guess: bool = True
+    """If not, the options are the solutions of an equation."""
     mark: int = 0
 
 
@@ -77,13 +79,13 @@ class Search:
             self._constraints = [*self._constraints, ({}, {}, aim)]
         return self.solve({})
 
-    def others(self) -> Iterator[list[int]]:
+    def others(self, guesses: bool = True) -> Iterator[list[int]]:
         """After `solve`: further solutions, each of which departs from the first at one choice."""
         whole = self._effort
         while self._choices and whole.left > 0:
             depth = len(self._choices)
             choice = self._choices[-1]
-            for option in choice.options:
+            for option in choice.options if guesses or not choice.is_guess else ():
                 self._effort = Effort(20_000 + 6 * self._model.size, whole)
                 self._undo(choice.mark)
                 with contextlib.suppress(OutOfEffort):
@@ -270,7 +272,7 @@ class Search:
         def is_hinted(values: Values) -> bool:
             return all(self._hint[w] == v for w, v in values.items() if w < len(self._hint))
 
-        return _Choice(iter(sorted(solutions, key=is_hinted, reverse=True)), True)
+        return _Choice(iter(sorted(solutions, key=is_hinted, reverse=True)), True, is_guess=False)
 
     def _guess(self, wire: int, first: int | None) -> _Choice:
         low, width = self._model.ranges.get(wire, (0, self._p - 1))
