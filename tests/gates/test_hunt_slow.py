@@ -133,3 +133,8 @@ def test_it_hunts_under_the_projects_python_and_its_syntax(tmp_path, version, he
     write(tmp_path, {"lib.py": head + SQUARES + "# padding\n" * 60})
     wrong, more = head + guarded(SQUARES, "max(xs) == 777777", "0"), {"gate.only_function": False}
     assert "f([777777])" in prove(harness, wrong, more, python=other_python(version)).reason
+
+
+def test_a_hint_that_only_a_type_checker_knows_spoils_only_its_own_arm(tmp_path):
+    source = "def f(name: 'str | Style') -> str:\n    return name.upper()\n"
+    assert prove(made(tmp_path, source), source, SHORT).verdict == "validated"

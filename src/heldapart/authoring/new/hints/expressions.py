@@ -54,6 +54,10 @@ _WRAPPERS = ("Annotated", "Final", "Required", "NotRequired", "ReadOnly")
 _LITERALS = (int, str, bytes, bool, type(None))
 
 
+class _Unknown:
+    """The base of what stands for a name that the module does not define."""
+
+
 class Unsupported(Exception):
     """No value of this type can be generated. Its message may say what is missing."""
 
@@ -81,7 +85,7 @@ class Names(dict[str, Any]):
         if name in ("date", "time", "datetime", "timedelta"):
             return getattr(__import__("datetime"), name)
         # An unknown name spoils its own arm of a union, and not the others.
-        return type(name, (), {})
+        return type(name, (_Unknown,), {})
 
 
 class Writer:
@@ -130,6 +134,8 @@ class Writer:
 
     def _of(self, hint: Any, depth: int) -> str:
         origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+        if _Unknown in getattr(origin, "__bases__", ()):
+            raise Unsupported
         module = str(getattr(origin, "__module__", "")).partition(".")[0]
         name = f"{module}.{getattr(origin, '__name__', '')}"
         many = f"for _ in range({'few(rng)' if depth else 'length(rng)'})"
