@@ -3,16 +3,17 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from heldapart.core.cases import Case
-from heldapart.core.errors import BadInput
+from heldapart.core.errors import BadInput, CandidateFault, UnsoundGate
 from heldapart.core.steps import step, stepping
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
-from heldapart.engine.evaluation.gates import as_written, is_run_here, make_gate
+from heldapart.engine.evaluation.examples import charged_to_candidate
+from heldapart.engine.evaluation.gates import as_written, make_gate
 from heldapart.engine.evaluation.kept import Keeper
 from heldapart.engine.evaluation.toolchain import Toolchain
 from heldapart.gap.acceptance import ACCURACY, CPU, MEMORY, METERED, TIME, Rules
@@ -106,10 +107,10 @@ def assemble(
             raise BadInput(f"{bank} holds no cases.")
         source.is_split = bool(gap.cases)
     readable = [harness.folder / Path(p).expanduser() for p in config.readable if harness.trusted]
-    toolchain = Toolchain(gate.toolchain(), harness, is_foreign=not is_run_here(harness))
-    readable += toolchain.readable
     names = {*harness.baseline.files, *harness.context}
     toolchains = toolchains_for(names, harness.root or harness.origin, harness.trusted)
+    toolchain = Toolchain.of(harness, gate.toolchain(), toolchains)
+    readable += toolchain.readable
     policy = Policy.hiding(harness.hidden, [*readable, *gate.reads()], harness.python, toolchains)
     sandbox = stack.enter_context(Sandbox(policy, config.limits, unsafe=unsafe))
     if (target := gate.capabilities.target) and {TIME, CPU} & {*wanted} and MEMORY not in wanted:
@@ -123,6 +124,11 @@ def assemble(
     if keeps and harness.trusted and gate.runs_candidate:
         keeper = Keeper(harness, sandbox, [*readable, *gate.reads()])
         baseline = Remembered(harness.baseline, sandbox, harness.context, _memo=keeper.memo)
+    try:
+        with step("preparing the gate"), charged_to_candidate():
+            gate.prepare(replace(baseline, _building=True))
+    except CandidateFault as fault:
+        raise baseline_fails(harness, fault.message) from None
     with step("finding the gate's cases"):
         found = None if source else gate.cases(baseline)
     if found:
@@ -158,6 +164,15 @@ def assemble(
         config.objective, kind, constraints, gap.max_failure, gap.ceiling, harness.rules_version
     )
     return Parts(gate, source, examples, edges, rules, sandbox, code, workload, keeper, readings)
+
+
+def baseline_fails(harness: Harness, why: str) -> UnsoundGate:
+    advice = "Mend the artefact, the cases or the config; no run was started."
+    if "ModuleNotFoundError" in why:
+        advice = "If that module is your project's, set `project` to its root. " + advice
+    return UnsoundGate(
+        f"{harness.source.name}: the baseline fails its own gate: {why.rstrip('.')}.", advice
+    )
 
 
 def _check_metrics(harness: Harness, gate: Gate, wanted: Sequence[str]) -> None:
