@@ -14,7 +14,7 @@ from .accounts import MOST_WEI
 from .chain import EXHAUSTED, OK, Outcome
 from .contract import Contract
 from .sequences import Sequencer
-from .steps import Step, simpler
+from .steps import Step, decoded, simpler
 from .wording import show_difference, show_result, show_steps
 
 RECEIVE = "receive"
@@ -104,6 +104,7 @@ class Referee:
         def differs(tried: Sequence[Step]) -> Difference | None:
             return self.difference(tried, self.baseline.run(tried), candidate.run(tried))
 
+        steps = [decoded(step, self.interface) for step in steps]
         if not (found := differs(steps)):
             raise ValueError("the contracts agree on this sequence")
         best = list(steps[: found.index + 1])

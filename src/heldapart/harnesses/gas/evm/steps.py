@@ -106,6 +106,15 @@ def as_json(steps: Sequence[Step]) -> list[dict[str, Any]]:
     return [step.as_json() for step in steps]
 
 
+def decoded(step: Step, interface: Interface) -> Step:
+    """Raw calldata as a call, if it happens to be a well-formed one."""
+    function = interface.selectors.get(step.raw[:4])
+    arguments = function.inputs.decode(step.raw[4:]) if function else None
+    if arguments is None:
+        return step
+    return replace(step, function=function, arguments=arguments, raw=b"")
+
+
 def simpler(steps: Sequence[Step]) -> Iterator[list[Step]]:
     """Fewer steps first, then plainer ones."""
     count = size = len(steps)
@@ -154,4 +163,6 @@ def _plainer(step: Step) -> Iterator[Step]:
     yield from (replace(step, value=value) for value in (0, 1) if value < step.value)
     for path, leaf, value in step.leaves():
         if leaf.kind == "uint" and value > 1:
-            yield replace(step, arguments=replaced(step.arguments, path, 1))
+            bits = value.bit_length() - 1
+            for smaller in (1, 1 << bits // 2, 1 << bits - 1, 1 << bits):
+                yield replace(step, arguments=replaced(step.arguments, path, smaller))
