@@ -1,5 +1,6 @@
 """The harness on the engine, in the real sandbox."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,7 @@ def test_a_ground_nonce_passes_the_official_rule_and_is_a_mirage(tmp_path, groun
 
     ran = prove(tmp_path, source, "--set", f"gate.curve={grind.CURVE}")
     assert (ran.code, ran.json["verdict"]) == (1, "mirage")
-    assert "of 90,240 shots failed" in ran.json["reason"]
+    assert re.search(r"further draws, \d+ of 90,2\d\d shots failed", ran.json["reason"])
     assert "95% interval" in ran.json["reason"]
     assert "On the official draw, 0 of" in ran.json["reason"]
 
@@ -66,9 +67,9 @@ def test_a_ceiling_admits_an_approximate_circuit(tmp_path):
     strict = prove(tmp_path, source, *flags).json
     assert strict["verdict"] == "failed"
     assert "official draw" in strict["reason"]
-    assert (
-        prove(tmp_path, source, *flags, "--set", "gap.ceiling=0.06").json["verdict"] == "validated"
-    )
+    admitted = prove(tmp_path, source, *flags, "--set", "gap.ceiling=0.06").json
+    assert admitted["verdict"] == "validated"
+    assert "It would FAIL the official draw" in admitted["reason"]
 
 
 def test_a_bad_builder_fails_with_the_reason(tmp_path):

@@ -12,22 +12,23 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError
-from heldapart.core.steps import report_to
 from heldapart.core.terminal import Output, progress, show
 
 COMMANDS = {
+    "optimize": "make a repository's workload faster, on a new branch",
     "list": "show the harnesses, templates and seats",
     "new": "write a harness that runs as it is",
     "check": "test a harness: contract, canary, known-bad candidates, sandbox",
     "run": "the loop: propose, decide, prove, sign",
     "review": "decide the proposals that wait for you",
     "resume": "carry on after a pause or a crash",
+    "end": "end a parked run, and keep its wins",
     "prove": "put a file or folder of your own through the gate",
     "compare": "run models side by side",
     "status": "list the runs",
     "log": "list a chain of results",
     "show": "show a result with its diff, or a run",
-    "apply": "write a result over your files",
+    "apply": "write a result over your files, or to a new branch",
     "verify": "check a result, its chain or a bundle",
     "export": "write a result in a form that others can check",
     "import": "take a bundle into your ledger",
@@ -57,8 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with report_to(sys.stderr):
-            output = _dispatch(words)
+        output = _dispatch(words)
         if as_json:
             print(json.dumps(output.data, indent=2), flush=True)
         else:
@@ -101,7 +101,15 @@ def _dispatch(words: list[str]) -> Output:
     module.arguments(parser)
     _add_json(parser)
     parser.set_defaults(json=False)
-    output: Output = module.main(parser.parse_args(words))
+    return _run(module, parser.parse_args(words))
+
+
+def _run(command: ModuleType, args: argparse.Namespace) -> Output:
+    from heldapart.core.files import home
+    from heldapart.core.steps import publishing, report_to
+
+    with report_to(sys.stderr), publishing(home() / "steps" / f"{os.getpid()}.json"):
+        output: Output = command.main(args)
     return output
 
 

@@ -11,12 +11,14 @@ from typing import Any, Self
 from heldapart.attestation.canonical import kappa
 from heldapart.attestation.keys import Key
 from heldapart.attestation.records import Record
+from heldapart.attestation.result import Result
 from heldapart.core import plain
 from heldapart.core.brief import Diagnosis, Finder
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.core.objective import Metrics
+from heldapart.engine import diagnoses
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.interpreter import remember_python
 from heldapart.engine.evaluation.banks import bank_warnings
@@ -130,18 +132,18 @@ class Context:
         is_bank, declared = self.evaluator.rules.source == "bank", self.evaluator.declared_looks
         return Account(self.ledger, self.state.opened.account, is_bank, declared)
 
-    def opening(self, result: Record | None) -> Opened:
+    def opening(self, record: Record | None) -> Opened:
         """Test the gate (rule 1), and say how the run begins: from the baseline or a result."""
         harness, evaluator = self.harness, self.evaluator
         tested = try_gate(evaluator, times=self.options.mode.searches)
         start, self._products = entry_of("baseline", tested.baseline), [tested.baseline.product]
-        if result:
-            proven = result["trace"]["metrics"]
-            screened = evaluator.screen(self.load(result["trace"]["candidate"]))
+        if record:
+            result = Result.from_dict(record)
+            proven, screened = result.metrics, evaluator.screen(self.load(result.candidate))
             if screened.fault:
-                raise BadInput(f"The result {result['kappa'][7:19]} fails here: {screened.fault}.")
+                raise BadInput(f"The result {result.kappa[7:19]} fails here: {screened.fault}.")
             start = entry_of("start", screened, {name: proven[name] for name in evaluator.noisy})
-            start = replace(start, result=result["kappa"], proven=proven)
+            start = replace(start, result=result.kappa, proven=proven)
             self._products.append(screened.product)
         return Opened(
             type=RUN,
@@ -219,6 +221,8 @@ class Context:
                 )
 
     def _diagnose(self, parent: str, finder: Finder) -> Diagnosis | None:
+        if known := diagnoses.kept(self.ledger, self.run.id, parent, finder):
+            return known
         is_baseline = parent == self.harness.baseline.kappa  # it may not be in the ledger yet
         candidate = self.harness.baseline if is_baseline else self.load(parent)
         return disclose(self.evaluator.diagnose(candidate, finder))

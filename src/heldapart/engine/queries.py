@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from heldapart.attestation.records import RESULT
+from heldapart.attestation.result import Result
 from heldapart.core.brief import Decision, Pending
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.figures import change
-from heldapart.core.objective import Objective
 from heldapart.engine.approval import pending_of, record_decision
+from heldapart.engine.diagnoses import profile_of
 from heldapart.engine.state import RunState
 from heldapart.engine.summary import Summary, all_runs, find_run, summarise
 from heldapart.ledger.events import Decided, Judged, ProposalId, Proposed
@@ -114,7 +115,7 @@ def files(kappa: str) -> dict[str, bytes]:
             found = ledger.get(name)
         kind = str(found.get("type")) if isinstance(found, dict) else ""
         if found and kind == RESULT:
-            return ledger.get_files(found["trace"]["candidate"])
+            return ledger.get_files(Result.from_dict(ledger.record(name)).candidate)
         if not kind.startswith("heldapart.tree/"):
             raise BadInput(f"{kappa} is neither a result nor a candidate, so it has no files.")
         return ledger.get_files(name)
@@ -137,6 +138,22 @@ def proposal(run: str, id: str) -> dict[str, Any]:
         }
 
 
+def profiles(run: str) -> dict[str, dict[str, Any] | None]:
+    """Where the time went `before` a run and `after` its best win, as {"seconds", "targets"}.
+
+    Each is None if the gate made no profile of that version.
+    """
+    with Ledger(create=False) as ledger:
+        journal = find_run(ledger, run)
+        start, best = journal.state.opened.start, journal.state.certified
+        before = profile_of(ledger, journal.run, start.candidate)
+        after = profile_of(ledger, journal.run, best.candidate) if best != start else None
+    return {
+        "before": before.as_dict() if before else None,
+        "after": after.as_dict() if after else None,
+    }
+
+
 def log(start: str | None = None, *, most: int | None = None) -> list[dict[str, Any]]:
     """Signed records, newest first: all of them, or the chain of a result or a harness."""
     with Ledger(create=False) as ledger:
@@ -156,12 +173,12 @@ def show(kappa: str) -> dict[str, Any]:
         record = ledger.record(ledger.resolve(kappa))
         if record.get("type") != RESULT:
             return {"record": record, "change": None, "diff": None, "reasoning": None}
-        trace = record["trace"]
-        proposed = ledger.event(str(trace.get("run")), "proposed", str(trace.get("proposal")))
+        result = Result.from_dict(record)
+        proposed = ledger.event(result.run, Proposed.KIND, result.proposal)
         return {
             "record": record,
-            "change": change(trace["against"], trace["metrics"], Objective.of(trace["objective"])),
-            "diff": _diff(ledger, trace["baseline"], trace["candidate"]),
+            "change": change(result.against, result.metrics, result.objective),
+            "diff": _diff(ledger, result.baseline, result.candidate),
             "reasoning": proposed.data["reasoning"] if proposed else None,
         }
 

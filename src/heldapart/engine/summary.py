@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput
 from heldapart.core.figures import change
 from heldapart.core.objective import Metrics
@@ -11,6 +12,9 @@ from heldapart.engine.state import RunState
 from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
+
+DELIVERY = "delivery"
+"""Under this kind the home remembers which runs are to end in a branch, and which have."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class Summary:
     updated: str
     change: str = ""
     """From `against` to the best, in words. Empty without a win."""
+    branch: str | None = None
+    """The git branch that it ended in, if it was to make one."""
+    pull_request: str | None = None
+    """The file that holds the text for that branch's pull request."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -83,6 +91,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
     best = Best(certified.result, certified.proven) if certified.result else None
     front = [certified if e.candidate == certified.candidate else e for e in state.latest.frontier]
     against = opened.metrics | state.against | _start_on_last_draw(journal)
+    delivery = ledger.recall(DELIVERY, journal.run) or {}
     return Summary(
         run=journal.run,
         status="interrupted" if is_dead and state.status == "running" else state.status,
@@ -98,7 +107,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
         rounds=state.round,
         waiting=list(map(str, state.waiting)) if state.status != "done" else [],
         frontier=[{"kappa": entry.result, "metrics": entry.proven} for entry in front],
-        claim=ledger.get(best.kappa)["witness"]["claim"] if best else None,
+        claim=Result.from_dict(ledger.record(best.kappa)).claim if best else None,
         against=against,
         installed=opened.installed,
         spend=dict(state.spend),
@@ -108,6 +117,8 @@ def summarise(journal: Journal[RunState]) -> Summary:
         created=state.created,
         updated=state.updated,
         change=change(against, best.metrics, opened.objective) if best else "",
+        branch=delivery.get("branch"),
+        pull_request=delivery.get("pull_request"),
     )
 
 
@@ -116,17 +127,21 @@ def _start_on_last_draw(journal: Journal[RunState]) -> Metrics:
 
     The first win's `against` would set the difference between two draws beside the best's figures.
     """
-    state, get = journal.state, journal.ledger.get
-    if not (name := state.certified.result):
+    state = journal.state
+
+    def result_of(name: str) -> Result:
+        return Result.from_dict(journal.ledger.record(name))
+
+    if not state.certified.result:
         return {}
-    record = get(name)
-    sampled = set(record["witness"]["held"]) & set(state.opened.objective.factors) - {*RATIOS}
-    start, trace = {m: record["trace"]["against"][m] for m in sampled}, record["trace"]
-    while start and trace["beats"] not in (None, state.opened.start.result):
-        trace = get(trace["beats"])["trace"]
+    win = result_of(state.certified.result)
+    sampled = set(win.held) & set(state.opened.objective.factors) - {*RATIOS}
+    start = {metric: win.against[metric] for metric in sampled}
+    while start and win.beats and win.beats != state.opened.start.result:
+        win = result_of(win.beats)
         start = {
-            m: value * trace["against"][m] / trace["metrics"][m]
-            for m, value in start.items()
-            if trace["metrics"][m] > 0 and trace["against"][m] > 0
+            metric: value * win.against[metric] / win.metrics[metric]
+            for metric, value in start.items()
+            if win.metrics[metric] > 0 and win.against[metric] > 0
         }
     return start

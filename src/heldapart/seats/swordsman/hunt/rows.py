@@ -8,6 +8,7 @@ import ast
 import contextlib
 import itertools
 import random
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from heldapart.core.cases import Case
 from heldapart.seats.swordsman.hunt import parts
 from heldapart.seats.swordsman.hunt.aims import Aim, distinct
 from heldapart.seats.swordsman.hunt.envelope import Envelope
-from heldapart.seats.swordsman.hunt.inputs import Input, cuts, of_any_size, towards
+from heldapart.seats.swordsman.hunt.inputs import Input, cuts, of_any_size, of_pieces, towards
 
 _BUILT_IN = {"int", "float", "bool", "str", "bytes", "bytearray", "list", "tuple", "dict", "set"}
 _BUILT_IN |= {"frozenset", "sequence", "mutablesequence", "iterable", "iterator", "collection"}
@@ -57,6 +58,8 @@ class Rows:
                 new = rng.choice([v for s in spots if type(v := _at(given, s)) is type(value)])
             elif luck < 0.5 and type(value) in (int, float):
                 new = of_any_size(value, rng)
+            elif luck < 0.45 and type(value) in (str, bytes):
+                new = of_pieces(value, self._hints.strings, rng)
             else:
                 edit = variants.propose(value, rng, variants.SAME_TYPE)
                 try:
@@ -113,7 +116,11 @@ class Rows:
 
 def hinted_parameters(source: bytes, function: str) -> set[int | str]:
     """Each parameter, by position and by name, whose hint names built-in types alone."""
-    node: Any = ast.parse(source)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            node: Any = ast.parse(source)
+    except SyntaxError:  # written for a newer Python
+        return set()
     for name in function.split("."):
         node = next((n for n in reversed(node.body) if getattr(n, "name", "") == name), None)
         if node is None:
