@@ -41,6 +41,8 @@ class Outcome:
     """The type of its exception, if no `raise` of the package made that."""
     unfit: bool = False
     """Whether an iterator gave another result than a list of the same items."""
+    stored: bool = False
+    """Whether an object took a value of another type, perhaps only to fail on it later."""
     at: int | None = None
     """The earlier step that raised."""
     reached: bool = True
@@ -75,6 +77,8 @@ def is_comparable(before: Outcome, after: Outcome, trial: Trial) -> bool:
     if before.stopped or before.unfit or before.given != after.given:
         return False
     if trial.variant and before.accident not in ("", "ValueError"):
+        return False
+    if before.stored and after.accident in ("TypeError", "AttributeError"):
         return False
     if after.stopped:
         return after.stopped in NEVER_ENDS and before.seconds < _QUICK

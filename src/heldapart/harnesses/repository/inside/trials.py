@@ -93,6 +93,10 @@ class Trials:
             result["random"] = after
         if accident := self._accident(variant, observation):
             result["accident"] = accident
+        last, is_none = variant.steps[-1], observation.get("returned", 0) is None
+        stores = last.constructs or (last.has_receiver and is_none)
+        if stores and any(edit.kind in ("none", "retype") for edit in variant.edits):
+            result["stored"] = True
         if any(edit.kind == "iterator" for edit in variant.edits):
             # Code that reads an iterator twice does not take iterators, though it may not fail.
             with contextlib.suppress(_NoSuchSequel):
