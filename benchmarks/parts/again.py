@@ -1,4 +1,4 @@
-"""A first and a second `prove` on a harness whose build takes 2 s, and the builds in each."""
+"""A first and a second `prove` on a harness whose build takes 4 s."""
 
 import json
 
@@ -7,7 +7,7 @@ from parts.figures import Figure, at_most
 from parts.meter import require
 from parts.task import Task, scratch
 
-_BUILD = 2
+_BUILD = 4
 _PROGRAM = "cat\n"
 
 

@@ -31,7 +31,8 @@ def set_up(folder, task, files=None, gap=None, **config):
         "goal": task.goal,
         "artefact": "solution.py",
         "minimize": task.minimize,
-        "gate": {"call": "solution:solve"},
+        # The hunt for counterexamples takes the seconds that it is given, and no peer has one.
+        "gate": {"call": "solution:solve", "hunt": 0},
         "gap": gap,
         "stop": {"rounds": 10**6, "dry": 10**6},
     } | config

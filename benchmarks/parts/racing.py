@@ -24,7 +24,7 @@ _CONFIG = """name: race
 goal: Make solve() faster.
 artefact: solution.py
 minimize: time
-gate: {{call: "solution:solve"}}
+gate: {{call: "solution:solve"{gate}}}
 gap:
   heldApartRule: Inputs are drawn after each proposal is fixed.
   witnesses: make.py:witness
@@ -43,6 +43,8 @@ class Task:
     """How many calls a direct measurement takes."""
     gap: str = ""
     setup: str = field(default="", repr=False)
+    gate: str = ""
+    """More of the gate's options, each after a comma."""
 
     @property
     def generator(self):
@@ -125,7 +127,7 @@ def direct(task, repeats=5):
 
 def write(folder, task):
     folder.mkdir(exist_ok=True)
-    (folder / "harness.yaml").write_text(_CONFIG.format(gap=task.gap))
+    (folder / "harness.yaml").write_text(_CONFIG.format(gap=task.gap, gate=task.gate))
     (folder / "solution.py").write_text(task.slow)
     (folder / "make.py").write_text(task.generator)
     return folder

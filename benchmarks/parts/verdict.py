@@ -1,7 +1,8 @@
 """Seconds from the command `prove` to `validated`, in a new home, beside what the cases need.
 
 They need the generator and both versions once each, for the examples, the witnesses and the
-timed inputs. The target is one and a half times that, plus 2 s.
+timed inputs. The target is one and a half times that, plus 2 s. The hunt for a
+counterexample has its default of 2.5 s of CPU, unless it says otherwise.
 """
 
 from dataclasses import replace
@@ -13,10 +14,12 @@ from parts.task import scratch
 _EXAMPLES = 10
 TASKS = [
     racing.SMALL,
+    replace(racing.SMALL, name="  the same, with no hunt", gate=", hunt: 0"),
     racing.counting("1 ms a call", 15_000, 3000, 20),
     racing.counting("100 ms a call", 1_500_000, 300_000, 1),
     racing.ANSWERS,
     racing.PAIRS,
+    replace(racing.PAIRS, name="  the same, with no hunt", gate=", hunt: 0"),
     replace(racing.ARRAY, gap="draw: 40"),
 ]
 
@@ -32,4 +35,4 @@ def figures():
         what = f"{task.name} (needs {needed:.1f} s)"
         yield at_most(what, seconds, 1.5 * needed + 2, "{:.1f} s")
         if task is racing.PAIRS:
-            yield at_most("  the same, against its own target", seconds, 10, "{:.1f} s")
+            yield at_most("  against its own target", seconds, 10, "{:.1f} s")

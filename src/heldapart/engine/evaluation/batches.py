@@ -5,6 +5,7 @@ from heldapart.engine.evaluation.pairs import Measurement
 _SPAN = 0.02  # seconds of work that the slower side should have, for a steady ratio
 _LEAST_SPAN = 0.002  # and the faster one, beside which a mark's 20 µs are small
 _PAIR = 0.08  # seconds beyond which a pair is not lengthened
+_LONG_PAIR = 0.4  # the same while the faster side has under half of what it should
 _REPLAY = 4.0  # the same for a recorded workload, of which a longer stretch says more
 _NEAR = 1.5  # a batch that is this near to the best size is kept
 _MOST_INPUTS = 20_000
@@ -33,7 +34,8 @@ def next_size(
         if _NEAR * wanted >= workload:
             return max(count, workload)
     else:
-        affordable = max(_PAIR, start / 2) / (cost + drawing)
-        enough = max(_SPAN / max(*spans, 1e-7), _LEAST_SPAN / max(min(spans), 1e-7))
-        wanted = min(_MOST_INPUTS, int(count * min(affordable, enough)))
+        slower, faster = max(*spans, 1e-7), max(min(spans), 1e-7)
+        steady = min(max(_SPAN / slower, _LEAST_SPAN / faster), _PAIR / (cost + drawing))
+        visible = min(_LEAST_SPAN / 2 / faster, max(_LONG_PAIR, start / 2) / (cost + drawing))
+        wanted = min(_MOST_INPUTS, int(count * max(steady, visible)))
     return wanted if wanted > _NEAR * count else count

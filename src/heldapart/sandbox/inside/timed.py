@@ -44,6 +44,7 @@ def serve(
     from hashlib import sha256
 
     pins = _touch_heap(order["room"])
+    _call(starmap(abs, [[0]]), 1, calls)  # its own first run would copy pages on the clock
     inputs = inputs_of(order, channel)
     if not order["is_pickle"]:
         inputs = calls.built(inputs)
