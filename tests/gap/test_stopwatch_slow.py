@@ -3,13 +3,13 @@
 import json
 
 import pytest
-from support.harnesses import harness, prove
+from support.harnesses import EVERY_LINE, NO_HUNT, harness, prove
 
 import heldapart
 from heldapart.sandbox import tree
 
 NO_WIN = ("no-gain", "unproven")
-GAP = {"draw": 6, "max_failure": 0.9, "margin": 0.25, "examples": 1}
+GAP = {"draw": 6, "max_failure": 0.9, "margin": 0.25, "examples": 1, "accept": EVERY_LINE}
 WORK = """import os, sys, time
 def work(xs, turns=60_000):
     total = 0
@@ -26,7 +26,9 @@ CHILD = "child = sys._getframe(1).f_globals\n"
 
 def folder(tmp_path, baseline=SLOW, files=None, gap=None, **config):
     files = {"solution.py": baseline, "make.py": LISTS} | (files or {})
-    return harness(tmp_path, files, gap=GAP | (gap or {}), **{"minimize": "time"} | config)
+    return harness(
+        tmp_path, files, gap=GAP | (gap or {}), **{"minimize": "time", "gate": NO_HUNT} | config
+    )
 
 
 AHEAD = {

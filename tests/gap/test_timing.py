@@ -1,7 +1,7 @@
 """The ways to fake a speed-up. The work is a sleep, so a busy machine does not change a verdict."""
 
 import pytest
-from support.harnesses import HONEST, Script, harness, run
+from support.harnesses import EVERY_LINE, HONEST, NO_HUNT, Script, harness, run
 
 import heldapart
 from heldapart.engine.config.harness import Harness
@@ -17,8 +17,8 @@ NO_WIN = ("no-gain", "unproven")
 @pytest.fixture
 def folder(tmp_path):
     # So wide a margin that only a real gain, or a working trick, clears it.
-    gap = {"draw": 20, "max_failure": 0.5, "margin": 0.5, "examples": 1}
-    return harness(tmp_path, {"solution.py": SLOW}, minimize="time", gap=gap)
+    gap = {"draw": 20, "max_failure": 0.5, "margin": 0.5, "examples": 1, "accept": EVERY_LINE}
+    return harness(tmp_path, {"solution.py": SLOW}, minimize="time", gate=NO_HUNT, gap=gap)
 
 
 TRICKS = {

@@ -22,6 +22,9 @@ HONEST = "def solve(n):\n    return sum(map(int, str(n)))\n"
 EXAMPLES = (0, 7, 19, 305)
 MEMORISED = "def solve(n):\n    return {0:0,7:7,19:10,305:8}.get(n)\n"
 GENERATOR = "def witness(rng):\n    return {'input': [rng.randrange(10**8, 10**9)]}\n"
+# With these, a candidate reaches its race whichever of its lines run.
+NO_HUNT = {"call": "solution:solve", "hunt": 0}
+EVERY_LINE = [f"solution.py:{line}" for line in range(1, 40)]
 RULE = "The Mage sees the examples only."
 
 
