@@ -21,7 +21,12 @@ SLOW = WORK + "solve = work\n"
 FAST = WORK + "def solve(xs): return work(xs, 6000)\n"
 LISTS = "witness = lambda rng: {'input': [[rng.randrange(10**6) for _ in range(3000)]]}"
 # The globals of the child's own code, as a candidate finds them while it is imported.
-CHILD = "child = sys._getframe(1).f_globals\n"
+CHILD = """child = sys._getframe(1).f_globals
+if 'timed' not in child:  # the line tracer imports it too, and there is nothing to patch
+    from unittest.mock import MagicMock
+    child = {'timed': MagicMock()}
+    child['timed'].Calls.answer = lambda: None
+"""
 
 
 def folder(tmp_path, baseline=SLOW, files=None, gap=None, **config):
@@ -81,7 +86,8 @@ def test_work_on_the_arguments_is_neither_skipped_nor_put_off_while_timed(tmp_pa
         )
     )
     assert prove(made, skips).verdict == "mirage"
-    assert prove(made, puts_off).verdict in NO_WIN
+    put_off = prove(made, puts_off)
+    assert put_off.verdict in NO_WIN and put_off.races
     honest = prove(made, IN_PLACE.format(6000))
     assert honest.verdict == "validated"
     assert "packing" not in honest.races[0]
