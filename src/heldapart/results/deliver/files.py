@@ -10,9 +10,12 @@ from heldapart.attestation.records import RESULT, check_signature
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, is_inside, read_bytes, write_all
 from heldapart.ledger.store import Ledger, now
+from heldapart.results.deliver.branch import make_branch
+from heldapart.results.deliver.wins import Checkout
 from heldapart.sandbox.policy import is_foreign
 
 _LARGEST = 1024 * MB
+_DELETED = "deleted"
 _PROGRAMS = (b"#!", b"\x7fELF")  # a new file whose mode is not stated is known by its start
 
 
@@ -23,17 +26,33 @@ class Applied:
     written: list[str]
     backup: str | None
     """The folder that holds what was overwritten."""
+    branch: str | None = None
+    pull_request: str | None = None
+    """With a branch, the file that holds the text for its pull request."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
+def apply(
+    kappa: str, to: str | os.PathLike[str] | None = None, *, branch: str | bool | None = None
+) -> Applied:
     """Write a result's files where its artefact lies, or with what it built into the folder `to`.
 
     Nothing is written unless every file there is the baseline's, or one that `apply` wrote for
     the same harness folder. Another harness's gain in that file would be undone.
+
+    With `branch`, a name or True, the result becomes a new git branch and no file is written.
     """
+    if branch is not None and branch is not False:
+        if to is not None:
+            raise BadInput(
+                "A result goes either to a folder or to a branch.", "Drop -o or --branch."
+            )
+        with Ledger(create=False) as ledger:
+            name = ledger.resolve(kappa)
+            made = make_branch(ledger, name, None if branch is True else branch)
+        return Applied(name, made.folder, list(made.paths), None, made.name, made.pull_request)
     with Ledger(create=False) as ledger:
         record = ledger.record(ledger.resolve(kappa))
         if record.get("type") != RESULT:
@@ -41,6 +60,8 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
         check_signature(record)
         trace, elsewhere = record["trace"], f"Write it elsewhere: heldapart apply {kappa} -o DIR"
         origin = ledger.recall("origin", trace["harness"])
+        if checkout := Checkout.recall(ledger, trace["harness"]):
+            origin = {"root": checkout.folder, "folder": checkout.folder}
         if to is None and not origin:
             raise BadInput("This result was made on someone else's files.", elsewhere)
         folder = Path(to).absolute() if to is not None else Path(origin["root"])
@@ -60,16 +81,16 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
                 raise BadInput(f"{path} belongs to {whose}.", elsewhere)
             current = read_bytes(path, _LARGEST) if os.path.exists(path) else None
             is_unchanged = data is not None and digest(data) == baseline.get(name)
-            if current == data or (to is None and is_unchanged and current is None):
+            written = ledger.recall("applied", _key(owner, path))
+            is_gone = current is None and name in baseline and written != _DELETED
+            if current == data or (to is None and is_unchanged and is_gone):
                 continue
-            known = {baseline.get(name), ledger.recall("applied", _key(owner, path))}
+            known = {baseline.get(name), written}
             if to is not None and current is not None and digest(current) not in known:
                 raise BadInput(
                     f"{path} is in the way; nothing was written.", "Name another folder."
                 )
-            if to is None and (
-                name in baseline if current is None else digest(current) not in known
-            ):
+            if to is None and (is_gone or (current is not None and digest(current) not in known)):
                 raise BadInput(
                     f"{path} has changed since the run; nothing was written.",
                     f"To merge the two by hand: heldapart apply {kappa} -o DIR",
@@ -80,8 +101,8 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
         try:
             with ledger.transaction():
                 for name in changes:
-                    key = _key(owner, folder / name)
-                    ledger.remember("applied", key, digest(files[name] or b""))
+                    key, data = _key(owner, folder / name), files[name]
+                    ledger.remember("applied", key, _DELETED if data is None else digest(data))
                 write_all({backup / n: old for n, old in changes.items() if old is not None})
                 write_all({folder / name: files[name] for name in changes})
         except BadInput as error:
@@ -90,7 +111,8 @@ def apply(kappa: str, to: str | os.PathLike[str] | None = None) -> Applied:
             if current is None and (files[name] or b"").startswith(_PROGRAMS):
                 _set_executable(folder / name, True)
         for name in candidate.modes.keys() & candidate.files.keys():
-            _set_executable(folder / name, candidate.modes[name] == 0o755)
+            if (folder / name).exists():
+                _set_executable(folder / name, candidate.modes[name] == 0o755)
     return Applied(
         record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
     )
