@@ -95,7 +95,7 @@ def _summary(vetted: Vetted) -> list[tuple[str, str]]:
         rows.append(("Because", vetted.reason))
     counts = vetted.details.get("counts", {})
     if vetted.behaviour != "same" and "watched_tests" in counts:
-        checked = "{tests:,} tests pass; {watched:,} calls watched, {variants:,} variants compared"
+        checked = "tests passed: {tests:,}; calls watched: {watched:,}; variants: {variants:,}"
         rows.append(("Checked", checked.format_map(counts)))
     return rows
 
