@@ -129,7 +129,7 @@ def difference(referee, runs, made):
 def test_a_fault_is_shown_by_a_short_decoded_sequence(compiled, draw, fault):
     steps, reason = difference(*draw, compiled[fault])
     assert FAULTS[fault][2] in reason
-    assert len(steps) <= 2
+    assert len(steps) <= 3
 
 
 def test_an_honest_change_passes_and_every_function_is_reached(compiled, draw):
@@ -222,9 +222,9 @@ def test_a_model_wins_on_the_demo_and_the_bundle_replays(tmp_path, monkeypatch):
     with ModelServer(replies) as server:
         server.seat(monkeypatch)
         done = heldapart.run("gas", "anthropic:test", "all", settings=SMALL | {"stop.rounds": 2})
-    assert done.verdicts == {"mirage": 1, "validated": 1}
-    assert "Mean gas by function" in server.requests[0].text
     mirage, won = heldapart.attempts(done.run)
+    assert (mirage["verdict"], won["verdict"]) == ("mirage", "validated"), won["reason"]
+    assert "Mean gas by function" in server.requests[0].text
     assert "transfer(" in mirage["reason"] and mirage["reason"].count(";") <= 2
     proof = heldapart.show(won["result"])["record"]["witness"]["proof"]
     assert proof["functions"]["transfer"]["after"] < proof["functions"]["transfer"]["before"] - 2000

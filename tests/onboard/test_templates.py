@@ -21,7 +21,8 @@ def test_list_names_the_templates_the_examples_and_the_seats():
     listed = {
         k: {e["name"]: e["summary"] for e in v} for k, v in cli("list", "--json").json.items()
     }
-    assert set(listed["templates"]) == {"smaller", "prompt", *VERDICTS}
+    plugged_in = {"ecdsafail-pqc", "gas", "openevolve", "zk"}
+    assert set(listed["templates"]) == {"smaller", "prompt", *VERDICTS, *plugged_in}
     for name in ("shrink", "speedup", "prompt", "circles"):
         assert "cannot be loaded" not in listed["harnesses"][name]
     assert "reduce" in listed["seats"]

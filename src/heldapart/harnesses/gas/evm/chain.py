@@ -1,7 +1,7 @@
 """Executing transactions under the rules of Prague, and what can be seen of each."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from eth.exceptions import OutOfGas
@@ -37,6 +37,10 @@ class Outcome:
     balances: dict[str, str] = field(default_factory=dict)
     storage: dict[str, str] = field(default_factory=dict)
     """The contract's slots that changed."""
+
+    def without_revert_data(self) -> "Outcome":
+        calls = [[*c[:-1], REVERTED] if c[-1].startswith(REVERTED) else c for c in self.calls]
+        return replace(self, output=self.output if self.status == OK else "0x", calls=calls)
 
 
 class _TooDeep(Exception):
@@ -103,13 +107,13 @@ class Chain:
         return bytes(self.values.get(("code", CONTRACT, 0), b""))
 
     def send(self, step: Step, trace: bool = False) -> tuple["Chain", Outcome]:
-        state = State(_genesis() if step.deploys else self.values, self.time + step.wait, step)
-        sender = address_of(step.sender)
+        values, sender = _genesis() if step.deploys else self.values, address_of(step.sender)
+        if values.get(("balance", sender, 0), 0) < step.value:  # a sender can afford any value
+            values = values | {("balance", sender, 0): step.value}
+        state = State(values, self.time + step.wait, step)
         origin = ADDRESSES["owner"] if state.get_code(sender) else sender
         for address in (origin, sender, CONTRACT, state.coinbase):
             state.mark_address_warm(address)
-        if state.get_balance(sender) < step.value:
-            state.set_balance(sender, step.value)
         data = self.bytecode + step.data if step.deploys else step.data
         tokens = 4 * len(data) - 3 * data.count(0)
         limit = _DEPLOYMENT_GAS if step.deploys else self.gas_limit

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from ..compilers import Compiled
-from .abi import Interface
 from .chain import EXHAUSTED, OK, Chain, Outcome
 from .steps import Step
 
@@ -12,9 +11,8 @@ _PUSH1, _PUSH32, _JUMPDEST = 0x60, 0x7F, 0x5B
 
 class Contract:
     def __init__(self, compiled: Compiled, deployment: Step, gas_limit: int) -> None:
-        self.compiled, self.interface = compiled, Interface(compiled.abi)
-        self.empty = Chain(compiled.bytecode, gas_limit)
-        self.chain, self.deployment = self.empty.send(deployment)
+        self.compiled = compiled
+        self.chain, self.deployment = Chain(compiled.bytecode, gas_limit).send(deployment)
 
     def run(self, steps: Sequence[Step]) -> Iterator[Outcome]:
         """It ends early if gas runs out, or if another deployment fails."""

@@ -70,7 +70,7 @@ class Referee:
 
     def draw(self, rng: random.Random) -> tuple[list[Step], list[Outcome]]:
         """A sequence, and what the baseline does on it."""
-        maker = Sequencer(self.baseline, self._constants, rng)
+        maker = Sequencer(self.baseline, self.interface, self._constants, rng)
         maker.make(self.options.length, self._deployment, self.options.vary_arguments)
         return maker.steps, maker.outcomes
 
@@ -82,8 +82,8 @@ class Referee:
         if old.status != OK and new.status != OK and is_malformed:
             return None  # where a decoder gives up depends on `memory` or `calldata`
         aspects = ["status", "output", "logs", "calls", "balances"]
-        if old.status != OK and not self.options.same_revert_data:
-            aspects.remove("output")
+        if not self.options.same_revert_data:
+            old, new = old.without_revert_data(), new.without_revert_data()
         if self.options.same_storage:
             aspects.append("storage")
         return next((each for each in aspects if getattr(old, each) != getattr(new, each)), None)

@@ -11,15 +11,25 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from .abi import Type, replaced
-from .accounts import BLOCK_SECONDS, LONGEST_WAIT, START_BLOCK, START_TIME, block_at
+from .accounts import (
+    ADDRESSES,
+    BLOCK_SECONDS,
+    CALLERS,
+    LONGEST_WAIT,
+    MOST_WEI,
+    START_BLOCK,
+    START_TIME,
+    block_at,
+)
 from .chain import EXHAUSTED, OK, Chain
 from .contract import Contract
 from .referee import Referee
 from .sequences import reads_after
 from .steps import Step
 
-_ADDRESS, _WEI = Type("address", "address"), Type("uint128", "uint", 128)
+_ADDRESS = Type("address", "address")
 _EDGES = (0, 1, *((1 << bits) - less for bits in (64, 128, 255) for less in (0, 1)), -1)
+_CALLERS = [int.from_bytes(ADDRESSES[name]) for name in CALLERS]
 _DEEPEST = 3  # values changed at once, for conditions within conditions
 _ROUNDS = 2  # in how many states each change is tried
 _MOST_PLACES, _MOST_READS = 16, 24
@@ -120,7 +130,8 @@ class Search:
 
     def _systematic(self, step: Step, time: int) -> Iterator[Step]:
         places = self._places(step, time)
-        edges = ((word, p) for word in _EDGES for p in places if isinstance(p.name, tuple))
+        edges = [(word, p) for word in _CALLERS for p in places if p.name == "sender"]
+        edges += ((word, p) for word in _EDGES for p in places if isinstance(p.name, tuple))
         constants = itertools.product(self._constants, places)
         for source, pairs in (("edges", edges), ("constants", constants)):
             if not self._may((step.function, source), None, 0):
@@ -150,7 +161,7 @@ class Search:
             return replace(step, sender=name) if name and name != "contract" else None
 
         def value(word: int) -> Step | None:
-            return None if _WEI.from_word(word) is None else replace(step, value=word)
+            return replace(step, value=word) if 0 <= word <= MOST_WEI else None
 
         def moment(word: int) -> Step | None:
             wait = step.wait + word - time

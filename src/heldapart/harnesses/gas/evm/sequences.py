@@ -19,15 +19,18 @@ _DAY = 86_400
 _WAITS = (1, 12, 12, 60, 3600, _DAY, 7 * _DAY, 31 * _DAY, 366 * _DAY, 3660 * _DAY, 36_600 * _DAY)
 _TEXTS = ("", "a", "Token", "é€😀", "x" * 31, "y" * 32, "z" * 33, "long text " * 10)
 _WEI = Type("uint128", "uint", 128)
+_ERROR_STRING = "0x08c379a0"
 _TRIES, _MOST_READS = 5, 16
 
 
 class Sequencer:
     """It makes one sequence. Each has its own mix of functions, senders and edge values."""
 
-    def __init__(self, baseline: Contract, constants: Sequence[int], rng: random.Random) -> None:
+    def __init__(
+        self, baseline: Contract, interface: Interface, constants: Sequence[int], rng: random.Random
+    ) -> None:
         self._rng, self._constants = rng, constants
-        self._interface, self._chain = baseline.interface, baseline.chain
+        self._interface, self._chain = interface, baseline.chain
         self._functions = list(self._interface.functions.values())
         self._weights = [
             rng.choice((0.1, 1, 1, 3)) * (0.15 if each.is_view else 1) for each in self._functions
@@ -41,6 +44,7 @@ class Sequencer:
         self._near: list[int] = []
         self._costly: set[Entry | None] = set()
         self._is_costly = False
+        self._refusals: set[object] = set()
         self.steps: list[Step] = []
         self.outcomes: list[Outcome] = []
 
@@ -84,8 +88,13 @@ class Sequencer:
         chain, outcome = self._chain.send(step)
         if outcome.status == EXHAUSTED:
             self._costly.add(step.function)
-        if outcome.status == EXHAUSTED or (must_succeed and outcome.status != OK):
             return False
+        if outcome.status != OK:
+            # An attempt that failed stays only if it shows a refusal that is new in the sequence.
+            refusal = (step.function, step.sender in CALLERS, outcome.output[:10], _text(outcome))
+            if must_succeed and (step.deploys or refusal in self._refusals):
+                return False
+            self._refusals.add(refusal)
         self._chain = chain
         self.steps.append(step)
         self.outcomes.append(outcome)
@@ -95,7 +104,7 @@ class Sequencer:
             self._words += (int(text[:66], 16) for text in said if len(text) >= 66)
             self._words += (int(value, 16) for value in outcome.storage.values())
             self._words += (leaf.to_word(value) or 0 for _, leaf, value in step.leaves())
-        return True
+        return outcome.status == OK
 
     def _call(self, function: Entry, sender: str | None = None) -> Step:
         """Often it answers an earlier step: whoever was named there calls, and names its sender."""
@@ -219,6 +228,11 @@ def _reads(getter: Entry, parties: Sequence[str], words: Sequence[int]) -> Itera
             return
     for arguments in itertools.islice(itertools.product(*choices), 9):
         yield Step("alice", getter, list(arguments), is_read=True)
+
+
+def _text(outcome: Outcome) -> str:
+    """The encoded message of a `require`. A custom error's arguments tell no two refusals apart."""
+    return outcome.output if outcome.output.startswith(_ERROR_STRING) else ""
 
 
 def _signed(function: Entry, arguments: list[Any], signer: str) -> list[Any]:

@@ -124,6 +124,9 @@ def simpler(steps: Sequence[Step]) -> Iterator[list[Step]]:
             yield _without(steps, range(start, start + size))
     if 2 < count <= 8:
         yield from (_without(steps, pair) for pair in itertools.combinations(range(count), 2))
+    if count <= 8 and (ones := list(map(_with_ones, steps))) != list(steps):
+        yield ones  # amounts that depend on each other can only shrink together
+        yield from (_without(ones, [i]) for i in range(count - 1))
     for i, step in enumerate(steps):
         for plainer in _plainer(step):
             if plainer != step:
@@ -134,6 +137,14 @@ def simpler(steps: Sequence[Step]) -> Iterator[list[Step]]:
     for old, new in itertools.permutations(accounts, 2) if count <= 8 else ():
         if old not in TOKENS and new not in TOKENS:
             yield [_renamed(step, old, new) for step in steps]
+
+
+def _with_ones(step: Step) -> Step:
+    arguments = step.arguments
+    for path, leaf, value in step.leaves():
+        if leaf.kind == "uint":
+            arguments = replaced(arguments, path, min(value, 1))
+    return replace(step, arguments=arguments, value=min(step.value, 1))
 
 
 def _renamed(step: Step, old: str, new: str) -> Step:

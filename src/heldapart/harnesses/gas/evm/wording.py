@@ -65,8 +65,9 @@ def show_result(step: Step, outcome: Outcome, interface: Interface) -> str:
     if outcome.status != OK:
         error = interface.errors.get(data[:4])
         return f"reverts with {_named(error, data) if data else 'no data'}"
-    if step.function and (values := step.function.outputs.decode(data)):
-        return f"returns {step.function.outputs.show(values)[1:-1]}"
+    function = step.function or interface.selectors.get(step.raw[:4])
+    if function and (values := function.outputs.decode(data)):
+        return f"returns {function.outputs.show(values)[1:-1]}"
     return f"returns {_bytes(data)}" if data else "succeeds"
 
 
