@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from support import ROOT, write
-from support.model_server import ModelServer, fenced
+from support.model_server import ModelServer
 from support.pythons import lacking
 
 import heldapart
@@ -218,7 +218,8 @@ def test_gas_and_output_are_those_of_py_evms_own_state(compiled):
 
 
 def test_a_model_wins_on_the_demo_and_the_bundle_replays(tmp_path, monkeypatch):
-    replies = [fenced(path.read_text()) for path in sorted((DEMO / "candidates").glob("*.vy"))[:2]]
+    texts = [path.read_text() for path in sorted((DEMO / "candidates").glob("*.vy"))[:2]]
+    replies = [f"Less storage.\n\nREWRITE Savings.vy\n```vyper\n{text}```\n" for text in texts]
     with ModelServer(replies) as server:
         server.seat(monkeypatch)
         done = heldapart.run("gas", "anthropic:test", "all", settings=SMALL | {"stop.rounds": 2})
