@@ -32,10 +32,14 @@ from .harnesses.repository.api import Vetted as Vetted
 from .harnesses.repository.api import vet as vet
 from .ledger.store import Event as Event
 from .results.compare import compare as compare
+from .results.compare.parked import OpenComparison as OpenComparison
+from .results.compare.parked import open_comparisons as open_comparisons
+from .results.compare.parked import resume_comparison as resume_comparison
 from .results.deliver.files import Applied as Applied
 from .results.deliver.files import apply as apply
 from .results.export import export as export
 from .results.importing import import_bundle as import_bundle
+from .results.reading import read as read
 from .results.verify import verify as verify
 from .results.verify.home import fsck as fsck
 from .results.verify.report import Report as Report

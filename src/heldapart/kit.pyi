@@ -31,6 +31,7 @@ from .core.errors import MissingTool as MissingTool
 from .core.errors import NotVerified as NotVerified
 from .core.errors import OverBudget as OverBudget
 from .core.errors import Paused as Paused
+from .core.figures import before_and_after as before_and_after
 from .core.figures import change as change
 from .core.files import MB as MB
 from .core.files import decode as decode

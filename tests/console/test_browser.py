@@ -32,7 +32,7 @@ def test_a_parked_run_through_decline_resume_accept_and_verify(tab, console, par
         ("runs", "heldapart run shrink"),
     ]:
         tab.open(view)
-        expect(tab.locator(".empty")).to_contain_text(command)
+        expect(tab.locator(".empty:visible")).to_contain_text(command)
     run = park()
     tab.get_by_role("link", name=run).click()  # it appears with no reload
     tab.get_by_role("link", name="1 proposal to decide").click()
@@ -51,7 +51,9 @@ def test_a_parked_run_through_decline_resume_accept_and_verify(tab, console, par
     at_desk(tab, "Proposal 2.1")
     tab.keyboard.press("a")
     at_desk(tab, "Proposal 3.1")
-    expect(tab.locator(".recent li")).to_have_text([f"digits · 2.1validatedbytes {len(LOOP)}"])
+    expect(tab.locator(".recent li")).to_have_text(
+        [f"digits · 2.1validated{heldapart.proposal(run, '2.1')['change']}"]
+    )
     expect(tab.locator(".desk dd")).to_have_text(["Make solve() smaller.", f"bytes {len(LOOP)}"])
     button(tab, "Accept").click()
     expect(tab.locator("#waiting")).to_be_hidden()
@@ -97,7 +99,7 @@ def test_a_run_shows_its_mirage_its_front_and_every_reason(past, tab):
 
     box = plot.locator(".mark[data-tone=mirage]").bounding_box()
     tab.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    expect(detail.locator(".seemed")).to_have_text("bytes × lines 1,309 → 108 (−91.7%)")
+    expect(detail.locator(".seemed")).to_contain_text("product 1,309 → 108 (-91.7%)")
     expect(detail.locator(".contrast")).to_contain_text("on a held-out witness")
     assert tab.url.endswith("/1.1")
 
@@ -163,7 +165,7 @@ def test_every_view_keeps_markup_as_text_and_fits_a_phone(past, tab):
         ("runs", ".run .budget"),
         (f"runs/{past['done'].run}", ".diff"),
         ("inbox", ".diff"),
-        ("results", ".record"),
+        ("results", "a.record"),
         (f"results/{past['done'].best.kappa}", ".diff"),
         ("comparisons", ".whisker"),
         ("audits", ".place"),
@@ -190,7 +192,7 @@ def test_every_view_keeps_markup_as_text_and_fits_a_phone(past, tab):
     tab.get_by_role("searchbox").fill(past["done"].best.kappa[7:19])
     expect(tab.get_by_text("No record matches.")).to_be_visible()
     button(tab, "all 1").click()
-    expect(tab.locator(".record")).to_have_count(1)
+    expect(tab.locator("a.record")).to_have_count(1)
 
     button(tab, "Switch between light and dark").click()
     tab.reload()

@@ -55,7 +55,7 @@ def test_an_intact_page_verifies_and_tells_the_run(past, exported, show, page):
     expect(page.locator(".report h2")).to_have_text("Verified in this browser")
     expect(page.locator(".steps [data-tone=passed]")).to_have_count(5)
     expect(page.locator("h1")).to_have_text(MARKUP)
-    expect(page.locator(".tile").first).to_contain_text("from 1,309, the baseline, in 2 signed")
+    expect(page.locator(".tile").first).to_contain_text("2 signed steps back, had bytes 187")
     expect(page.locator(".attempt")).to_have_count(5)
     page.get_by_role("button", name="mirage 1", exact=True).click()
     expect(page.locator(".contrast")).to_contain_text("1,309 → 108")
@@ -108,7 +108,16 @@ def test_an_altered_page_says_so_and_shows_nothing_else(exported, show, page):
     def figure(content):
         content["attempts"][1]["metrics"]["bytes"] = 1
 
+    def wording(content):
+        said = content["changes"][content["chain"][0]["kappa"]]
+        said["change"] = said["change"].replace("(-", "(-9", 1)
+
+    def percentage(content):
+        content["changes"][content["chain"][1]["kappa"]]["percentage"] = "-99.0%"
+
     for alter, failing in [
+        (wording, ["page"]),
+        (percentage, ["page"]),
         (claim, ["κ", "signatures"]),
         (claim_and_kappa, ["signatures"]),
         (link, ["chain"]),
@@ -139,8 +148,9 @@ def test_the_page_s_diff_turns_the_baseline_into_the_candidate():
         new = [rng.choice(lines) if rng.random() < 0.1 else x for x in old if rng.random() < 0.9]
         pairs.append([["top", *old], ["top", *new, "end"]])
     script = (files("heldapart") / "results/export/page/web/linediff.js").read_text("utf-8")
-    script += f"""console.log(JSON.stringify({json.dumps(pairs)}.map((pair) => diffOfFiles(
-        {{f: 0}}, {{f: 1}}, (i) => new TextEncoder().encode(pair[i].join("\\n") + "\\n")))));"""
+    script += f"""console.log(JSON.stringify({json.dumps(pairs)}.map((pair) => diffOfTrees(
+        {{files: {{f: 0}}}}, {{files: {{f: 1}}}},
+        (i) => new TextEncoder().encode(pair[i].join("\\n") + "\\n")))));"""
     node = ["node", "--input-type=module"]
     ran = subprocess.run(node, input=script, capture_output=True, encoding="utf-8", check=True)
     for (old, new), diff in zip(pairs, json.loads(ran.stdout), strict=True):

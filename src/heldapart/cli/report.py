@@ -47,6 +47,12 @@ def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
     return STYLE.get(attempt["verdict"], "dim"), line
 
 
+def decision(made: Mapping[str, Any]) -> str:
+    said = "accepted" if made["accept"] else "declined"
+    said += f" ({made['via']})" if made.get("via") else ""
+    return f"{said}: {clip(made['reason'], 300)}" if made.get("reason") else said
+
+
 def dollars(money: float) -> str:
     return f"${money:,.2f}" if money >= 1 or not money else f"${money:.4f}"
 
@@ -77,6 +83,8 @@ def summary(run: "Summary") -> list[Line]:
         lines += field("Front", "; ".join(figures(entry["metrics"]) for entry in run.frontier))
     if run.verdicts:
         lines += field("Verdicts", ", ".join(f"{n} {name}" for name, n in run.verdicts.items()))
+    for made in run.decided:
+        lines += field("Decided", f"{made['id']} {decision(made)}")
     if caught := run.verdicts.get("mirage"):
         lines += field("Mirages", f"{caught} caught: good on the examples, not on the witnesses")
     if run.claim:

@@ -15,14 +15,21 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 import heldapart
-from heldapart.console import panels
-from heldapart.console.resuming import Resumer
-from heldapart.kit import MB, BadInput, HeldapartError, Ledger, parse_json, short
+from heldapart.console import panels, records
+from heldapart.console.resuming import COMPARE, Resumer
+from heldapart.kit import (
+    MB,
+    BadInput,
+    HeldapartError,
+    Ledger,
+    Objective,
+    before_and_after,
+    parse_json,
+    short,
+)
 
 MOST_BODY = MB
 MOST_UPLOAD = 1024 * MB
-MOST_CHAIN = 500
-MOST_RECORDS = 2000
 
 COMPARISON = "heldapart.comparison/1"
 DOWNLOADS = {
@@ -50,15 +57,20 @@ def make_app(resumer: Resumer) -> Starlette:
             _get("/api/run", run),
             _get("/api/proposal", lambda r: heldapart.proposal(_query(r, "run"), _query(r, "id"))),
             _get("/api/pending", pending),
-            _get("/api/records", lambda _: heldapart.log(most=MOST_RECORDS)),
-            _get("/api/record", record),
+            _get("/api/records", lambda _: heldapart.log(most=records.MOST_RECORDS)),
+            _get("/api/listing", lambda _: records.listing()),
+            _get("/api/record", lambda r: records.stored(_record(r)["kappa"])),
             _get("/api/comparisons", comparisons),
+            _get("/api/open-comparisons", open_comparisons),
             _get("/api/verify", lambda r: heldapart.verify(_record(r)["kappa"]).as_dict()),
             _get("/api/places", lambda _: panels.places()),
             _get("/api/place", lambda r: panels.view(_query(r, "panel"), _query(r, "id"))),
-            _get("/api/critiques", lambda _: panels.inbox()),
+            _get("/api/critiques", lambda _: panels.inbox()["critiques"]),
+            _get("/api/inbox", lambda _: panels.inbox()),
             _post("/api/decide", decide),
             _post("/api/resume", resume),
+            _post("/api/conclude", conclude),
+            _post("/api/pause", pause),
             _post("/api/triage", triage),
             Route("/api/check", check, methods=["POST"]),
             Route("/api/download", download),
@@ -90,7 +102,8 @@ def pulse(request: Request) -> Data:
 
 
 def runs(request: Request) -> list[Data]:
-    return [_summary(request, one) for one in heldapart.status()]
+    seats = _seats()
+    return [_summary(request, one, seats) for one in heldapart.status()]
 
 
 def run(request: Request) -> Data:
@@ -100,26 +113,34 @@ def run(request: Request) -> Data:
         raise BadInput("`after` is not the number of an event.")
     attempts = heldapart.attempts(one.run, after=int(after))
     return {
-        "run": _summary(request, one) | {"goal": _goal_and_metrics(one)["goal"]},
+        "run": _summary(request, one, _seats()) | {"goal": _goal_and_metrics(one)["goal"]},
         "after": attempts[-1]["event"] if attempts else int(after),
         "attempts": [_attempt_row(attempt) for attempt in attempts],
     }
 
 
 def pending(request: Request) -> list[Data]:
-    keys = ("run", "id", "finder", "mage", "reasoning", "diff")
+    keys = ("run", "id", "finder", "mage", "reasoning")
     waiting = heldapart.pending()
     aims = {run: _goal_and_metrics(*heldapart.status(run)) for run in {one.run for one in waiting}}
-    return [{key: getattr(one, key) for key in keys} | aims[one.run] for one in waiting]
-
-
-def record(request: Request) -> Data:
-    shown = heldapart.show(_record(request)["kappa"])
-    return shown | {"chain": heldapart.log(shown["record"]["kappa"], most=MOST_CHAIN)}
+    return [
+        {key: getattr(one, key) for key in keys}
+        | {"diff": one.candidate.diff(one.parent, like_git=True)}
+        | aims[one.run]
+        for one in waiting
+    ]
 
 
 def comparisons(request: Request) -> list[Data]:
     return [record for record in heldapart.log() if record.get("type") == COMPARISON]
+
+
+def open_comparisons(request: Request) -> list[Data]:
+    resumed = request.app.state.resumer.all()
+    return [
+        one.as_dict() | {"resumed": resumed.get(COMPARE + one.id)}
+        for one in heldapart.open_comparisons()
+    ]
 
 
 def decide(request: Request, body: Data) -> Data:
@@ -134,7 +155,27 @@ def resume(request: Request, body: Data) -> Data:
     (one,) = heldapart.status(_field(body, "run", str))
     if one.status not in ("running", "done"):
         request.app.state.resumer.start(one.run, _field(body, "standing", bool, False))
-    return _summary(request, one)
+    return _summary(request, one, _seats())
+
+
+def conclude(request: Request, body: Data) -> Data:
+    """Resume a comparison's runs together, and sign its record once they have all ended."""
+    name = _field(body, "comparison", str)
+    if name not in (one.id for one in heldapart.open_comparisons()):
+        raise BadInput(f"Comparison `{name}` is concluded already, or never began.")
+    request.app.state.resumer.start(COMPARE + name, _field(body, "standing", bool, False))
+    return {"comparison": name}
+
+
+def pause(request: Request, body: Data) -> Data:
+    """Of a `run` or a `comparison`."""
+    if "comparison" in body:
+        name = COMPARE + _field(body, "comparison", str)
+    else:
+        name = heldapart.status(_field(body, "run", str))[0].run
+    if not request.app.state.resumer.pause(name):
+        raise BadInput("This console is not running it.", "In a terminal, Ctrl-C pauses a run.")
+    return {"paused": True}
 
 
 def triage(request: Request, body: Data) -> Data:
@@ -150,15 +191,8 @@ async def check(request: Request) -> Response:
         path = Path(folder, "dropped")
         with path.open("wb") as file:
             await _receive(request, MOST_UPLOAD, file.write)
-        try:
-            report = (await run_in_threadpool(heldapart.verify, path)).as_dict()
-        except BadInput as error:
-            detail = str(error).replace(str(path), request.query_params.get("name", "The file"))
-            report = {
-                "ok": False,
-                "steps": [{"name": "file", "status": "failed", "detail": detail}],
-            }
-    return _json(report)
+        name = request.query_params.get("name", "The file")
+        return _json(await run_in_threadpool(records.dropped, path, name))
 
 
 def download(request: Request) -> Response:
@@ -181,8 +215,22 @@ def _assets() -> dict[str, bytes]:
     }
 
 
-def _summary(request: Request, one: heldapart.Summary) -> Data:
-    return one.as_dict() | {"resumed": request.app.state.resumer.all().get(one.run)}
+def _seats() -> dict[str, Data]:
+    """For each run of a comparison that is not concluded, that comparison and its seat there."""
+    return {
+        run: {"comparison": one.id, "seat": seat.mage}
+        for one in heldapart.open_comparisons()
+        for seat in one.seats
+        for run in seat.runs
+    }
+
+
+def _summary(request: Request, one: heldapart.Summary, seats: dict[str, Data]) -> Data:
+    resumed, seat = request.app.state.resumer.all(), seats.get(one.run, {})
+    process = resumed.get(COMPARE + seat.get("comparison", "")) or resumed.get(one.run)
+    best = one.best.metrics if one.best else {}
+    measured = before_and_after(one.against, best, Objective.of(one.objective))
+    return one.as_dict() | seat | {"resumed": process, "percentage": measured["percentage"]}
 
 
 def _goal_and_metrics(one: heldapart.Summary) -> Data:
@@ -195,6 +243,7 @@ def _goal_and_metrics(one: heldapart.Summary) -> Data:
 def _attempt_row(attempt: Data) -> Data:
     """The page fetches reasons by proposal. A provisional one is sent here: it gets replaced."""
     brief = {key: attempt[key] for key in ("id", "verdict", "metrics", "shown")}
+    brief |= {key: attempt[key] for key in ("change", "percentage")}
     if attempt["result"]:
         brief |= {key: attempt[key] for key in ("result", "against")}
     return brief | {"reason": attempt["reason"]} if attempt["verdict"] == "provisional" else brief

@@ -1,7 +1,8 @@
 """What plug-ins show in the console: the entry point group `heldapart.panels`.
 
 A panel is a module with `places()`, `view(place)`, `inbox()` and `decide(place, item, accept,
-reason, fields)`, which take and give plain JSON data.
+reason, fields)`, which take and give plain JSON data. An entry of `inbox()` that has an `error` is
+no item: it says what could not be read in its `place`.
 """
 
 from collections.abc import Iterator
@@ -32,13 +33,16 @@ def places() -> list[Data]:
     return found
 
 
-def inbox() -> list[Data]:
-    return [
-        item | {"panel": name}
-        for name, answer in _ask_all("inbox")
-        if not isinstance(answer, Exception)
-        for item in answer
-    ]
+def inbox() -> Data:
+    """The `critiques` that wait, and the `problems` that may hide others."""
+    found: Data = {"critiques": [], "problems": []}
+    for name, answer in _ask_all("inbox"):
+        if isinstance(answer, Exception):
+            error = f"The panel does not work: {answer}"
+            answer = [{"place": "", "place_title": name, "error": error}]
+        for item in answer:
+            found["problems" if item.get("error") else "critiques"].append(item | {"panel": name})
+    return found
 
 
 def _ask_all(question: str) -> Iterator[tuple[str, list[Data] | Exception]]:

@@ -2,7 +2,7 @@
 
 While a proposal waits, the run is parked, so it spends none of its time budget and a terminal can
 take it over. The console holds this process's standard input; when that closes, the run parks for
-good. Standard output carries an error's message, and nothing else.
+good. Standard output carries an error's message, and nothing else. RUN may be `compare:ID`.
 """
 
 import os
@@ -12,6 +12,7 @@ import threading
 import time
 
 import heldapart
+from heldapart.console.resuming import COMPARE
 
 _POLL_SECONDS = 0.2
 
@@ -30,6 +31,19 @@ def resume_until_done(run: str, standing: bool) -> None:
             return  # a terminal has taken it over
 
 
+def compare_until_done(id: str, standing: bool) -> None:
+    asked: list[heldapart.Pending] = []
+    while True:
+        asked.clear()
+        parked = heldapart.resume_comparison(id, "all" if standing else asked.append)
+        if parked.status == "blocked":
+            raise heldapart.Blocked(parked.reason)
+        if parked.status != "paused" or not asked:
+            return
+        while all(one.id in heldapart.status(one.run)[0].waiting for one in asked):
+            time.sleep(_POLL_SECONDS)
+
+
 def main(run: str, approve: str) -> int:
     console, errors = os.dup(0), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -42,7 +56,8 @@ def main(run: str, approve: str) -> int:
 
     try:
         threading.Thread(target=stop_when_input_closes, daemon=True).start()
-        resume_until_done(run, approve == "all")
+        go_on = compare_until_done if run.startswith(COMPARE) else resume_until_done
+        go_on(run.removeprefix(COMPARE), approve == "all")
     except KeyboardInterrupt:
         pass
     except heldapart.HeldapartError as error:

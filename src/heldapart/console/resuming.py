@@ -1,4 +1,7 @@
-"""Runs that were resumed from the page. They outlive the page, and park when the console ends."""
+"""Runs and comparisons that were resumed from the page.
+
+They outlive the page, and park when the console ends. A comparison goes by `compare:ID`.
+"""
 
 import contextlib
 import subprocess
@@ -6,6 +9,7 @@ import sys
 import threading
 from typing import Any
 
+COMPARE = "compare:"
 _PARKING_SECONDS = 10
 
 
@@ -23,6 +27,15 @@ class Resumer:
                 earlier.ask_to_stop()
                 earlier.wait()
             self._processes = self._processes | {run: _Process(run, standing)}
+
+    def pause(self, run: str) -> bool:
+        """Park it, as Ctrl-C would. False unless it is one of this console's, and alive."""
+        with self._lock:
+            if not ((process := self._processes.get(run)) and process.is_alive):
+                return False
+            process.ask_to_stop()
+            process.wait()
+            return True
 
     def all(self) -> dict[str, dict[str, Any]]:
         """For each run, whether its process is alive, and its error if it failed."""

@@ -53,19 +53,30 @@ class Candidate:
         data = encode_like(text, old, name)
         return Candidate({**self.files, name: data}, self.modes)
 
-    def diff(self, before: "Candidate") -> str:
-        """A unified diff from `before` to this version."""
+    def diff(self, before: "Candidate", *, like_git: bool = False) -> str:
+        """A unified diff from `before` to this version.
+
+        With `like_git`, added and deleted files have git's headers, unlike files that are empty.
+        """
         lines: list[str] = []
         for name in sorted({*before.files, *self.files}):
-            if (mode := self.modes.get(name)) and mode != before.modes.get(name):
-                lines += [f"diff --git a/{name} b/{name}", f"new mode 100{mode:o}"]
+            header, mode = f"diff --git a/{name} b/{name}", self.modes.get(name)
+            old_name, new_name = f"a/{name}", f"b/{name}"
+            if like_git and name not in before.files:
+                lines += [header, f"new file mode 100{mode or MODES[0]:o}"]
+                old_name = "/dev/null"
+            elif like_git and name not in self.files:
+                lines += [header, f"deleted file mode 100{before.modes.get(name, MODES[0]):o}"]
+                new_name = "/dev/null"
+            elif mode and mode != before.modes.get(name):
+                lines += [header, f"new mode 100{mode:o}"]
             if before.files.get(name) == self.files.get(name):
                 continue
             old, new = (c.text(name).split("\n") if name in c.files else [] for c in (before, self))
             if old[-1:] in ([], [""]) and new[-1:] in ([], [""]):
                 old, new = old[:-1], new[:-1]
-            hunks = list(unified(old, new, f"a/{name}", f"b/{name}"))
-            lines += hunks or [f"--- a/{name}", f"+++ b/{name}", "(no line of text differs)"]
+            hunks = list(unified(old, new, old_name, new_name))
+            lines += hunks or [f"--- {old_name}", f"+++ {new_name}", "(no line of text differs)"]
         return "".join(line + "\n" for line in lines)
 
     def _name(self, name: str | None) -> str:

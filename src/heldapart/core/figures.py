@@ -36,6 +36,17 @@ def change(
     return ", ".join(parts)
 
 
+def before_and_after(
+    before: Mapping[str, float], after: Mapping[str, float], objective: Objective
+) -> dict[str, str]:
+    """The `change`, and the `percentage` in it that is the objective's ("" if it has none)."""
+    percentage = ""
+    if before.keys() & after.keys() >= set(objective.factors):
+        old, new = objective.value(before), objective.value(after)
+        percentage = share(old, new) if old and old != new else ""
+    return {"change": change(before, after, objective), "percentage": percentage}
+
+
 def _number(shown: str, start: str, value: float) -> str:
     """The figure without its name; in full, where rounding would make it look unchanged."""
     return repr(value) if shown == start else shown.rpartition(" ")[2]

@@ -14,6 +14,7 @@ from heldapart.engine.attest import attest
 from heldapart.engine.context import Context
 from heldapart.engine.scheduling.turns import begin_turns, why_stop
 from heldapart.engine.scheduling.workers import Workers
+from heldapart.engine.state import AWAITS_DECISION
 from heldapart.gap.accounts import Joint
 from heldapart.ledger.events import (
     Closed,
@@ -58,7 +59,7 @@ def search(context: Context) -> str:
                 if consult(context.journal, id, approve):  # decide
                     workers.judge(id)  # draw, prove and attest
                     continue
-                approve, error = "pause", Paused("A proposal waits for your decision.")
+                approve, error = "pause", Paused(AWAITS_DECISION)
             busy.remove(id.finder)
             if error:
                 errors[id.finder] = error

@@ -8,7 +8,7 @@ from typing import Any
 from heldapart.attestation.records import RESULT
 from heldapart.core.brief import Decision, Pending
 from heldapart.core.errors import BadInput, HeldapartError
-from heldapart.core.figures import change
+from heldapart.core.figures import before_and_after
 from heldapart.core.objective import Objective
 from heldapart.engine.approval import pending_of, record_decision
 from heldapart.engine.state import RunState
@@ -18,7 +18,7 @@ from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
 
 _OF_A_PROPOSAL = (
-    "finder mage reasoning candidate parent verdict reason metrics shown result details"
+    "finder mage reasoning candidate parent verdict reason metrics shown result details warnings"
 )
 
 
@@ -50,7 +50,7 @@ def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dic
     """A run's verdicts in order. Pass the last one's `event` as `after` to get only newer ones.
 
     `shown` is measured on the examples. `change` goes from `against`, the incumbent's figures,
-    to `metrics`.
+    to `metrics`, and `percentage` is the objective's part of it.
     """
     keys = ("id", "verdict", "reason", "metrics", "shown", "result", "candidate")
     with Ledger(create=False) as ledger:
@@ -62,7 +62,7 @@ def attempts(run: str, *, after: int = 0, latest: int | None = None) -> list[dic
         return [
             {key: e.data[key] for key in keys}
             | {"against": e.data.get("against"), "event": e.id, "at": e.at}
-            | {"change": _change(journal, e.data)}
+            | _change(journal, e.data)
             for e in events
         ]
 
@@ -130,7 +130,7 @@ def proposal(run: str, id: str) -> dict[str, Any]:
         found = made.to_dict() | (judged.to_dict() if judged else {})
         return {name: found.get(name) for name in _OF_A_PROPOSAL.split()} | {
             "id": str(key),
-            "change": _change(journal, judged.to_dict()) if judged else "",
+            **_change(journal, found),
             "run": journal.run,
             "decision": journal.find(Decided.KIND, str(key)),
             "diff": _diff(ledger, made.parent, made.candidate),
@@ -155,19 +155,23 @@ def show(kappa: str) -> dict[str, Any]:
     with Ledger(create=False) as ledger:
         record = ledger.record(ledger.resolve(kappa))
         if record.get("type") != RESULT:
-            return {"record": record, "change": None, "diff": None, "reasoning": None}
+            return {"record": record} | dict.fromkeys(("change", "percentage", "diff", "reasoning"))
         trace = record["trace"]
+        objective = Objective.of(trace["objective"])
         proposed = ledger.event(str(trace.get("run")), "proposed", str(trace.get("proposal")))
         return {
             "record": record,
-            "change": change(trace["against"], trace["metrics"], Objective.of(trace["objective"])),
+            **before_and_after(
+                trace["against"], trace["metrics"], Objective.of(trace["objective"])
+            ),
             "diff": _diff(ledger, trace["baseline"], trace["candidate"]),
             "reasoning": proposed.data["reasoning"] if proposed else None,
         }
 
 
-def _change(journal: Journal[RunState], verdict: Mapping[str, Any]) -> str:
-    return change(verdict.get("against") or {}, verdict["metrics"], journal.state.opened.objective)
+def _change(journal: Journal[RunState], verdict: Mapping[str, Any]) -> dict[str, str]:
+    before, after = verdict.get("against") or {}, verdict.get("metrics") or {}
+    return before_and_after(before, after, journal.state.opened.objective)
 
 
 def _chain_end(ledger: Ledger, text: str) -> str | None:
@@ -182,4 +186,4 @@ def _chain_end(ledger: Ledger, text: str) -> str | None:
 def _diff(ledger: Ledger, before: str, after: str | None) -> str | None:
     if not (after and ledger.has(after) and ledger.has(before)):
         return None
-    return ledger.get_candidate(after).diff(ledger.get_candidate(before))
+    return ledger.get_candidate(after).diff(ledger.get_candidate(before), like_git=True)

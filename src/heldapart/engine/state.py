@@ -19,6 +19,7 @@ from heldapart.ledger.journal import Tally
 from heldapart.ledger.store import Event
 
 RUN = "heldapart.run/1"
+AWAITS_DECISION = "A proposal waits for your decision."
 
 _HISTORY, _OLDER_FAILURES, _RETIRED = 12, 40, 200
 _FAILURES = (NOT_VALIDATED, Verdict.FAILED, Verdict.NO_GAIN, Verdict.DECLINED)

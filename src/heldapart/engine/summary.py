@@ -1,13 +1,13 @@
 """Reading runs: what `status`, the console and a finished `run` all show."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from heldapart.core.errors import BadInput
 from heldapart.core.figures import change
 from heldapart.core.objective import Metrics
 from heldapart.core.terminal import RATIOS
-from heldapart.engine.state import RunState
+from heldapart.engine.state import AWAITS_DECISION, RunState
 from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
@@ -53,6 +53,8 @@ class Summary:
     seconds: float
     created: str
     updated: str
+    decided: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
+    """The decisions that have no verdict yet, as {"id", "accept", "via", "reason"}."""
     change: str = ""
     """From `against` to the best, in words. Empty without a win."""
 
@@ -89,7 +91,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
         baseline=opened.metrics,
         best=best,
         verdicts={verdict: count for verdict, count in state.verdicts.items() if count},
-        reason=state.reason,
+        reason=_reason(state),
         name=opened.name,
         kind=opened.options.kind,
         harness=opened.harness,
@@ -97,6 +99,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
         mages=opened.mages,
         rounds=state.round,
         waiting=list(map(str, state.waiting)) if state.status != "done" else [],
+        decided=_decided(state),
         frontier=[{"kappa": entry.result, "metrics": entry.proven} for entry in front],
         claim=ledger.get(best.kappa)["witness"]["claim"] if best else None,
         against=against,
@@ -109,6 +112,22 @@ def summarise(journal: Journal[RunState]) -> Summary:
         updated=state.updated,
         change=change(against, best.metrics, opened.objective) if best else "",
     )
+
+
+def _reason(state: RunState) -> str:
+    """A run may have parked for decisions that have been made since."""
+    if state.status == "paused" and not state.waiting:
+        return state.reason.replace(AWAITS_DECISION, "Every proposal is decided.")
+    return state.reason
+
+
+def _decided(state: RunState) -> list[dict[str, Any]]:
+    slots = () if state.status == "done" else state.slots.values()
+    return [
+        {"id": str(made.id), "accept": made.accept, "via": made.via, "reason": made.reason or ""}
+        for slot in slots
+        if (made := slot.decision) and not slot.verdict
+    ]
 
 
 def _start_on_last_draw(journal: Journal[RunState]) -> Metrics:

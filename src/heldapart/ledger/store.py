@@ -126,6 +126,14 @@ class Ledger:
             run for (run,) in self.sql(query, prefix, prefix + "~", -1 if most is None else most)
         ]
 
+    def unclosed(self, kind: str) -> list[str]:
+        """The journals named `kind:ID` that were opened and not closed, newest first."""
+        query = (
+            "SELECT run FROM events WHERE run > ? AND run < ? GROUP BY run "
+            "HAVING NOT max(kind = 'closed') ORDER BY min(id) DESC"
+        )
+        return [run for (run,) in self.sql(query, f"{kind}:", f"{kind};")]
+
     def secret_of(self, run: str) -> str:
         return str(self.one("SELECT secret FROM runs WHERE run = ?", run) or "")
 

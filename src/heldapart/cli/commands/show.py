@@ -68,6 +68,8 @@ def _proposal(run: str, name: str) -> Output:
     lines: list[Line] = [
         ("bold", f"Proposal {found['id']}, by {found['finder']} ({found['mage']})")
     ]
+    if found["decision"]:
+        lines += report.field("Decision", report.decision(found["decision"]))
     lines += report.field("Verdict", found["verdict"] or "none yet")
     lines += report.field("Measured", found["change"])
     lines += report.field("Because", found["reason"] or "")

@@ -13,7 +13,7 @@ function healthOf(value) {
 }
 
 function placeRow(place) {
-  const about = h("", h(".strong", place.title), h(place.error ? ".note.removed" : ".note", place.error || place.path));
+  const about = h("", h(".strong", place.title), h(place.error ? ".note.removed" : ".note", place.error || place.path), place.problems?.map((problem) => h(".note.removed", problem)));
   if (place.error) return h("li", h(".row", about));
   const open = place.open ? badge("waiting", `${figure(place.open)} to decide`) : h("span");
   const health = h(".number", h(".strong", healthOf(place.health)), h(".note", "health"));
@@ -53,19 +53,24 @@ function summary(audit) {
   const blockers = audit.findings.filter((finding) => finding.severity === "blocker").length;
   const { open = 0, ...others } = audit.critiques;
   const settled = Object.entries(others).filter(([, count]) => count).map(([status, count]) => `${count} ${status}`);
-  const unchecked = ({ target, path, reason }) => h("p", h("code", [target, path].filter(Boolean).join("/")), " ", reason);
+  const gapRow = ({ check, target, path, reason, idle }) => h("p", h("code", idle ? check : [target, path].filter(Boolean).join("/")), " ", reason);
+  const gapsView = (isIdle, noun, what) => {
+    const gaps = audit.not_checked.filter((gap) => Boolean(gap.idle) === isIdle);
+    return gaps.length > 0 && h("details.card", h("summary", `${counted(gaps.length, noun)} ${what}`), gaps.slice(0, 500).map(gapRow));
+  };
   return [
     h(".title", h("h1", audit.title), h("p.muted", audit.checked_at ? `Last checked ${when(audit.checked_at)}` : "Not checked yet")),
     audit.problems.length > 0 && notice("failed", audit.problems.map((problem) => h("p.prose", problem))),
     h(
       ".tiles",
       tile("Health", healthOf(last?.health), last && `after cycle ${last.cycle}`.concat(before ? `, from ${healthOf(before.health)}` : "")),
+      Number.isFinite(last?.backlog) && tile("Backlog", figure(last.backlog), Number.isFinite(before?.backlog) ? `from ${figure(before.backlog)}` : "every fix lowers it"),
       tile("Findings", figure(audit.findings.length), counted(blockers, "blocker")),
       tile("Open critiques", open ? h("a", { href: link("inbox") }, figure(open)) : "0", settled.join(", ")),
     ),
     card("Health by cycle", trendView(audit.trend)),
-    audit.not_checked.length > 0 &&
-      h("details.card", h("summary", `${counted(audit.not_checked.length, "item")} could not be checked`), audit.not_checked.slice(0, 500).map(unchecked)),
+    gapsView(false, "item", "could not be checked"),
+    gapsView(true, "check", "had nothing to compare"),
   ];
 }
 
@@ -82,6 +87,7 @@ function findingRow(finding) {
       h("p", finding.message),
       h("p.note", h("code", placeOf(finding)), ` · ${finding.check}`, finding.advice && ` · ${finding.advice}`),
       finding.evidence && h("p.quoted.evidence", finding.evidence),
+      finding.related?.length > 0 && h("details", h("summary.note", counted(finding.related.length, "more place")), finding.related.slice(0, 500).map((place) => h("p.note", h("code", placeOf(place))))),
     ),
   );
 }
@@ -98,7 +104,7 @@ export function auditView(panel, id) {
   function filter() {
     const words = search.value.trim().toLowerCase();
     const matching = findings.filter(
-      (f) => menus.every((menu) => !menu.value || f[menu.name] === menu.value) && `${placeOf(f)} ${f.message} ${f.evidence}`.toLowerCase().includes(words),
+      (f) => menus.every((menu) => !menu.value || f[menu.name] === menu.value) && `${[f, ...(f.related ?? [])].map(placeOf).join(" ")} ${f.message} ${f.evidence}`.toLowerCase().includes(words),
     );
     const having = (level) => matching.filter((f) => level === "all" || f.severity === level);
     const choose = (level) => {

@@ -2,25 +2,27 @@
 
 import { get, link, post, toast } from "./api.js";
 import { VERDICTS, reasoningView } from "./attempt.js";
+import { isParked, resumeError, runControls } from "./controls.js";
 import { diffView } from "./diff.js";
 import { badge, empty, facts, h, notice, paged, region, swap } from "./dom.js";
 import { counted, figures } from "./format.js";
-import { isParked, resumeButtons } from "./runs.js";
 
 // A double click, or a key pressed twice, must not decide an item that nobody has read.
 const SETTLE_MS = 400;
 const MOST_PARKED = 3;
 const MOST_RECENT = 4;
+// What has been typed for each item. It lasts through other items and views, until the item is decided.
+const drafts = new Map();
 
 function toldOf(first) {
-  if (!first) return "It was decided elsewhere first, and that stands.";
+  if (!first) return "It is no longer open: it was decided elsewhere, or its file was removed.";
   const where = { console: "on another page", terminal: "in the terminal" }[first.via] ?? "elsewhere";
   return `It was ${first.accept ? "accepted" : "declined"} ${where} first, and that stands.`;
 }
 
 function proposalItem(proposal, runs) {
   const { run, id, goal, best, baseline } = proposal;
-  const name = runs.find((one) => one.run === run)?.name ?? "";
+  const { name = "", seat } = runs.find((one) => one.run === run) ?? {};
   return {
     key: `${run} ${id}`,
     run,
@@ -33,7 +35,7 @@ function proposalItem(proposal, runs) {
     needs: [],
     whyLabel: "Why not? The Mage is told.",
     body: () => [
-      h("p.muted", `By ${proposal.finder} (${proposal.mage}), in run `, h("a", { href: link("runs", run) }, `${name} ${run}`), ". The gate runs it only if you accept."),
+      h("p.muted", `By ${proposal.finder} (${seat ?? proposal.mage}), in run `, h("a", { href: link("runs", run) }, `${name} ${run}`), ". The gate runs it only if you accept."),
       facts([["Goal", goal], [best ? "Best so far" : "Baseline", figures(best ?? baseline)]]),
       reasoningView(proposal.reasoning),
       h("h3", "Change"),
@@ -49,6 +51,7 @@ function critiqueItem(critique) {
   const quoted = ({ target, path, line, quote }) => h(".evidence", h("code.muted", `${target}/${path}:${line}`), h("p.quoted", quote));
   return {
     key: `${panel} ${place} ${id}`,
+    place: `${panel} ${place}`,
     name: id,
     label: critique.mirage ? badge("mirage") : badge(critique.severity),
     source: `${critique.place_title} · ${id}`,
@@ -69,7 +72,7 @@ function critiqueItem(critique) {
   };
 }
 
-/** One item and its buttons. It is built once, so that nothing typed into it is ever lost. */
+/** One item and its buttons. It is not drawn again while it is open, so typing is never disturbed. */
 function deskFor(item, aside, done) {
   const inputs = item.needs.map((need) => h("input", { name: need.name, value: need.default, required: need.required }));
   const reason = h("textarea", { rows: 2, maxlength: 2000, required: item.needsReason, onkeydown: typed });
@@ -88,11 +91,19 @@ function deskFor(item, aside, done) {
   const label = item.label.cloneNode(true);
   const problem = h("p.removed.prose", { role: "alert" });
   const controls = h("fieldset.decision", { disabled: true }, choices, why, problem);
-  const desk = { key: item.key, run: item.run, isSending: false, isOver: false };
+  const desk = { key: item.key, run: item.run, place: item.place, isSending: false, isOver: false };
+  const draft = drafts.get(item.key);
+  if (draft) {
+    [reason, ...inputs].forEach((input, i) => (input.value = draft.values[i] ?? input.value));
+    [choices.hidden, why.hidden] = [draft.isAsking, !draft.isAsking];
+  }
+  const keep = () => drafts.set(item.key, { values: [reason, ...inputs].map((input) => input.value), isAsking: !why.hidden && reason.value !== "" });
+  controls.addEventListener("input", keep);
   setTimeout(() => (controls.disabled = false), SETTLE_MS);
 
   function ask(isAsking) {
     [choices.hidden, why.hidden] = [isAsking, !isAsking];
+    keep();
     (isAsking ? reason : decline).focus();
   }
 
@@ -146,15 +157,22 @@ function runsAtRest(runs) {
           ` is ${run.status}`,
           run.waiting.length ? ". Once resumed, it carries on as you decide." : ", with no proposal left to decide.",
         ),
-        resumeButtons(run),
+        runControls(run),
       ),
       run.status === "blocked" && h("p.prose", run.reason),
-      run.resumed?.error && h("p.prose.removed", { role: "alert" }, run.resumed.error),
+      resumeError(run.resumed),
     );
   return runs.map(row);
 }
 
-function nothingWaits(working) {
+function problemsView(problems) {
+  const row = ({ place_title: title, error }) =>
+    notice("failed", h("p.strong", `${title} has a file that cannot be read`), h("p.prose", error), h("p.note", "Mend it before you decide that audit's critiques."));
+  return problems.map(row);
+}
+
+function nothingWaits({ working, isHidden }) {
+  if (isHidden) return empty("Nothing else waits for you", "A file above could not be read, so a critique may be missing here.");
   const title = "Nothing waits for you";
   if (working) return empty(title, `${counted(working, "run")} at work. The next proposal appears here by itself.`);
   return empty(title, "A run's proposals and an audit's critiques come here to be decided.", "heldapart run shrink --approve pause");
@@ -162,21 +180,22 @@ function nothingWaits(working) {
 
 /** What became of the proposals that were accepted here. */
 function recentView(recent) {
-  const row = ({ run, id, source, verdict, metrics, isResting }) =>
+  const row = ({ run, id, source, verdict, change, isResting }) =>
     h(
       "li",
       h(
         "a.row.item",
         { href: verdict ? link("runs", run, id) : link("runs", run) },
         h(".spread", h("span.note", source), verdict ? badge(verdict) : isResting ? badge("paused", "accepted") : badge("running", "proving")),
-        h(".summary", verdict === "validated" ? figures(metrics) : VERDICTS[verdict], !verdict && isResting && "It is proved once its run is resumed"),
+        h(".summary", (verdict === "validated" && change) || VERDICTS[verdict], !verdict && isResting && "It is proved once its run is resumed"),
       ),
     );
   return recent.length > 0 && h("section.card.flush.recent", h("h3", "Just accepted"), h("ol.rows", recent.map(row)));
 }
 
 export function inboxView(wantedRun) {
-  let [items, desk, listed, runs, recent] = [[], null, "", [], []];
+  let [items, desk, listed, runs, recent, problems] = [[], null, "", [], [], []];
+  const broken = region(".stack.broken", problemsView);
   const decided = new Set();
   const [parked, parkedHere] = [region(".stack", runsAtRest), region(".stack", runsAtRest)];
   const list = paged("ol.rows", row);
@@ -208,6 +227,7 @@ export function inboxView(wantedRun) {
     const { key, run, id, source } = item;
     if (isAccepted && run) recent = [{ run, id, source }, ...recent].slice(0, MOST_RECENT);
     decided.add(key);
+    drafts.delete(key);
     items = items.filter((other) => other.key !== key);
     if (desk?.key === key) open(items[place] ?? items[0]);
     else draw();
@@ -222,7 +242,8 @@ export function inboxView(wantedRun) {
     parked.show(resting.filter(isReady).slice(0, MOST_PARKED));
     parkedHere.show(resting.filter((run) => run.run === desk?.run && run.waiting.length));
     outcomes.show(recent.map((one) => ({ ...one, isResting: resting.some((run) => run.run === one.run) })));
-    nothing.show(runs.filter((run) => run.status !== "done" && !isParked(run)).length);
+    broken.show(problems);
+    nothing.show({ working: runs.filter((run) => run.status !== "done" && !isParked(run)).length, isHidden: problems.length > 0 });
     [split.hidden, queue.hidden, side.hidden] = [false, !items.length, !items.length && !recent.length];
     [detail.hidden, nothing.hidden] = [!desk, Boolean(desk)];
   }
@@ -235,26 +256,28 @@ export function inboxView(wantedRun) {
   /** A provisional verdict is asked for again, since a sealed look may follow it. */
   async function follow(one) {
     const isOpen = !one.verdict || one.verdict === "provisional";
-    const { verdict, metrics } = isOpen ? await get("proposal", { run: one.run, id: one.id }) : one;
+    const { verdict, change } = isOpen ? await get("proposal", { run: one.run, id: one.id }) : one;
     if (verdict && verdict !== one.verdict) toast(`${one.source}: ${verdict}. ${VERDICTS[verdict]}.`);
-    Object.assign(one, { verdict, metrics });
+    Object.assign(one, { verdict, change });
   }
 
   async function refresh(shared) {
     const [everything, proposals] = await Promise.all([shared, get("pending"), ...recent.map(follow)]);
-    runs = everything.runs;
+    ({ runs, problems } = everything);
     const age = (proposal) => runs.findIndex((run) => run.run === proposal.run);
     proposals.sort((a, b) => age(a) - age(b) || a.id.localeCompare(b.id, "en", { numeric: true }));
     items = [...proposals.map((one) => proposalItem(one, runs)), ...everything.critiques.map(critiqueItem)].filter((item) => !decided.has(item.key));
     if (!desk) return open(items.find((item) => item.run && item.run === wantedRun) ?? items[0]);
-    if (!items.some((item) => item.key === desk.key)) await desk.gone();
+    // An item whose file cannot be read has not been decided, and comes back once that is mended.
+    const isUnreadable = problems.some(({ panel, place }) => (place ? desk.place === `${panel} ${place}` : desk.place?.startsWith(`${panel} `)));
+    if (!isUnreadable && !items.some((item) => item.key === desk.key)) await desk.gone();
     draw();
   }
 
   const key = (name) => h("kbd", name);
   const hint = h("p.note.keys", key("j"), key("k"), " move ", key("a"), " accept ", key("d"), " decline");
   return {
-    node: h(".stack", h("header.spread", h("h1", "Inbox"), hint), parked, split),
+    node: h(".stack", h("header.spread", h("h1", "Inbox"), hint), broken, parked, split),
     refresh,
     keys: { j: () => step(1), k: () => step(-1), a: () => desk?.accept(), d: () => desk?.decline() },
   };

@@ -5,9 +5,10 @@
 
 import { Unreachable, get } from "./api.js";
 import { auditView, auditsView } from "./audits.js";
+import { comparisonsView } from "./comparisons.js";
 import { empty, listenForKeys, swap, themeButton } from "./dom.js";
 import { inboxView } from "./inbox.js";
-import { checkFile, checkView, comparisonsView, recordView, resultsView } from "./results.js";
+import { checkFiles, checkView, recordView, resultsView } from "./results.js";
 import { runView, runsView } from "./runs.js";
 
 const PULSE_MS = 500;
@@ -16,7 +17,7 @@ const STALE_MS = 4000; // audits, and runs whose process died, change with no ev
 
 const main = document.querySelector("main");
 const trouble = document.getElementById("trouble");
-const shared = { runs: null, critiques: [] };
+const shared = { runs: null, critiques: [], problems: [] };
 let [view, section, seenPulse, readAt, isStale, wake] = [null, "", "", 0, true, () => {}];
 
 function viewAt([name, ...parts]) {
@@ -67,8 +68,8 @@ async function update() {
   [seenPulse, isStale] = [pulse, false];
   if (isDue) readAt = Date.now();
   const current = view;
-  const everything = Promise.all([get("runs"), isDue ? get("critiques") : shared.critiques]).then(([runs, critiques]) => {
-    Object.assign(shared, { runs, critiques });
+  const everything = Promise.all([get("runs"), isDue ? get("inbox") : shared]).then(([runs, { critiques, problems }]) => {
+    Object.assign(shared, { runs, critiques, problems });
     showCount();
     return shared;
   });
@@ -114,7 +115,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     document.body.classList.toggle("dropping", type === "dragover");
-    if (type === "drop") checkFile(event.dataTransfer.files[0]);
+    if (type === "drop") checkFiles([...event.dataTransfer.files]);
   });
 }
 

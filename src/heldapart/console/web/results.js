@@ -1,39 +1,60 @@
-// Signed records: the list, one record, comparisons, and the check of a dropped file.
+// Signed records: the list, one record, and the check of dropped files.
 
 import { action, get, link, request } from "./api.js";
 import { reasoningView } from "./attempt.js";
 import { comparisonView, isComparison } from "./comparison.js";
-import { diffView } from "./diff.js";
-import { card, chips, empty, h, notice, paged, region, swap } from "./dom.js";
-import { short, when } from "./format.js";
-import { chainView, isResult, kindOf, provenanceView, rawView, recordRow, reportView, resultView } from "./record.js";
+import { card, chips, empty, h, notice, paged, swap } from "./dom.js";
+import { short } from "./format.js";
+import { chainView, evidenceView, isResult, kindOf, provenanceView, rawView, recordHeadings, recordRow, reportView, resultView } from "./record.js";
 
 const DOWNLOADS = { bundle: "Bundle", html: "Web page", result: "JSON", "city-key": "City Key", "in-toto": "in-toto", graph: "Graph", chronicle: "Chronicle" };
+const MOST_OPEN = 3;
 const checked = h(".stack", { "aria-live": "polite" });
 
 function dropZone() {
   const onchange = ({ target }) => {
-    checkFile(target.files[0]);
+    checkFiles([...target.files]);
     target.value = "";
   };
   return h(
     "label.drop",
     h("span.strong", "Check a file"),
-    h("span.muted", "Drop a bundle, a result or a City Key anywhere on the page, or choose one. Nothing in it is run."),
-    h("input", { type: "file", onchange }),
+    h("span.muted", "Drop bundles, results or City Keys anywhere on the page, or choose them. Nothing in them is run."),
+    h("input", { type: "file", multiple: true, onchange }),
   );
 }
 
-export async function checkFile(file) {
-  if (!file) return;
-  location.hash = link("check");
-  const place = h("", notice("running", `Checking ${file.name}…`));
-  swap(checked, place);
+/** What a file that verifies claims. Anyone can sign a record of any shape, so that may be only JSON. */
+function claimsView({ record, chain, changes, diff }) {
   try {
-    const report = await (await request("check", { name: file.name }, { method: "POST", body: file })).json();
-    swap(place, reportView(report, `${file.name} ${report.ok ? "verifies" : "does not verify"}`));
-  } catch (error) {
-    swap(place, notice("failed", `${file.name} could not be checked. ${error.message}`));
+    return [
+      h(".title", h("h2", String(record.name ?? kindOf(record))), h("p.muted", `${kindOf(record)} `, h("code", short(record.kappa)))),
+      isResult(record) && resultView(chain, changes),
+      isComparison(record) && comparisonView(record),
+      isResult(record) && evidenceView(record, diff),
+      record.signature && [provenanceView(record), chainView(chain, changes)],
+      rawView(record),
+    ];
+  } catch {
+    return [notice("warning", "It is not in the usual form, so it is shown as it is."), h("pre.card.quoted", JSON.stringify(record, null, 2))];
+  }
+}
+
+/** One at a time, each with a section of its own. */
+export async function checkFiles(files) {
+  if (!files.length) return;
+  location.hash = link("check");
+  const places = files.map((file) => h("section.stack.checked", notice("running", `Checking ${file.name}…`)));
+  swap(checked, places);
+  for (const [i, file] of files.entries()) {
+    try {
+      const report = await (await request("check", { name: file.name }, { method: "POST", body: file })).json();
+      const claims = report.content && h(".stack", claimsView(report.content));
+      const shown = claims && files.length > 1 ? h("details", { open: files.length <= MOST_OPEN }, h("summary", `What ${file.name} claims`), claims) : claims;
+      swap(places[i], reportView(report, `${file.name} ${report.ok ? "verifies" : "does not verify"}`), shown);
+    } catch (error) {
+      swap(places[i], notice("failed", `${file.name} could not be checked. ${error.message}`));
+    }
   }
 }
 
@@ -46,7 +67,7 @@ export function resultsView() {
   const list = paged("ol.rows", (record) => recordRow(record, link("results", record.kappa)));
   const [kinds, none] = [h(""), h("p.row.muted", "No record matches.")];
   const search = h("input", { type: "search", placeholder: "Name or κ", "aria-label": "Search the records", oninput: filter });
-  const table = h("section.card.flush", { hidden: true }, h(".spread.filters", kinds, search), list, none);
+  const table = h("section.card.flush", { hidden: true }, h(".spread.filters", kinds, search), recordHeadings(), list, none);
   const nothing = empty("No results yet", "A candidate that survives its witnesses is signed, and listed here.", "heldapart run shrink --approve all");
   nothing.hidden = true;
 
@@ -64,25 +85,12 @@ export function resultsView() {
   }
 
   async function refresh() {
-    const [before, latest] = [records, await get("records")];
+    const [before, latest] = [records, await get("listing")];
     records = latest;
     if (!before || before[0]?.kappa !== latest[0]?.kappa) filter();
   }
 
   return { node: h(".stack", h("h1", "Results"), dropZone(), table, nothing), refresh };
-}
-
-export function comparisonsView() {
-  const one = (record) => [
-    h("header.spread.section", h("h2", record.name, " ", h("span.muted", when(record.created))), h("a", { href: link("comparisons", record.kappa) }, "Signed record ", h("code", short(record.kappa)))),
-    comparisonView(record, (kappa) => link("results", kappa)),
-  ];
-  const body = region(".stack", (records) =>
-    records.length
-      ? records.map(one)
-      : empty("No comparisons yet", "Give two seats the same harness and budget, and see them side by side.", "heldapart compare HARNESS --mage A --mage B"),
-  );
-  return { node: h(".stack", h("h1", "Comparisons"), body), refresh: async () => body.show(await get("comparisons")) };
 }
 
 function downloads(record, isOwn) {
@@ -105,7 +113,7 @@ function downloads(record, isOwn) {
   );
 }
 
-function recordPage({ record, diff, reasoning, chain }, runs) {
+function recordPage({ record, diff, reasoning, chain, changes, profiles }, runs) {
   const report = h(".stack", { "aria-live": "polite" });
   const verify = action(async () => swap(report, reportView(await get("verify", { kappa: record.kappa }))));
   const linkTo = (kappa) => link("results", kappa);
@@ -117,11 +125,11 @@ function recordPage({ record, diff, reasoning, chain }, runs) {
       h("button.button.primary", { type: "button", onclick: verify }, "Verify"),
     ),
     report,
-    isResult(record) && resultView(chain),
+    isResult(record) && resultView(chain, changes),
     isComparison(record) && comparisonView(record, linkTo),
+    isResult(record) && evidenceView(record, diff, profiles, reasoning && reasoningView(reasoning, "Reasoning behind its last step")),
     h(".pair", provenanceView(record, run && link("runs", record.trace.run, record.trace.proposal)), downloads(record, run && !run.installed)),
-    chainView(chain, linkTo),
-    diff !== null && card("Change from the baseline", reasoning && reasoningView(reasoning, "Reasoning behind its last step"), diffView(diff)),
+    chainView(chain, changes, linkTo),
     rawView(record),
   ];
 }

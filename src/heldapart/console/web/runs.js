@@ -1,8 +1,9 @@
 // The list of runs, and one run.
 
-import { action, get, link, post, toast } from "./api.js";
+import { get, link } from "./api.js";
+import { isParked, resumeError, runControls } from "./controls.js";
 import { badge, empty, h, notice, paged, region, swap, tile } from "./dom.js";
-import { change, counted, dollars, duration, figure, objectiveOf, when } from "./format.js";
+import { counted, dollars, duration, figure, objectiveOf, when } from "./format.js";
 import { claimView, gainTile } from "./record.js";
 import { story } from "./story.js";
 
@@ -13,11 +14,7 @@ const MEASURES = {
   seconds: duration,
 };
 
-export function isParked(run) {
-  return !["running", "done"].includes(run.status) && !run.resumed?.live;
-}
-
-function statusBadge(run) {
+export function statusBadge(run) {
   if (isParked(run) && run.waiting.length) return badge(run.status, `${run.status}, ${figure(run.waiting.length)} to decide`);
   if (run.status === "done" || isParked(run)) return badge(run.status);
   return run.waiting.length ? badge("waiting", "waiting for you") : badge("running");
@@ -43,26 +40,8 @@ function spending(run) {
   return { total: spent.calls ? cost : duration(spent.seconds), meters };
 }
 
-/** Resume is the main button only once nothing is left to decide. */
-export function resumeButtons(run) {
-  const resume = (standing) =>
-    action(async () => {
-      if (standing && !confirm(`Accept every proposal of run ${run.run}, unread? Its results will record a standing approval.`)) return;
-      await post("resume", { run: run.run, standing });
-      toast(`Run ${run.run} carries on${standing ? ", and accepts every proposal" : " as you decide"}.`);
-    });
-  const button = (spec, text, standing) =>
-    h(spec, { type: "button", "data-key": `${run.run} ${text}`, onclick: resume(standing) }, text);
-  return h(
-    ".actions",
-    isParked(run) && button(run.waiting.length ? "button.button" : "button.button.primary", "Resume", false),
-    run.status !== "running" && button("button.button", "Accept all…", true),
-  );
-}
-
 function runRow(run) {
   const objective = objectiveOf(run.objective);
-  const [before, after] = [objective.value(run.against), objective.value(run.best?.metrics)];
   const { total, meters } = spending(run);
   const tally = Object.entries(run.verdicts).map(([verdict, count]) => {
     const part = h("span", { "data-tone": verdict, title: `${count} ${verdict}` });
@@ -74,14 +53,14 @@ function runRow(run) {
     h(
       "a.row.run",
       { href: link("runs", run.run) },
-      h("", h(".strong", run.name), h(".note.clipped", h("code", run.run), " · ", run.mages.join(", "), run.kind === "compare" && " · compared")),
+      h("", h(".strong", run.name), h(".note.clipped", h("code", run.run), " · ", run.seat ?? run.mages.join(", "), run.kind === "compare" && " · compared")),
       h("", statusBadge(run), h(".note", when(run.updated))),
       h(
         "",
         run.best
-          ? h("", `${objective.written(before)} → `, h("span.strong", objective.written(after)), " ", h("span.added", change(before, after)))
-          : h(".muted", run.status === "done" ? "No gain" : "No gain yet"),
-        h(".note", `${objective.direction} ${objective.name}`),
+          ? h(".change", objective.factors.length ? run.change : "Same behaviour")
+          : h(".muted", `No ${objective.factors.length ? "gain" : "result"}${run.status === "done" ? "" : " yet"}`),
+        h(".note", objective.aim),
       ),
       h("", h(".tally", tally), h(".note", `${figure(run.verdicts.validated ?? 0)} validated, ${counted(run.verdicts.mirage ?? 0, "mirage")}`)),
       h("", total, h(".note", meters[0] ?? "no budget")),
@@ -104,21 +83,27 @@ export function runsView() {
 
 function nextStep(run) {
   const waits = run.waiting.length;
-  if (!waits && !isParked(run)) return null;
+  const isOurs = run.resumed?.live && run.status !== "done";
+  if (!waits && !isParked(run) && !isOurs) return null;
   const why = isParked(run) && !/^A proposal waits[^.]*\.$/.test(run.reason) && (run.reason || "Its process ended before it was done.");
   return notice(
-    waits ? "waiting" : run.status,
+    waits ? "waiting" : isOurs ? "running" : run.status,
     h(
       ".spread",
       h(
         "",
         waits > 0 && h("p", h("a.button.primary", { href: link("inbox", run.run) }, `${counted(waits, "proposal")} to decide`)),
-        h("p.prose", why || (!waits && "Everything is decided. Resume the run to go on.")),
+        h("p.prose", why || (!waits && "This console is running it.")),
       ),
-      resumeButtons(run),
+      runControls(run),
     ),
-    run.resumed?.error && h("p.prose.removed", { role: "alert" }, run.resumed.error),
+    resumeError(run.resumed),
   );
+}
+
+/** A decision as an attempt, until the run has given its verdict. */
+function decisionRow({ id, accept, reason }) {
+  return { id, verdict: accept ? "accepted" : "declined", reason, metrics: {}, shown: {} };
 }
 
 function overview(run) {
@@ -134,7 +119,7 @@ function overview(run) {
         ".title",
         h("h1", run.name, " ", statusBadge(run)),
         run.goal && h("p.goal", run.goal),
-        h("p.note", "Run ", h("code", run.run), ` · ${run.mages.join(", ")} · ${when(run.created)}`, run.status === "done" && ` · ${run.reason}`),
+        h("p.note", "Run ", h("code", run.run), ` · ${run.seat ?? run.mages.join(", ")} · ${when(run.created)}`, run.status === "done" && ` · ${run.reason}`),
       ),
       run.best && h("a.button", { href: link("results", run.best.kappa) }, "Best result"),
     ),
@@ -142,8 +127,8 @@ function overview(run) {
     h(
       ".tiles",
       run.best
-        ? gainTile("Best", objective, run.against, run.best.metrics, "the baseline")
-        : tile("Baseline", [objective.written(start), h("span.unit", objective.name)], "no validated gain"),
+        ? gainTile("Best", objective, run.best.metrics, run, "against the baseline")
+        : tile("Baseline", [objective.written(start), h("span.unit", objective.name)], `no validated ${objective.factors.length ? "gain" : "result"}`),
       tile("Validated", figure(run.verdicts.validated ?? 0), `of ${counted(attempts, "attempt")}`),
       tile("Mirages", figure(run.verdicts.mirage ?? 0), "caught by the witnesses"),
       tile("Spent", total, ...(meters.length ? meters : [usage])),
@@ -167,12 +152,14 @@ export function runView(name, chosen) {
     const news = await get("run", { run: name, after });
     [attempts, after] = [attempts.concat(news.attempts), news.after];
     head.show(news.run);
-    const state = JSON.stringify([after, news.run.frontier, news.run.status === "done"]);
+    const state = JSON.stringify([after, news.run.frontier, news.run.decided, news.run.status === "done"]);
     if (state === told) return;
     told = state;
-    if (!attempts.length) return swap(body, empty("No verdict yet", "Each proposal appears here once it is decided and proved."));
+    const judged = new Set(attempts.map((attempt) => attempt.id));
+    const all = attempts.concat(news.run.decided.filter(({ id }) => !judged.has(id)).map(decisionRow));
+    if (!all.length) return swap(body, empty("No verdict yet", "Each proposal appears here once it is decided."));
     if (!tale.isConnected) swap(body, tale);
-    await tale.show(news.run, attempts);
+    await tale.show(news.run, all);
   }
 
   return { node: h(".stack", head, body), refresh, keys: tale.keys };

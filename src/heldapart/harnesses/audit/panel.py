@@ -18,15 +18,18 @@ from heldapart.kit import BadInput, HeldapartError
 
 
 def places() -> list[dict[str, Any]]:
-    """{id, title, path, health, open, error} for each audit folder that this home has seen."""
+    """{id, title, path, health, open, error, problems} for each audit folder of this home."""
     found = []
     for folder in known_folders():
         place: dict[str, Any] = {"id": folder.id, "title": folder.path.name}
         place |= {"path": str(folder.path), "health": None, "open": 0, "error": ""}
+        place["problems"] = []
         try:
             place["title"] = folder.manifest.suite
             place["health"] = next((record["health"] for record in history(folder)[-1:]), None)
-            place["open"] = len(Critiques(folder).with_status("open"))
+            critiques = Critiques(folder, skip_broken=True)
+            place["open"] = len(critiques.with_status("open"))
+            place["problems"] = critiques.broken
         except HeldapartError as error:
             place["error"] = str(error)
         found.append(place)
@@ -36,7 +39,7 @@ def places() -> list[dict[str, Any]]:
 def view(place_id: str) -> dict[str, Any]:
     """The trend over cycles, and what the last check found."""
     folder = _folder(place_id)
-    path, critiques = folder.path / LAST_CHECK, Critiques(folder)
+    path, critiques = folder.path / LAST_CHECK, Critiques(folder, skip_broken=True)
     last = read_json(path) if path.exists() else {}
     return {
         "id": folder.id,
@@ -53,15 +56,20 @@ def view(place_id: str) -> dict[str, Any]:
 
 
 def inbox() -> list[dict[str, Any]]:
-    """The open critiques of every place. One that cannot be read says so in `places`."""
-    items = []
+    """The open critiques of every place, and an entry with an `error` for each broken file."""
+    entries = []
     for folder in known_folders():
+        place = {"place": folder.id, "place_title": folder.path.name}
+        found: list[dict[str, Any]] = []
         try:
-            critiques = Critiques(folder)
-            items += [_item(critiques, critique) for critique in critiques.with_status("open")]
-        except HeldapartError:
-            continue
-    return items
+            place["place_title"] = folder.manifest.suite
+        except HeldapartError as error:
+            found.append({"error": str(error)})
+        critiques = Critiques(folder, skip_broken=True)
+        found += [{"error": error} for error in critiques.broken]
+        found += [_item(critiques, critique) for critique in critiques.with_status("open")]
+        entries += [entry | place for entry in found]
+    return entries
 
 
 def decide(
@@ -97,8 +105,6 @@ def _item(critiques: Critiques, critique: Critique) -> dict[str, Any]:
     }
     return {
         "id": critique.id,
-        "place": critiques.folder.id,
-        "place_title": critiques.folder.manifest.suite,
         "title": critique.claim,
         "body": critique.body,
         "severity": critique.severity,

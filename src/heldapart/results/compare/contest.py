@@ -88,19 +88,20 @@ def compare(
         if resume and (journal.find("opened", "terms") or {}).get("terms") != terms:
             raise BadInput(f"There is no comparison `{resume}` of this harness, seats and repeats.")
         stack.enter_context(locks.holding(ledger.folder, journal.run))
-        journal.log("opened", {"type": COMPARISON, "terms": terms}, "terms")
-        contest = _Contest(journal, harness, options, approve is None, watch)
+        seats = [each.saved().mage for each in options]
+        journal.log("opened", {"type": COMPARISON, "terms": terms, "seats": seats}, "terms")
+        contest = Contest(journal, harness, options, approve is None, watch)
         try:
             runs = contest.play(repeats)
         except BadInput as error:
             advice = error.advice.partition("Then: heldapart resume")[0]
             again = f"Then the same command again, with --resume {contest.id}"
             raise BadInput(error.message, f"{advice.strip()} {again}".strip()) from None
-        return contest.report(runs, mages, repeats)
+        return contest.report(runs, mages, _labels(mages), repeats)
 
 
 @dataclass
-class _Contest:
+class Contest:
     journal: Journal[Tally]
     harness: HarnessSpec
     options: list[Options]
@@ -155,10 +156,13 @@ class _Contest:
             return summarise(live.journal)
 
     def report(
-        self, runs: list[list[Summary]], mages: Sequence[MageSpec], repeats: int
+        self,
+        runs: list[list[Summary]],
+        mages: Sequence[MageSpec],
+        labels: Sequence[str],
+        repeats: int,
     ) -> Comparison:
         ledger, name = self.journal.ledger, self.id
-        labels = _labels(mages)
         seats: list[dict[str, Any]] = [
             {"mage": label} | _figures(ledger, own) for label, own in zip(labels, runs, strict=True)
         ]

@@ -35,15 +35,24 @@ def dismissal(check: str, about: str, file: str, quote: str) -> Dismissal:
 class Critiques:
     """The critiques of one folder as they are now. Hold `folder.locked()` to change them."""
 
-    def __init__(self, folder: Folder, statuses: Sequence[Status] = STATUSES) -> None:
+    def __init__(
+        self, folder: Folder, statuses: Sequence[Status] = STATUSES, *, skip_broken: bool = False
+    ) -> None:
+        """A file that cannot be read raises; with `skip_broken`, its error goes into `broken`."""
         self.folder, self.root = folder, folder.path / "critiques"
         self.all: dict[str, Critique] = {}
         self.paths: dict[str, Path] = {}
+        self.broken: list[str] = []
         self._unreadable: list[str] = []
         for status in reversed(statuses):
             for path in sorted((self.root / status).glob("[!.]*.md")):
-                if path.name.lower() != "readme.md":
-                    self._take(path, status)
+                try:
+                    if path.name.lower() != "readme.md":
+                        self._take(path, status)
+                except BadInput as error:
+                    if not skip_broken:
+                        raise
+                    self.broken.append(str(error))
 
     def with_status(self, *statuses: Status) -> list[Critique]:
         """Worst first, with mirages last."""
@@ -108,7 +117,8 @@ class Critiques:
 
     def problems(self) -> list[str]:
         """Every way in which the files break the rules above."""
-        found = [*self._unreadable, *(p for c in self.all.values() for p in self._faults(c))]
+        found = [*self.broken, *self._unreadable]
+        found += [fault for critique in self.all.values() for fault in self._faults(critique)]
         for path in self._seals():
             name, _, status = path.stem.rpartition("-")
             if name not in self.all:

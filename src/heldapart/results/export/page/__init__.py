@@ -8,6 +8,7 @@ import hashlib
 import html
 import json
 import re
+from html.parser import HTMLParser
 from importlib.resources import files
 
 from heldapart.attestation.canonical import digest
@@ -31,7 +32,8 @@ _PAGE = """<!doctype html>
 <header class="bar"><span class="brand">heldapart</span></header>
 <main><p class="notice" data-tone="unchecked">Not checked yet. If this line stays, scripts are off
 or the page's own script was altered.</p></main>
-<script type="application/json" id="content" data-digest="{digest}">{content}</script>
+<script type="application/json" id="content"
+data-markup="{markup}" data-digest="{digest}">{content}</script>
 <script type="module">{script}</script>
 </body>
 </html>
@@ -49,14 +51,26 @@ def render(ledger: Ledger, kappa: str) -> bytes:
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     title = f"{content['chain'][0].get('name', 'record')} {short(kappa)} · heldapart"
+    head = {"policy": policy, "title": html.escape(clean(title)), "style": style}
+    outline = _Outline()
+    outline.feed(_PAGE.format(**head, markup="", digest="", content="", script=""))
+    markup = digest(re.sub(r"[ \t\r\n]", "", outline.text).encode())
     return _PAGE.format(
-        policy=policy,
-        title=html.escape(clean(title)),
-        style=style,
-        digest=digest(text.encode()),
-        content=text,
-        script=script,
+        **head, markup=markup, digest=digest(text.encode()), content=text, script=script
     ).encode()
+
+
+class _Outline(HTMLParser):
+    """A page's tags, attributes and text, as `outlineOf` in check.js reads them."""
+
+    text = ""
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        own = (f"{name}={value}" for name, value in attrs if not name.startswith("data-"))
+        self.text += f"<{tag} {' '.join(own)}>"
+
+    def handle_data(self, data: str) -> None:
+        self.text += data
 
 
 def _read(name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from heldapart.attestation.records import RESULT, Record
 from heldapart.attestation.result import is_kappa, is_metrics
 from heldapart.core.errors import BadInput
+from heldapart.core.figures import before_and_after
 from heldapart.core.files import MB
 from heldapart.core.objective import Metrics, Objective, Verdict
 from heldapart.ledger.store import Ledger
@@ -38,8 +39,17 @@ def content_of(ledger: Ledger, kappa: str) -> Data:
         chain.append(ledger.record(prior))
     content: Data = {"type": PAGE, "chain": chain, "attempts": []}
     if chain[0].get("type") == RESULT:
+        content["changes"] = {
+            record["kappa"]: _change(record["trace"], record["trace"]["objective"])
+            for record in chain
+        }
         content |= _files(ledger, chain[0]["trace"]) | _run(ledger, chain)
     return content
+
+
+def _change(measured: Mapping[str, Any], objective: Mapping[str, list[str]]) -> Data:
+    before = measured["against"] if is_metrics(measured.get("against")) else {}
+    return before_and_after(before, measured["metrics"], Objective.of(objective))
 
 
 def _files(ledger: Ledger, trace: Mapping[str, Any]) -> Data:
@@ -72,7 +82,11 @@ def _run(ledger: Ledger, chain: Sequence[Record]) -> Data:
     front = _pareto_front(Objective.of(trace["objective"]), rows)
     return {
         "run": {"objective": trace["objective"], "baseline": baseline, "frontier": front},
-        "attempts": [{key: row[key] for key in _ATTEMPT_FIELDS} for row in rows],
+        "attempts": [
+            {key: row[key] for key in _ATTEMPT_FIELDS}
+            | ({} if row["result"] in signed else _change(row, trace["objective"]))
+            for row in rows
+        ],
         "proposals": _proposals(ledger, trace["run"], rows),
     }
 
@@ -84,7 +98,10 @@ def _history_from_events(ledger: Ledger, result: Record) -> History | None:
             baseline = event.data["metrics"]
             continue
         rows.append({key: event.data[key] for key in _ATTEMPT_FIELDS})
-        if event.data["verdict"] not in _EXPLAINED:
+        rows[-1]["against"] = event.data.get("against")
+        # A gate's own search may start from the rows of a bank, and its finding would quote one.
+        may_quote = event.data.get("details") and result["witness"]["source"] in ("bank", "census")
+        if event.data["verdict"] not in _EXPLAINED or may_quote:
             rows[-1]["reason"] = ""
         if event.data["result"] == result["kappa"]:
             return baseline, rows
@@ -141,7 +158,7 @@ def _proposals(ledger: Ledger, run: str, rows: Sequence[Data]) -> Data:
         sides, diff = [made.get("parent"), made.get("candidate")], None
         if all(is_kappa(side) and ledger.has(str(side)) for side in sides):
             before, after = (ledger.get_candidate(str(side)) for side in sides)
-            diff = after.diff(before)
+            diff = after.diff(before, like_git=True)
         reasoning = event.data["reasoning"] if event else None
         if (room := room - len(diff or "") - len(reasoning or "")) < 0:
             break

@@ -13,6 +13,7 @@ const SHAPES = {
   blocked: (x, y, r) => `M${x} ${y - r}v${2 * r}`,
   failed: (x, y, r) => `M${x - r * 0.8} ${y - r * 0.8}l${r * 1.6} ${r * 1.6}m0 ${-r * 1.6}l${-r * 1.6} ${r * 1.6}`,
   unproven: (x, y, r) => `M${x} ${y - r}l${r} ${r * 1.8}h${-2 * r}z`,
+  accepted: disc,
   provisional: disc,
   mirage: (x, y, r) => `M${x} ${y - r * 1.5}l${r * 1.5} ${r * 1.5}l${-r * 1.5} ${r * 1.5}l${-r * 1.5} ${-r * 1.5}z`,
   validated: disc,

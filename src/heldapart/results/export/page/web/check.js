@@ -4,11 +4,12 @@
 // 2. every signature is that of the key which its did:key spells out;
 // 3. each record's `prior` is the next one, and the last has none;
 // 4. the files that the diff is made from are the ones that the result names;
-// 5. the account of the run is as it was exported, and its wins are the signed ones.
+// 5. the wins' figures are the signed ones, and the data and the markup match their checksums.
 
-import { counted, short } from "./format.js";
+import { counted, objectiveOf, short } from "./format.js";
 
 const BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
+const FIGURES = /^ (?:(×?-?\d[\d,.e+-]*) → )?(×?-?\d[\d,.e+-]*?)(?: \(([+-][\d,.]+%)\))?(?:, |$)/;
 const utf8 = (text) => new TextEncoder().encode(text);
 
 class Unchecked extends Error {}
@@ -88,7 +89,42 @@ async function checkFiles({ chain: [{ trace }], trees, blobs }) {
   return "The change from the baseline is worked out here, from the files that the result names.";
 }
 
-async function checkAccount({ chain, attempts }, source) {
+/** Whether `text` writes `value`, but for rounding. A ratio has three digits, and other figures seven. */
+function isWritten(text, value) {
+  const number = Number(text.replace(/[×,]/g, ""));
+  return Math.abs(number - value) <= Math.abs(value) * (text.startsWith("×") ? 0.0051 : 1e-6);
+}
+
+/** The words of a result's change are Python's. Here they are only read, and held against what is signed. */
+function checkChange({ kappa, trace }, { change, percentage }) {
+  const objective = objectiveOf(trace.objective);
+  const whole = [trace.against, trace.metrics].map(objective.value);
+  const pairs = new Map(Object.entries(trace.metrics).map(([name, value]) => [name, [trace.against[name] ?? value, value]]));
+  if (objective.factors.length > 1) pairs.set("product", whole);
+  const isShare = (text, [old, now]) => Math.abs(Number(text.replace(/[,%]/g, "")) - (100 * (now - old)) / Math.abs(old)) <= 0.0501;
+  const problem = `The figures shown for ${short(kappa)} are not the signed ones.`;
+  demand(!percentage || isShare(percentage, whole), problem);
+  let rest = change;
+  while (rest) {
+    const name = [...pairs.keys()].filter((one) => rest.startsWith(`${one} `)).sort((a, b) => b.length - a.length)[0];
+    const [part, before, after, share] = (name !== undefined && FIGURES.exec(rest.slice(name.length))) || [];
+    const pair = pairs.get(name);
+    demand(part && isWritten(after, pair[1]) && (!before || isWritten(before, pair[0])) && (!share || isShare(share, pair)), problem);
+    rest = rest.slice(name.length + part.length);
+  }
+}
+
+/** A page's tags, attributes and text, without its scripts' text or any spacing. Python's `_Outline` agrees. */
+export function outlineOf(node) {
+  if (node.nodeType === Node.TEXT_NODE) return node.data.replace(/[ \t\r\n]/g, "");
+  if (node.nodeType !== Node.ELEMENT_NODE) return "";
+  const attributes = [...node.attributes].filter(({ name }) => !name.startsWith("data-")).map(({ name, value }) => `${name}=${value}`);
+  const inside = node.localName === "script" ? [] : [...node.childNodes];
+  return `<${node.localName}${attributes.join("")}>`.replace(/[ \t\r\n]/g, "") + inside.map(outlineOf).join("");
+}
+
+async function checkAccount({ chain, attempts, changes }, { source, outline }) {
+  for (const record of chain) if (changes?.[record.kappa]) checkChange(record, changes[record.kappa]);
   const signed = new Map(chain.map((record) => [record.kappa, record]));
   for (const attempt of attempts.filter((a) => a.verdict === "validated")) {
     demand(signed.has(attempt.result), `Attempt ${attempt.id} is shown as a win, and no record here says so.`);
@@ -96,11 +132,12 @@ async function checkAccount({ chain, attempts }, source) {
     demand(same, `The figures of attempt ${attempt.id} are not the signed ones.`);
   }
   demand((await digest(utf8(source.textContent))) === source.dataset.digest, "The page's content was edited after its export.");
-  return "It is as it was exported. Only wins are signed: the other attempts, and each proposal's reasoning and diff, are the exporter's word.";
+  demand((await digest(utf8(outline))) === source.dataset.markup, "The page's markup was changed after its export, in the file or by a browser extension.");
+  return "Its data and markup match their checksums, which shows an edit but not a forgery. Only wins are signed: the other attempts, the profiles, and each proposal's reasoning and diff are the exporter's word.";
 }
 
-/** A report in the form that `heldapart verify` gives. */
-export async function checkPage(content, source, hasFiles) {
+/** A report in the form that `heldapart verify` gives. `page` is the content's element and the page's outline. */
+export async function checkPage(content, page, hasFiles) {
   const checks = [
     ["κ", checkKappas],
     ["signatures", checkSignatures],
@@ -111,7 +148,7 @@ export async function checkPage(content, source, hasFiles) {
   const steps = [];
   for (const [name, check] of checks) {
     try {
-      steps.push({ name, status: "passed", detail: await check(content, source) });
+      steps.push({ name, status: "passed", detail: await check(content, page) });
     } catch (error) {
       steps.push({ name, status: error instanceof Unchecked ? "unchecked" : "failed", detail: error.message });
     }

@@ -48,13 +48,13 @@ export function comparisonView(record, linkTo) {
     return ["best: ", linkTo ? h("a", { href: linkTo(best.kappa) }, figures(best.metrics)) : figures(best.metrics)];
   };
   const seatRow = (seat) => h("li.seat", h(".who", h("p.strong", seat.mage), h("p.note", bestOf(seat))), measures.map((m) => cell(seat, m)));
-  const { direction, name } = objectiveOf(record.objective);
+  const { aim } = objectiveOf(record.objective);
   return h(
     "section.card.flush",
     h(
       ".conclusion",
       h("p.strong", record.conclusion),
-      h("p.note", `To ${direction} ${name}; ${counted(record.repeats, "run")} a seat. Bars are 95% intervals.`),
+      h("p.note", `To ${aim}; ${counted(record.repeats, "run")} a seat. Bars are 95% intervals.`),
     ),
     h("ol", seats.map(seatRow)),
   );

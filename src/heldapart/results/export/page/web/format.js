@@ -1,4 +1,5 @@
 // Numbers, names and times as a person would write them, and the arithmetic of an objective.
+// Nothing here sets one figure beside another: a `change` and its `percentage` come worded from Python.
 
 export function figure(value) {
   if (!Number.isFinite(value)) return "–";
@@ -7,23 +8,15 @@ export function figure(value) {
   return value.toLocaleString("en", digits);
 }
 
-/** A time is a multiple of the baseline's, and must not be read as seconds. */
+/** Time and CPU are multiples of the baseline's, and must not be read as seconds. */
 function measured(name, value) {
-  return `${["time", "cpu"].includes(name) && Number.isFinite(value) ? "×" : ""}${figure(value)}`;
+  return ["time", "cpu"].includes(name) && Number.isFinite(value) ? `×${Number(value.toPrecision(3))}` : figure(value);
 }
 
 export function figures(metrics) {
   return Object.entries(metrics ?? {})
     .map(([name, value]) => `${name} ${measured(name, value)}`)
     .join(", ");
-}
-
-/** The change from `before` to `after` as a signed percentage, or "" if it is too small to write. */
-export function change(before, after) {
-  const share = (100 * (after - before)) / Math.abs(before);
-  const size = Math.abs(share);
-  if (!Number.isFinite(size) || size < 0.0001) return "";
-  return `${share < 0 ? "−" : "+"}${size < 0.1 ? size.toPrecision(1) : size.toFixed(1)}%`;
 }
 
 export function dollars(money) {
@@ -49,16 +42,17 @@ export function when(time) {
   return isNaN(date) ? "" : date.toLocaleString(undefined, { year, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 }
 
-/** From the stored form, such as {"minimize": ["bytes"]}. */
+/** From the stored form, such as {"minimize": ["bytes"]}. With no factors, the behaviour only has to be kept. */
 export function objectiveOf(stored) {
   const [[direction, factors]] = Object.entries(stored);
   return {
     direction,
     factors,
     name: factors.join(" × "),
+    aim: factors.length ? `${direction} ${factors.join(" × ")}` : "keep the behaviour",
     written: (value) => measured(factors.join(), value),
     /** NaN if a factor was not measured. */
-    value: (metrics) => factors.reduce((product, name) => product * (metrics?.[name] ?? NaN), 1),
+    value: (metrics) => factors.reduce((product, name) => product * (metrics?.[name] ?? NaN), factors.length ? 1 : NaN),
     isBetter: (one, other) => (direction === "minimize" ? one < other : one > other),
   };
 }

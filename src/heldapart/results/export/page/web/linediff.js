@@ -56,15 +56,24 @@ function hunksOf(lines) {
   });
 }
 
-/** Both sides map a path to a blob's name, and `read` gives a blob's bytes. */
-export function diffOfFiles(before, after, read) {
-  const [old, now] = [before, after].map((files) => new Map(Object.entries(files)));
+/** Git's header, for a file that comes, goes or changes its mode. */
+function headerOf(path, [old, now], [oldMode, mode]) {
+  const written = (number) => `mode 100${(number ?? 0o644).toString(8)}`;
+  const said = !old.has(path) ? `new file ${written(mode)}` : !now.has(path) ? `deleted file ${written(oldMode)}` : mode && mode !== oldMode && `new ${written(mode)}`;
+  return said ? [`diff --git a/${path} b/${path}`, said] : [];
+}
+
+/** Each tree's `files` map a path to a blob's name, and `read` gives a blob's bytes. */
+export function diffOfTrees(before, after, read) {
+  const mapsOf = (key) => [before, after].map((tree) => new Map(Object.entries(tree[key] ?? {})));
+  const [[old, now], modes] = [mapsOf("files"), mapsOf("modes")];
   const paths = [...new Set([...old.keys(), ...now.keys()])].sort();
   return paths
-    .filter((path) => old.get(path) !== now.get(path))
     .flatMap((path) => {
+      const header = headerOf(path, [old, now], modes.map((side) => side.get(path)));
+      if (old.get(path) === now.get(path)) return header;
       const hunks = hunksOf(signedLines(...[old, now].map((side) => linesOf(side.has(path) && read(side.get(path))))));
-      return [`--- a/${path}`, `+++ b/${path}`].concat(hunks.length ? hunks : "(no line of text differs)");
+      return [...header, `--- a/${path}`, `+++ b/${path}`].concat(hunks.length ? hunks : "(no line of text differs)");
     })
     .join("\n");
 }

@@ -1,12 +1,11 @@
 // The exported page: one record, its run and its chain. It shows them only once they check out.
 
-import { checkPage, fromBase64 } from "./check.js";
+import { checkPage, fromBase64, outlineOf } from "./check.js";
 import { comparisonView, isComparison } from "./comparison.js";
-import { diffView } from "./diff.js";
-import { card, h, listenForKeys, swap, themeButton } from "./dom.js";
+import { card, h, listenForKeys, notice, swap, themeButton } from "./dom.js";
 import { short } from "./format.js";
-import { diffOfFiles } from "./linediff.js";
-import { chainView, isResult, kindOf, provenanceView, rawView, reportView, resultView } from "./record.js";
+import { diffOfTrees } from "./linediff.js";
+import { chainView, evidenceView, isResult, kindOf, provenanceView, rawView, reportView, resultView } from "./record.js";
 import { story } from "./story.js";
 
 const HEADLINES = {
@@ -31,39 +30,42 @@ function furtherChecks(record) {
   );
 }
 
-function runView({ run, attempts, proposals, chain }) {
-  const beaten = new Map(chain.map((record) => [record.kappa, record.trace?.against]));
+function runView({ run, attempts, proposals, chain, changes }) {
+  const signed = ({ kappa, trace, witness }) => ({ ...changes[kappa], against: trace.against, reason: witness.claim, details: witness.proof, warnings: witness.warnings });
+  const wins = new Map(chain.map((record) => [record.kappa, signed(record)]));
   const told = story({ load: (id) => proposals[id.replace("/sealed", "")] });
-  told.show(run, attempts.map((attempt) => ({ ...attempt, against: beaten.get(attempt.result) })));
+  told.show(run, attempts.map((attempt) => ({ ...attempt, ...wins.get(attempt.result) })));
   listenForKeys(() => told.keys);
   return told;
 }
 
 function pageView(content, report) {
-  const { chain, trees, blobs } = content;
+  const { chain, changes, trees, blobs, profiles } = content;
   const [record] = chain;
   const read = (name) => fromBase64(blobs[name]);
   return [
     h("header.title", h("h1", record.name ?? kindOf(record)), h("p.muted", `${kindOf(record)} `, h("code", short(record.kappa)))),
-    isResult(record) && resultView(chain),
+    isResult(record) && resultView(chain, changes),
     isComparison(record) && comparisonView(record),
     report,
     content.run && runView(content),
-    trees && card("Change from the baseline", diffView(diffOfFiles(trees.baseline.files, trees.candidate.files, read))),
+    isResult(record) && evidenceView(record, trees && diffOfTrees(trees.baseline, trees.candidate, read), profiles),
     h(".pair", provenanceView(record), furtherChecks(record)),
-    chainView(chain),
+    chainView(chain, changes),
     rawView(record),
   ];
 }
 
 async function openPage() {
-  const main = document.querySelector("main");
   const source = document.getElementById("content");
-  document.querySelector(".bar").append(themeButton());
+  const outline = outlineOf(document.documentElement);
+  // Whatever was added to the file's own body, however it is hidden from the outline, goes with it.
+  const main = h("main", notice("unchecked", "Checking…"));
+  document.body = h("body", h("header.bar", h("span.brand", "heldapart"), themeButton()), main);
   let report;
   try {
     const content = JSON.parse(source.textContent);
-    report = await checkPage(content, source, isResult(content.chain[0]));
+    report = await checkPage(content, { source, outline }, isResult(content.chain[0]));
     const verdict = reportView(report, HEADLINES[report.tone]);
     swap(main, report.tone === "failed" ? verdict : pageView(content, verdict));
   } catch (error) {

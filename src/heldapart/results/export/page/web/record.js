@@ -1,7 +1,10 @@
 // A signed record: what it claims, who signed it, its chain, and what a check of it found.
 
+import { diffView } from "./diff.js";
 import { badge, card, facts, h, notice, paged, tile } from "./dom.js";
-import { change, counted, figure, figures, objectiveOf, short, when } from "./format.js";
+import { counted, figure, figures, objectiveOf, short, when } from "./format.js";
+import { profileView } from "./profile.js";
+import { proofView, reachOf, warningsView } from "./proof.js";
 
 const CAUTIONS = { unknown: "Its signer is unknown here.", none: "It is intact, but nobody signed it." };
 
@@ -14,15 +17,11 @@ export function kindOf(record) {
   return String(record.type ?? "record").replace(/^heldapart\.|\/\d+$/g, "");
 }
 
-export function gainTile(label, objective, before, after, rival) {
-  const [old, now] = [objective.value(before), objective.value(after)];
-  const share = change(old, now);
-  return tile(
-    label,
-    [objective.written(now), h("span.unit", objective.name), share && badge(objective.isBetter(now, old) ? "validated" : "no-gain", share)],
-    !isNaN(old) && `from ${objective.written(old)}, ${rival}`,
-    Object.keys(after).length > 1 && figures(after),
-  );
+/** `change` and `percentage` are as the server, or the export, worded them. */
+export function gainTile(label, objective, metrics, { change, percentage }, rival) {
+  if (!objective.factors.length) return tile(label, "Same behaviour", "No gain was asked for or claimed");
+  const value = [objective.written(objective.value(metrics)), h("span.unit", objective.name), percentage && badge("validated", percentage)];
+  return tile(label, value, h("span.change", change), rival);
 }
 
 export function claimView(claim) {
@@ -36,20 +35,34 @@ function lineage(chain) {
   return line;
 }
 
-/** Of the first record of `chain`. */
-export function resultView(chain) {
-  const [{ trace, witness }] = chain;
+/** Of the first record of `chain`. `changes` has each result's figures in words, by κ. */
+export function resultView(chain, changes) {
+  const [{ kappa, trace, witness }] = chain;
   const line = lineage(chain);
   const first = line.at(-1).trace;
-  const rival = `${first.beats ? "an earlier result" : "the baseline"}${line.length > 1 ? `, in ${line.length} signed steps` : ""}`;
+  const start = trace.beats && !first.beats ? `. The baseline, ${line.length} signed steps back, had ${figures(first.against)}` : "";
+  const interval = witness.races?.find?.((race) => race?.test === "objective")?.interval;
   return [
     h(
       ".tiles",
-      gainTile("Measured", objectiveOf(trace.objective), first.against, trace.metrics, rival),
-      tile("Witnesses", figure(witness.drawn), witness.source === "census" ? "the whole domain" : `from a ${witness.source}`),
+      gainTile("Measured", objectiveOf(trace.objective), trace.metrics, changes[kappa], `against ${trace.beats ? "the result that it beats" : "the baseline"}${start}`),
+      interval && tile("95% interval", interval.map((end) => Number(end.toPrecision(3))).join(" to "), "of the ratio to that version"),
+      (witness.drawn > 0 || !witness.proof) && tile("Witnesses", figure(witness.drawn), witness.source === "census" ? "the whole domain" : `from a ${witness.source}`),
       tile("Attempt", figure(witness.attempt), "on this gate"),
     ),
     claimView(witness.claim),
+    warningsView(witness.warnings),
+  ];
+}
+
+/** What the gate's own proof signed, the profiles, and the diff with its checked lines marked. */
+export function evidenceView(record, diff, profiles, reasoning) {
+  const { proof } = record.witness;
+  const checked = proofView(proof);
+  return [
+    profileView(profiles),
+    checked.length > 0 && card("What was checked", checked),
+    typeof diff === "string" && card("Change from the baseline", reasoning, diffView(diff, reachOf(proof, true))),
   ];
 }
 
@@ -64,6 +77,8 @@ export function provenanceView(record, runLink) {
     ["Mage", `${trace.mage.seat}. ${witness.proposer}`],
     ["Approval", approvalOf(trace.approval)],
     ["Sandbox", witness.isolation],
+    ["Python", witness.python],
+    ["Tools", witness.toolchain?.map((tool) => `${tool.name} ${tool.version}`).join(", ")],
     ["Run", runLink ? h("a", { href: runLink }, code(trace.run)) : code(trace.run)],
     ["Harness", code(trace.harness)],
   ];
@@ -78,30 +93,35 @@ export function provenanceView(record, runLink) {
   );
 }
 
-export function recordRow(record, href, isCurrent) {
-  const { trace } = record;
-  const objective = isResult(record) && objectiveOf(trace.objective);
+export function recordHeadings() {
+  return h(".row.record.head", ["κ", "Name", "Measured"].map((text) => h(".label", text)), h(".label.number", "Change"), h(".label.time", "Signed"));
+}
+
+/** `row` is a record, or its heading, with its `change` and `percentage` if it is a result. */
+export function recordRow(row, href, isCurrent) {
+  const what = isResult(row) ? row.change || "same behaviour" : kindOf(row);
   return h(
     "li",
     h(
       href ? "a.row.record" : ".row.record",
       { href, "aria-current": isCurrent && "true" },
-      h("code", short(record.kappa)),
-      h("span.name.clipped", record.name),
-      h("span.what", objective ? figures(trace.metrics) : kindOf(record)),
-      h("span.number.muted", objective && change(objective.value(trace.against), objective.value(trace.metrics))),
-      h("span.time.muted", when(record.created)),
+      h("code", short(row.kappa)),
+      h("span.name.clipped", String(row.name ?? "")),
+      h("span.what", what),
+      h("span.number.muted", isResult(row) && row.percentage),
+      h("span.time.muted", when(row.created)),
     ),
   );
 }
 
 /** Newest first: each record names the next one as its `prior`. */
-export function chainView(records, linkTo) {
-  const list = paged("ol.rows.chain", (record, i) => recordRow(record, linkTo?.(record.kappa), i === 0), 12);
+export function chainView(records, changes, linkTo) {
+  const row = ({ kappa, type, name, created }, i) => recordRow({ ...changes?.[kappa], kappa, type, name, created }, linkTo?.(kappa), i === 0);
+  const list = paged("ol.rows.chain", row, 12);
   list.show(records);
   const length = counted(records.length, "record");
   const extent = records.at(-1).prior ? `the latest ${length}` : length;
-  return h("section.card.flush", h("h2", "Chain ", h("span.muted", extent)), list);
+  return h("section.card.flush", h("h2", "Chain ", h("span.muted", extent)), recordHeadings(), list);
 }
 
 export function rawView(record) {

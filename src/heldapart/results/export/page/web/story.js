@@ -3,7 +3,7 @@
 import { VERDICTS, attemptView } from "./attempt.js";
 import { chart, glyph } from "./chart.js";
 import { chips, h, notice, paged, swap } from "./dom.js";
-import { change, objectiveOf } from "./format.js";
+import { objectiveOf } from "./format.js";
 import { PLOT_HEIGHT, frontPlot, progressPlot } from "./plots.js";
 
 /**
@@ -15,25 +15,18 @@ function originOf(attempts, baseline) {
   return { ...baseline, ...first?.against };
 }
 
-/**
- * Each attempt with the `value` to plot, the `best` before it, and whether it `leads`. Its `rival`
- * is measured on the same cases as its value: a win's is the signed one, a mirage's is on the examples.
- */
-function ranked(attempts, objective, baseline, origin) {
-  const start = objective.value(baseline);
-  let [best, bestShown] = [objective.value(origin), start];
+/** Each attempt with the `value` to plot, the `best` before it, and whether it `leads`. */
+function ranked(attempts, objective, origin) {
+  let best = objective.value(origin);
   return attempts.map((attempt) => {
-    const isSealed = attempt.id.endsWith("/sealed");
     const seemed = attempt.verdict === "mirage" && !isNaN(objective.value(attempt.shown));
     const measured = seemed ? attempt.shown : attempt.metrics;
     const plotted = ["failed", "declined", "blocked"].includes(attempt.verdict) ? {} : measured;
     const value = objective.value(plotted);
-    const unsigned = isSealed ? (seemed ? start : NaN) : seemed ? bestShown : best;
-    const rival = attempt.against ? objective.value(attempt.against) : unsigned;
-    const isWin = ["validated", "provisional"].includes(attempt.verdict) && !isSealed && !isNaN(value);
+    const isWin = ["validated", "provisional"].includes(attempt.verdict) && !attempt.id.endsWith("/sealed") && !isNaN(value);
     const leads = isWin && (isNaN(best) || objective.isBetter(value, best));
-    const result = { ...attempt, plotted, value, rival, best, leads };
-    if (leads) [best, bestShown] = [value, objective.value(attempt.shown)];
+    const result = { ...attempt, plotted, value, best, leads };
+    if (leads) best = value;
     return result;
   });
 }
@@ -53,7 +46,9 @@ export function story({ load, linkTo, chose, chosen = null }) {
   const detail = h("section.card.detail");
   const list = paged("ol.rows", row);
   const browser = h(".split", h("section.card.flush.side", { onkeydown: arrow }, filters, list), detail);
-  const node = h(".stack", h(".plots", h("section.card", h("header.spread", title, legend), progress), frontCard), browser);
+  const plots = h(".plots", h("section.card", h("header.spread", title, legend), progress), frontCard);
+  const node = h(".stack", plots, browser);
+  let openedAs; // a decided proposal is opened again when its verdict comes
 
   function current() {
     const best = run.status === "done" && run.best && attempts.findLast((a) => a.result === run.best.kappa);
@@ -71,7 +66,7 @@ export function story({ load, linkTo, chose, chosen = null }) {
         h("span.id", attempt.id.split("/").at(-1)),
         h("span.verdict.clipped", { "data-tone": attempt.verdict }, attempt.verdict),
         h("span.number", isNaN(attempt.value) ? "" : objective.written(attempt.value)),
-        h("span.number.muted", change(attempt.rival, attempt.value)),
+        h("span.number.muted", attempt.value === objective.value(attempt.metrics) && attempt.percentage),
       ),
     );
   }
@@ -106,6 +101,8 @@ export function story({ load, linkTo, chose, chosen = null }) {
   }
 
   function drawPlots(present) {
+    plots.hidden = !objective.factors.length;
+    if (plots.hidden) return;
     const better = objective.direction === "minimize" ? "lower" : "higher";
     swap(title, `${objective.name} by attempt `, h("span.muted", `${better} is better`));
     swap(legend, present.map((verdict) => h("span", { title: VERDICTS[verdict] }, glyph(verdict), verdict)));
@@ -121,8 +118,8 @@ export function story({ load, linkTo, chose, chosen = null }) {
 
   async function draw(isNarrowed = false) {
     const attempt = current();
-    const isNew = attempt && attempt.id !== opened;
-    opened = attempt?.id;
+    const isNew = attempt && (attempt.id !== opened || attempt.verdict !== openedAs);
+    [opened, openedAs] = [attempt?.id, attempt?.verdict];
     const count = (verdict) => attempts.filter((a) => a.verdict === verdict).length;
     const present = Object.keys(VERDICTS).filter(count);
     const loading = isNew && load(attempt.id);
@@ -137,7 +134,7 @@ export function story({ load, linkTo, chose, chosen = null }) {
     if (!isNew) return;
     try {
       const proposal = await loading;
-      if (opened === attempt.id) swap(detail, attemptView(attempt, proposal, objective, linkTo));
+      if (opened === attempt.id && openedAs === attempt.verdict) swap(detail, attemptView(attempt, proposal, linkTo));
     } catch (error) {
       swap(detail, notice("failed", error.message));
     }
@@ -146,7 +143,7 @@ export function story({ load, linkTo, chose, chosen = null }) {
   node.keys = { j: () => step(1), k: () => step(-1) };
   node.show = (summary, all) => {
     [run, objective, origin] = [summary, objectiveOf(summary.objective), originOf(all, summary.baseline)];
-    attempts = ranked(all, objective, run.baseline, origin);
+    attempts = ranked(all, objective, origin);
     return draw();
   };
   return node;
