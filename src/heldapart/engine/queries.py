@@ -161,9 +161,7 @@ def show(kappa: str) -> dict[str, Any]:
         proposed = ledger.event(str(trace.get("run")), "proposed", str(trace.get("proposal")))
         return {
             "record": record,
-            **before_and_after(
-                trace["against"], trace["metrics"], Objective.of(trace["objective"])
-            ),
+            **before_and_after(trace["against"], trace["metrics"], objective),
             "diff": _diff(ledger, trace["baseline"], trace["candidate"]),
             "reasoning": proposed.data["reasoning"] if proposed else None,
         }
