@@ -40,6 +40,7 @@ DOWNLOADS = {
     "in-toto": ".intoto.json",
     "graph": ".graph.json",
     "chronicle": ".md",
+    "pr": ".pr.md",
 }
 _MEDIA = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
@@ -114,6 +115,7 @@ def run(request: Request) -> Data:
     attempts = heldapart.attempts(one.run, after=int(after))
     return {
         "run": _summary(request, one, _seats()) | {"goal": _goal_and_metrics(one)["goal"]},
+        "profiles": heldapart.profiles(one.run),
         "after": attempts[-1]["event"] if attempts else int(after),
         "attempts": [_attempt_row(attempt) for attempt in attempts],
     }

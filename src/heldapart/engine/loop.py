@@ -1,4 +1,4 @@
-"""The loop: measure → propose → decide → draw → prove → attest → next round.
+"""The loop: measure → propose → decide → screen → draw → prove → attest → next round.
 
 "Rule N" in the engine's comments is a trust rule of docs/architecture.md.
 """
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, OverBudget, Paused
 from heldapart.core.objective import Verdict
+from heldapart.engine import diagnoses
 from heldapart.engine.approval import consult
 from heldapart.engine.attempt import Trial, charge_and_test
 from heldapart.engine.attest import attest
@@ -57,7 +58,7 @@ def search(context: Context) -> str:
             id, error = workers.next_finished()
             if not error and _awaits_verdict(context, id):
                 if consult(context.journal, id, approve):  # decide
-                    workers.judge(id)  # draw, prove and attest
+                    workers.judge(id)  # screen, draw, prove and attest
                     continue
                 approve, error = "pause", Paused(AWAITS_DECISION)
             busy.remove(id.finder)
@@ -90,6 +91,7 @@ def finish(context: Context, reason: str, joint: Joint | None = None) -> None:
         except OverBudget as spent:
             advice = "The sealed look needs more: resume with a larger --budget."
             raise Blocked(spent.message, advice) from None
+    _profile_best(context)
     context.end(Closed(reason, context.run.secret, context.run.elapsed()))
 
 
@@ -110,6 +112,15 @@ def log_stops(context: Context) -> Iterator[None]:
     except KeyboardInterrupt:
         context.end(Stopped("paused", "Interrupted.", run.elapsed()))
         raise
+
+
+def _profile_best(context: Context) -> None:
+    """Where the start has a profile, the best gets one to set beside it."""
+    ledger, run, state = context.ledger, context.run.id, context.state
+    best, finder = state.certified.candidate, context.seats[0].finder
+    start = diagnoses.profile_of(ledger, run, state.opened.start.candidate)
+    if start and (found := context.diagnose(best, finder)):
+        diagnoses.keep(ledger, run, best, finder, found)
 
 
 def _awaits_verdict(context: Context, id: ProposalId) -> bool:

@@ -7,7 +7,7 @@ import { card, chips, empty, h, notice, paged, swap } from "./dom.js";
 import { short } from "./format.js";
 import { chainView, evidenceView, isResult, kindOf, provenanceView, rawView, recordHeadings, recordRow, reportView, resultView } from "./record.js";
 
-const DOWNLOADS = { bundle: "Bundle", html: "Web page", result: "JSON", "city-key": "City Key", "in-toto": "in-toto", graph: "Graph", chronicle: "Chronicle" };
+const DOWNLOADS = { bundle: "Bundle", html: "Web page", result: "JSON", "city-key": "City Key", "in-toto": "in-toto", graph: "Graph", chronicle: "Chronicle", pr: "Pull request" };
 const MOST_OPEN = 3;
 const checked = h(".stack", { "aria-live": "polite" });
 

@@ -4,6 +4,7 @@ import { get, link } from "./api.js";
 import { isParked, resumeError, runControls } from "./controls.js";
 import { badge, empty, h, notice, paged, region, swap, tile } from "./dom.js";
 import { counted, dollars, duration, figure, objectiveOf, when } from "./format.js";
+import { profileView } from "./profile.js";
 import { claimView, gainTile } from "./record.js";
 import { story } from "./story.js";
 
@@ -120,6 +121,7 @@ function overview(run) {
         h("h1", run.name, " ", statusBadge(run)),
         run.goal && h("p.goal", run.goal),
         h("p.note", "Run ", h("code", run.run), ` · ${run.seat ?? run.mages.join(", ")} · ${when(run.created)}`, run.status === "done" && ` · ${run.reason}`),
+        run.branch && h("p.note", "Its wins are on the branch ", h("code", run.branch)),
       ),
       run.best && h("a.button", { href: link("results", run.best.kappa) }, "Best result"),
     ),
@@ -141,6 +143,7 @@ export function runView(name, chosen) {
   let [attempts, after, told] = [[], 0, ""];
   const head = region(".stack", overview);
   const body = h("");
+  const profiles = region(".stack", profileView);
   const tale = story({
     chosen,
     load: (id) => get("proposal", { run: name, id }),
@@ -152,6 +155,7 @@ export function runView(name, chosen) {
     const news = await get("run", { run: name, after });
     [attempts, after] = [attempts.concat(news.attempts), news.after];
     head.show(news.run);
+    profiles.show(news.profiles);
     const state = JSON.stringify([after, news.run.frontier, news.run.decided, news.run.status === "done"]);
     if (state === told) return;
     told = state;
@@ -162,5 +166,5 @@ export function runView(name, chosen) {
     await tale.show(news.run, all);
   }
 
-  return { node: h(".stack", head, body), refresh, keys: tale.keys };
+  return { node: h(".stack", head, body, profiles), refresh, keys: tale.keys };
 }

@@ -11,6 +11,7 @@ from heldapart.core.errors import BadInput
 from heldapart.core.figures import before_and_after
 from heldapart.core.files import MB
 from heldapart.core.objective import Metrics, Objective, Verdict
+from heldapart.engine.diagnoses import around
 from heldapart.ledger.store import Ledger
 from heldapart.results.verify.stores import HomeStore
 
@@ -43,6 +44,7 @@ def content_of(ledger: Ledger, kappa: str) -> Data:
             record["kappa"]: _change(record["trace"], record["trace"]["objective"])
             for record in chain
         }
+        content["profiles"] = around(ledger, chain[0]["trace"])
         content |= _files(ledger, chain[0]["trace"]) | _run(ledger, chain)
     return content
 
