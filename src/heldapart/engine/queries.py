@@ -10,7 +10,6 @@ from heldapart.attestation.result import Result
 from heldapart.core.brief import Decision, Pending
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.figures import before_and_after
-from heldapart.core.objective import Objective
 from heldapart.engine.approval import pending_of, record_decision
 from heldapart.engine.diagnoses import around, profile_of
 from heldapart.engine.state import RunState
@@ -173,22 +172,16 @@ def show(kappa: str) -> dict[str, Any]:
     with Ledger(create=False) as ledger:
         record = ledger.record(ledger.resolve(kappa))
         if record.get("type") != RESULT:
-            "change": change(result.against, result.metrics, result.objective),
-            "diff": _diff(ledger, result.baseline, result.candidate),
-            "diff": _diff(ledger, trace["baseline"], trace["candidate"]),
-            "record": record,
-            **before_and_after(trace["against"], trace["metrics"], objective),
-            return {"record": record, "change": None, "diff": None, "reasoning": None}
             keys = ("change", "percentage", "diff", "reasoning", "profiles")
             return {"record": record} | dict.fromkeys(keys)
-        objective = Objective.of(trace["objective"])
-        proposed = ledger.event(result.run, Proposed.KIND, result.proposal)
-        proposed = ledger.event(str(trace.get("run")), "proposed", str(trace.get("proposal")))
         result = Result.from_dict(record)
+        proposed = ledger.event(result.run, "proposed", str(result.proposal))
         return {
-        trace = record["trace"]
+            "record": record,
+            **before_and_after(result.against, result.metrics, result.objective),
+            "diff": _diff(ledger, result.baseline, result.candidate),
             "reasoning": proposed.data["reasoning"] if proposed else None,
-            "profiles": around(ledger, trace),
+            "profiles": around(ledger, record["trace"]),
         }
 
 
