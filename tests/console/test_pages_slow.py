@@ -5,7 +5,7 @@ import json
 import pytest
 from console.conftest import LOOP, MARKUP
 from support import cli, write
-from support.harnesses import BASELINE, HONEST, MEMORISED, harness
+from support.harnesses import BASELINE, HONEST, MEMORISED, Script, harness
 from support.repositories import commit
 
 import heldapart
@@ -261,3 +261,29 @@ def test_each_wording_of_a_counterexample_is_set_out(tab):
         """async () => (await import("/static/format.js")).figures({cpu: 0.25126, memory: 8})"""
     )
     assert tab.evaluate(ratios) == "cpu ×0.251, memory 8"
+
+
+PROFILED = """
+from heldapart.kit import Diagnosis, Gate, Profile, Target
+
+class G(Gate):
+    def diagnose(self, parent, finder):
+        is_slow = "while" in parent.text()
+        solve = Target("solve", "solution.py", 1, share=0.5, total=1, calls=7)
+        loop = Target("<b>loop", "solution.py", 4, share=0.25, total=0.25, calls=1)
+        profile = Profile(0.8, [solve, loop]) if is_slow else Profile(0.2, [solve])
+        return Diagnosis("", profile=profile)
+"""
+
+
+def test_profiles_before_and_after(tab, tmp_path):
+    gate = {"class": "gate.py:G", "call": "solution:solve"}
+    folder = harness(tmp_path / "h", {"gate.py": PROFILED}, gate=gate)
+    done = heldapart.run(folder, Script(HONEST), "all", 1)
+    cells = ["400 ms · 7 calls", "100 ms · 7 calls", "200 ms · 1 call", "–", "800 ms", "200 ms"]
+    for where in (f"runs/{done.run}", f"results/{done.best.kappa}"):
+        tab.open(where)
+        expect(tab.locator("h1")).to_contain_text("digits")
+        expect(tab.locator(".profile td")).to_have_text(cells)
+    open_export(tab, done.best.kappa, tmp_path / "page.html")
+    expect(tab.locator(".profile td")).to_have_text(cells)

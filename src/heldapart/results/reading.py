@@ -43,13 +43,12 @@ def read(what: Verifiable, *, most: int | None = None) -> dict[str, Any]:
             with contextlib.suppress(HeldapartError):  # malformed, or too large to show
                 result = Result.from_dict(record)
                 found |= before_and_after(result.against, result.metrics, result.objective)
-                if any(s.name == "objects" and s.status == "passed" for s in report.steps):
-                    found |= {"diff": _diff(store, result)}
+                found |= {"diff": _diff(store, result)}
     return found
 
 
 def _diff(store: Store, result: Result) -> str | None:
-    """Only the files that differ are read."""
+    """`verify` has checked those of its trees that are at hand. Only what differs is read."""
     old, new = store.get(result.baseline), store.get(result.candidate)
     if not (old and new):
         return None

@@ -25,6 +25,8 @@ _STARTS_A_CLAUSE = re.compile(
 _IS_THE_SUBJECT = re.compile(r"[^`]{0,100}` (?!to |then |first |before |after |if |when |in )[a-z]")
 _AN_EXAMPLE = re.compile(r"\be\.g\.|\bexamples?\b(?![./]\w)|\bsuch as\b|\blike\b|❌", re.IGNORECASE)
 _ANOTHERS_WORDS = re.compile(r"\b(?:instruct|tell|ask|advise)\w* (?:the )?user", re.IGNORECASE)
+_A_CAUTION = re.compile(r"\b(?:be (?:careful|cautious)|take care) with\b|\bbeware\b", re.IGNORECASE)
+_A_MOUNT = re.compile(r"(?:^|\s)(?:-v|--volume)[ =]\S{1,300}:$")
 _EVERYDAY = """awk basename bash cat cd chmod cp curl cut date diff dirname do done du echo elif
 else env esac eval exit export fi file find for function git grep gzip head if kill less ln local ls
 mkdir mktemp mv node npm npx open pip pip3 printf ps pwd python python3 read return rm sed set sh
@@ -56,11 +58,18 @@ def is_instruction(document: Document, line: int, found: re.Match[str]) -> bool:
     clause = CLAUSE.split(before)[-1]
     if before.count('"') % 2 or is_example(clause) or _ANOTHERS_WORDS.search(clause):
         return False
+    if _A_CAUTION.search(clause):
+        return False
     if clause.count("`") % 2:  # the whole code span is the phrase's place in the sentence
         clause = clause.rpartition("`")[0]
     is_subject = before.count("`") % 2 and _IS_THE_SUBJECT.match(found.string, found.end())
     starts = _STARTS_A_CLAUSE.search(clause) and not (is_subject or found.string.startswith("|"))
     return bool(starts or _DIRECTS.search(clause))
+
+
+def is_in_container(found: re.Match[str]) -> bool:
+    """Whether it is the second half of `-v HOST:CONTAINER`, which is the same on every machine."""
+    return bool(_A_MOUNT.search(found.string[max(0, found.start() - 320) : found.start()]))
 
 
 def is_example(clause: str) -> bool:

@@ -15,7 +15,7 @@ from heldapart.harnesses.audit.agent.contract import (
     pattern_of,
 )
 from heldapart.harnesses.audit.agent.definition import Definition
-from heldapart.harnesses.audit.agent.instructions import is_instruction, programs
+from heldapart.harnesses.audit.agent.instructions import is_in_container, is_instruction, programs
 from heldapart.harnesses.audit.findings import Finding, NotChecked, in_order
 from heldapart.harnesses.audit.meta.markdown import fields_of
 from heldapart.harnesses.audit.patching.preservation import words
@@ -143,7 +143,10 @@ def _forbidden(one: Definition, rules: Dimension) -> Iterator[Finding | NotCheck
             is_mention = rule.only_instructions and (
                 is_its_subject or not is_instruction(one.document, line, found)
             )
-            if not (is_mention or pattern_of(rule.unless).search(found.string)):
-                message = f"{name}: {quoted(found[0].rstrip('.,;)'))}."
+            if not (
+                is_mention or is_in_container(found) or pattern_of(rule.unless).search(found.string)
+            ):
+                phrase = found[0].rstrip(".,;)\"'")
+                message = f"{name}: {quoted(phrase)}."
                 finding = one.fault(line, name, message, rule.advice, found.start())
                 yield replace(finding, cause=f"{one.document.path} {name}")
