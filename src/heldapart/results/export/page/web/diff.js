@@ -5,7 +5,7 @@ import { counted } from "./format.js";
 
 const FIRST_LINES = 600;
 const LONGEST_COLOURED = 400;
-const REACH = { ran: "A check ran this line", unreached: "No check ran this line" };
+const REACH_TITLES = { ran: "A check ran this line", unreached: "No check ran this line" };
 const KEYWORDS =
   "and|as|break|case|class|const|continue|def|del|elif|else|except|finally|fn|for|from|func|" +
   "function|if|import|in|is|lambda|let|match|not|or|raise|return|static|struct|try|while|with|yield";
@@ -102,7 +102,7 @@ function fileView({ name, rows, notes }, reach) {
   const language = grammarOf(name);
   const line = (row) => {
     const how = { add: () => reach?.(name, row.now, false), del: () => reach?.(name, row.old, true) }[row.kind]?.();
-    const marks = { "data-reach": how, title: REACH[how] };
+    const marks = { "data-reach": how, title: REACH_TITLES[how] };
     return h(`.line.${row.kind}`, marks, h("span.no", row.old), h("span.no", row.now), h("code", colouredLine(row, language)));
   };
   const total = (kind) => rows.filter((row) => row.kind === kind).length;
