@@ -66,7 +66,7 @@ def test_a_parked_run_through_decline_resume_accept_and_verify(tab, console, par
     tab.get_by_role("link", name="Best result").click()
     button(tab, "Verify").click()
     expect(tab.locator(".report h2")).to_have_text("It verifies")
-    expect(tab.locator(".facts")).to_contain_text("This proposal, by console")
+    expect(tab.locator(".pair .facts")).to_contain_text("This proposal, by console")
     expect(tab.locator(".chain li")).to_have_count(2)
 
     with tab.expect_download() as saved:
@@ -127,12 +127,12 @@ def test_a_sealed_win_stands_beside_its_signed_rival_and_shows_no_witness(tab, t
     answers = []
     tab.on("response", lambda answer: "/api/" in answer.url and answers.append(answer))
     tab.open(f"runs/{done.run}")
-    expect(tab.locator(".detail .notice")).to_contain_text(f"accuracy {signed:g} → 1 ")
+    expect(tab.locator(".detail .notice").first).to_contain_text(f"accuracy {signed:g} → 1 ")
     expect(tab.locator(".chart").first).to_contain_text("on the examples")
     served = page.read_text() + "".join(answer.text() for answer in list(answers))
     assert {n for n in bank_numbers(200) if str(n) in served} <= shown
     tab.goto(page.as_uri())
-    expect(tab.locator(".detail .notice")).to_contain_text(f"accuracy {signed:g} → 1 ")
+    expect(tab.locator(".detail .notice").first).to_contain_text(f"accuracy {signed:g} → 1 ")
 
 
 def test_a_counterexample_a_third_factor_and_an_attempt_far_down_the_list(tab, tmp_path):
