@@ -196,3 +196,17 @@ def test_answers_may_be_a_list_of_spans_and_another_list_gets_a_note(tmp_path):
 def test_an_option_does_not_pass_for_one_that_looks_like_it(tmp_path, options):
     ((case,), _) = read(tmp_path, [{"question": "Which?", "choices": options, "answer": "B"}])
     assert [SCORE(reply, case.expected) for reply in options] == [False, True]
+
+
+def test_an_empty_option_keeps_its_position(tmp_path):
+    ((case,), _) = read(
+        tmp_path, "question,A,B,C,D,answer\nQ,x,,y,z,2\n", "a.csv", answer_is="index"
+    )
+    assert SCORE("y", case.expected) and not SCORE("z", case.expected)
+
+
+def test_a_missing_header_and_nested_cases_are_named_as_causes(tmp_path):
+    with pytest.raises(heldapart.BadInput, match="no header row"):
+        read(tmp_path, "Two and two?,3,4,B\n", "a.csv")
+    with pytest.raises(heldapart.BadInput, match="nested deeper"):
+        read(tmp_path, [{"data": [{"paragraphs": [{"qas": []}]}]}])

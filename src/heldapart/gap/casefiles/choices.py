@@ -48,7 +48,7 @@ def lettered(read: Callable[[], Iterator[Case]], reading: Reading) -> Iterator[C
 
 def _by_text(texts: list[str], i: int) -> list[Any]:
     """How a reply may name option `i` by its text alone, and not pass for another option."""
-    if texts[i].strip(" ().").upper() in tuple(LETTERS[: len(texts)]):
+    if not texts[i] or texts[i].strip(" ().").upper() in tuple(LETTERS[: len(texts)]):
         return []
     loose = [_UNSCORED.sub("", text.casefold()) for text in texts]
     is_alike = loose.count(loose[i]) > 1  # `Aa` and `AA`, or `[0, 1]` and `(0, 1)`

@@ -18,6 +18,10 @@ INPUTS = ("input", "inputs", "question", "prompt", "stdin", "args", "text")
 ANSWERS = ("expected", "expectedoutput", "answer", "output", "stdout", "target", "label", "result")
 MORE_ANSWERS = ("answers", "answerkey", "correctanswer", "correct", "finalanswer", "solution")
 """Names that published question sets use, tried when none of the usual ones is there."""
+_OR_ELSE = {
+    "column": "If there is no header row, list the names there as `header`.",
+    "field": "If the cases are nested deeper, write them out one to a line.",
+}
 _EXCEPTION = re.compile(r"(?:[A-Za-z_]\w*\.)*[A-Za-z_]\w*")
 
 
@@ -165,7 +169,7 @@ class Names:
         raise Unreadable(
             f"there is no {self.noun} `{wanted}`; found {clip(', '.join(self.names)) or 'none'}.",
             f"Name the {self.noun}s in harness.yaml, under `gap:`, as in "
-            "`columns: {input: [width, height], expected: area}`.",
+            f"`columns: {{input: [width, height], expected: area}}`. {_OR_ELSE[self.noun]}",
         )
 
     def usual(self, usual: Sequence[str], key: str, taken: Sequence[str | None]) -> str | None:

@@ -40,7 +40,10 @@ def option_columns(names: Names, columns: Columns) -> list[str]:
 def read_options(cells: Sequence[Any]) -> list[tuple[str, str]]:
     """From one cell that holds them all, or from a cell for each."""
     if len(cells) != 1:
-        return [(a, str(c)) for a, c in zip(LETTERS, cells, strict=False) if c not in (None, "")]
+        texts = ["" if cell is None else str(cell) for cell in cells]
+        while texts and not texts[-1]:  # an empty one further up keeps its position
+            texts.pop()
+        return list(zip(LETTERS, texts, strict=False))
     match as_list(cells[0]):
         case None | "":
             return []
