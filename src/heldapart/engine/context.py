@@ -18,7 +18,6 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.core.objective import Metrics
-from heldapart.engine import diagnoses
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.interpreter import remember_python
 from heldapart.engine.evaluation.banks import bank_warnings
@@ -27,6 +26,7 @@ from heldapart.engine.evaluation.examples import Screened
 from heldapart.engine.evaluation.executors import Executor, LocalExecutor
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.engine.run import Run
+from heldapart.engine.search import diagnoses
 from heldapart.engine.search.finders import FUNCTION, ExampleTrials, MageSpec, seat_finders
 from heldapart.engine.state import RUN, RunState, View
 from heldapart.gap import exposure

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, OverBudget, Paused
 from heldapart.core.objective import Verdict
-from heldapart.engine import diagnoses
 from heldapart.engine.approval import consult
 from heldapart.engine.attempt import Trial, charge_and_test
 from heldapart.engine.attest import attest
 from heldapart.engine.context import Context
 from heldapart.engine.scheduling.turns import begin_turns, why_stop
 from heldapart.engine.scheduling.workers import Workers
+from heldapart.engine.search import diagnoses
 from heldapart.gap.accounts import Joint
 from heldapart.ledger.events import (
     Closed,

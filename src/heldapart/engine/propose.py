@@ -7,8 +7,8 @@ from heldapart.core.errors import OverBudget
 from heldapart.core.files import read_text
 from heldapart.core.objective import Metrics
 from heldapart.core.steps import step
-from heldapart.engine import diagnoses
 from heldapart.engine.context import Context
+from heldapart.engine.search import diagnoses
 from heldapart.engine.search.finders import Seat
 from heldapart.engine.search.strategy import Position
 from heldapart.engine.state import View

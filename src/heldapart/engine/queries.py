@@ -11,7 +11,7 @@ from heldapart.core.brief import Decision, Pending
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.figures import change
 from heldapart.engine.approval import pending_of, record_decision
-from heldapart.engine.diagnoses import profile_of
+from heldapart.engine.search.diagnoses import profile_of
 from heldapart.engine.state import RunState
 from heldapart.engine.summary import Summary, all_runs, find_run, summarise
 from heldapart.ledger.events import Decided, Judged, ProposalId, Proposed

@@ -1,1 +1,1 @@
-"""Which finder works next, and on which thread."""
+"""Which finder works next, on which thread, and when a run ends."""

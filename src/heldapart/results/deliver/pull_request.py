@@ -9,7 +9,7 @@ from heldapart.attestation.result import Result
 from heldapart.core.markdown import code, escaped, fenced, table
 from heldapart.core.profile import Profile
 from heldapart.core.terminal import clean, clip, short
-from heldapart.engine.diagnoses import profile_of
+from heldapart.engine.search.diagnoses import profile_of
 from heldapart.ledger.store import Ledger
 from heldapart.results.deliver.wins import Checkout, Win, gain_of, interval_of, title_of, wins_of
 

@@ -7,9 +7,10 @@ from typing import Any, ParamSpec
 
 from heldapart.core.errors import BadInput
 from heldapart.core.terminal import short
-from heldapart.engine import api, ending
+from heldapart.engine import api
 from heldapart.engine.config.load import HarnessSpec
 from heldapart.engine.loop import drive
+from heldapart.engine.scheduling import ending
 from heldapart.engine.search.finders import MageSpec
 from heldapart.engine.summary import DELIVERY, Summary, find_run, summarise
 from heldapart.ledger.store import Ledger
