@@ -66,7 +66,7 @@ class Workers:
 
     def _judge(self, context: Context, id: ProposalId) -> None:
         trial = run_trial(context, id)
-        # After Ctrl-C the gate is taken down around a trial, and that must not fail its candidate.
+        # Rule 9: Ctrl-C takes the gate down around a trial, which must not fail its candidate.
         with context.ledger.lock:
             if not self._has_ended:
                 attest(context, trial)
