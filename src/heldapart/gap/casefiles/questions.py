@@ -44,8 +44,8 @@ class QuestionLayout:
         found = Names(names, noun)
         if not columns.expected and (checks := [n for n in names if _ASSERTIONS.fullmatch(n)]):
             variables = [name for name in names if name and not name.startswith("__")]
-            given = columns.input or (variables if len(variables) > 1 else "".join(variables))
-            named = columns.model_copy(update={"input": given or None, "expected": checks[0]})
+            asked = columns.input or (variables if len(variables) > 1 else "".join(variables))
+            named = columns.model_copy(update={"input": asked or None, "expected": checks[0]})
             return cls(Layout.of(names, named, True, noun), assertions=checks if scored else ())
 
         def unless_usual(usual: Sequence[str], more: Sequence[str]) -> str | None:
