@@ -327,7 +327,7 @@ def test_a_trial_that_outlives_an_interrupt_gets_no_verdict(tmp_path, monkeypatc
         judges.append(real_trial(context, id))
         began.set()
         stopped.wait(60)
-        return replace(judges[0], evidence=None, on_examples=Verdict.FAILED, detail="it was killed")
+        return replace(judges[0], attempt=None, evidence=None, on_examples=Verdict.FAILED)
 
     def mage(brief):
         if brief.finder.index and began.wait(60):
