@@ -76,6 +76,8 @@ def audits(out):
     page = "# Ferry\n\nIt leaves at dawn — or on the tide.\n"
     with contextlib.chdir(write(out / "handbook", {"ferry.md": page})):
         do("audit", "init")
+        manifest = Path("manifest.yaml")
+        manifest.write_text(manifest.read_text().replace("banned: []", "banned: [—]"))
         do("audit", "intake", "--check", "AP-STY-001")
         do("audit", "triage", "--accept", "1")
         mend = "cmd:sed -i 's/ —/,/' handbook/ferry.md"
@@ -87,7 +89,6 @@ def audits(out):
         for system in ("desk", "shed"):
             do("audit", "meta", "report", ".", "--reports", "../reports", "--system", system)
         do("audit", "meta", "build", "--reports", "../reports", "--system", "desk")
-    shutil.rmtree(out / "handbook/workspace")  # scratch copies, which git ignores
 
 
 def terms():
