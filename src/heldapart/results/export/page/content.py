@@ -11,7 +11,7 @@ from heldapart.core.errors import BadInput
 from heldapart.core.figures import before_and_after
 from heldapart.core.files import MB
 from heldapart.core.objective import Metrics, Objective, Verdict
-from heldapart.engine.diagnoses import around
+from heldapart.engine.search.diagnoses import around
 from heldapart.ledger.store import Ledger
 from heldapart.results.verify.stores import HomeStore
 
