@@ -26,7 +26,7 @@ _IS_THE_SUBJECT = re.compile(r"[^`]{0,100}` (?!to |then |first |before |after |i
 _AN_EXAMPLE = re.compile(r"\be\.g\.|\bexamples?\b(?![./]\w)|\bsuch as\b|\blike\b|❌", re.IGNORECASE)
 _ANOTHERS_WORDS = re.compile(r"\b(?:instruct|tell|ask|advise)\w* (?:the )?user", re.IGNORECASE)
 _A_CAUTION = re.compile(r"\b(?:be (?:careful|cautious)|take care) with\b|\bbeware\b", re.IGNORECASE)
-_A_MOUNT = re.compile(r"(?:^|\s)(?:-v|--volume)[ =]\S{1,300}:$")
+_A_MOUNT = re.compile(r"(?<![\w-])(?:-v|--volume)[ =]\S{1,300}:$")
 _EVERYDAY = """awk basename bash cat cd chmod cp curl cut date diff dirname do done du echo elif
 else env esac eval exit export fi file find for function git grep gzip head if kill less ln local ls
 mkdir mktemp mv node npm npx open pip pip3 printf ps pwd python python3 read return rm sed set sh
