@@ -90,6 +90,21 @@ def test_a_method_may_store_its_state_otherwise_but_not_go_stale(project, more):
     assert verdict == "validated", reason
 
 
+def test_a_cache_may_not_outlive_an_assignment(project):
+    head = (
+        "import functools\nclass Cart:\n    def __init__(self, price: int, discount: int):\n"
+        "        self.price = price\n        self.discount = discount\n    def due(self):\n"
+    )
+    padded = "        return sum([part for part in [self.price, -self.discount] if True])\n"
+    plain = "        return self.price - self.discount\n"
+    cached = "        return self._due\n    @functools.cached_property\n    def _due(self):\n"
+    write(project, {"shop.py": head + padded})
+    assert cli("new", "h", "--from", "shop.py:Cart.due").code == 0
+    verdict, reason = proved(project, head + cached + plain)
+    assert verdict in ("failed", "mirage") and "__setattr__" in reason
+    assert proved(project, head + plain)[0] == "validated"
+
+
 def test_a_recording_keeps_order_and_frequency(project):
     files = {"m.py": "def f(n): return n", "use.py": "import m\n[m.f(n % 3) for n in (2, 0, 5, 1)]"}
     write(project, files)

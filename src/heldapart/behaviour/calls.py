@@ -78,13 +78,23 @@ def build(value: Any) -> Any:
         raise CannotBuild(error) from error
     for name, *args in build(value.then):
         try:
-            if name == "__setattr__":  # also on a frozen object
-                object.__setattr__(made, *args)
+            if name == "__setattr__":
+                _assign(made, *args)
             elif callable(step := getattr(made, name)):
                 finish(step(*args))
         except Exception:  # a step that the object refuses is part of its history too
             continue
     return made
+
+
+def _assign(made: Any, name: str, value: Any) -> None:
+    """A class's own `__setattr__` sees a public name, as it may clear a cache."""
+    if not name.startswith("_"):
+        try:
+            return setattr(made, name, value)
+        except Exception:  # it is frozen
+            pass
+    return object.__setattr__(made, name, value)
 
 
 def resolve(reference: str) -> Any:

@@ -111,3 +111,10 @@ def history(rng: random.Random, count: int, changes: list[Any], reads: list[Any]
     if steps and reads and rng.random() < 0.5:
         steps.insert(rng.randrange(len(steps)), rng.choice(reads)())
     return steps
+
+
+def reassigned(rng: random.Random, assignments: list[Any], reads: list[Any]) -> list[Any]:
+    """At times a read, which may fill a cache, and then an assignment, which makes that stale."""
+    if rng.random() < 0.8:
+        return []
+    return [*([rng.choice(reads)()] if reads else []), rng.choice(assignments)()]

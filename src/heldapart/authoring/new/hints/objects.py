@@ -9,12 +9,10 @@ import re
 import sys
 from typing import Any
 
+from .attributes import CHANGING_NAMES, assignable
 from .expressions import DEEPER, Names, Unsupported, Writer, reference
 
 _CHANGING_CODES = ("STORE_ATTR", "DELETE_ATTR", "STORE_SUBSCR", "DELETE_SUBSCR")
-_CHANGING_NAMES = re.compile(
-    r"append|add|extend|insert|insort|pop|remove|discard|update|clear|sort$|setdefault|heapp|push"
-)
 
 
 def parameters(function: Any, owner: type | None) -> list[dict[str, Any]]:
@@ -50,6 +48,10 @@ def parameters(function: Any, owner: type | None) -> list[dict[str, Any]]:
     return found
 
 
+def _listed(name: str, steps: list[str]) -> list[str]:
+    return [f"{name} = [", *(f"    lambda: {step}," for step in steps), "]"]
+
+
 def _is_required(parameter: inspect.Parameter) -> bool:
     return parameter.default is parameter.empty and "VAR" not in parameter.kind.name
 
@@ -70,7 +72,7 @@ def _changes_state(method: Any, owner: type) -> bool:
     if any(step.opname in _CHANGING_CODES for step in dis.get_instructions(code)):
         return True
     private = (getattr(owner, name, None) for name in code.co_names if name.startswith("_"))
-    return any(map(_CHANGING_NAMES.match, code.co_names)) or any(
+    return any(map(CHANGING_NAMES.match, code.co_names)) or any(
         _changes_state(other, object) for other in private if inspect.isfunction(other)
     )
 
@@ -122,10 +124,18 @@ class _Writer(Writer):
         lines = self._construction(kind, depth)
         made = f"New({json.dumps(reference(kind))}, args, kwargs"
         changes, reads = self._steps(kind)
+        assignments = [] if depth else self._assignments(kind)
+        steps = []
         if changes:
-            lines += ["changes = [", *(f"    lambda: {step}," for step in changes), "]"]
-            lines += ["reads = [", *(f"    lambda: {step}," for step in reads), "]"]
-            made += f", history(rng, {'few(rng)' if depth else 'length(rng)'}, changes, reads)"
+            lines += _listed("changes", changes)
+            steps.append(f"history(rng, {'few(rng)' if depth else 'length(rng)'}, changes, reads)")
+        if assignments:
+            lines += ["# Remove any attribute that callers never assign."]
+            lines += _listed("assignments", assignments)
+            steps.append("reassigned(rng, assignments, reads)")
+        if steps:
+            lines += _listed("reads", reads)
+            made += f", {' + '.join(steps)}"
         body = "".join(f"    {line}\n" for line in (*lines, f"return {made})"))
         return f"def {name}(rng: random.Random, depth: int = 0) -> New:\n{body}"
 
@@ -165,6 +175,26 @@ class _Writer(Writer):
                 args.append(f"    {made},  # {name}")
         listed = ["args = [", *args, "]"] if args else ["args = []"]
         return [*listed, f"kwargs = {{{', '.join(kwargs)}}}", *optional]
+
+    def _assignments(self, kind: Any) -> list[str]:
+        """Steps that assign a plain public attribute, or a property that has a setter."""
+        parameters = inspect.signature(kind).parameters
+        targets = {name: (kind.__init__, parameters[name]) for name in assignable(kind)}
+        for name in dir(kind):
+            setter = getattr(inspect.getattr_static(kind, name), "fset", None)
+            if inspect.isfunction(setter) and not name.startswith("_"):
+                targets[name] = setter, [*inspect.signature(setter).parameters.values()][-1]
+        steps = []
+        for name, (function, parameter) in targets.items():
+            writer = _Writer(_names_of(function, kind), self._helpers, self._method, True)
+            try:
+                made = writer.parameter(parameter, 1)
+            except Exception:
+                continue
+            is_copied = re.search(r"Iterable|Iterator", str(parameter.annotation))
+            if DEEPER not in made and not is_copied:
+                steps.append(f'["__setattr__", {json.dumps(name)}, {made}]')
+        return steps
 
     def _steps(self, kind: Any) -> tuple[list[str], list[str]]:
         """Calls of its public methods: those that change an instance, and those that may cache."""
