@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from heldapart.authoring.new.hints.attributes import assignable
 from heldapart.authoring.new.hints.objects import parameters
 from heldapart.behaviour.calls import build
+from heldapart.core.cases import Case
 from heldapart.kit import New
+from heldapart.seats.swordsman.hunt.wording import call
 
 
 class Account:
@@ -62,3 +64,11 @@ def test_an_assignment_goes_through_the_class_unless_it_is_frozen():
     step = [["__setattr__", "x", 2]]
     assert build(New(f"{__name__}:Clearing", then=step)).is_cleared
     assert build(New(f"{__name__}:Fixed", [1], then=step)).x == 2
+
+
+def test_a_counterexample_with_a_history_can_be_pasted():
+    steps = [["add", 2], ["__setattr__", "rate", 5]]
+    account = New("bank:Account", [3, [], [], 1, 0], then=steps)
+    pasted = {"Account": Account}
+    exec(call("bank:Account.add", Case([account, 10])), pasted)
+    assert pasted["obj"].entries == [6, 50]

@@ -55,8 +55,25 @@ def claim(
 def call(target: str, case: Case, longest: int = _LONGEST_CALL) -> str:
     """As Python that can be pasted, if it is not too long."""
     name = split_target(target)[1]
-    text = f"{name}({_arguments(arguments(case.input))})"
+    given, statements = dict(arguments(case.input)), list[str]()
+    for key, value in given.items():
+        if type(value) is New and value.then:
+            variable = f"obj{len(statements) + 1}" if statements else "obj"
+            statements.append(_built(variable, value))
+            given[key] = New(f":{variable}")  # written as its bare name
+    text = "; ".join([*statements, f"{name}({_arguments(given)})"])
     return text if len(text) <= longest else f"{text[:longest]}…)"
+
+
+def _built(variable: str, recipe: New) -> str:
+    """The statements that make an object and take it through its history."""
+    statements = [f"{variable} = {_code(New(recipe.maker, recipe.args, recipe.kwargs))}"]
+    for name, *given in recipe.then:
+        if name == "__setattr__" and len(given) == 2:
+            statements.append(f"{variable}.{given[0]} = {_code(given[1])}")
+        else:
+            statements.append(f"{variable}.{name}({', '.join(map(_code, given))})")
+    return "; ".join(statements)
 
 
 def _listed(lines: Sequence[Unreached]) -> str:
