@@ -158,8 +158,8 @@ class _Hunt:
             return None
         if draw.generate:
             generated = Generated(draw.generate, self._hints)
-            seeds = (generated.fresh(draw.rng) for _ in range(_FRESH))
-            return search.run(generated, seeds, self._enough, _UNLIMITED)
+            fresh = (generated.fresh(draw.rng) for _ in range(_FRESH))
+            return search.run(generated, fresh, self._enough, _UNLIMITED)
         hinted = hinted_parameters(self._source, split_target(terms.target)[1])
         cases = [*draw.examples, *draw.witnesses]
         rows = Rows(cases, hinted, terms.valid is not None, terms.varies_rows, self._hints)

@@ -128,7 +128,9 @@ class Version:
         done = 0
         while done < len(orders):
             session = self._opened({"paths": list(paths), "compares": compares})
-            rest = [[inputs[i], orders[i][1], is_thorough, {}] for i in range(done, len(orders))]
+            rest: list[list[Any]] = [
+                [inputs[i], orders[i][1], is_thorough, {}] for i in range(done, len(orders))
+            ]
             rest[0][3], self._unsent = self._unsent, {}
             try:
                 for answer in session.answers(rest, 0 if compares else HOLD):

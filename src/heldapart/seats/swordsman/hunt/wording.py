@@ -94,8 +94,8 @@ def _code(value: Any) -> str:
     if kind in (list, str, bytes):
         return _sequence(value)
     if kind is tuple:
-        items = ", ".join(map(_code, value)) + ("," if len(value) == 1 else "")
-        return f"({items})" if len(value) < _RUN else f"tuple({_sequence(list(value))})"
+        inside = ", ".join(map(_code, value)) + ("," if len(value) == 1 else "")
+        return f"({inside})" if len(value) < _RUN else f"tuple({_sequence(list(value))})"
     if kind in (set, frozenset):
         items = sorted(value, key=lambda each: (each, "") if type(each) is int else (0, repr(each)))
         return f"{kind.__name__}({_sequence(items)})"
