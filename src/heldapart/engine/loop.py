@@ -1,4 +1,4 @@
-"""The loop: measure → propose → decide → draw → prove → attest → next round.
+"""The loop: measure → propose → decide → screen → draw → prove → attest → next round.
 
 "Rule N" in the engine's comments is a trust rule of docs/architecture.md.
 """
@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, OverBudget, Paused
 from heldapart.core.objective import Verdict
-from heldapart.engine import diagnoses
 from heldapart.engine.approval import consult
 from heldapart.engine.attempt import Trial, charge_and_test
 from heldapart.engine.attest import attest
 from heldapart.engine.context import Context
 from heldapart.engine.scheduling.turns import begin_turns, why_stop
 from heldapart.engine.scheduling.workers import Workers
+from heldapart.engine.search import diagnoses
+from heldapart.engine.state import AWAITS_DECISION
 from heldapart.gap.accounts import Joint
 from heldapart.ledger.events import (
     Closed,
@@ -57,9 +58,9 @@ def search(context: Context) -> str:
             id, error = workers.next_finished()
             if not error and _awaits_verdict(context, id):
                 if consult(context.journal, id, approve):  # decide
-                    workers.judge(id)  # draw, prove and attest
+                    workers.judge(id)  # screen, draw, prove and attest
                     continue
-                approve, error = "pause", Paused("A proposal waits for your decision.")
+                approve, error = "pause", Paused(AWAITS_DECISION)
             busy.remove(id.finder)
             if error:
                 errors[id.finder] = error
