@@ -16,7 +16,15 @@ from itertools import islice, zip_longest
 from heldapart import kit
 
 from .findings import Finding, identify
-from .outcomes import Judge, Outcome, Outcomes, Trial, is_comparable, removed_attribute
+from .outcomes import (
+    Judge,
+    Outcome,
+    Outcomes,
+    Trial,
+    is_comparable,
+    is_reordering,
+    removed_attribute,
+)
 from .planning import in_turn
 from .runs import together
 from .search import BASELINE, CANDIDATE, SIDES, Search
@@ -152,7 +160,9 @@ class Differences:
         finalists = [suspect for suspect in finalists if suspect in steady]
         # Where the baseline has varied on other inputs, three runs may have agreed by chance.
         doubtful = [suspect for suspect in finalists if suspect.id in self._unsteady]
-        cleared = self._steady(doubtful, sides, _MORE_NOISE) if doubtful else []
+        # And where it follows a set, some inputs have one order under every seed.
+        deeper = [s for s in doubtful if not is_reordering(sides[0][s.trial], sides[1][s.trial])]
+        cleared = self._steady(deeper, sides, _MORE_NOISE) if deeper else []
         finalists = [s for s in finalists if s in cleared or s not in doubtful]
         self._report(sorted(finalists, key=self._importance), sides)
 

@@ -130,6 +130,20 @@ class Judge:
                 return
 
 
+def is_reordering(before: Outcome, after: Outcome) -> bool:
+    """Whether the two results differ, and in nothing but the order of their parts."""
+
+    def unordered(part: Any) -> str:
+        if type(part) is dict:
+            return repr({key: unordered(value) for key, value in part.items()})
+        return f"[{','.join(sorted(map(unordered, part)))}]" if type(part) is list else repr(part)
+
+    if before.stopped or after.stopped:
+        return False
+    old, new = (outcome.unpacked().get("returned") for outcome in (before, after))
+    return bool(old != new and unordered(old) == unordered(new))
+
+
 def removed_attribute(difference: kit.Difference) -> str | None:
     name = difference.where.rpartition(".")[2]
     return name if difference.after == "absent" and name.isidentifier() else None
