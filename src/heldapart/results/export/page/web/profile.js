@@ -37,6 +37,6 @@ export function profileView(profiles) {
       h("thead", h("tr", ["Function", ...sides.map(([label]) => label)].map((label) => h("th.label", { scope: "col" }, label)))),
       h("tbody", [...hottest].map(row), h("tr", h("th", { scope: "row" }, "The whole workload"), sides.map(([label, side]) => cell(label, side.seconds)))),
     ),
-    h("p.note", "From one profiled run of each version, so these figures are rough, and they are not signed. A function's time includes the libraries that it calls. A dash means that it is not among the hottest."),
+    h("p.note", "Before the first win and after the last. From one profiled run of each version, so these figures are rough, and they are not signed. A function's time includes the libraries that it calls. A dash means that it is not among the hottest."),
   );
 }
