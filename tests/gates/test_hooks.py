@@ -105,7 +105,10 @@ def test_accepting_a_finding_tests_the_same_seed_again(tmp_path):
 def test_a_private_finding_on_a_bank_gives_the_mage_one_bit(tmp_path):
     body = "    def prove(self, *_):\n        return Proof('refuted', 'row 7', Case([7]), {}, True)"
     mage = Script(HONEST, None)
-    heldapart.run(gated(tmp_path, body, bank=200), mage, "all")
+    done = heldapart.run(gated(tmp_path, body, bank=200), mage, "all")
+    chronicle = heldapart.export(done.run, "chronicle").decode()
+    assert "own checks" in chronicle
+    assert "row 7" not in chronicle
     (told,) = mage.briefs[-1].history
     assert (told.outcome, told.cause, "row 7" in told.detail) == ("not-validated", "", False)
     assert not mage.briefs[-1].counterexamples

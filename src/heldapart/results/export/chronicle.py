@@ -92,6 +92,8 @@ def _proposals(journal: Journal[RunState]) -> list[str]:
 def _row(journal: Journal[RunState], data: Judged) -> list[str]:
     proposed = journal.get(Proposed, data.id.proposal)
     why = data.reason if data.verdict == Verdict.MIRAGE else f"{data.verdict}: {data.reason}"
+    if data.details is not None and journal.state.opened.shown:
+        why = f"{data.verdict}, by the gate's own checks"  # their finding may quote a bank's row
     outcome = short(data.result) if data.result else why
     return [str(data.id), proposed.reasoning if proposed else "", figures(data.metrics), outcome]
 
