@@ -8,6 +8,7 @@ from support import cli
 from support.repositories import commit, git
 
 import heldapart
+from heldapart.harnesses.repository.commands import Command
 
 HARNESS = """\
     name: notes
@@ -96,6 +97,11 @@ def test_ending_a_parked_run_keeps_its_win_and_needs_no_harness(project):
     assert (ended["status"], ended["best"]["kappa"]) == ("done", parked.best.kappa)
     assert heldapart.pending() == [] and heldapart.verify(parked.best.kappa).ok
     assert heldapart.end(parked.run).status == "done"
+
+
+def test_a_workload_may_hold_escaped_quotes(tmp_path):
+    line = r"""python -c "print(\"it's\", 'a;b')" it\'s"""
+    assert Command.parse(line, tmp_path, "workload").line == line
 
 
 @pytest.mark.parametrize(

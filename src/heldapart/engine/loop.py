@@ -118,8 +118,9 @@ def _profile_best(context: Context) -> None:
     ledger, run, state = context.ledger, context.run.id, context.state
     best, finder = state.certified.candidate, context.seats[0].finder
     start = diagnoses.profile_of(ledger, run, state.opened.start.candidate)
-    if start and (found := context.diagnose(best, finder)):
-        diagnoses.keep(ledger, run, best, finder, found)
+    with contextlib.suppress(Blocked):  # nothing rests on it, so the run still ends
+        if start and (found := context.diagnose(best, finder)):
+            diagnoses.keep(ledger, run, best, finder, found)
 
 
 def _awaits_verdict(context: Context, id: ProposalId) -> bool:

@@ -32,7 +32,8 @@ class Code:
         """The tokens to keep for `relevant_parts`."""
         if self.is_whole and brief.context:
             self.reserve = min(aim // 5, sum(map(len, brief.context.values())) // 2 + 200)
-        patterns = ", ".join(f"`{pattern}`" for pattern in brief.patterns)
+        places = (pattern for pattern in brief.patterns if pattern not in brief.parent.files)
+        patterns = ", ".join(f"`{pattern}`" for pattern in places)
         self.intro = f"You may add, delete and rename files under {patterns}." if patterns else ""
 
     def whole_artefact(self) -> list[str]:

@@ -11,7 +11,7 @@ from heldapart import kit
 OUTSIDE = "_outside"
 """The folder in which files from outside the project are put."""
 
-_WORD = re.compile(r"""(?:[^\s'"=;&|<>()]|'[^']*'|"[^"]*")+""")
+_WORD = re.compile(r"""(?:[^\s'"=;&|<>()\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""", re.DOTALL)
 _RUNNER = re.compile(r"(^|[;&|]\s*)(?:uv|poetry|pdm|pipenv|hatch) run (?:--?[\w-]+ )*")
 _FILE_NAME = re.compile(rb"[\w./-]+")
 _SYSTEM = ("/usr/", "/bin/", "/dev/", "/etc/", "/proc/")
