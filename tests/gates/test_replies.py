@@ -385,3 +385,12 @@ def test_a_folder_adds_deletes_and_sets_modes(tmp_path):
 )
 def test_refusals(reply, reason):
     assert reason in apply_reply(MANY, reply, IN_PACKAGE).error
+
+
+def test_a_function_beside_edits_of_its_file_is_never_dropped_in_silence():
+    parent = Candidate({"shapes.py": SHAPES.encode(), "other.py": b""})
+    edit = "shapes.py\n<<<<<<< SEARCH\nUNIT = 1\n=======\nUNIT = 2\n>>>>>>> REPLACE\n\n"
+    changed = "shapes.py\n```python\ndef area(r):\n    return 3 * r * r\n```\n"
+    assert "in one form" in apply_reply(parent, edit + changed).error
+    quoted = apply_reply(parent, edit + "shapes.py\n```python\nUNIT = 2\n```\n")
+    assert "UNIT = 2" in quoted.candidate.text("shapes.py")

@@ -39,6 +39,11 @@ def apply(draft: Draft, reply: Reply) -> list[Block]:
             strays.append(block)
         elif name not in draft.edited:
             offered.setdefault(name, []).append(block)
+        elif _is_another_change(draft, name, block):
+            raise Refused(
+                f"{name} has both edits and a fenced block that differs from their result. Send "
+                "all its changes in one form; new imports may stand in the fenced block."
+            )
     if len(offered) == 1:  # imports and helpers often come in a block of their own
         ((name, blocks),) = offered.items()
         if name.endswith((*PYTHON, *BRACES)) and not has_edits and draft.exists(name):
@@ -56,6 +61,16 @@ def apply(draft: Draft, reply: Reply) -> list[Block]:
                 continue
         applied += _apply_to(draft, name, blocks, reply, prose, name in rewritten)
     return applied
+
+
+def _is_another_change(draft: Draft, name: str, block: Block) -> bool:
+    """Whether a block for a file that is edited already does more than quote it, old or new."""
+    if not (name.endswith((*PYTHON, *BRACES)) and labels.named(draft, block)):
+        return False
+    texts = [draft.text(name), draft.parent.text(name) if name in draft.parent.files else ""]
+    known = {" ".join(line.split()) for text in texts for line in text.split("\n")}
+    lines = (line for line in block.lines if line.strip() and not is_placeholder(line, name))
+    return any(" ".join(line.split()) not in known for line in lines)
 
 
 def _apply_to(
