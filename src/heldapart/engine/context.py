@@ -11,13 +11,13 @@ from typing import Any, Self
 from heldapart.attestation.canonical import kappa
 from heldapart.attestation.keys import Key
 from heldapart.attestation.records import Record
+from heldapart.attestation.result import Result
 from heldapart.core import plain
 from heldapart.core.brief import Diagnosis, Finder
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.core.objective import Metrics
-from heldapart.engine import diagnoses
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.interpreter import remember_python
 from heldapart.engine.evaluation.banks import bank_warnings
@@ -26,6 +26,7 @@ from heldapart.engine.evaluation.examples import Screened
 from heldapart.engine.evaluation.executors import Executor, LocalExecutor
 from heldapart.engine.evaluation.selftest import try_gate
 from heldapart.engine.run import Run
+from heldapart.engine.search import diagnoses
 from heldapart.engine.search.finders import FUNCTION, ExampleTrials, MageSpec, seat_finders
 from heldapart.engine.state import RUN, RunState, View
 from heldapart.gap import exposure
@@ -131,18 +132,18 @@ class Context:
         is_bank, declared = self.evaluator.rules.source == "bank", self.evaluator.declared_looks
         return Account(self.ledger, self.state.opened.account, is_bank, declared)
 
-    def opening(self, result: Record | None) -> Opened:
+    def opening(self, record: Record | None) -> Opened:
         """Test the gate (rule 1), and say how the run begins: from the baseline or a result."""
         harness, evaluator = self.harness, self.evaluator
         tested = try_gate(evaluator, times=self.options.mode.searches)
         start, self._products = entry_of("baseline", tested.baseline), [tested.baseline.product]
-        if result:
-            proven = result["trace"]["metrics"]
-            screened = evaluator.screen(self.load(result["trace"]["candidate"]))
+        if record:
+            result = Result.from_dict(record)
+            proven, screened = result.metrics, evaluator.screen(self.load(result.candidate))
             if screened.fault:
-                raise BadInput(f"The result {result['kappa'][7:19]} fails here: {screened.fault}.")
+                raise BadInput(f"The result {result.kappa[7:19]} fails here: {screened.fault}.")
             start = entry_of("start", screened, {name: proven[name] for name in evaluator.noisy})
-            start = replace(start, result=result["kappa"], proven=proven)
+            start = replace(start, result=result.kappa, proven=proven)
             self._products.append(screened.product)
         return Opened(
             type=RUN,

@@ -1,13 +1,14 @@
 """Reading runs: what `status`, the console and a finished `run` all show."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput
 from heldapart.core.figures import change
 from heldapart.core.objective import Metrics
 from heldapart.core.terminal import RATIOS
-from heldapart.engine.state import RunState
+from heldapart.engine.state import AWAITS_DECISION, RunState
 from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
@@ -56,6 +57,8 @@ class Summary:
     seconds: float
     created: str
     updated: str
+    decided: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
+    """The decisions that have no verdict yet, as {"id", "accept", "via", "reason"}."""
     change: str = ""
     """From `against` to the best, in words. Empty without a win."""
     branch: str | None = None
@@ -97,7 +100,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
         baseline=opened.metrics,
         best=best,
         verdicts={verdict: count for verdict, count in state.verdicts.items() if count},
-        reason=state.reason,
+        reason=_reason(state),
         name=opened.name,
         kind=opened.options.kind,
         harness=opened.harness,
@@ -105,8 +108,9 @@ def summarise(journal: Journal[RunState]) -> Summary:
         mages=opened.mages,
         rounds=state.round,
         waiting=list(map(str, state.waiting)) if state.status != "done" else [],
+        decided=_decided(state),
         frontier=[{"kappa": entry.result, "metrics": entry.proven} for entry in front],
-        claim=ledger.get(best.kappa)["witness"]["claim"] if best else None,
+        claim=Result.from_dict(ledger.record(best.kappa)).claim if best else None,
         against=against,
         installed=opened.installed,
         spend=dict(state.spend),
@@ -121,22 +125,42 @@ def summarise(journal: Journal[RunState]) -> Summary:
     )
 
 
+def _reason(state: RunState) -> str:
+    """A run may have parked for decisions that have been made since."""
+    if state.status == "paused" and not state.waiting:
+        return state.reason.replace(AWAITS_DECISION, "Every proposal is decided.")
+    return state.reason
+
+
+def _decided(state: RunState) -> list[dict[str, Any]]:
+    slots = () if state.status == "done" else state.slots.values()
+    return [
+        {"id": str(made.id), "accept": made.accept, "via": made.via, "reason": made.reason or ""}
+        for slot in slots
+        if (made := slot.decision) and not slot.verdict
+    ]
+
+
 def _start_on_last_draw(journal: Journal[RunState]) -> Metrics:
     """Each win was compared with the one before on a draw of its own, so the ratios are chained.
 
     The first win's `against` would set the difference between two draws beside the best's figures.
     """
-    state, get = journal.state, journal.ledger.get
-    if not (name := state.certified.result):
+    state = journal.state
+
+    def result_of(name: str) -> Result:
+        return Result.from_dict(journal.ledger.record(name))
+
+    if not state.certified.result:
         return {}
-    record = get(name)
-    sampled = set(record["witness"]["held"]) & set(state.opened.objective.factors) - {*RATIOS}
-    start, trace = {m: record["trace"]["against"][m] for m in sampled}, record["trace"]
-    while start and trace["beats"] not in (None, state.opened.start.result):
-        trace = get(trace["beats"])["trace"]
+    win = result_of(state.certified.result)
+    sampled = set(win.held) & set(state.opened.objective.factors) - {*RATIOS}
+    start = {metric: win.against[metric] for metric in sampled}
+    while start and win.beats and win.beats != state.opened.start.result:
+        win = result_of(win.beats)
         start = {
-            m: value * trace["against"][m] / trace["metrics"][m]
-            for m, value in start.items()
-            if trace["metrics"][m] > 0 and trace["against"][m] > 0
+            metric: value * win.against[metric] / win.metrics[metric]
+            for metric, value in start.items()
+            if win.metrics[metric] > 0 and win.against[metric] > 0
         }
     return start

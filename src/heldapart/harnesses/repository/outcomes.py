@@ -13,6 +13,7 @@ from heldapart import kit
 from .runs import Run
 
 NEVER_ENDS = ("did not end", "ran out of memory", "ended the process")
+_QUICK = 0.1  # seconds; a slower variant may pass its limit by chance
 _MOST_BYTES = 64 * kit.MB
 _NUMBER = re.compile(r"-?\d+(\.\d+|(\.\d+)?e[-+]\d+)")
 _RESULT = ("value", "exception")
@@ -40,11 +41,14 @@ class Outcome:
     """The type of its exception, if no `raise` of the package made that."""
     unfit: bool = False
     """Whether an iterator gave another result than a list of the same items."""
+    stored: bool = False
+    """Whether an object took a value of another type, perhaps only to fail on it later."""
     at: int | None = None
     """The earlier step that raised."""
     reached: bool = True
     ran: Sequence[int] = ()
     size: int = 0
+    seconds: float = 0
     text: Mapping[str, Any] | None = None
 
     def unpacked(self) -> dict[str, Any]:
@@ -74,8 +78,10 @@ def is_comparable(before: Outcome, after: Outcome, trial: Trial) -> bool:
         return False
     if trial.variant and before.accident not in ("", "ValueError"):
         return False
+    if before.stored and after.accident in ("TypeError", "AttributeError"):
+        return False
     if after.stopped:
-        return after.stopped in NEVER_ENDS
+        return after.stopped in NEVER_ENDS and before.seconds < _QUICK
     is_same_draw = before.random is None or before.random == after.random
     return before.sample == after.sample and (is_same_draw or _is_identical(before, after))
 

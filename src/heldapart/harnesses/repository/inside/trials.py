@@ -30,7 +30,7 @@ from ....behaviour.variants import Edit
 from . import describing
 from .entries import Arguments, Entry
 from .package import Package
-from .process import packed
+from .process import cpu_clock, packed
 from .scenario import LIMIT, USES, Step, agreement, fingerprint, masks, random_state, resolved
 
 BRIEF = "brief"
@@ -82,7 +82,7 @@ class Trials:
         result: dict[str, Any] = {}
         if package.plan["describe"]:
             result["text"] = describing.scenario(package, variant.steps, variant.value)
-        state = random_state()
+        state, began = random_state(), cpu_clock()
         tracer.take()
         try:
             observation = self._observe(variant, result)
@@ -93,6 +93,10 @@ class Trials:
             result["random"] = after
         if accident := self._accident(variant, observation):
             result["accident"] = accident
+        last, is_none = variant.steps[-1], observation.get("returned", 0) is None
+        stores = last.constructs or (last.has_receiver and is_none)
+        if stores and any(edit.kind in ("none", "retype") for edit in variant.edits):
+            result["stored"] = True
         if any(edit.kind == "iterator" for edit in variant.edits):
             # Code that reads an iterator twice does not take iterators, though it may not fail.
             with contextlib.suppress(_NoSuchSequel):
@@ -101,6 +105,7 @@ class Trials:
         is_whole = package.plan["everything"] or package.plan["classes"]
         return result | {
             "observation": packed(observation),
+            "seconds": round(cpu_clock() - began, 3),
             "reached": bool(is_whole or near & package.changed or near & package.affected),
             "ran": sorted(near & package.changed),
             "near": sorted(near),
