@@ -133,7 +133,7 @@ def test_a_pattern_matches_its_samples(pattern):
         {f"k{n}" for n in range(9)},
         (float("inf"),),
     ],
-    ids=lambda value: repr(value)[:12],
+    ids=lambda value: type(value).__name__,
 )
 def test_a_call_is_short_and_can_be_pasted(value):
     text = wording.call("lib:f", Case({"x": value}))
