@@ -115,7 +115,7 @@ def test_the_graph_has_spellweb_nodes_and_edges(signer):
         assert all(type(node[key]) is str for key in ("type", "label", "desc"))
         assert node["domain"] in ("swordsman", "mage", "shared")
         assert node["layer"] in ("knowledge", "chronicle")
-    assert [node["label"] for node in nodes.values() if node["type"] == "harness"] == ["digits"]
+    assert [node["label"] for node in nodes.values() if node["type"] == "workshop"] == ["digits"]
     results = {node["proof"]: name for name, node in nodes.items() if "proof" in node}
     assert list(results) == [signer.first, signer.kappa]
     assert all(list(edge) == ["source", "target", "type"] for edge in graph["edges"])
