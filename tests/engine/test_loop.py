@@ -273,13 +273,13 @@ def test_a_run_goes_on_from_a_result_after_its_folder_is_gone(tmp_path):
     assert heldapart.show(done.best.kappa)["record"]["trace"]["beats"] == first.kappa
 
 
-def test_a_function_that_works_in_place_is_warned_of(tmp_path):
+def test_a_function_that_works_in_place_must_go_on_doing_so(tmp_path):
     files = {
         "solution.py": "def solve(xs):\n    xs.sort()\n    return sum(xs)\n",
         "make.py": "witness = lambda rng: {'input': [rng.sample(range(99), 5)]}",
     }
-    ran = cli("run", harness(tmp_path / "a", files, gap={"examples": 2}), "--rounds", 0)
-    assert "changes its arguments" in ran.err
+    proved = prove(harness(tmp_path / "a", files, gap={"examples": 2}), "solve=lambda xs:sum(xs)")
+    assert (proved.verdict, "leaves its argument" in proved.reason) == ("failed", True)
     assert "Warning" not in cli("run", harness(tmp_path / "b"), "--rounds", 0).err
 
 

@@ -84,6 +84,8 @@ class Names(dict[str, Any]):
                 return getattr(found, name)
         if name in ("date", "time", "datetime", "timedelta"):
             return getattr(__import__("datetime"), name)
+        if name in ("Path", "PurePath"):
+            return getattr(__import__("pathlib"), name)
         # An unknown name spoils its own arm of a union, and not the others.
         return type(name, (_Unknown,), {})
 
