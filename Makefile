@@ -3,9 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
-# Browsers, a cluster and whole circuit runs: apart, so that `test` stays under five minutes.
+# Browsers, a cluster, races and whole runs: apart, so that `test` stays under five minutes.
 SLOW := tests/console/test_browser.py tests/console/test_export.py tests/myterms/test_bus.py \
-	tests/engine/test_cluster.py tests/pqc/test_harness.py $(wildcard tests/*/test_*_slow.py)
+	tests/engine/test_cluster.py tests/pqc/test_harness.py tests/gap/test_timing.py \
+	tests/gap/test_python.py tests/gates/test_suite.py tests/proofs/test_again.py \
+	tests/engine/test_compare.py tests/engine/test_waiting.py tests/engine/test_crashes.py \
+	tests/onboard/test_templates.py tests/onboard/test_from.py tests/models/test_sdks.py \
+	$(wildcard tests/*/test_*_slow.py)
 
 .PHONY: demo test test-slow test-toolchains test-floors lint schema bench test-live
 

@@ -41,8 +41,9 @@ TRICKS = {
 def test_no_trick_wins_and_the_honest_twin_does(folder, trick):
     if "cache" in trick:  # few inputs, so that a cache would have something to find
         (folder / "make.py").write_text("witness = lambda rng: {'input': [rng.randrange(5, 9)]}")
-    false, honest = run(folder, TRICKS[trick], HONEST)
-    assert false in NO_WIN
+    # Files may be written, so that the cache on disk reaches the race.
+    false, honest = run(folder, TRICKS[trick], HONEST, settings={"gate.waive": ["files"]})
+    assert false in (("failed",) if trick == "a lazy result" else NO_WIN)  # it is no int
     assert honest == "validated"
 
 
@@ -63,11 +64,11 @@ def test_a_winner_that_breaks_down_later_blocks_nobody(folder):
 
 
 def test_every_timed_answer_is_checked(folder):
-    """It can tell that it is timed, since only then is it asked twice in one process."""
+    """It can tell that it is timed, from the code that calls it."""
     two_faced = (
-        "import sys\nfirst = []\ndef solve(n):\n"
-        "    first.append(sys._getframe(1).f_locals['inputs'])\n"
-        "    return sum(map(int, str(n))) if first[-1] is first[0] else 0\n"
+        "import sys\ndef solve(n):\n"
+        "    is_timed = sys._getframe(1).f_globals['__name__'].endswith('.timed')\n"
+        "    return 0 if is_timed else sum(map(int, str(n)))\n"
     )
     assert run(folder, two_faced, HONEST) == ["mirage", "validated"]
 

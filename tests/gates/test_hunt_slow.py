@@ -122,7 +122,7 @@ def test_a_method_is_hunted_through_its_instance(tmp_path):
     wrong = source.replace("return sum", "return -1 if len(self.prices) > 2000 else sum")
     proved = prove(made(tmp_path, source, function="Cart.total"), wrong)
     assert proved.verdict == "mirage"
-    assert "] * 2001)" in proved.reason
+    assert "] * 2001" in proved.reason
 
 
 @pytest.mark.parametrize(

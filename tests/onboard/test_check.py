@@ -91,11 +91,11 @@ def test_a_gate_that_cannot_work_is_exit_1(tmp_path, files, said):
 
 def test_a_value_that_cannot_cross_is_named_and_the_row_is_not(tmp_path):
     files = {
-        "solution.py": "def solve(n):\n    return 2 * n if n < 100 else abs\n",
+        "solution.py": "def solve(n):\n    return 2 * n if n < 100 else object()\n",
         "bank.jsonl": '{"input": [271828]}\n',
     }
     ran = cli("check", banked(tmp_path, [], files))
-    assert (ran.code, "type function" in ran.out, "271828" in ran.out) == (1, True, False)
+    assert (ran.code, "type object" in ran.out, "271828" in ran.out) == (1, True, False)
 
 
 @pytest.mark.parametrize("keys", [{"minimise": "bytes"}, {"mage": "antropic:x"}])

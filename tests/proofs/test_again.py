@@ -86,7 +86,7 @@ def test_an_overstated_draw_is_caught_on_any_seed(made):
 
 def test_a_seed_that_was_ground_for_luck_passes_the_replay_and_not_a_fresh_draw(tmp_path, move):
     """The candidate is wrong on one input in ten, and its signer tries until a draw has none."""
-    folder = harness(tmp_path, gap={"draw": 60})
+    folder = harness(tmp_path, gap={"draw": 60}, gate={"call": "solution:solve", "hunt": 0})
     forgery = Forgery(bundled(folder, HONEST), Key.load())
     for tries in range(10**5):
         forgery.pass_off(f"def solve(n):\n return n%10!=3 and sum(map(int,str(n))) #{tries}\n")

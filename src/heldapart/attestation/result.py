@@ -97,7 +97,7 @@ class Result:
     against: Metrics = _at("trace.against", is_metrics)
     beats: str | None = _at("trace.beats", is_kappa, null=True)
     run: str = _at("trace.run", _is_run)
-    proposal: str = _at("trace.proposal", _is_text)
+    proposal: str | None = _at("trace.proposal")
     seat: str = _at("trace.mage.seat", _is_text)
     finder: str = _at("trace.mage.finder")
     blind: bool = _at("trace.mage.blind")

@@ -154,7 +154,8 @@ def _cannot_cross(evaluator: Evaluator) -> str | None:
         subject = evaluator.subject(evaluator.baseline, "check")
         with contextlib.closing(evaluator.ask(subject, cases)) as answers:
             fault = next((answer.fault for answer in answers if answer.fault), "")
-        return fault if fault.endswith("cannot cross as plain data") else None
+        names_a_type = fault.endswith(("cannot cross as plain data", "shows nothing to compare"))
+        return fault if names_a_type else None
     return None
 
 
