@@ -86,7 +86,10 @@ def test_a_mistake_in_the_config(tmp_path, old, new, said):
     ("files", "said"),
     [
         ({"solution.py": "def solve(n): return n"}, "it gave 19 on [19]; the right answer is 10"),
-        ({"solution.py": "def solve(n): return object()"}, "type object, which shows nothing to compare"),
+        (
+            {"solution.py": "def solve(n): return object()"},
+            "type object, which shows nothing to compare",
+        ),
         ({"solution.py": "def solve(:"}, "fails its own gate"),
         ({"make.py": "\nimport nothing"}, "make.py, line 2: ModuleNotFoundError"),
         ({"examples.jsonl": '{"input": [1]}\n{"input": '}, "examples.jsonl, line 2"),
