@@ -164,6 +164,8 @@ def test_options_settle_what_is_ambiguous(read):
     ids=lambda value: ascii(value)[:30],
 )
 def test_what_cannot_be_read_is_named(read, name, content, message):
+    if name.endswith(".xlsx"):
+        pytest.importorskip("openpyxl")
     with pytest.raises(BadInput) as refusal:
         read(name, content)
     assert str(refusal.value).startswith(name)
