@@ -90,5 +90,7 @@ from .seats.mage.base import Mage as Mage
 from .seats.swordsman.base import Capabilities as Capabilities
 from .seats.swordsman.base import Gate as Gate
 from .seats.swordsman.base import Setup as Setup
+from .seats.swordsman.build_scripts import build_scripts as build_scripts
+from .seats.swordsman.build_scripts import ran_in_build as ran_in_build
 from .seats.swordsman.proof import Draw as Draw
 from .seats.swordsman.proof import Proof as Proof

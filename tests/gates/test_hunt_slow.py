@@ -138,3 +138,17 @@ def test_it_hunts_under_the_projects_python_and_its_syntax(tmp_path, version, he
 def test_a_hint_that_only_a_type_checker_knows_spoils_only_its_own_arm(tmp_path):
     source = "def f(name: 'str | Style') -> str:\n    return name.upper()\n"
     assert prove(made(tmp_path, source), source, SHORT).verdict == "validated"
+
+
+def test_a_build_script_counts_where_the_build_ran_it(tmp_path):
+    script = "import sys\nif sys.argv[1:]:\n    print({!r})\nopen('made.txt', 'w').write({!r})\n"
+    harness = made(tmp_path, SQUARES)
+    (tmp_path / "setup.py").write_text(script.format("usage", "old"))
+    given = {"artefact": ["../lib.py", "../setup.py"], "gate.build": "python setup.py"}
+    files = {"lib.py": SQUARES.encode(), "setup.py": script.format("help", "new").encode()}
+    proved = heldapart.prove(
+        harness, heldapart.Candidate(files), settings=hunting.settings(SHORT | given)
+    )
+    assert [(line["path"], line["line"]) for line in proved.details["unreached"]] == [
+        ("setup.py", 3)
+    ]

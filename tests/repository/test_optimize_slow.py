@@ -1,12 +1,15 @@
 """`optimize` from the profile to the branch, in the real sandbox."""
 
+import shutil
 from pathlib import Path
 
+import pytest
 from support import cli
 from support.repositories import commit, everything_in, git
 
 import heldapart
 from heldapart.harnesses.repository.optimizing.example import write_example
+from heldapart.prompts.briefing import as_text, compose
 
 PACKAGE = """\
     import re
@@ -76,3 +79,57 @@ def test_a_parked_run_ends_in_its_branch(tmp_path, home):
     assert "95% interval" in text and "..faster --tests" in text and "Where the time goes" in text
     profiles = heldapart.profiles(parked.run)
     assert profiles["after"]["targets"][0]["function"] == "commonest"
+
+
+SETUP = """\
+import subprocess, sys, sysconfig
+if "--help" in sys.argv:
+    print("Builds.")
+"""
+COMPILE = """\
+include = "-I" + sysconfig.get_path("include")
+subprocess.run(["cc", "-shared", "-fPIC", include, "pkg/_sum.c", "-opkg/_sum.so"], check=True)
+"""
+EXTENSION = """\
+#include <Python.h>
+static PyObject *squares(PyObject *self, PyObject *count) {
+    long long total = 0, end = PyLong_AsLongLong(count);
+    for (long long n = 0; n < end; n++) total += n * n;
+    return PyLong_FromLongLong(total);
+}
+static PyMethodDef methods[] = {{"squares", squares, METH_O, 0}, {0}};
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_sum", 0, -1, methods};
+PyMODINIT_FUNC PyInit__sum(void) { return PyModule_Create(&module); }
+"""
+SQUARES = "def add(count):\n    return sum(n * n for n in range(count))\n"
+FAST_PATH = """\
+from ._sum import squares
+
+def add(count):
+    if type(count) is int and 0 <= count <= 2_000_000:
+        return squares(count)
+    return sum(n * n for n in range(count))
+"""
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_model_adds_c_to_the_build_and_mends_a_line_that_nothing_ran(tmp_path):
+    files = {"pkg/__init__.py": SQUARES, "setup.py": SETUP}
+    commit(tmp_path, files | {"bench.py": "import pkg\nprint(pkg.add(2_000_000))\n"})
+    briefs = []
+
+    def mage(brief):
+        briefs.append(as_text(compose(brief, 100_000).request))
+        rare = "" if briefs[1:] else "if sys.platform == 'win32':\n    sys.exit('No compiler.')\n"
+        setup = SETUP + rare + COMPILE
+        return {"setup.py": setup, "pkg/_sum.c": EXTENSION, "pkg/__init__.py": FAST_PATH}
+
+    commands = {"tests": "true", "build": "python setup.py", "search": 0.3}
+    run = heldapart.optimize(
+        "python bench.py", folder=tmp_path, mage=mage, approve="all", rounds=2, **commands
+    )
+    assert run.verdicts == {"unproven": 1, "validated": 1}
+    assert "nothing ran 1 changed line: setup.py:5 (new) `sys.exit('No compiler.')`" in briefs[1]
+    assert "+    sys.exit('No compiler.')" in briefs[1] and "Your last proposal" not in briefs[0]
+    changed = git(tmp_path, "diff", "--name-only", "main", run.branch).split()
+    assert changed == ["pkg/__init__.py", "pkg/_sum.c", "setup.py"]

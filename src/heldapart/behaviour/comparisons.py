@@ -39,6 +39,7 @@ class Comparisons(Recorder):
         self._counts: dict[str, int] = {}
 
     def forget(self) -> None:
+        self.collect()
         self.clear()
         self.seen, self._counts = {}, {}
 

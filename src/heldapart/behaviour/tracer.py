@@ -12,16 +12,24 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
 
+from . import jitted
 from .sites import Survey
 
 _PLACEHOLDER = "\0the tracer's recorder\0"
-_COMPILERS = ("jit", "vectorize", "stencil", "cfunc", "jitclass")  # these take no foreign objects
 
 
 class Recorder(set[str]):
     """The marks that ran. Traced code holds it as a constant, and constants must be hashable."""
 
     __hash__ = object.__hash__  # type: ignore[assignment]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.flags = jitted.Flags()
+
+    def collect(self) -> None:
+        """Add the marks that ran as machine code."""
+        self.update(self.flags.take())
 
 
 class Tracer:
@@ -44,6 +52,7 @@ class Tracer:
 
     def take(self) -> set[str]:
         """The marks that ran since the last call."""
+        self.ran.collect()
         marks = set(self.ran)
         self.ran.difference_update(marks)
         return marks
@@ -75,6 +84,8 @@ class Tracer:
                 constants[position] = self.bind(constant)
             elif type(constant) is str and constant == _PLACEHOLDER:
                 constants[position] = self.ran
+            elif type(constant) is str and constant.startswith(jitted.PLACEHOLDER):
+                constants[position] = self.ran.flags.constant(constant)
         return code.replace(co_consts=tuple(constants))
 
 
@@ -82,26 +93,48 @@ class Probes(ast.NodeTransformer):
     """Adds a call to the recorder at each site."""
 
     def __init__(self, survey: Survey) -> None:
-        self._marks = survey.marks
+        self._survey, self._marks = survey, survey.marks
+        self._jitted: set[ast.AST] = set()
+
+    def probe(self, mark: str) -> ast.expr:
+        return recorder_call("add", ast.Constant(mark))
+
+    def around(self, mark: str, value: ast.expr) -> ast.expr:
+        return ast.BoolOp(ast.Or(), [self.probe(mark), value])
 
     def visit(self, node: ast.AST) -> Any:
-        if _is_compiled(node):
-            return node
+        if isinstance(node, ast.Module):
+            self._jitted = jitted.prepare(node)
+        if node in self._jitted:
+            return _JittedProbes(self._survey).visit(node) if jitted.takes_probes(node) else node
         changed = super().visit(node)
         if mark := self._marks.get((node, "entry")):
             is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
             has_docstring = is_function and ast.get_docstring(changed) is not None
             position = 1 if has_docstring else 0
             near = changed.body[min(position, len(changed.body) - 1)]
-            changed.body.insert(position, _statement(mark, near))
+            changed.body.insert(position, self._statement(mark, near))
         if mark := self._marks.get((node, "otherwise")):
-            changed.orelse = [_statement(mark, node)]
+            changed.orelse = [self._statement(mark, node)]
         if mark := self._marks.get((node, "around")):
-            probe = recorder_call("add", ast.Constant(mark))
-            return _at(ast.BoolOp(ast.Or(), [probe, changed]), node)
+            return _at(self.around(mark, changed), node)
         if mark := self._marks.get((node, "before")):
-            return [_statement(mark, node), changed]
+            return [self._statement(mark, node), changed]
         return changed
+
+    def _statement(self, mark: str, near: ast.AST) -> ast.AST:
+        return _at(ast.Expr(self.probe(mark)), near)
+
+
+class _JittedProbes(Probes):
+    def probe(self, mark: str) -> ast.expr:
+        return jitted.probe(mark)
+
+    def around(self, mark: str, value: ast.expr) -> ast.expr:
+        """Numba would give `None or value` an optional type."""
+        return ast.Subscript(
+            ast.Tuple([self.probe(mark), value], ast.Load()), ast.Constant(1), ast.Load()
+        )
 
 
 def recorder_call(method: str, *arguments: ast.expr) -> ast.expr:
@@ -109,19 +142,7 @@ def recorder_call(method: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(ast.Attribute(ast.Constant(_PLACEHOLDER), method, ast.Load()), [*arguments], [])
 
 
-def _statement(mark: str, near: ast.AST) -> ast.AST:
-    return _at(ast.Expr(recorder_call("add", ast.Constant(mark))), near)
-
-
 def _at(new: ast.AST, near: Any) -> ast.AST:
     vars(new).update(lineno=near.lineno, end_lineno=near.lineno)
     vars(new).update(col_offset=near.col_offset, end_col_offset=near.col_offset)
     return new
-
-
-def _is_compiled(node: ast.AST) -> bool:
-    """Whether a decorator, such as Numba's, turns this definition into machine code."""
-    return any(
-        ast.unparse(getattr(decorator, "func", decorator)).endswith(_COMPILERS)
-        for decorator in getattr(node, "decorator_list", ())
-    )

@@ -102,6 +102,8 @@ class Brief:
     """The artefact's globs and folders, which say where files may be added."""
     seconds: float | None = None
     """The baseline's time for one pass over the examples or the workload, if it is known."""
+    near_miss: str = ""
+    """The diff of this finder's last proposal from `parent`, if it is known why that missed."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """The Mage's half of a turn: a brief goes out, and the proposal is logged by κ."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from heldapart.core.brief import Brief
+from heldapart.core.brief import Brief, Feedback
 from heldapart.core.errors import OverBudget
 from heldapart.core.files import read_text
 from heldapart.core.objective import Metrics
@@ -26,11 +27,13 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
     if context.options.mode.searches:  # a given candidate needs no advice
         diagnosis = context.diagnose(parent.candidate, seat.finder)
     lens = seat.finder.lens or (diagnosis.lens if diagnosis else "")
+    version = harness.baseline if parent.id == "baseline" else context.load(parent.candidate)
+    missed = _near_miss(view.history, seat.finder.name)
     return Brief(
         name=config.name,
         goal=config.goal,
         objective=config.objective,
-        parent=harness.baseline if parent.id == "baseline" else context.load(parent.candidate),
+        parent=version,
         metrics=parent.shown,
         examples=evaluator.examples,
         round=round,
@@ -49,7 +52,16 @@ def brief_for(context: Context, seat: Seat, view: View, round: int, baseline: Me
         seconds=evaluator.example_seconds,
         patterns=harness.patterns,
         may_change=evaluator.may_add_or_delete,
+        near_miss=context.load(missed).diff(version) if missed else "",
     )
+
+
+def _near_miss(history: Sequence[Feedback], finder: str) -> str | None:
+    """The κ of the finder's last proposal, if it may be mended and nothing has won since."""
+    for feedback in reversed(history):
+        if feedback.finder == finder or feedback.outcome in ("validated", "provisional"):
+            return feedback.candidate if feedback.cause else None
+    return None
 
 
 def _advice(context: Context, brief: Brief) -> str:

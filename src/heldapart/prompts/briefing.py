@@ -10,6 +10,7 @@ from heldapart.core import plain
 from heldapart.core.brief import Brief, Feedback
 from heldapart.core.cases import Case
 from heldapart.core.figures import change
+from heldapart.core.markdown import fenced
 from heldapart.core.terminal import clip, figures
 from heldapart.models.messages import Request, likely_tokens
 from heldapart.models.settings import SeatSettings
@@ -84,6 +85,14 @@ def compose(brief: Brief, tokens: int, aim: int = AIM, *, on_disk: bool = False)
         ),
         Section("Ideas that came to nothing", brief.killed, 6, _killed, share=0.06, keep_last=True),
         Section("Latest proposals", brief.history, 1, outcome, share=0.2, keep_last=True),
+        Section(
+            "Your last proposal",
+            [brief.near_miss] if brief.near_miss else [],
+            2,
+            lambda diff: fenced(diff.rstrip("\n"), "diff"),
+            "It was not applied. To mend it, send the whole change again.",
+            share=0.2,
+        ),
     ]
     task = Section("Your task", _task(brief))
     with_personas = aim + sum(map(likely_tokens, brief.personas.values()))

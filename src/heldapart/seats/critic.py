@@ -34,8 +34,9 @@ _LEADS = {
     "leave out (empty, extreme, repeated, invalid) and make a change that holds for those too.",
     "timing": "No wrong answer was found; the gain was too small to tell from the noise. Keep "
     "what it did, and add a change with a larger effect.",
-    "unreached": "No wrong answer was found, but no check ran some of the changed lines. Leave "
-    "rare branches as they are, and add no branch that ordinary inputs cannot reach.",
+    "unreached": "No wrong answer was found, but no check ran some of the changed lines. Send "
+    "the change again without touching those: restore a line that was deleted or reworded, and "
+    "drop a new branch, or let its cases fall through to the old code.",
     "evidence": "No wrong answer was found, but there were too few cases to confirm it. The idea "
     "may be sound; a larger gain needs fewer cases.",
 }

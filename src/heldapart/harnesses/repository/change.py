@@ -1,5 +1,6 @@
 """What differs between the baseline and a candidate, and which of that can be watched."""
 
+import functools
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -19,10 +20,13 @@ class Change:
         before, after = baseline.files, candidate.files
         self._versions = baseline, candidate
         self.paths = sorted(n for n in {*before, *after} if before.get(n) != after.get(n))
-        code = [path for path in self.paths if layout.is_source(path)]
+        self._scripts = candidate.scripts(self.paths)
+        """The build's, whose lines count if they run there."""
+        rest = [path for path in self.paths if path not in self._scripts or layout.is_source(path)]
+        code = [path for path in rest if layout.is_source(path)]
         # A change to a script or an example alone has to be run; beside the package's, it need not.
-        self.python = code or [path for path in self.paths if path.endswith(".py")]
-        self.others = [path for path in self.paths if path not in self.python]
+        self.python = code or [path for path in rest if path.endswith(".py")]
+        self.others = [path for path in rest if path not in self.python]
         self.unwatched = [
             p for p in self.others if is_compiled_source(p) or not layout.is_around(p)
         ]
@@ -31,6 +35,7 @@ class Change:
         self._intercepted = sorted({*sources, *filter(layout.is_source, before), *self.python})
         readmes = {name: before[name] for name in _READMES if name in before}
         self._facts = self._ask(
+            self.python,
             sources=sources,
             modules={path: layout.module(path) for path in code},
             documents={name: data.decode(errors="replace") for name, data in readmes.items()},
@@ -56,18 +61,23 @@ class Change:
             changed=own["changed"],
             affected=own["affected"],
             near=own["near"],
-            everything=bool(self.unwatched) or not is_placed,
+            everything=bool(self.unwatched or self._scripts) or not is_placed,
         )
 
     def reach(self, ran: Sequence[Collection[int]]) -> dict[str, Any]:
         """The changed lines that `ran`, and the `unreached`, given each side's marks."""
-        return self._ask(ran=[sorted(marks) for marks in ran])
+        paths = sorted({*self.python, *self._scripts})
+        return self._ask(paths, ran=[sorted(marks) for marks in ran], built=self._ran_in_build)
 
-    def _ask(self, **request: Any) -> dict[str, Any]:
+    @functools.cached_property
+    def _ran_in_build(self) -> list[list[str]]:
+        return [version.ran_in_build(self._scripts) for version in self._versions]
+
+    def _ask(self, paths: Sequence[str], **request: Any) -> dict[str, Any]:
         baseline, candidate = self._versions
-        before = {_BEFORE + p: baseline.files[p] for p in self.python if p in baseline.files}
+        before = {_BEFORE + p: baseline.files[p] for p in paths if p in baseline.files}
         request["before"] = [path.removeprefix(_BEFORE) for path in before]
-        request["after"] = [path for path in self.python if path in candidate.files]
+        request["after"] = [path for path in paths if path in candidate.files]
         with kit.step("reading the change"):
             answer: dict[str, Any] = json.loads(candidate.tool("changes", request, before).stdout)
         return answer

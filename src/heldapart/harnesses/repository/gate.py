@@ -1,6 +1,7 @@
 """The `repository` gate: a project's own tests and workload, watched and varied on both sides."""
 
 import os
+import shlex
 import threading
 import zlib
 from collections.abc import Mapping, Sequence
@@ -56,7 +57,8 @@ class RepositoryGate(kit.Gate):
 
     def may_change(self, path: str) -> bool:
         # With one known candidate, any file may come; a search keeps to the package's code.
-        return not is_fixed(path) and bool(self.options.head or not self._layout.is_around(path))
+        is_code = not self._layout.is_around(path) or kit.build_scripts(self.options.build, [path])
+        return not is_fixed(path) and bool(self.options.head or is_code)
 
     def cases(self, baseline: kit.Subject) -> None:
         """There are none, but here a baseline that cannot be checked is refused as bad input."""
@@ -75,7 +77,7 @@ class RepositoryGate(kit.Gate):
         if name not in self._products:
             with kit.step("building"):
                 version = self._version(candidate, {})
-                run = version.shell(self.options.build)
+                run = version.shell(self._newest(candidate) + self.options.build)
             if run.done.fault or run.done.status:
                 raise kit.CandidateFault(f"the build `{self.options.build}` {run.ending}")
             if name != self.setup.baseline.kappa:
@@ -134,6 +136,13 @@ class RepositoryGate(kit.Gate):
                 self._timed = dict(list(self._timed.items())[-8:]) | {name: fresh}
             version.kept |= self._timed[name]
         return version
+
+    def _newest(self, candidate: kit.Subject) -> str:
+        """A line that writes the changed files again, so that no tracked product looks newer."""
+        before = self.setup.baseline.files
+        changed = [path for path, data in candidate.files.items() if before.get(path) != data]
+        again = 'cat <"$f" >"$TMPDIR/f"; cat <"$TMPDIR/f" >"$f"'
+        return f"sleep 0.02; for f in {shlex.join(changed)}; do {again}; done\n" if changed else ""
 
     def _prepare(self, subject: kit.Subject) -> Baseline:
         try:

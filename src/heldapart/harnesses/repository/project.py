@@ -85,11 +85,13 @@ class Project:
 
         edited = sorted(n for n in {*before, *after} if before.get(n) != after.get(n))
         packages = tuple(f"{name}/" for name in layout.packages(before))
+        build = self.commands["build"].line if "build" in self.commands else None
         artefact = [
             path
             for path in filter(is_free, before)
             if path in edited
             or layout.is_source(path)
+            or kit.build_scripts(build, [path])
             or (path.startswith(packages) and kinds.is_compiled_source(path))
         ]
         if not any(layout.is_source(path) for path in before):

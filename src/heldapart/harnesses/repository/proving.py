@@ -180,6 +180,8 @@ class Proving:
         if uncompiled and not self._options.build:
             return f"{uncompiled[0]} changed, and nothing compiled it: give a --build command"
         if lines := self._unexcused(self._facts["unreached"]):
+            if not self._options.head:
+                return _for_the_mage(lines)
             places = ", ".join(f"{line['path']}:{line['line']}" for line in lines[:5])
             return (
                 f"nothing ran {_count(len(lines), 'changed line')} ({places}"
@@ -253,6 +255,18 @@ class Proving:
             "notes": self._notes,
         }
         return kit.Proof(status, sentence, details=details | self._facts | {"unreached": unreached})
+
+
+def _for_the_mage(lines: Sequence[dict[str, Any]]) -> str:
+    """It cannot add a test, and knows the lines by their text."""
+    listed = "; ".join(
+        f"{line['path']}:{line['line']} ({'deleted' if line['deleted'] else 'new'}) "
+        f"`{line['text']}`"
+        for line in lines[:12]
+    )
+    return (
+        f"nothing ran {_count(len(lines), 'changed line')}: {listed}{'; …' if lines[12:] else ''}"
+    )
 
 
 def _count(number: int, noun: str) -> str:

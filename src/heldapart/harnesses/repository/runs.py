@@ -150,6 +150,14 @@ class Version:
         )
         return Run(done, {}, done.files)
 
+    def scripts(self, paths: Sequence[str]) -> list[str]:
+        """Those of the files that the build runs."""
+        return kit.build_scripts(self._options.build, paths)
+
+    def ran_in_build(self, scripts: Sequence[str]) -> list[str]:
+        line = f"{self._exports()}\n{self._options.build}"
+        return sorted(kit.ran_in_build(self.subject, line, scripts, self._seconds))
+
     def with_files(self, files: Mapping[str, bytes]) -> "Version":
         return Version(self.subject.with_files(files), self._options, self._seconds, self.kept)
 

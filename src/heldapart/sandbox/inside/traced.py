@@ -55,6 +55,7 @@ class TracedCalls(ObservedCalls):
     def loaded(self, function: "Any") -> None:
         super().loaded(function)
         self._log.seen.clear()  # no input has a say in what was compared at import
+        self._log.collect()
         self._at_import = list(self._log)
 
     def answer(self, given: "Any", replies: Replies) -> None:
@@ -74,6 +75,7 @@ class TracedCalls(ObservedCalls):
         self._at_import = []
 
     def _news(self) -> "tuple[dict[str, float], dict[str, list[Any]]]":
+        self._log.collect()
         known, seen = self._known, self._log.seen
         route = hash(frozenset(self._log)) % _ROUTES  # the hash seed is fixed
         routes = {f"{mark} route {route}" for mark in self._changed & self._log}

@@ -204,7 +204,9 @@ class CallGate(Gate):
 
         options = self.options
         seconds = 0 if self.setup.ceiling else options.hunt  # a ceiling allows wrong answers
-        terms = Terms(options.call, seconds, describe, self._valid, options.vary_rows)
+        terms = Terms(
+            options.call, seconds, describe, self._valid, options.vary_rows, options.build
+        )
         new, old = (self._observed(subject, self.plan) for subject in (candidate, baseline))
         return hunt(self, terms, new, old, draw)
 

@@ -38,7 +38,9 @@ def main() -> None:
         json.dump({"error": f"{place}: {getattr(error, 'msg', error)}"}, sys.stdout)
         return
     if "ran" in request:
-        json.dump(_unreached(change, before, after, request["ran"]), sys.stdout)
+        both = zip(request["ran"], request["built"], strict=True)
+        ran = [[*numbers, *map(number, marks)] for numbers, marks in both]
+        json.dump(_unreached(change, before, after, ran), sys.stdout)
         return
     others = {path: _read(path) for path in request["sources"] if path not in after}
     names, classes = _redefined(before, after)

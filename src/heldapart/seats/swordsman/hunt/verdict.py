@@ -18,6 +18,7 @@ from heldapart.core.steps import step
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.base import Gate
+from heldapart.seats.swordsman.build_scripts import build_scripts, ran_in_build
 from heldapart.seats.swordsman.hunt import aims, wording
 from heldapart.seats.swordsman.hunt.generated import Generated
 from heldapart.seats.swordsman.hunt.inputs import Input
@@ -47,6 +48,7 @@ class Terms:
     """What the candidate does that is wrong, with no subject."""
     valid: Callable[[Case], bool] | None = None
     varies_rows: bool = False
+    build: str | None = None
 
 
 def hunt(
@@ -71,8 +73,12 @@ def hunt(
                 Version(baseline, terms.target, traced, change.marks_before),
                 Version(candidate, terms.target, traced, change.marks_after),
             )
-            for version in versions:
+            for version, side in zip(versions, (baseline, candidate), strict=True):
                 stack.callback(version.close)
+                scripts = build_scripts(terms.build, paths)
+                version.ran |= ran_in_build(
+                    side, terms.build or "", scripts, gate.setup.limits.total
+                )
             sites = [site for found in old.values() for site in found]
             return _Hunt(gate, terms, versions, change, draw, sites).proof(untraced)
         except CandidateFault as fault:

@@ -16,7 +16,7 @@ from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.functions import as_arguments
 
 _PACKAGE, _NEARER = "_heldapart_tracing", 0.75  # as in sandbox.inside.traced
-_TRACER = ("/__init__.py", "/sites.py", "/tracer.py", "/comparisons.py")
+_TRACER = ("/__init__.py", "/sites.py", "/jitted.py", "/tracer.py", "/comparisons.py")
 _CRASHES = ("exited with", "was killed by a signal")
 _OUR_TIMER = str(signal.strsignal(signal.SIGPROF))
 _CHUNK = 100
