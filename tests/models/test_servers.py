@@ -257,12 +257,28 @@ def test_headers_reach_only_the_server_that_they_are_for(spec, serve, ask, stack
         assert gateway.requests[0].headers["x-gate"] == "private"
 
 
-@pytest.mark.parametrize("spec", DIRECT)
-def test_a_redirect_takes_no_key_to_another_server(spec, serve, ask, stack):
+@pytest.mark.parametrize("spec", DIRECT + LITELLM)
+@pytest.mark.parametrize("stream", [True, False])
+def test_a_redirect_takes_no_login_to_another_server(spec, stream, serve, ask, stack, monkeypatch):
     other = stack.enter_context(ModelServer("ok"))
-    serve(lambda seen: Fault(307, headers={"Location": other.url + seen.path}))
-    ask(spec)
-    assert KEY not in str(other.requests[0].headers)
+    first = serve(lambda seen: Fault(307, headers={"Location": other.url + seen.path}))
+    monkeypatch.setenv("DEEPSEEK_API_BASE", first.url)
+    for vendor in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "X-Gate: private")
+    params = {"extra_headers": {"X-Gate": "private"}} if "litellm" in spec else {}
+    assert ask(spec, api_key_env="OPENAI_API_KEY", stream=stream, params=params).text == "ok"
+    for secret in (KEY, "private"):
+        assert secret in str(first.requests[0].headers)
+        assert secret not in str(other.requests[0].headers)
+
+
+@pytest.mark.parametrize("spec", [*DIRECT, LITELLM[1]])
+def test_a_redirect_on_the_same_server_keeps_the_key(spec, serve, ask):
+    server = serve(
+        [Fault(308, headers={"Location": "messages" if "anthropic" in spec else "x"}), "ok"]
+    )
+    assert ask(spec).text == "ok"
+    assert [seen.key for seen in server.requests] == [KEY, KEY]
 
 
 @pytest.mark.parametrize("path", ["/deployments/d", "/deployments/d/chat/completions"])

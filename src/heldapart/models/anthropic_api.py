@@ -1,11 +1,10 @@
 """Anthropic's Messages API, through its SDK."""
 
-import functools
 import time
 from collections.abc import Iterable
 from typing import Any
 
-from heldapart.models.headers import guard
+from heldapart.models.headers import hooks
 from heldapart.models.messages import Completion, Ending, Request, Usage, likely_tokens, whole
 from heldapart.models.transport import (
     CONNECT_SECONDS,
@@ -40,13 +39,12 @@ class AnthropicTransport(Transport):
         import anthropic
 
         is_token = self.access.variable == "ANTHROPIC_AUTH_TOKEN"
-        hooks: Any = {"request": [functools.partial(guard, access=self.access, vendor="anthropic")]}
         client = anthropic.Anthropic(
             api_key=None if is_token else self.access.key,
             auth_token=self.access.key if is_token else None,
             base_url=self.access.root,
             default_query=self.access.query,
-            http_client=anthropic.DefaultHttpxClient(event_hooks=hooks),
+            http_client=anthropic.DefaultHttpxClient(event_hooks=hooks(self.access, "anthropic")),
             max_retries=0,
             open_telemetry=False,
         )

@@ -1,6 +1,6 @@
 """Any provider that litellm knows."""
 
-import dataclasses
+import functools
 import importlib.util
 import logging
 import os
@@ -15,7 +15,7 @@ from heldapart.core.errors import BadInput, MissingExtra
 from heldapart.models import openai_api
 from heldapart.models.access import Access, Redactor
 from heldapart.models.anthropic_api import cached
-from heldapart.models.headers import guard
+from heldapart.models.headers import guard, guard_redirect
 from heldapart.models.messages import Completion, Request, whole
 from heldapart.models.settings import SeatSettings
 from heldapart.models.transport import Failure, Transport
@@ -52,9 +52,11 @@ class LiteLLMTransport(Transport):
         import openai
 
         # litellm reaches many providers through OpenAI's SDK, which adds OpenAI's headers.
-        session = openai.DefaultHttpxClient(event_hooks={"request": [_guard]})
+        hooks: Any = {"request": [_guard], "response": [_guard_redirect]}
+        session = openai.DefaultHttpxClient(event_hooks=hooks)
         if litellm.client_session is None:
             litellm.client_session = session
+        _guard_own_clients()
         litellm.suppress_debug_info = True  # it is printed on standard output
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
         return litellm
@@ -112,11 +114,28 @@ class LiteLLMTransport(Transport):
 
 def _guard(request: Any) -> None:
     if access := getattr(_sending, "access", None):
-        # With no base URL, litellm has chosen the provider's own address.
-        known = (
-            access if access.base_url else dataclasses.replace(access, base_url=str(request.url))
-        )
-        guard(request, known, "openai")
+        guard(request, access, "openai")
+
+
+def _guard_redirect(response: Any) -> None:
+    if getattr(_sending, "access", None):
+        guard_redirect(response)
+
+
+@functools.cache
+def _guard_own_clients() -> None:
+    """For the other providers litellm makes HTTP clients itself, and has no setting for hooks."""
+    from litellm.llms.custom_httpx.http_handler import HTTPHandler
+
+    post = HTTPHandler.post
+
+    @functools.wraps(post)
+    def guarded_post(handler: Any, *args: Any, **kwargs: Any) -> Any:
+        if _guard_redirect not in (hooks := handler.client.event_hooks["response"]):
+            hooks.append(_guard_redirect)
+        return post(handler, *args, **kwargs)
+
+    HTTPHandler.post = guarded_post  # type: ignore[method-assign, assignment]
 
 
 def _chunks(stream: Any, deadline: float) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """OpenAI's APIs, through its SDK, on any server that speaks them."""
 
-import functools
 import re
 import time
 from collections.abc import Iterable
@@ -8,7 +7,7 @@ from typing import Any
 
 from heldapart.models import responses_api
 from heldapart.models.access import Access
-from heldapart.models.headers import guard
+from heldapart.models.headers import hooks
 from heldapart.models.messages import Completion, Ending, Request, Usage, whole
 from heldapart.models.settings import SeatSettings
 from heldapart.models.transport import (
@@ -54,14 +53,13 @@ class OpenAITransport(Transport):
         import openai
 
         access = self.access
-        hooks: Any = {"request": [functools.partial(guard, access=access, vendor="openai")]}
         is_azure = access.key and "api-version" in access.query  # it has a header of its own
         client = openai.OpenAI(
             api_key=access.key,
             base_url=access.root,
             default_query=access.query,
             default_headers={"api-key": access.key or ""} if is_azure else None,
-            http_client=openai.DefaultHttpxClient(event_hooks=hooks),
+            http_client=openai.DefaultHttpxClient(event_hooks=hooks(access, "openai")),
             max_retries=0,
         )
         _ = client.chat.completions.with_streaming_response  # else loaded by every finder at once
