@@ -23,7 +23,7 @@ class Task:
 
 
 def padded(size):
-    return f"{CORRECT}#{'.' * size}\n"
+    return f"{CORRECT}#{'x' * size}\n"
 
 
 def shrinking(size):
