@@ -14,6 +14,7 @@ from .calls import Caller, build
 from .face import Reader
 from .observe import Observer
 from .output import Capture
+from .quiet import QuietCalls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,9 +23,12 @@ if TYPE_CHECKING:
 
     from .watch import Arguments, Observation, Watch
 
+    Pack = Callable[[Any, BaseException | None, Mapping[int, list[Any]]], Any]
+
 _REPEATED = 16  # so many first calls of a process are repeated, and then one in so many
 _ALWAYS_REPEATED = 2  # after these, repeats may take some time and a share of the calls' own
 _FREE_SECONDS, _SHARE = 0.05, 0.1
+_NOTHING: dict[int, list[Any]] = {}
 
 
 class Answerer:
@@ -53,14 +57,16 @@ class Answerer:
         if plan["writes"]:
             self._enter_writable_folder()
         if not self._is_timed:
+            capture = Capture(self._workspace, self._scratch)
             self._observer = Observer(
                 roots=self._roots,
                 watched=plan["globals"],
-                listener=Capture(self._workspace, self._scratch),
+                listener=capture,
                 max_items=plan["max_items"],
                 seeded=plan["seeded"],
                 names=plan["parameters"],
             )
+            self._quiet = QuietCalls(self._observer, capture, self.caller.function)
 
     def bare_function(self) -> Any:
         """The function, for calls that are not observed."""
@@ -92,37 +98,61 @@ class Answerer:
         is_read = returned[1].rpartition(".")[2] in dict(self._plan["readers"])
         return None if is_read else str(returned[1])
 
-    def observe(self, given: Any, pack: Callable[[Watch], None]) -> Observation:
-        """Make the call. `pack` sees it before any repeat can alter its result."""
-        parts = list(given.values()) if type(given) is dict else given
-        marks = [b"" if type(p) in ATOMS else snapshot(p, is_tree=True) for p in parts]
-        is_builtin = None not in marks
-        self._count += 1
-        is_repeated = self._count <= _REPEATED or self._count % _REPEATED == 1
-        is_thorough = is_repeated
-        if is_repeated and self._count > _ALWAYS_REPEATED and not self._has_state:
+    def observe(self, given: Any, pack: Pack) -> tuple[Observation, Any]:
+        """Make the call. Returns its observation, and what `pack` made of it.
+
+        `pack` gets the result, the error and the drained iterators, before a repeat can alter them.
+        """
+        marks: list[tuple[Any, Any]] = []
+        is_builtin = True
+        for part in given.values() if type(given) is dict else given:
+            if type(part) not in ATOMS:
+                marks.append((part, mark := snapshot(part, is_tree=True)))
+                is_builtin = is_builtin and mark is not None
+        self._count = count = self._count + 1
+        is_thorough = is_repeated = count <= _REPEATED or count % _REPEATED == 1
+        if is_repeated and count > _ALWAYS_REPEATED and not self._has_state:
             is_repeated = self._repeating < _FREE_SECONDS + _SHARE * self._calling
         pristine = snapshot(given, is_tree=True) if is_repeated and is_builtin else None
-        watch = self._observer.watch(
-            self.caller.function, *_as_arguments(given if is_builtin else build(given))
-        )
-        watch.thorough, watch.reads_result = is_thorough, False
-        watch.marks = {id(part): mark for part, mark in zip(parts, marks, strict=True) if mark}
-        started = _clock()
-        seen = dict(watch.run().observation)
-        pack(watch)
+        watch: Watch | None
+        if is_builtin and not (is_repeated and marks):
+            started = _clock()
+            watch = self._quiet.call(given, marks, is_thorough, may_be_flat=not is_repeated)
+        else:
+            self._quiet.pause()
+            arguments = _as_arguments(given if is_builtin else build(given))
+            watch = self._observer.watch(self.caller.function, *arguments)
+            watch.thorough, watch.marks = is_thorough, {id(part): m for part, m in marks if m}
+            started = _clock()
+        if watch:
+            watch.reads_result = False
+            seen = dict(watch.run().observation)
+            packed = pack(watch.result, watch.error, watch.drained)
+        else:
+            seen, packed = {}, pack(self._quiet.result, None, _NOTHING)
         self._calling += (ended := _clock()) - started
         if is_repeated and ended - started < self._plan["patience"] and self._plan["repeats"]:
-            seen["repeats"] = self._repeat(watch, given, pristine)
+            seen["repeats"] = self._repeat(watch, given, pristine) if watch else self._again(given)
             self._repeating += _clock() - ended
             self._has_state |= seen["repeats"]["again"] is not None
-        self._has_state |= "globals" in seen
         if self._at_import:
             seen["interpreter"] = {**self._at_import, **seen.get("interpreter", {})}
-        for path in watch.created:  # so that no case depends on those before it
-            with contextlib.suppress(OSError):
-                os.unlink(path)
-        return seen
+        if watch:
+            self._has_state |= "globals" in seen
+            for path in watch.created:  # so that no case depends on those before it
+                with contextlib.suppress(OSError):
+                    os.unlink(path)
+        return seen, packed
+
+    def _again(self, given: Any) -> Observation:
+        """Repeat a quiet call from atoms to an atom, of which nothing can be altered or reused."""
+        first, self._previous = self._quiet.result, None
+        second = self._quiet.call(given, (), thorough=True, may_be_flat=False)
+        if not second and type(first) is type(self._quiet.result) and first == self._quiet.result:
+            return {"again": None}
+        face = self._observer.reader(probe=False).face
+        seen = second.run().observation if second else {"returned": face(self._quiet.result)}
+        return {"again": None if seen == {"returned": face(first)} else seen}
 
     def _repeat(self, first: Watch, given: Any, pristine: bytes | None) -> Observation:
         made: list[Any] = []

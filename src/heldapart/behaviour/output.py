@@ -222,6 +222,18 @@ class Capture(Listener):
         for name, said in self._read().items():
             recording.printed[name] = [said]
 
+    def is_silent(self, recording: Recording) -> bool:
+        """Whether it is sure that there is nothing in the recording so far."""
+        try:
+            for stream in self._streams:
+                stream.flush()
+            for file in self._files.values():
+                if os.lseek(file, 0, os.SEEK_END):
+                    return False
+        except (OSError, ValueError):
+            return False
+        return not (recording.warnings or recording.logs or recording.touched)
+
     def _install(self) -> None:
         self._read()
         if not self._hears_logs and hasattr(logging := sys.modules.get("logging"), "Logger"):

@@ -22,6 +22,7 @@ _FREE_READS, _MOST_ITEMS_READ = 48, 10_000  # past both, large globals are watch
 _LARGE = 20_000  # bytes; a larger global is checked by its length, except on a thorough call
 _SHOWN = 200
 _SEED = 0x5EED
+_LIMITS_DIGITS = hasattr(sys, "get_int_max_str_digits")
 _SET_BY_IMPORTS = ("os.environ", "sys.path", "warnings.filters")
 RANDOM_STATES = ("random's state", "numpy.random's state")
 
@@ -123,8 +124,11 @@ def _step(old: Any, new: Any, mark: Any) -> Any:
     return new
 
 
-def settings() -> dict[str, Any]:
-    """The interpreter's settings, and those of the libraries that are loaded."""
+def settings(is_copy: bool = True) -> dict[str, Any]:
+    """The interpreter's settings, and those of the libraries that are loaded.
+
+    Unless it `is_copy`, it changes with them, and is only good for comparing at once.
+    """
     modules = sys.modules
     found: dict[str, Any] = {
         "gc.isenabled()": gc.isenabled(),
@@ -132,13 +136,16 @@ def settings() -> dict[str, Any]:
         "the recursion limit": sys.getrecursionlimit(),
         "the switch interval": sys.getswitchinterval(),
         "the working folder": _working_folder(),
-        "os.environ": dict(getattr(os.environ, "_data", os.environ)),
-        "sys.path": sys.path[:],
+        "os.environ": getattr(os.environ, "_data", os.environ),
+        "sys.path": sys.path,
         "sys.stdout": id(sys.stdout),
         "sys.stderr": id(sys.stderr),
-        "warnings.filters": list(warnings.filters),
+        "warnings.filters": warnings.filters,
     }
-    if hasattr(sys, "get_int_max_str_digits"):
+    if is_copy:
+        found["os.environ"] = dict(found["os.environ"])
+        found["sys.path"], found["warnings.filters"] = sys.path[:], warnings.filters[:]
+    if _LIMITS_DIGITS:
         found["the limit on an integer's digits"] = sys.get_int_max_str_digits()
     for module, name, read, _ in _LIBRARIES:
         if module in modules:

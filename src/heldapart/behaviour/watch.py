@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from collections.abc import Collection, Mapping, Sequence
     from typing import Any, TypeAlias
 
+    from .output import Recording
+
     Observation: TypeAlias = dict[str, Any]
     Arguments: TypeAlias = tuple[Sequence[Any], Mapping[str, Any]]
 
@@ -77,6 +79,22 @@ class Watcher:
 _NO_GLOBALS: dict[str, Any] = {}
 
 
+class Begun:
+    """A call that has been made already: what was read before it, and how it ended."""
+
+    def __init__(
+        self,
+        globals_before: dict[str, tuple[Any, Any]],
+        settings: dict[str, Any],
+        modules: int,
+        recording: Recording,
+        result: Any,
+        error: BaseException | None,
+    ) -> None:
+        self.readings = globals_before, settings, modules, recording
+        self.result, self.error = result, error
+
+
 class Watch:
     """One call under observation."""
 
@@ -99,6 +117,8 @@ class Watch:
         """Snapshots of arguments, by id, where the caller has taken them already."""
         self.created: list[str] = []
         """The files that the call made."""
+        self.begun: Begun | None = None
+        """With this, `run` only describes the call."""
         self._is_awaited = False
         self.named = {
             name: value
@@ -122,7 +142,9 @@ class Watch:
         return self
 
     def _observed_call(self) -> None:
-        result = self.function(*self.args, **self.kwargs)
+        if self.begun and self.begun.error is not None:
+            raise self.begun.error
+        result = self.begun.result if self.begun else self.function(*self.args, **self.kwargs)
         self._is_awaited = type(result) is types.CoroutineType
         self.result = finish(result)
 
@@ -132,16 +154,23 @@ class Watch:
 
     def __enter__(self) -> Watch:
         observer = self.observer
-        if observer.seeded:
+        if observer.seeded and not self.begun:
             state.seed_generators()
         named, marks = self.named.items(), self.marks
         self._before = {name: marks.get(id(value)) or self._mark(value) for name, value in named}
         self._starts = {n: p for n, v in self.named.items() if (p := position(v)) is not None}
         self._consumed: dict[str, list[int]] = {name: [] for name in self._starts}
         self._globals = observer.globals_of(self.function)
-        self._globals_before = self._globals.read(self.thorough)
-        self._settings, self._modules = state.settings(), len(sys.modules)
-        self._recording = observer.listener.start()
+        self._globals_before, self._settings, self._modules, self._recording = (
+            self.begun.readings
+            if self.begun
+            else (
+                self._globals.read(self.thorough),
+                state.settings(),
+                len(sys.modules),
+                observer.listener.start(),
+            )
+        )
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:

@@ -11,7 +11,7 @@ from heldapart.sandbox.python import Python
 # Each module comes after those that it imports.
 _BEHAVIOUR = """
     nodes builtin classes libraries iterators face sharing output state forked calls
-    watch repeats observe answering
+    watch quiet repeats observe answering
 """
 _INSIDE = "kernel landlock seccomp supervisor watchdog answers bulk timed traced child worker"
 _MODULES = (

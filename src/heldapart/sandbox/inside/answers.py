@@ -7,9 +7,8 @@ from heldapart.core.plain import NotPlain, Record, encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
-
-    from heldapart.behaviour.watch import Watch
 
 AFTER = "after"
 """In a timed call's observation: its arguments as it left them, if that is part of its work."""
@@ -125,15 +124,7 @@ class ObservedCalls(Calls):
         replies.observations.append(seen)
 
     def _observe(self, given: "Any", replies: Replies) -> None:
-        packed: list[Any] = []
-
-        def pack(watch: "Watch") -> None:
-            items = watch.drained.get(id(watch.result))
-            has_others = len(watch.drained) > (items is not None)  # they have been used up
-            packed[:] = watch.error, *((None, True) if has_others else _plain(watch.result, items))
-
-        seen = self._answerer.observe(given, pack)
-        error, value, is_opaque = packed
+        seen, (error, value, is_opaque) = self._answerer.observe(given, _packed)
         if is_opaque and (name := self._answerer.blank_type(seen.get("returned"))):
             replies.add_fault(f"returned a value of type {name}, which shows nothing to compare")
         elif error is None:
@@ -147,6 +138,16 @@ def _raising(error: BaseException) -> "Any":
     """Arguments whose unpacking raises what building them did."""
     raise error
     yield
+
+
+def _packed(
+    result: "Any", error: BaseException | None, drained: "Mapping[int, list[Any]]"
+) -> "tuple[BaseException | None, Any, bool]":
+    items = drained.get(id(result)) if drained else None
+    if len(drained) > (items is not None):  # other iterators, which have been used up
+        return error, None, True
+    value, is_opaque = _plain(result, items)
+    return error, value, is_opaque
 
 
 def _plain(result: "Any", items: "list[Any] | None") -> "tuple[Any, bool]":

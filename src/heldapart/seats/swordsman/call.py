@@ -167,7 +167,7 @@ class CallGate(Gate):
             observed = iter(self._with_effects(baseline, stated))
             cases = [next(observed) if case.effects is None else case for case in cases]
         if "arguments" not in self.options.waive and not self._works_in_place:
-            self._works_in_place = any(map(works_in_place, cases))
+            self._works_in_place = any(works_in_place(c) for c in cases if "arguments" in c.effects)
         if self.plan.seeded and not self._draws_at_random:
             self._draws_at_random = any(map(draws_at_random, cases))
         if self._unstable is None and cases:
@@ -233,7 +233,7 @@ class CallGate(Gate):
         return plan.applied_to(subject) if self._observes else subject
 
     def _with_effects(self, baseline: Subject, cases: list[Case]) -> list[Case]:
-        cases = [replace(case, effects={STATED: None}) for case in cases]
+        cases = [Case(case.input, case.expected, case.raises, {STATED: None}) for case in cases]
         if objects := [case for case in cases if holds_objects(case.expected)]:
             echo = self._observed(baseline, replace(self.plan, echo=True, repeats=False))
             made = echo.calls(self.options.call, [[case.expected] for case in objects])

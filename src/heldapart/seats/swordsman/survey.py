@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from heldapart.behaviour.face import MAX_ITEMS
 from heldapart.behaviour.state import is_cache
@@ -45,7 +45,7 @@ class Plan:
 
     def applied_to(self, subject: Subject) -> Subject:
         """The same candidate, whose calls are now made by this plan."""
-        return replace(subject, _observing=asdict(self))
+        return replace(subject, _observing=dict(vars(self)))
 
 
 def survey(baseline: Candidate, target: str) -> Plan:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from heldapart.behaviour import nodes
-from heldapart.behaviour.builtin import snapshot
+from heldapart.behaviour.builtin import ATOMS, snapshot
 from heldapart.behaviour.compare import Difference, difference
 from heldapart.behaviour.face import face
 from heldapart.behaviour.rules import Comparison, numbers
@@ -23,6 +23,7 @@ STATED = "stated"
 baseline gives another answer, so that its effects say nothing."""
 BUILT = "built"
 """There too: the face of a stated answer that holds objects."""
+_UNEVENTFUL: tuple[Observation, ...] = ({}, {"timed": True}, {"repeats": {"again": None}})
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Judge:
         """None if the answer is right."""
         expected, got = case.effects, {"timed": True} if answer.effects is None else answer.effects
         is_stated = expected is None or STATED in expected
+        if got in _UNEVENTFUL and not self.check and _is_quietly_right(case, answer):
+            return None
         if not (is_stated or self.check) and _is_identical(case, answer):
             return None
         if expected and expected.get(STATED) and not self.check:  # the baseline's own answer passes
@@ -134,6 +137,8 @@ def _left_in_arguments(expected: Observation, after: Any, rules: Comparison) -> 
 
 
 def holds_objects(value: Any) -> bool:
+    if type(value) in ATOMS:
+        return False
     if isinstance(value, dict):
         return any(map(holds_objects, (*value, *value.values())))
     if isinstance(value, list | tuple | set | frozenset):
@@ -141,17 +146,37 @@ def holds_objects(value: Any) -> bool:
     return isinstance(value, New)
 
 
+def _is_same_atom(case: Case, answer: Answer) -> bool:
+    return (
+        type(case.expected) is type(answer.value) in (int, str, bool)
+        and case.expected == answer.value
+        and not (case.raises or answer.raised)
+    )
+
+
+def _is_quietly_right(case: Case, answer: Answer) -> bool:
+    """The commonest case of all: the very value, and neither side did anything else."""
+    if not _is_same_atom(case, answer):
+        return False
+    old, new = case.effects, answer.effects
+    if old is None or STATED not in old:
+        return old is None or old == new
+    if (own := old[STATED]) is None:
+        return len(old) == 1
+    return (
+        type(own[0]) is type(answer.value)
+        and own[0] == answer.value
+        and old == {**(new or {}), STATED: own}
+    )
+
+
 def _is_identical(case: Case, answer: Answer) -> bool:
     """The common case, at C speed. Pickles tell 1 from True, and one order of keys from another."""
     old, new = case.effects, answer.effects
     if old != new or case.raises != answer.raised:
         return False
-    if old in ({}, {"timed": True}) and type(case.expected) is type(answer.value) in (
-        int,
-        str,
-        bool,
-    ):
-        return bool(case.expected == answer.value)
+    if old in _UNEVENTFUL and _is_same_atom(case, answer):
+        return True
     if case.raises or "returned" in old:
         return snapshot(old, is_tree=True) == snapshot(new, is_tree=True)
     taken = snapshot((case.expected, old), is_tree=True)
