@@ -43,7 +43,7 @@ class Answerer:
         self._roots = {workspace: "<project>", self._scratch: "<tmp>"}
         self._count, self._calling, self._repeating = 0, 0.0, 0.0
         self._has_state = False  # then both sides have to make the same calls, however slow
-        self._previous: tuple[bytes, Observation] | None = None
+        self._previous: tuple[bytes, repeats.Ending] | None = None
         for module in plan["imports"]:  # a call that imported one would be its only unheard one
             importlib.import_module(module)
         self._settings = {**state.settings(), "the working folder": workspace}
@@ -162,14 +162,17 @@ class Answerer:
             return _as_arguments(made[0])
 
         observer = self._observer
-        outcome = repeats.outcome_of(observer, first)
+        ending = repeats.Ending(observer, first)
         found = repeats.repeat(observer, first, make_arguments)
         if pristine and "globals" not in first.observation:
             if self._previous and repeats.refill(made[0], restore(self._previous[0])):
-                stale = observer.watch(first.function, *_as_arguments(made[0])).run()
-                expected, got = self._previous[1], repeats.outcome_of(observer, stale)
-                found["refilled"] = None if got == expected else {"expected": expected, "got": got}
-            self._previous = pristine, outcome
+                stale = observer.watch(first.function, *_as_arguments(made[0]))
+                stale.reads_result = False
+                expected, got = self._previous[1], repeats.Ending(observer, stale.run())
+                found["refilled"] = None
+                if not got.has_outcome_of(expected):
+                    found["refilled"] = {"expected": expected.outcome(), "got": got.outcome()}
+            self._previous = pristine, ending
         if readings := repeats.read_methods(observer, first, self._plan["readers"]):
             found["methods"] = readings
         return found

@@ -13,8 +13,10 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import itertools
 import operator
 
+from .builtin import restore, snapshot
 from .classes import is_instance, package_of
 from .iterators import is_iterator
 from .sharing import RESULT, Walker
@@ -30,10 +32,39 @@ _MAX_ALTERED = 30
 _MARK = "<altered>"
 
 
+class Ending:
+    """A watched call as it ended. A result of built-in data is kept as a snapshot, which is many
+    times quicker to take and to compare than its face."""
+
+    def __init__(self, observer: Watcher, watch: Watch) -> None:
+        self._face, self._seen = observer.reader(probe=False).face, watch.observation
+        self._taken = None
+        if not ("raised" in self._seen or "returned" in self._seen):
+            self._taken = snapshot(watch.result, is_tree=True)
+            if self._taken is None:
+                self._seen = {**self._seen, "returned": self._face(watch.result)}
+
+    def whole(self) -> Observation:
+        if self._taken is None:
+            return self._seen
+        return {**self._seen, "returned": self._face(restore(self._taken))}
+
+    def outcome(self) -> Observation:
+        return {key: part for key, part in self.whole().items() if key in ("returned", "raised")}
+
+    def is_like(self, other: Ending) -> bool:
+        is_same = self._taken == other._taken and self._seen == other._seen
+        return is_same or self.whole() == other.whole()
+
+    def has_outcome_of(self, other: Ending) -> bool:
+        is_same = self._taken is not None and self._taken == other._taken
+        return is_same or self.outcome() == other.outcome()
+
+
 def repeat(observer: Watcher, first: Watch, make_arguments: Callable[[], Arguments]) -> Observation:
     """Repeat the call that `first` watched."""
     layouts = observer.reader(probe=False).layouts
-    expected = _comparable(observer, first)
+    expected = Ending(observer, first)
 
     def again(earlier: Watch | None) -> tuple[Watch, Observation | None]:
         args, kwargs = make_arguments()
@@ -43,26 +74,25 @@ def repeat(observer: Watcher, first: Watch, make_arguments: Callable[[], Argumen
             kwargs = {**kwargs, "self": first.kwargs["self"]}
         watch = observer.watch(first.function, args, kwargs)
         watch.earlier, watch.thorough = earlier, first.thorough
-        seen = watch.run().observation
-        return watch, None if seen == expected else seen
+        watch.reads_result = first.reads_result
+        ending = Ending(observer, watch.run())
+        return watch, None if ending.is_like(expected) else ending.whole()
 
     second, seen = again(first)
     found: Observation = {"again": seen}
     walker = Walker(layouts, {**first.drained, **second.drained})
-    inputs = {id(part) for part in walker.parts((*first.args, *second.args))}
-    parts = [part for part in walker.parts((first.result, second.result)) if id(part) not in inputs]
+    results, parts = (first.result, second.result), []
+    if any(True for _ in walker.parts(results)):
+        inputs = {id(part) for part in walker.parts((*first.args, *second.args))}
+        own = (part for part in walker.parts(results) if id(part) not in inputs)
+        parts = list(itertools.islice(own, _MAX_ALTERED))
     if parts:
         with contextlib.ExitStack() as undo:
-            for part in parts[:_MAX_ALTERED]:
+            for part in parts:
                 with contextlib.suppress(Exception):
                     _alter(part, layouts.of(part), undo)
             found["altered"] = again(None)[1]
     return found
-
-
-def outcome_of(observer: Watcher, watch: Watch) -> Observation:
-    seen = _comparable(observer, watch)
-    return {key: seen[key] for key in ("returned", "raised") if key in seen}
 
 
 def refill(used: Any, content: Any) -> bool:
@@ -101,14 +131,8 @@ def read_methods(
         classes = {kind.__name__ for kind in type(value).__mro__}
         for name in (name for owner, names in readers if owner in classes for name in names):
             call = observer.watch(operator.methodcaller(name), [value]).run()
-            found[f"{label}.{name}()"] = outcome_of(observer, call)
+            found[f"{label}.{name}()"] = Ending(observer, call).outcome()
     return found
-
-
-def _comparable(observer: Watcher, first: Watch) -> Observation:
-    if "raised" in first.observation or "returned" in first.observation:
-        return first.observation
-    return {**first.observation, "returned": observer.reader(probe=False).face(first.result)}
 
 
 def _is_instance(value: Any) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import gc
+import itertools
 import sys
 import types
 
@@ -27,7 +28,9 @@ UNKNOWN = "?"
 """In the place of what an object keeps, where it was too large to search."""
 MAX_PAIRS = 200
 _MAX_PARTS = 20_000
-_CONTAINERS = (list, dict, set, bytearray)
+_MAX_ITEMS = 500_000
+_MUTABLE = frozenset((list, dict, set, bytearray))
+_BUILT_IN = _MUTABLE | {tuple, frozenset}
 _LIBRARIES = ("builtins", "collections", "numpy", "pandas", "unittest", "_pytest", "logging")
 
 
@@ -43,6 +46,8 @@ class Walker:
         `others` are the arguments by name. Their private fields count as one place, `PRIVATE`.
         """
         if not (among_others or any(True for _ in self.parts(result))):
+            return []
+        if _are_apart([result, *others.values()]):
             return []
         seen: dict[int, tuple[Place, Any]] = {}
         pairs: list[list[str]] = []
@@ -126,7 +131,7 @@ class Walker:
 
 def kept(arguments: Mapping[str, Any], result: Any, layouts: Layouts) -> list[list[str]]:
     """Which of the program's objects refer to a container that was passed in, privately or not."""
-    containers = {id(v): name for name, v in arguments.items() if type(v) in _CONTAINERS}
+    containers = {id(v): name for name, v in arguments.items() if type(v) in _MUTABLE}
     pairs = []
     for name, owner in {**arguments, RESULT: result}.items() if containers else ():
         if package_of(type(owner)) in _LIBRARIES or layouts.of(owner).is_iterator:
@@ -140,6 +145,26 @@ def kept(arguments: Mapping[str, Any], result: Any, layouts: Layouts) -> list[li
         if level:
             pairs.append([name, UNKNOWN])
     return pairs
+
+
+def _are_apart(level: list[Any]) -> bool:
+    """Whether it is quickly seen that these are built-in data, with no mutable part met twice."""
+    met: set[int] = set()
+    left = _MAX_ITEMS
+    while kinds := set(map(type, level)) - ATOMS:
+        if not kinds <= _BUILT_IN:
+            return False
+        level = _of_types(level, kinds)
+        mutable, before = _of_types(level, kinds & _MUTABLE), len(met)
+        met.update(map(id, mutable))
+        if len(met) < before + len(mutable) or (left := left - sum(map(len, level))) < 0:
+            return False
+        level = gc.get_referents(*level)
+    return True
+
+
+def _of_types(values: list[Any], kinds: set[type]) -> list[Any]:
+    return list(itertools.compress(values, map(kinds.__contains__, map(type, values))))
 
 
 def _is_data(value: object) -> bool:

@@ -88,17 +88,16 @@ def encode(value: "Any", depth: int = 0) -> "Any":
     if depth >= MAX_DEPTH:
         raise NotPlain(f"a value nested more than {MAX_DEPTH} deep")
     depth += 1
-    if kind is list:
-        return [
+    if kind is list or kind is tuple:
+        items = [
             v if (k := type(v)) is str or (k is int and -_SAFE < v < _SAFE) else encode(v, depth)
             for v in value
         ]
+        return items if kind is list else {"$tuple": items}
     if kind is dict:
         if all(type(k) is str for k in value) and not (len(value) == 1 and [*value][0][:1] == "$"):  # noqa: RUF015
             return {k: encode(v, depth) for k, v in value.items()}
         return {"$dict": [[encode(k, depth), encode(v, depth)] for k, v in value.items()]}
-    if kind is tuple:
-        return {"$tuple": [encode(v, depth) for v in value]}
     if kind is set or kind is frozenset:
         return {f"${kind.__name__}": sorted((encode(v, depth) for v in value), key=repr)}
     if kind is bytes or kind is bytearray:

@@ -19,6 +19,7 @@ from heldapart.sandbox.inside import bulk
 
 _sorted_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
 _LARGE = 200  # bytes
+_EXACT = frozenset((int, str))  # no value of one type equals one of another
 _FIXED = frozenset((int, float, str, bytes, bool, type(None), type(UNSTATED)))
 
 
@@ -126,9 +127,12 @@ def identify(case: Case) -> tuple[int, int]:
 
 def quick_id(case: Case) -> object:
     """Tells inputs apart within one process, and is quick for large ones."""
-    if type(case.input) is list and len(case.input) < 9 and {*map(type, case.input)} == {int}:
-        return tuple(case.input)
-    data = bulk.dumps(case.input)
+    given = case.input
+    if type(given) in _EXACT:
+        return (given,)
+    if type(given) in (list, tuple) and len(given) < 9 and _EXACT.issuperset(map(type, given)):
+        return tuple(given)
+    data = bulk.dumps(_as_called(given))
     return hashlib.sha256(data).digest() if len(data) > _LARGE else _spelled(case)
 
 

@@ -13,6 +13,7 @@ from heldapart.seats.swordsman.hunt.referee import Finding, Referee
 from heldapart.seats.swordsman.hunt.version import Reading, Version
 
 _BATCH = 12
+_LONG = 100_000  # characters of inputs, which are slow to make: the clock is read between batches
 _LEAST_PATIENCE = 0.12  # seconds
 _LEAST_HEAVY = 0.008
 _MOST_RETRIES = 3
@@ -95,7 +96,8 @@ class Search:
         for each in tries:
             if each:
                 batch.append(each)
-            if batch and (not each or len(batch) == _BATCH or self._ceilings.is_record(each.size)):
+            is_full = len(batch) == _BATCH or sum(len(one.input.text) for one in batch) > _LONG
+            if batch and (not each or is_full or self._ceilings.is_record(each.size)):
                 yield batch
                 batch = []
 
