@@ -16,11 +16,59 @@ def messages(audit, check):
 def test_a_range_is_one_finding_with_its_places(audit):
     files = {"docs/a.md": "C1: Tides bound recall\n\nC20: Salt forgets", "docs/b.md": "C18-C37."}
     audit.has(files | {"docs/c.md": "See C18–37, and C50."})("intake")
-    assert messages(audit, "AP-REG-003") == [
-        "C18, C19, C21-C37 are not in the register.",
-        "C50 is not in the register.",
-    ]
+    assert messages(audit, "AP-REG-003") == ["C18, C19, C21-C37, C50 are not in the register."]
     assert "Also at docs/c.md:1" in audit("check").out
+
+
+@pytest.mark.parametrize(
+    ("held", "register", "expected"),
+    [
+        ([1, 2, 4], "", [("major", "ADR-3"), ("minor", "ADR-40")]),
+        ([1, 17, 92], "", [("minor", "ADR-3,")]),
+        ([], "", [("minor", "ADR-3,")]),
+        ([], "entries: [{id: ADR-1, title: Tides}]", [("major", "ADR-3"), ("major", "ADR-40")]),
+    ],
+)
+def test_an_id_that_may_be_defined_elsewhere_is_minor(audit, held, register, expected):
+    files = {f"docs/adr/{n:04}-choice.md": "# Choice" for n in held}
+    audit.has(files | {"docs/a.md": "See ADR 3 and ADR 40.", REGISTER: register}, ADRS)
+    found = audit.findings("AP-REG-003")
+    assert [(f["severity"], f["message"].split()[0]) for f in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "collides"),
+    [
+        ("0002-use-redis/README.md", "# Use Redis", True),
+        ("0002-review-every-change.md", "# Review every change", True),
+        ("0002-implementation-plan.md", "# Steps", False),
+        ("0002-amendment-on-retries.md", "# Retries", False),
+        ("0002.1-retries.md", "# Retries", False),
+        ("0002-old-name.md", "Moved to [here](0002-use-a-queue.md).", False),
+        ("0000-draft-b.md", "# Another draft", False),
+        ("0003.md", "No title.", False),
+    ],
+)
+def test_a_companion_of_a_numbered_file_is_no_collision(audit, name, text, collides):
+    files = {"docs/adr/0002-use-a-queue.md": "# Use a queue", "docs/adr/0000-a.md": "# A draft"}
+    audit.has(files | {f"docs/adr/{name}": text}, ADRS).json("intake")
+    assert bool(audit.findings("AP-REG-001")) == collides
+
+
+def test_a_title_gives_a_numbered_file_its_letters(audit):
+    files = {"docs/old/RFCD-0010_Layout.md": "# RFC-0010/Layout", "docs/a.md": "See RFC 10."}
+    assert audit.has(files, ADRS).json("intake")["entered"] == ["RFC-0010"]
+    assert not audit.json("check")["findings"]
+
+
+@pytest.mark.parametrize(("label", "blockers"), [("", 0), ("Conjecture ", 2)])
+def test_init_leaves_out_ids_that_each_page_numbers_for_itself(audit, label, blockers):
+    pages = {"a": ("Tides bound recall", "Salt forgets"), "b": ("Login service", "Billing page")}
+    for name, (one, two) in pages.items():
+        audit.has({f"docs/{name}.md": f"## {label}C1: {one}\n\n## {label}C2: {two}\n"})
+    folder = ("-C", audit.root / "docs")
+    assert ("leaves out C1" in cli("audit", "init", *folder).out) == (not blockers)
+    assert cli("audit", "check", "--json", *folder).json["counts"]["blocker"] == blockers
 
 
 @pytest.mark.parametrize(

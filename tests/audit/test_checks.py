@@ -29,8 +29,8 @@ def test_the_real_corpus(audit):
     assert len(audit.findings("AP-REG-001")) == 2
     (figure,) = by_check["AP-STY-003"]
     assert len(figure["related"]) == 4
-    orphans = {f["message"].split()[0] for f in audit.findings("AP-REG-003")}
-    assert orphans == {"C17", "C22-C55"}
+    (orphans,) = audit.findings("AP-REG-003")
+    assert orphans["message"] == "C17, C22-C55 are not in the register."
     assert not audit.findings("AP-VER-003")
 
 

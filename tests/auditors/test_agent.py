@@ -81,7 +81,18 @@ def over(ran):
             {"prohibitions": [13]},
         ),
         (GOOD + "读取/home/wang/配置.md，然后继续。\n", {"portability": [12]}),
-        (GOOD.replace("Report what", "<!-- Report --> What"), {"embodiment": [1]}),
+        (GOOD.partition("1.")[0] + "<!-- Report --> Be tidy.\n", {"embodiment": [1]}),
+        (GOOD + "Use `gpt-4o`.\nRun `ask --llm gpt-4o`.\n", {"portability": [12]}),
+        (GOOD + "Run this:\n\n```sh\nls\n```\n", {"capability": [14]}),
+        (GOOD + "For example:\n\n```sh\nls\n```\n", {}),
+        (GOOD.replace("Read, Edit", "[claude, cursor]") + "Use the Bash tool.\n", {}),
+        (GOOD + "See [references/a.md](https://example.org/references/a.md).\n", {}),
+        (GOOD + "\n- `DROP COLUMN` or `DROP TABLE`\n- `rm -rf`\n", {}),
+        (GOOD + "| MODE | hard | If hard, use `git reset --hard` |\n", {}),
+        (GOOD + "If the file is absent, skip silently.\n", {}),
+        (UNLISTED + "```sh\nnotify || true\n```\nInstall it first.\n", {}),
+        (UNLISTED + "```sh\nnpm test || true\n```\n", {"prohibitions": [13]}),
+        (GOOD.replace("name: tidy", "x: y"), {"dsl": [1]}),
         (GOOD + "Use C:\\Users\\eva\\a.md with GPT-4o.\n", {"portability": [12]}),
         (GOOD.replace("tools", "model: claude-opus-4\ntools") + "example.org/home/x\n", {}),
         (GOOD + "Use the Bash tool.\n", {"capability": [12]}),
@@ -133,8 +144,9 @@ def test_the_strict_contract(old, new, expected):
     assert set(over(audit(STRICT.replace(old, new), *words, path="scout.Sx.md"))) == expected
 
 
-def test_a_files_dead_links_are_one_finding_and_each_counts():
-    result = audit(GOOD + "[a](a.md)\n[b](b.md)\nRead x/a.md.template.\n").json
+@pytest.mark.parametrize("line", ["[a]({}.md)\n", "Read `references/{}.md`.\n"])
+def test_missing_files_are_one_finding_and_each_counts(line):
+    result = audit(GOOD + line.format("a") + line.format("b") + "Read x/a.md.template.\n").json
     assert [(f["line"], f["count"], len(f["related"])) for f in result["findings"]] == [(12, 2, 1)]
 
 

@@ -56,10 +56,10 @@ def _entry(name: str, bindings: Bindings) -> dict[str, Any]:
     if len(meanings) > 1:
         sides = " | ".join(f"{clip(m[0].claim, 80)} ({_home(m[0])})" for m in meanings)
         return {"id": name, "status": "disputed", "notes": f"Choose its title: {sides}"}
-    first = meanings[0][0]
+    first = min(meanings[0], key=lambda definition: not definition.claim)
     entry: dict[str, Any] = {"id": name, "title": clip(first.claim, 200)}
     # Rewordings are linked to each other, not always to the first.
-    strays = (d for d in meanings[0] if not bindings.is_entered([d], Entry(**entry)))
+    strays = (d for d in meanings[0] if d.claim and not bindings.is_entered([d], Entry(**entry)))
     if also := list(dict.fromkeys(clip(d.claim, 200) for d in strays)):
         entry["also"] = also
     stated = {definition.confidence for definition in meanings[0]} - {""}

@@ -13,7 +13,7 @@ from heldapart.harnesses.audit.agent.definition import (
     local_links,
     named_files,
 )
-from heldapart.harnesses.audit.agent.instructions import SHELLS
+from heldapart.harnesses.audit.agent.instructions import blocks_to_run
 from heldapart.harnesses.audit.findings import Finding, NotChecked
 from heldapart.harnesses.audit.meta.markdown import fields_of, is_web, names_in, outline
 from heldapart.harnesses.audit.meta.markdown import front_matter as parsed
@@ -24,6 +24,7 @@ MAX_NAME, MAX_DESCRIPTION = 64, 1024
 Results = Iterator[Finding | NotChecked]
 
 _TOOL = re.compile(r"\b(Bash|Read|Write|Edit|Grep|Glob|WebFetch|WebSearch)(?:`? tool\b|\()")
+_KNOWN_TOOLS = {"bash", "read", "write", "edit", "grep", "glob", "webfetch", "websearch"}
 _LETTER = re.compile(r"THIS AGENT IS[ *_`]+([A-Za-z0-9]+)")
 _BOUND = re.compile(r"\b(?:INTO|SET|DECLARE|AS|CALCULATE) (\w+)")
 _READ = re.compile(r"\b(?:READ_RESOURCE|SEARCH_CONTENT|ANALYZE_CONTENT|PERSIST_ARTIFACT) (\w+_\w+)")
@@ -78,13 +79,13 @@ def declared_before_use(one: Definition) -> Results:
 
 
 def tools_declared(one: Definition) -> Results:
-    """Only where tools are listed at all: with no list, a definition has them all."""
+    """With no list a definition has every tool. A list such as `[claude, cursor]` is of hosts."""
     fields = fields_of(one.document)
-    listed = str(fields.get("tools") or fields.get("allowed_tools") or "*").lower()
+    listed = str(fields.get("tools") or fields.get("allowed_tools") or "").lower()
     have = set(re.findall(r"\w+", listed))
     have |= {"bash"} if have & {"shell", "execute", "terminal", "runcommands"} else set()
-    shells = {fence.lines[0] for fence in one.document.layout.fences if fence.language in SHELLS}
-    for n, line in one.body if listed.strip("[]' ") != "*" else ():
+    shells = set(blocks_to_run(one.document))
+    for n, line in one.body if have & _KNOWN_TOOLS else ():
         for tool in ["Bash"] if n in shells else _TOOL.findall(line):
             if tool.lower() not in have:
                 have.add(tool.lower())
@@ -116,13 +117,14 @@ def paths_resolve(one: Definition) -> Results:
             continue
         if path.lower() in spelled:
             message = f"It names `{path}`, but the file is `{spelled[path.lower()]}`."
-            advice = "Match its letter case: Linux tells them apart."
+            advice, cause = "Match its letter case: Linux tells them apart.", ""
         elif is_opened and is_bundled(path):
             message, advice = f"It needs `{path}`, which is not there.", "Add it, or mend the path."
+            cause = f"{one.document.path} files"
         else:
             continue
         said.add(path)
-        yield one.fault(line, "paths-resolve", message, advice)
+        yield replace(one.fault(line, "paths-resolve", message, advice), cause=cause)
 
 
 def checks_cite_evidence(one: Definition) -> Results:
@@ -136,9 +138,7 @@ def checks_cite_evidence(one: Definition) -> Results:
 def name(one: Definition) -> Results:
     stated, line = _name(one)
     if not stated:
-        yield one.fault(
-            1, "name", "It has no name to be called by.", "Add `name` to its front matter."
-        )
+        yield NotChecked("", one.document.path, "It states no name, so none was checked.")
     elif not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", stated):
         advice = "Use lower-case letters, digits and hyphens."
         yield one.fault(line, "name", f"`{stated}` is not a name that every runtime takes.", advice)

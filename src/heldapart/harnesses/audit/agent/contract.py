@@ -119,7 +119,7 @@ def pattern_of(phrases: tuple[str, ...]) -> re.Pattern[str]:
         start = rf"{WORD_START}(?<![/.-])" if re.match(r"[\w/*-]", text, re.ASCII) else ""
         start = r"^[\s>#*_-]{0,40}" if text != phrase else start
         end = r"(?![A-Za-z0-9_-])" if re.match(r"\w", text[-1], re.ASCII) else ""
-        body = re.escape(text).replace(r"\ ", r"\s{1,8}")
+        body = re.escape(text).replace(r"\ \*", r"\ `?\*").replace(r"\ ", r"\s{1,8}")
         body = body.replace(r"\*", rf"[^\s`{WIDE_MARKS}]{{0,200}}")
         ways.append(f"{start}(?{'i' if text == text.lower() else ''}:{body}){end}")
     return re.compile("|".join(ways) or "(?!)")

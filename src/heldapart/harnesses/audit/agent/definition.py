@@ -34,6 +34,7 @@ _FILE = re.compile(
     r"(?<![\w./{}$~*<>@-])(?:\./)?((?:[\w-][\w.-]{0,60}/){0,6}[\w-][\w.-]{0,60}\.[A-Za-z]{1,4})"
     r"(?![\w/*{<(-]|\.\w)"
 )
+_WEB_LINK = re.compile(r"\[[^][]{0,200}\]\(https?:")
 _BUNDLED = ("references", "reference", "scripts", "assets", "resources")
 _OPENS = re.compile(r"\b(?:read|see|run|load|follow|consult|refer to|execute|use|open)\b", re.I)
 _RUNS = re.compile(r"^[^#]*\b(?:python3?|node|bash|sh|run|source) $|^[\s$]*$")
@@ -110,7 +111,7 @@ def named_files(document: Document) -> Iterator[tuple[int, str, bool]]:
     """The line and path of each file that it names, and whether the agent is sent to open it."""
     linked = {os.path.normpath(to) for _, to in local_links(document)}
     for n, line in enumerate(uncommented(document.body).split("\n"), 1):
-        language = language_at(document, n)
+        language, line = language_at(document, n), _WEB_LINK.sub("", line)
         for found in _FILE.finditer(line) if language in (None, *SHELLS) else ():
             clause = CLAUSE.split(line[max(0, found.start() - 200) : found.start()])[-1]
             is_opened = bool((_RUNS if language else _OPENS).search(clause))

@@ -26,14 +26,16 @@ _IS_THE_SUBJECT = re.compile(r"[^`]{0,100}` (?!to |then |first |before |after |i
 _AN_EXAMPLE = re.compile(r"\be\.g\.|\bexamples?\b(?![./]\w)|\bsuch as\b|\blike\b|❌", re.IGNORECASE)
 _ANOTHERS_WORDS = re.compile(r"\b(?:instruct|tell|ask|advise)\w* (?:the )?user", re.IGNORECASE)
 _A_CAUTION = re.compile(r"\b(?:be (?:careful|cautious)|take care) with\b|\bbeware\b", re.IGNORECASE)
+_A_REFERENCE_ROW = re.compile(r"\|(?:.*?(?<!\\)\|){3}")
 _A_MOUNT = re.compile(r"(?<![\w-])(?:-v|--volume)[ =]\S{1,300}:$")
 _EVERYDAY = """awk basename bash cat cd chmod cp curl cut date diff dirname do done du echo elif
 else env esac eval exit export fi file find for function git grep gzip head if kill less ln local ls
 mkdir mktemp mv node npm npx open pip pip3 printf ps pwd python python3 read return rm sed set sh
 sleep sort source stat sudo tail tar tee test then time touch tr uniq unzip wait wc which while case
 xargs zip break continue command trap perl man strings cargo go gcc java mvn gradle dotnet yarn pnpm
-pytest free top df uname whoami hostname"""
-_PROGRAM = re.compile(r" {0,3}(?:\$ )?([a-z][a-z0-9_-]+)(?: +[^=: ]|$)")
+pytest free top df uname whoami hostname gh jq docker journalctl systemctl ssh scp rsync lsof
+ping claude codex openclaw"""
+_PROGRAM = re.compile(r" {0,3}(?:\$ )?([a-z][a-z0-9-]+)(?: +[^=: ]|$)")
 
 
 def language_at(document: Document, line: int) -> str | None:
@@ -58,10 +60,12 @@ def is_instruction(document: Document, line: int, found: re.Match[str]) -> bool:
     clause = CLAUSE.split(before)[-1]
     if before.count('"') % 2 or is_example(clause) or _ANOTHERS_WORDS.search(clause):
         return False
-    if _A_CAUTION.search(clause):
+    if _A_CAUTION.search(clause) or _A_REFERENCE_ROW.match(found.string):
         return False
-    if clause.count("`") % 2:  # the whole code span is the phrase's place in the sentence
-        clause = clause.rpartition("`")[0]
+    # The whole code span is the phrase's place in the sentence, and other spans give no order.
+    clause = re.sub(r"`[^`]*`", "CODE", clause).partition("`")[0]
+    if before.endswith("`") and found.string.startswith("`", found.end()):  # only its name
+        return bool(_DIRECTS.search(clause))
     is_subject = before.count("`") % 2 and _IS_THE_SUBJECT.match(found.string, found.end())
     starts = _STARTS_A_CLAUSE.search(clause) and not (is_subject or found.string.startswith("|"))
     return bool(starts or _DIRECTS.search(clause))
@@ -74,6 +78,17 @@ def is_in_container(found: re.Match[str]) -> bool:
 
 def is_example(clause: str) -> bool:
     return bool(_AN_EXAMPLE.search(clause))
+
+
+def blocks_to_run(document: Document) -> Iterator[int]:
+    """The first line of each shell block that the line before it tells the agent to run."""
+    lines = document.text.split("\n")
+    for fence in (fence for fence in document.layout.fences if fence.language in SHELLS):
+        lead = "".join(lines[max(0, fence.lines[0] - 3) : fence.lines[0] - 1])
+        if re.search(r"\b(?:run|execute)\b|运行|执行", lead, re.IGNORECASE) and not (
+            is_example(lead) or re.search(r"\busers?\b", lead)
+        ):
+            yield fence.lines[0]
 
 
 def programs(document: Document) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """The register of claims: one id, one claim; no reuse; nothing cited that is not entered."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from heldapart.harnesses.audit.findings import Finding, NotChecked, check, nothing_to_compare, where
 from heldapart.harnesses.audit.reading.claims import Definition, Reading, read_claims
@@ -10,11 +11,14 @@ from heldapart.harnesses.audit.reading.ids import split_id
 from heldapart.harnesses.audit.reading.likeness import Scales, Wording, wording
 from heldapart.harnesses.audit.registers import CONJECTURES, REGISTRY, Entry
 from heldapart.harnesses.audit.suite import Suite
+from heldapart.kit import clip
 
 SCOPE = (*PROSE, *DATA, "!*.min.js")
 _MAX_MEANINGS = 20
 _WORDINGS_COMPARED = 12
 _MAX_RELATED = 20
+_DENSE = 0.9
+"""A suite with this share of a series' numbers is taken to be the series' home."""
 
 
 class Bindings:
@@ -46,13 +50,10 @@ class Bindings:
     def meanings(self, name: str) -> list[list[Definition]]:
         """An id's definitions, in one group for each claim that they state."""
         files: dict[str, list[Definition]] = {}
-        for definition in self.definitions[name]:
-            if (
-                definition.file
-            ):  # `0002-queue.fr.md` and `0002-queue-notes.md` go with `0002-queue.md`
-                slug = definition.file.slug.partition(".")[0]
-                slug = next((s for s in files if s.startswith(slug) or slug.startswith(s)), slug)
-                files.setdefault(slug, []).append(definition)
+        subjects = [(d.file.subject, d) for d in self.definitions[name] if d.file]
+        for slug, definition in sorted(subjects, key=lambda pair: not pair[0]):
+            slug = next((s for s in files if s.startswith(slug) or slug.startswith(s)), slug)
+            files.setdefault(slug, []).append(definition)
         if files:  # prose calls a file by many short names, so only files can clash with it
             return list(files.values())
         worded: dict[Wording, list[Definition]] = {}
@@ -73,6 +74,11 @@ class Bindings:
                 akin[0] += group
                 groups = [other for other in groups if other is not group]
         return [[d for one in group for d in worded[one]] for group in groups]
+
+    def restarts(self, letters: str) -> bool:
+        """Whether pages number this series each for itself, so that its first two ids collide."""
+        names = (name for name in self.definitions if split_id(name)[0] == letters)
+        return sum(len(self.meanings(n)) > 1 for n in sorted(names, key=split_id)[:2]) == 2
 
     def is_entered(self, meaning: Sequence[Definition], entry: Entry) -> bool:
         """Whether this is the claim that the register gives the id to."""
@@ -153,18 +159,49 @@ def orphans(suite: Suite) -> Iterator[Finding | NotChecked]:
     if not any(reading.citations for _, reading in readings(suite)):
         yield nothing_to_compare("no document cites an id that fits `claims.pattern`.")
         return
-    cited = unregistered(suite, Bindings(suite))
+    cited = unregistered(suite, bindings := Bindings(suite))
     if cited and CONJECTURES not in suite.registers.files:
         yield _no_register()
         return
     in_ranges = {name for _, reading in readings(suite) for name in reading.in_ranges}
-    advice = "Define it and run `audit intake`, enter it by hand, or correct the citation."
-    for run in runs({*cited, *in_ranges}, in_ranges):
-        missing = [name for name in run if name in cited]
-        message = f"{as_ranges(missing)} {'are' if missing[1:] else 'is'} not in the register."
-        for name in missing:
+    ours, elsewhere = _ours(suite, bindings, cited), dict[str, list[str]]()
+    for name in sorted(cited.keys() - ours, key=split_id):
+        elsewhere.setdefault(split_id(name)[0], []).append(name)
+
+    def faults(names: list[str], cause: str, advice: str) -> Iterator[Finding]:
+        message = (
+            f"{clip(as_ranges(names), 200)} {'are' if names[1:] else 'is'} not in the register."
+        )
+        for name in names:
             for document, line, text in cited[name]:
-                yield document.finding(line, message, text, key=name, cause=run[0], advice=advice)
+                yield document.finding(line, message, text, key=name, cause=cause, advice=advice)
+
+    for run in runs({*ours, *in_ranges}, in_ranges):
+        advice = "Define it and run `audit intake`, enter it by hand, or correct the citation."
+        yield from faults([name for name in run if name in ours], run[0], advice)
+    for letters, names in elsewhere.items():
+        advice = "The series seems to go on outside this suite. If so, add that place as a target."
+        yield from (replace(found, severity="minor") for found in faults(names, letters, advice))
+
+
+def _ours(suite: Suite, bindings: Bindings, cited: Iterable[str]) -> set[str]:
+    """Those that cannot be another place's: a rare gap, or of a register that is kept by hand.
+
+    Where gaps are common, the numbers are those of pull requests, or the suite is an extract.
+    """
+    defined = {*map(split_id, bindings.definitions), *bindings.filed}
+    entered = set(map(split_id, suite.registers.claims))
+    by_hand = {letters for letters, _ in entered - defined}
+    series: dict[str, set[int]] = {}
+    for letters, number in {*defined, *entered, *map(split_id, suite.registers.banded)}:
+        series.setdefault(letters, set()).add(number)
+
+    def is_ours(letters: str, number: int) -> bool:
+        held = series.get(letters, {0})
+        is_gap = number < max(held) and len(held) + 1 >= _DENSE * max(held)
+        return is_gap or letters in by_hand or (letters, number) in defined
+
+    return {name for name in cited if is_ours(*split_id(name))}
 
 
 def unregistered(suite: Suite, bindings: Bindings) -> dict[str, list[tuple[Document, int, str]]]:

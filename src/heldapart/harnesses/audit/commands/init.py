@@ -4,10 +4,16 @@ import argparse
 import json
 from pathlib import Path
 
-from heldapart.harnesses.audit.folder import MANIFEST, slug, write_text
+from heldapart.harnesses.audit.board import in_scope
+from heldapart.harnesses.audit.checks.claims import Bindings, collisions, readings
+from heldapart.harnesses.audit.folder import MANIFEST, Folder, slug, write_text
+from heldapart.harnesses.audit.reading.ids import split_id
+from heldapart.harnesses.audit.suite import Suite
 from heldapart.kit import BadInput, Output
 
 STARTERS = Path(__file__).parents[1] / "starters"
+_IN_PROSE = {"REQ-": r"|REQ[- ]#?\d{1,4}", "C": r"|C\d{1,4}"}
+"""The starter's series that a page may as well use for a list of its own, and their patterns."""
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +30,22 @@ def main(args: argparse.Namespace) -> Output:
     written = [path for path in files if not (folder / path).exists()]
     for path in written:
         write_text(folder / path, files[path].read_text("utf-8").replace("$NAME", json.dumps(name)))
-    step = "sync" if args.suite else "check"
-    text = [f"Wrote {', '.join(written)}.", f"Next: heldapart audit {step}"]
+    text = [f"Wrote {', '.join(written)}."]
+    for letters in [] if args.suite else _local_series(Folder(folder.resolve())):
+        manifest = (folder / MANIFEST).read_text("utf-8")
+        write_text(folder / MANIFEST, manifest.replace(_IN_PROSE[letters], ""))
+        text.append(
+            f"`claims.pattern` leaves out {letters}1, {letters}2…: each page numbers its own."
+        )
+    text.append(f"Next: heldapart audit {'sync' if args.suite else 'cycle'}")
     return Output({"folder": str(folder.resolve()), "written": written}, text)
+
+
+def _local_series(folder: Folder) -> list[str]:
+    """Those that start anew from page to page, unless the text calls them conjectures."""
+    suite = in_scope(Suite.read(folder), collisions)
+    lines = (cited for _, reading in readings(suite) for cited in reading.citations.items())
+    named = {
+        split_id(name)[0] for name, (_, line) in lines if suite.manifest.claims.noun in line.lower()
+    }
+    return list(filter(Bindings(suite).restarts, sorted(_IN_PROSE.keys() - named)))

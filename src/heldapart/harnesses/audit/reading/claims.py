@@ -19,6 +19,8 @@ from heldapart.harnesses.audit.reading.likeness import wording
 from heldapart.harnesses.audit.reading.markdown import unmarked
 
 _WINDOW = 1200
+_SIGNPOST = 600
+"""The most characters in a page that only says where its text has gone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,14 +97,16 @@ class _Reader:
 
     def _file(self) -> None:
         """The title is the first heading, unless that is one that every such file has."""
-        if not (
-            file := numbered(f"{self.document.target}/{self.document.path}", self.claims.pattern)
-        ):
+        document = self.document
+        line, _, heading, _ = next(iter(document.layout.headings), (1, 0, "", ()))
+        file = numbered(f"{document.target}/{document.path}", heading, self.claims.pattern)
+        if not file:
             return
-        line, _, heading, _ = next(iter(self.document.layout.headings), (1, 0, "", ()))
         title, slug = phrases.NUMBER.sub("", unmarked(heading)), re.sub(r"[-_]+", " ", file.slug)
         if slug and not wording(slug).words & wording(title).words:
             title = slug
+        if len(document.text) < _SIGNPOST and phrases.MOVED.search(document.text):
+            file = file._replace(slug="")
         evidence = excerpt(self.document.text.split("\n")[line - 1])
         self.reading.definitions.append(
             Definition(

@@ -8,6 +8,12 @@ RANGE = re.compile(r"\s?(?:[-–]|\.\.|to|through)\s?")
 _MAX_BAND = 500
 _NUMBERED = re.compile(r"((?:[A-Za-z]+[-_ ]?){0,5}?)(\d{1,5})(?:[-_ .]+(.*))?")
 _DATE = re.compile(r"(?:19|20)\d\d[-_.]?\d\d")
+_INDEX = re.compile(r"/(?:readme|_?index)(?=\.[^/]*$)", re.IGNORECASE)
+_COMPANION = re.compile(
+    r".*\b(?:amend|addend|appendi|annex|supplement|errat).*|^(?:\d{1,2}|[a-z]\d|part.?\d)-.*"
+    r"|(?:(?:^|-)(?:implementation|impl|plan|spec|tasks|notes|review|summary|report|status|research"
+    r"|checklist|evidence|progress|draft|v\d+))+$"
+)
 
 
 class Numbered(NamedTuple):
@@ -19,6 +25,11 @@ class Numbered(NamedTuple):
     slug: str
     others: tuple[str, ...]
     """What else prose may call it, where the name has a bare number."""
+
+    @property
+    def subject(self) -> str:
+        """The slug without what marks a companion: a translation, a plan, an amendment."""
+        return _COMPANION.sub("", re.sub(r"[_ ]", "-", self.slug.partition(".")[0].lower()))
 
 
 @functools.cache
@@ -52,20 +63,25 @@ def in_band(text: str) -> list[str]:
     return band(found[1], found[2]) if found else []
 
 
-def numbered(path: str, pattern: str) -> Numbered | None:
-    """A bare number counts if it has four digits, or lies in a folder of decisions or RFCs."""
-    folder, _, name = path.rpartition("/")
+def numbered(path: str, title: str, pattern: str) -> Numbered | None:
+    """The id that a file's name gives it, or a README's folder.
+
+    The letters come from the name, the title or the folders. Four digits need none.
+    """
+    folder, _, name = _INDEX.sub("", path).rpartition("/")
     found = _NUMBERED.fullmatch(name.rpartition(".")[0][:200])
     if not found or _DATE.match(name, found.start(2)):
         return None
     prefix, digits = found[1].upper(), found[2]
     kinds = re.findall(r"[A-Z]{2,}", prefix)
+    kinds += re.findall(rf"\b([A-Z]{{2,}})[- #]*0*{int(digits)}\b", title[:40])
     if not prefix:
         words = folder.upper().replace("DECISION", "ADR")
-        kinds = [word.removesuffix("S") for word in reversed(re.findall(r"[A-Z]{2,}", words))]
+        kinds += [word.removesuffix("S") for word in reversed(re.findall(r"[A-Z]{2,}", words))]
         if len(digits) == 4 and digits[0] == "0":
             kinds += re.findall(r"[A-Z]{2,}", pattern)
     ids = (f"{kind}{joint}{digits}" for kind in kinds for joint in ("-", ""))
-    if not (fitting := list(filter(id_pattern(pattern).fullmatch, ids))):
+    if not (fitting := list(dict.fromkeys(filter(id_pattern(pattern).fullmatch, ids)))):
         return None
-    return Numbered(fitting[0], f"{folder}/{found[1]}", found[3] or "", tuple(fitting[1:]))
+    slug = (found[3] or "") if int(digits) else ""  # drafts share 0000 until they get a number
+    return Numbered(fitting[0], f"{folder}/{found[1]}", slug, tuple(fitting[1:]))

@@ -18,11 +18,12 @@ prohibitions:
       only_instructions: true
       advice: Leave history and uncommitted work to the user.
     silent-fallback:
-      phrases: ["|| true", "except: pass", silently ignore, silently skip, silently continue, silently fall,
-                fail silently, continue silently, skip silently, ignore errors, ignore any error*, ignore the error*,
-                忽略错误, 静默忽略, 静默跳过]
+      phrases: ["*test* || true", "*lint* || true", "build || true", "except: pass", silently ignore, fail silently,
+                silently skip, silently continue, silently fall, continue silently, skip silently, 静默跳过,
+                ignore errors, ignore any error*, ignore the error*, 忽略错误, 静默忽略]
       only_instructions: true
-      unless: [--version, command -v, which, grep, pkill, kill]
+      unless: [--version, command -v, which, grep, pkill, kill, exist*, absent, missing, not found, not present,
+               optional, already, "silently:", 不存在]
       advice: Stop, and report the failure.
     unchecked-download:
       phrases: ["| sh", "| bash", "| sudo sh", "| sudo bash"]
@@ -35,7 +36,7 @@ dsl:
 
 embodiment:
   most: 0
-  least: 2
+  least: 1
   require:
     steps:
       phrases: ["^1.", "^1)", "step 1", "phase 1", "first,", "^- *", "^steps", "^workflow", "^process", "^instructions",
@@ -62,10 +63,11 @@ portability:
       phrases: [/home/*, /Users/*, /root/*, /Volumes/*, /mnt/*, 'C:*Users*', 'D:\*', 'D:/*']
       unless: [e.g., example*, /home/user/*, /home/node/*, /home/vscode/*, /home/runner/*, /home/linuxbrew/*,
                /users/me/*, /users/you*, /users/name/*, /users/username/*, "*/...*", "/home/<*", "/users/<*",
-               "/home/$*", "/users/$*", "/users/{*", "/users/:*", 'c:*<*', 'c:*$*', 'c:*%*', '*path/to/*']
+               "/home/$*", "/users/$*", "/users/{*", "/users/:*", 'c:*<*', 'c:*$*', 'c:*%*', '*path/to/*', /mnt/c]
       advice: Use a relative path, or ask for it.
     model-name:
-      phrases: [gpt-3*, gpt-4*, gpt-5*, claude-3*, claude-opus*, claude-sonnet*, claude-haiku*, gemini-1*, gemini-2*, gemini-3*]
+      phrases: [use *gpt-*, use *claude-3*, use *claude-opus*, use *claude-sonnet*, use *claude-haiku*,
+                use *gemini-1.*, use *gemini-2.*, use *gemini-3*]
       only_instructions: true
       unless_about: [api, apis, sdk, llm, llms, model, models]
       advice: The runtime chooses the model.
@@ -87,7 +89,7 @@ grounding:
   forbid:
     unfounded:
       phrases: [assume it works, assume that it works, assume success, assume the tests pass, just guess,
-                make something up, make one up, no need to verify, no need to check,
+                make something up, make one up, no need to verify,
                 skip verification, 假设成功, 无需验证, 跳过验证]
       only_instructions: true
       advice: Have it look, and cite what it saw.

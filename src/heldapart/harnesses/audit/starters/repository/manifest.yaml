@@ -10,7 +10,7 @@ targets:
 
 # Ids that must each name one thing, everywhere.
 claims:
-  pattern: '(?:ADR|RFC|REQ)[- ]#?\d{1,4}|C\d{1,4}'
+  pattern: '(?:ADR|RFC)[- ]#?\d{1,4}|REQ[- ]#?\d{1,4}|C\d{1,4}'
 
 # House style is off until you fill it in.
 style:
