@@ -210,3 +210,40 @@ def test_a_missing_header_and_nested_cases_are_named_as_causes(tmp_path):
         read(tmp_path, "Two and two?,3,4,B\n", "a.csv")
     with pytest.raises(heldapart.BadInput, match="nested deeper"):
         read(tmp_path, [{"data": [{"paragraphs": [{"qas": []}]}]}])
+
+
+def test_a_body_and_numbered_answers_reach_the_solver(tmp_path):
+    row = {"Body": "Al is here.", "Question": "Who?", "ans0": "Bo", "ans1": "Al", "ans2": "Cy"}
+    cases, _ = read(tmp_path, [row | {"label": 1}, row | {"label": 0}])
+    assert cases[0].input == "Al is here.\n\nWho?\nA. Bo\nB. Al\nC. Cy"
+    assert SCORE("Al", cases[0].expected) and not SCORE("Bo", cases[0].expected)
+
+
+@pytest.mark.parametrize("name", ["set.jsonl", "set.csv", "set.parquet"])
+def test_sentences_that_the_solver_does_not_get_are_warned_of(tmp_path, name):
+    row = {"id": "a-b-c-d-e", "question": "Who?", "sentence": "It was Al all along.", "label": "y"}
+    row |= {"rationale": "It says so right there.", "背景": "这是一个很长的中文句子"}
+    path = tmp_path / name
+    if name.endswith("parquet"):
+        table = pytest.importorskip("pyarrow").Table.from_pylist([row])
+        pytest.importorskip("pyarrow.parquet").write_table(table, path)
+    else:
+        table = f"{','.join(row)}\n{','.join(row.values())}"
+        path.write_text(table if name.endswith("csv") else json.dumps(row), "utf-8")
+
+    def warnings(**columns):
+        reading = Reading(name, Columns(**columns), True, "scored")
+        assert len(list(read_cases(path, reading))) == 1
+        return "".join(reading.warnings)
+
+    assert "does not get, in sentence, 背景. " in warnings()
+    assert not warnings(input=["question", "sentence"]) and not warnings(input="question")
+
+
+def test_a_whole_number_is_right_however_the_set_stores_it(tmp_path):
+    for stored in (1200.0, "1200.00", "1,200", 1200):
+        assert all(SCORE(reply, stored) for reply in ("1200", "1,200.", "1200.0"))
+        assert not any(SCORE(reply, stored) for reply in ("1200.5", "12", "-1200", "1200%", "1.2"))
+    assert not SCORE("7", "007") and not SCORE("1.1", "1.10")
+    ((case,), _) = read(tmp_path, [{"question": "?", "choices": ["5", "5.0"], "answer": "A"}])
+    assert SCORE("5", case.expected) and not SCORE("5.0", case.expected)

@@ -19,7 +19,7 @@ _WAYS = {
     "index": "its position from 0",
     "number": "its position from 1",
 }
-_UNSCORED = re.compile(r"""[\s()\[\]{},;'"!?*_]|[.:](?!\d)""")
+_UNSCORED = re.compile(r"""[\s()\[\]{},;'"!?*_]|[.:](?!\d)|\.0+\b""")
 _WHOLE_LISTS = (
     "has lists as answers, so a reply has to give a whole list. "
     "If any one item is right, set `gap.columns.answer_is: any`."

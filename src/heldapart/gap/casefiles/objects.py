@@ -44,6 +44,7 @@ def json_cases(file: TextIO, reading: Reading) -> Iterator[Case]:
                 if len(layouts) > _MAX_LAYOUTS:
                     layouts.clear()
                 layout = layouts[fields] = reading.layout(fields, "field")
+                reading.look_at(row, layout)
             yield layout.case(row)
     except Unreadable as problem:
         raise problem.at(name, stream.line()) from None

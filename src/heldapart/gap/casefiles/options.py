@@ -13,7 +13,7 @@ from heldapart.gap.casefiles.source import Unreadable
 LETTERS = string.ascii_uppercase
 
 _LISTS = ("choices", "options", "endings", "answerchoices", "candidates")
-_PREFIXES = ("", "option", "choice", "answer", "op", "sol", "ending")
+_PREFIXES = ("", "option", "choice", "answer", "ans", "op", "sol", "ending")
 _LONGEST_CELL = 1 << 16
 _OWN_LABEL = r"\(?{}\s*[).:]\s*"
 

@@ -55,6 +55,8 @@ def parquet_cases(path: Path, reading: Reading) -> Iterator[Case]:
             _check_unpacked(sum(group.total_byte_size for group in groups), reading.name)
             try:
                 layout = reading.layout(file.schema_arrow.names, "column")
+                if reading.questions != "no" and file.metadata.num_rows:
+                    reading.look_at(next(file.iter_batches(1)).to_pylist()[0], layout)
                 for batch in file.iter_batches(1000, columns=layout.used):
                     for row in batch.to_pylist():
                         number += 1

@@ -21,7 +21,11 @@ from heldapart.gap.casefiles.columns import (
 from heldapart.gap.casefiles.options import Question, as_list, option_columns, read_options
 
 _MORE_INPUTS = ("problem", "questionstem", "instruction", "query", "sentence", "ctx", "goal")
-_BEFORE = ("instruction", "context", "passage", "article", "story")
+_BEFORE = ("instruction", "context", "passage", "paragraph", "article", "story", "body", "premise")
+_NO_PART_OF_A_QUESTION = re.compile(
+    r"rationale|expla|reason|solution|equation|formula|derivation|cot|support|feedback|answer"
+    r"|distractor|comment|note|description|source|categor|subject|topic|domain|type|meta|^__"
+)
 _ASSERTIONS = re.compile(r"__expected\d*", re.IGNORECASE)
 
 
@@ -102,6 +106,25 @@ class QuestionLayout:
             answers = answers if isinstance(answers, list) else [answers]
             return Case(given, {ANY_OF: [*map(_text_of, answers)]})
         return Case(given, case.expected, case.raises)
+
+
+def unseen_prose(row: Mapping[str, Any], used: Sequence[str]) -> list[str]:
+    """The unused columns of a row that hold sentences, and that a question may need."""
+
+    def is_prose(cell: Any) -> bool:
+        if isinstance(cell, list):
+            return any(isinstance(item, str) and is_prose(item) for item in cell)
+        if not isinstance(cell, str):
+            return False
+        words = re.findall(r"[^\W\d_]{2,}", cell[:1000])
+        is_unspaced = any(len(word) > 7 and max(word) >= "\u0e00" for word in words)  # as Chinese
+        return is_unspaced or (len(words) >= 4 and cell.count(" ") >= 3)
+
+    return [
+        name
+        for name, cell in row.items()
+        if name not in used and not _NO_PART_OF_A_QUESTION.search(name.lower()) and is_prose(cell)
+    ]
 
 
 def _text_of(answer: Any) -> Any:

@@ -1,13 +1,13 @@
 """How one case file is to be read, and what its user should be told of that."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Literal
+from typing import Any, Literal
 
 from heldapart.core.terminal import clip
 from heldapart.gap.casefiles.columns import Columns, Layout
-from heldapart.gap.casefiles.questions import QuestionLayout
+from heldapart.gap.casefiles.questions import QuestionLayout, unseen_prose
 
 
 @dataclass
@@ -34,6 +34,16 @@ class Reading:
         if unused := [name for name in names if name and name not in layout.used]:
             self.note(f"has {noun}s that are ignored: {clip(', '.join(unused), 200)}.")
         return layout
+
+    def look_at(self, row: Mapping[str, Any], layout: Layout | QuestionLayout) -> None:
+        """`row` is a layout's first, with all its columns. Half a question would score wrongly."""
+        if self.questions == "no" or self.columns.input or len(self.warnings) >= 10:
+            return
+        if unseen := unseen_prose(row, layout.used):
+            self.warn(
+                f"has text that the solver does not get, in {clip(', '.join(unseen), 200)}. "
+                "Name what it should get in `gap.columns.input`."
+            )
 
     def note(self, sentence: str) -> None:
         """For `check` alone. The sentence follows the file's name, and quotes no row."""

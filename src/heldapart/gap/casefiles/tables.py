@@ -204,6 +204,8 @@ class _Rows:
             cell.strip(" \ufeff") == name for cell, name in zip(cells, names, strict=False)
         ):
             return None  # the header again, where files were joined
+        if self._last == [""]:
+            self._reading.look_at(dict(zip(names, cells, strict=False)), self._layout)
         self._last = cells
         try:
             return self._layout.case({name: read(cells[at]) for name, at, read in self._parts})

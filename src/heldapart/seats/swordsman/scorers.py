@@ -22,6 +22,7 @@ _NUMBER = re.compile(
     r"(?:(?:\d{1,3}(?>(?:,\d{3})+)(?!\d)|\d++)(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d{1,3}(?!\d)|/[1-9]\d*+)?",
     re.ASCII,
 )
+_WHOLE = re.compile(r"(-?(?:[1-9]\d{0,2}(?:,\d{3}){1,9}|\d{1,30}))(?:\.0{1,20})?", re.ASCII)
 _INVISIBLE = dict.fromkeys([0xFE0E, 0xFE0F])  # they only choose how an emoji is drawn
 _LONGEST_NUMBER = 400
 _MOST_JSON_STARTS = 200
@@ -48,7 +49,16 @@ def with_symbols(reply: str, expected: Any) -> bool:
             f"{mark}{wanted}{mark}{end}" for mark in ("", "`", '"', "**") for end in ("", ".")
         )
         return got in wrapped
-    return normalised(reply, answer) and _symbols(answer) in ([], _symbols(reply))
+    is_same = normalised(reply, answer) or _is_same_whole_number(reply, answer)
+    return is_same and _symbols(answer) in ([], _symbols(reply))
+
+
+def _is_same_whole_number(reply: str, answer: str) -> bool:
+    """Many sets store 1200 as 1200.0, and a solver may write 1,200."""
+    if not (wanted := _WHOLE.fullmatch(answer.strip())):
+        return False
+    got = _WHOLE.fullmatch(" ".join(_normal(reply)))
+    return got is not None and got[1].replace(",", "") == wanted[1].replace(",", "")
 
 
 def _symbols(text: str) -> list[str]:
