@@ -1,5 +1,7 @@
 """An OpenEvolve example becomes a harness."""
 
+import sys
+
 from support import cli, write
 
 import heldapart
@@ -44,3 +46,26 @@ def test_a_gain_is_signed_with_its_caveat_and_replays_elsewhere(tmp_path, monkey
     heldapart.export(done.best.kappa, to=tmp_path / "result.zip")
     monkeypatch.setenv("HELDAPART_HOME", str(tmp_path / "other"))
     assert heldapart.verify(tmp_path / "result.zip", replay=True).problems == []
+
+
+def test_a_mean_in_place_of_the_score_is_warned_of_and_an_error_cannot_raise_it(tmp_path):
+    evaluator = """
+import runpy
+from openevolve.evaluation_result import EvaluationResult
+
+def evaluate(path) -> EvaluationResult | dict:
+    try:
+        return EvaluationResult.from_dict({"fit": runpy.run_path(path)["GUESS"], "seconds": 1})
+    except Exception:
+        return EvaluationResult({"fit": 0, "seconds": 99}, {"error": "Crashed.", "stderr": "why"})
+"""
+    config = "prompt:\n  system_message: |\n    Guess it.\n    Don't cheat.\n"
+    files = EXAMPLE | {"evaluator.py": evaluator, "config.yaml": config}
+    files["broken.py"] = EXAMPLE["initial_program.py"].replace("GUESS =", "GUESS = 1 / 0 +")
+    example, folder = write(tmp_path / "example", files), tmp_path / "h"
+    assert cli("new", folder, "--from", example, "--python", sys.executable).code == 0
+    written = (folder / "harness.yaml").read_text()
+    assert "\npython: " in written and "  Guess it.\n  Don't cheat.\n" in written
+    proved = heldapart.prove(folder, example / "broken.py")
+    assert proved.verdict == "failed" and "Crashed. why" in proved.reason
+    assert any("fit, seconds" in warning for warning in heldapart.check(folder).warnings)

@@ -69,10 +69,10 @@ def new(
     if function and template == DEFAULT:
         template = for_folder(function) or template
     if write := writer(template, function, arguments):
-        if record is not None or python is not None:
-            raise BadInput(f"The template `{template}` takes neither --record nor --python.")
+        if record is not None:
+            raise BadInput(f"The template `{template}` takes no --record.")
         request = TemplateRequest(path, harness_name(path), str(function), arguments)
-        return _from_plugin(template, write, request)
+        return _from_plugin(template, write, request, python)
     model = Harness.read(template_folder(template))
     quoted = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
     steps = [f"heldapart check {quoted}", f"heldapart run {quoted}"]
@@ -99,7 +99,10 @@ def new(
 
 
 def _from_plugin(
-    name: str, write: Callable[[TemplateRequest], Template], request: TemplateRequest
+    name: str,
+    write: Callable[[TemplateRequest], Template],
+    request: TemplateRequest,
+    python: PythonSpec | None,
 ) -> Made:
     path = request.folder
     with _whole_or_not(path):
@@ -108,6 +111,8 @@ def _from_plugin(
             raise BadInput(f"The template `{name}` has to write {FILE}, and only inside {path}.")
         write_files(path, {**template.files, schema.FILE: schema.schema_text()})
         write_files(path, {FILE: f"{schema.POINTER}\n{read_text(path / FILE)}"})
+        if python is not None:
+            _name_python(find_python(python), path)
         mage = "" if Harness.read(path).config.mage else " --mage anthropic:MODEL"
     quoted = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
     steps = [f"check {quoted}", f"run {quoted}{mage}", f"prove {quoted} {template.candidate}"]

@@ -11,8 +11,18 @@ import types
 from typing import Any
 
 
-def _result(metrics: Any, artifacts: Any = None) -> Any:
-    return types.SimpleNamespace(metrics=metrics, artifacts=artifacts or {})
+class EvaluationResult:
+    """Stands in for OpenEvolve's class of this name, where that is not installed."""
+
+    def __init__(self, metrics: Any, artifacts: Any = None) -> None:
+        self.metrics, self.artifacts = metrics, artifacts or {}
+
+    @classmethod
+    def from_dict(cls, metrics: Any) -> "EvaluationResult":
+        return cls(metrics)
+
+    def to_dict(self) -> Any:
+        return self.metrics
 
 
 def main(evaluator: str, program: str, seed: str, result: str) -> None:
@@ -20,13 +30,15 @@ def main(evaluator: str, program: str, seed: str, result: str) -> None:
     if not importlib.util.find_spec("openevolve"):  # evaluators import it for this one class
         for name in ("openevolve", "openevolve.evaluation_result"):
             sys.modules[name] = types.ModuleType(name)
-            vars(sys.modules[name])["EvaluationResult"] = _result
+            vars(sys.modules[name])["EvaluationResult"] = EvaluationResult
     module = importlib.import_module(os.path.basename(evaluator).removesuffix(".py"))
     random.seed(int(seed))
     if numpy := sys.modules.get("numpy"):
         numpy.random.seed(int(seed))
     found = module.evaluate(os.path.abspath(program))
-    metrics = found if isinstance(found, dict) else found.metrics
+    metrics = getattr(found, "metrics", found)
+    if not isinstance(metrics, dict):
+        sys.exit(f"evaluate() returned a {type(metrics).__name__}, and not a dict of scores")
     scores = {
         str(name): float(value)
         for name, value in metrics.items()

@@ -21,6 +21,8 @@ class _Evaluation(NamedTuple):
     scores: dict[str, float]
     said: dict[str, str]
     """The evaluator's artifacts, and its metrics that are no numbers."""
+    averaged: Sequence[str] = ()
+    """The metrics whose mean stands for a `combined_score` that the evaluator did not give."""
 
 
 class EvaluatorGate(kit.Gate):
@@ -60,8 +62,9 @@ class EvaluatorGate(kit.Gate):
         """Evaluators catch a program's errors, and report them beside a score of zero."""
         found = self._evaluate(candidate, 0)
         error = found.said.get("error") or found.said.get("error_message")
-        if error and not found.scores[SCORE] > 0:
-            raise kit.CandidateFault(f"the evaluator reports: {error}")
+        if error and (found.averaged or not found.scores[SCORE] > 0):
+            stderr = kit.clip(" ".join(found.said.get("stderr", "").split()), 400)
+            raise kit.CandidateFault(f"the evaluator reports: {error} {stderr}".rstrip())
         if missing := [name for name in self.noisy if name not in found.scores]:
             known = ", ".join(found.scores)
             raise kit.CandidateFault(f"the evaluator gives no `{missing[0]}`, only {known}")
@@ -72,8 +75,18 @@ class EvaluatorGate(kit.Gate):
     ) -> tuple[kit.Metrics, Sequence[kit.Answer]]:
         return self._evaluate(candidate, seed).scores, []
 
+    def warnings(self, baseline: kit.Subject, cases: Sequence[kit.Case]) -> Sequence[str]:
+        averaged = self._evaluate(baseline, 0).averaged if SCORE in self.noisy else ()
+        if len(averaged) < 2:
+            return ()
+        return [
+            f"The evaluator gives no `{SCORE}`, so that is the mean of all its numbers, even of "
+            f"those that should be low: {kit.clip(', '.join(averaged), 300)}. To aim at one of "
+            "them, name it under `maximize` or `minimize`."
+        ]
+
     def diagnose(self, parent: kit.Subject, finder: kit.Finder) -> kit.Diagnosis:
-        scores, said = self._evaluate(parent, 0)
+        scores, said, _ = self._evaluate(parent, 0)
         lines = [f"{name}: {value}" for name, value in (scores | said).items()]
         return kit.Diagnosis("\n".join(["What the evaluator says of this version:", *lines]))
 
@@ -97,5 +110,7 @@ class EvaluatorGate(kit.Gate):
             raise kit.CandidateFault(
                 f"the evaluator gave no score: {kit.clip(str(found.said), 500)}"
             )
-        found.scores.setdefault(SCORE, fmean(found.scores.values()))  # as OpenEvolve does
-        return found
+        if SCORE in found.scores:
+            return found
+        mean = fmean(found.scores.values())  # as OpenEvolve does
+        return _Evaluation(found.scores | {SCORE: mean}, found.said, list(found.scores))

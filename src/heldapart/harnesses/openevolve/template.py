@@ -16,14 +16,13 @@ def recognises(source: str) -> bool:
 
 
 def write(request: kit.TemplateRequest) -> kit.Template:
-    import yaml
-
     folder = Path(request.source).expanduser()
     programs = sorted(folder.glob("initial_program.*"), key=lambda path: path.suffix != ".py")
     if not (programs and recognises(request.source)):
         raise kit.BadInput(
             f"{folder} is not an OpenEvolve example.",
-            f"It needs {_EVALUATOR}, and the program to improve as initial_program.py.",
+            f"It needs {_EVALUATOR}, and the program to improve as one file, initial_program.py "
+            "or the like in another language.",
         )
     program, files = programs[0].name, _read_folder(folder)
     configs = sorted(folder.glob("config*.y*ml"), key=lambda path: len(path.name))
@@ -44,9 +43,7 @@ def write(request: kit.TemplateRequest) -> kit.Template:
         "limits": {"seconds": seconds, "total": max(600, seconds)},
         "stop": {"rounds": _setting(config, "max_iterations", int) or 20},
     }
-    text = yaml.safe_dump(
-        {k: v for k, v in harness.items() if v}, sort_keys=False, allow_unicode=True
-    )
+    text = _as_yaml({key: value for key, value in harness.items() if value})
     notes = [
         f"The files are copies: `apply` changes {program} here, and not in {folder}.",
         "A win takes at least 16 runs of the evaluator. The model, the islands and the cascade "
@@ -55,6 +52,17 @@ def write(request: kit.TemplateRequest) -> kit.Template:
     return kit.Template(
         {**files, "harness.yaml": text}, notes, candidate=f"NEW{programs[0].suffix}"
     )
+
+
+def _as_yaml(harness: dict[str, Any]) -> str:
+    """The goal keeps its lines, so that it can be read and edited."""
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> Any:
+            return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+    return yaml.dump(harness, Dumper=Dumper, sort_keys=False, allow_unicode=True)
 
 
 def _read_folder(folder: Path) -> dict[str, bytes]:
