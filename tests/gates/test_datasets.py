@@ -247,3 +247,46 @@ def test_a_whole_number_is_right_however_the_set_stores_it(tmp_path):
     assert not SCORE("7", "007") and not SCORE("1.1", "1.10")
     ((case,), _) = read(tmp_path, [{"question": "?", "choices": ["5", "5.0"], "answer": "A"}])
     assert SCORE("5", case.expected) and not SCORE("5.0", case.expected)
+
+
+@pytest.mark.parametrize(
+    ("expected", "right", "wrong"),
+    [
+        (
+            r"$-\frac{1}{4}$",
+            [r"-\frac14", r"\(-\dfrac{1}{4}\).", r"**-\frac14**"],
+            [r"\frac{1}{4}"],
+        ),
+        (r"So \boxed{\frac{1}{23}}.", [r"\boxed{\frac1{23}}"], [r"\frac{12}{3}", r"-\frac{1}{23}"]),
+        ("$10-4 n$", ["10 - 4n", "`10−4n`"], ["10 + 4 n", "10-4 N"]),
+        ("x - y", ["x-y", "$x - y$"], ["x + y", "x y"]),
+        ("[0, 1)", [r"\left[0,1\right)"], ["(0, 1]", "0, 1"]),
+        ("x", ["$x$", "X."], ["-x"]),
+        (204, ["$204$", r"\boxed{204}"], [r"\{204\}", "2^04"]),
+        ("2^3", ["2^{3}"], ["2*3", "2 3"]),
+        ("$1200$", ["1,200", r"\$1{,}200"], ["-1200", r"\{1200\}"]),
+        (r"\text{Monday}", ["monday."], ["Tuesday"]),
+        ("–7", ["-7", "−7"], ["7"]),
+        ("1914–1918", ["1914-1918"], ["1914"]),
+        ("Jay-Z", ["jay z"], ["Jay"]),
+        ("n/a", ["N/A"], ["a"]),
+    ],
+)
+def test_a_sign_or_a_bracket_counts_in_a_formula(expected, right, wrong):
+    assert [reply for reply in [*right, *wrong] if SCORE(reply, expected)] == right
+
+
+def test_a_dash_before_a_number_is_its_sign():
+    assert scorers.number(0)("It is –7.", -7) and not scorers.number(0)("It is –7.", 7)
+
+
+@pytest.mark.parametrize("other", ["along the +x axis", "along the x axis"])
+def test_an_option_does_not_pass_for_one_that_differs_in_a_sign(tmp_path, other):
+    row = {"question": "?", "choices": ["along the -x axis", other], "answer": "A"}
+    ((case,), _) = read(tmp_path, [row])
+    assert SCORE("along the -x axis", case.expected) and not SCORE(other, case.expected)
+
+
+def test_a_copy_of_the_question_is_not_warned_of(tmp_path):
+    row = dict.fromkeys(["question", "problem"], "What is two and two?") | {"answer": 4}
+    assert "does not get" not in read(tmp_path, [row])[1]

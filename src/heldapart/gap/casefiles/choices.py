@@ -19,7 +19,7 @@ _WAYS = {
     "index": "its position from 0",
     "number": "its position from 1",
 }
-_UNSCORED = re.compile(r"""[\s()\[\]{},;'"!?*_]|[.:](?!\d)|\.0+\b""")
+_UNSCORED = re.compile(r"\.0+\b|(?!^-\d|(?<=\d)[./:]\d|^\.\d)[\W_]")
 _WHOLE_LISTS = (
     "has lists as answers, so a reply has to give a whole list. "
     "If any one item is right, set `gap.columns.answer_is: any`."
@@ -51,7 +51,7 @@ def _by_text(texts: list[str], i: int) -> list[Any]:
     if not texts[i] or texts[i].strip(" ().").upper() in tuple(LETTERS[: len(texts)]):
         return []
     loose = [_UNSCORED.sub("", text.casefold()) for text in texts]
-    is_alike = loose.count(loose[i]) > 1  # `Aa` and `AA`, or `[0, 1]` and `(0, 1)`
+    is_alike = loose.count(loose[i]) > 1  # `Aa` and `AA`, or `+x` and `-x`
     return [{ALL_OF: [f"equals:{texts[i]}"]} if is_alike else texts[i]]
 
 

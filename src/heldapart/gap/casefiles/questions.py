@@ -24,7 +24,7 @@ _MORE_INPUTS = ("problem", "questionstem", "instruction", "query", "sentence", "
 _BEFORE = ("instruction", "context", "passage", "paragraph", "article", "story", "body", "premise")
 _NO_PART_OF_A_QUESTION = re.compile(
     r"rationale|expla|reason|solution|equation|formula|derivation|cot|support|feedback|answer"
-    r"|distractor|comment|note|description|source|categor|subject|topic|domain|type|meta|^__"
+    r"|distractor|comment|note|description|source|categor|subject|topic|domain|type|meta|licen[cs]e|^__"
 )
 _ASSERTIONS = re.compile(r"__expected\d*", re.IGNORECASE)
 
@@ -123,7 +123,10 @@ def unseen_prose(row: Mapping[str, Any], used: Sequence[str]) -> list[str]:
     return [
         name
         for name, cell in row.items()
-        if name not in used and not _NO_PART_OF_A_QUESTION.search(name.lower()) and is_prose(cell)
+        if name not in used
+        and not _NO_PART_OF_A_QUESTION.search(name.lower())
+        and is_prose(cell)
+        and cell not in map(row.get, used)
     ]
 
 

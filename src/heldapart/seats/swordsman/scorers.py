@@ -10,6 +10,7 @@ from typing import Any
 
 from heldapart.core.errors import BadInput
 from heldapart.seats.swordsman.equality import shown
+from heldapart.seats.swordsman.formulas import as_written, is_formula
 
 Scorer = Callable[[str, Any], bool]
 """From a reply and the expected answer. It raises `BadInput` for an answer that it cannot use."""
@@ -23,6 +24,8 @@ _NUMBER = re.compile(
     re.ASCII,
 )
 _WHOLE = re.compile(r"(-?(?:[1-9]\d{0,2}(?:,\d{3}){1,9}|\d{1,30}))(?:\.0{1,20})?", re.ASCII)
+_NO_FORMULA = re.compile(r"[^\W\d_]{4,}|\([A-Z]\)|n/a")  # as in \text{Monday}
+_MINUS = re.compile(r"−|(?<![\w)])–(?=[\w.(])")  # typeset text has a dash for it
 _INVISIBLE = dict.fromkeys([0xFE0E, 0xFE0F])  # they only choose how an emoji is drawn
 _LONGEST_NUMBER = 400
 _MOST_JSON_STARTS = 200
@@ -42,15 +45,27 @@ def normalised(reply: str, expected: Any) -> bool:
 
 def with_symbols(reply: str, expected: Any) -> bool:
     """As `normalised`, but symbols count where the answer has them: `x < y` is not `x > y`."""
-    answer = as_text(expected)
+    reply, answer = _MINUS.sub("-", reply), _MINUS.sub("-", as_text(expected))
     if not any(map(str.isalnum, answer)):
         wanted, got = ("".join(text.split()).translate(_INVISIBLE) for text in (answer, reply))
         wrapped = (
             f"{mark}{wanted}{mark}{end}" for mark in ("", "`", '"', "**") for end in ("", ".")
         )
         return got in wrapped
+    if answer.startswith("A. ") and not re.match(r"\W*[Aa]\W", reply):
+        return False  # an option's letter, which must not be dropped as an article
+    if isinstance(expected, str | int | float) and (is_formula(answer) or is_formula(reply)):
+        return _is_same_formula(as_written(reply), as_written(answer))
     is_same = normalised(reply, answer) or _is_same_whole_number(reply, answer)
     return is_same and _symbols(answer) in ([], _symbols(reply))
+
+
+def _is_same_formula(reply: str, answer: str) -> bool:
+    if _NO_FORMULA.fullmatch(answer):
+        return normalised(reply, answer)
+    if _WHOLE.fullmatch(reply) and _WHOLE.fullmatch(answer):
+        return _is_same_whole_number(reply, answer)
+    return reply == answer
 
 
 def _is_same_whole_number(reply: str, answer: str) -> bool:
@@ -62,7 +77,7 @@ def _is_same_whole_number(reply: str, answer: str) -> bool:
 
 
 def _symbols(text: str) -> list[str]:
-    return [c for c in text.replace("−", "-") if unicodedata.category(c) in ("Sm", "So")]
+    return [c for c in text if unicodedata.category(c) in ("Sm", "So")]
 
 
 def _normal(text: str) -> list[str]:
@@ -77,13 +92,13 @@ def _normal(text: str) -> list[str]:
 
 def number(tolerance: float) -> Scorer:
     def score(reply: str, expected: Any) -> bool:
-        text = as_text(expected).replace("−", "-").strip().removesuffix("%").rstrip()
+        text = _MINUS.sub("-", as_text(expected)).strip().removesuffix("%").rstrip()
         if not _NUMBER.fullmatch(text) or (wanted := _value(text)) is None:
             raise BadInput(
                 f"the answer {shown(expected)} is not a number.",
                 "Write it as 1234.5, or choose another `scorer`.",
             )
-        found = _NUMBER.findall(reply.replace("−", "-"))
+        found = _NUMBER.findall(_MINUS.sub("-", reply))
         got = _value(found[-1]) if found else None
         return got is not None and abs(got - wanted) <= Fraction(tolerance) * abs(wanted)
 
