@@ -12,6 +12,7 @@ from support.harnesses import MEMORISED, prove
 
 import heldapart
 from heldapart import kit
+from heldapart.seats.swordsman.call import CallGate
 
 
 def attempt_of(home, run):
@@ -72,6 +73,13 @@ def test_a_parked_run_resumes_with_its_history(then, sample):
     assert earlier[1]["result"] in [record["kappa"] for record in heldapart.log(ended.best.kappa)]
     assert heldapart.verify(ended.best.kappa).ok
     assert heldapart.fsck().problems == []
+
+
+def test_a_parked_run_signs_with_the_gates_warnings(then, sample, monkeypatch):
+    monkeypatch.setattr(CallGate, "warnings", lambda *_: ["It sees only return values."])
+    ended = heldapart.resume(then("about")["parked"], lambda brief: None, "all")
+    witness = heldapart.show(ended.best.kappa)["record"]["witness"]
+    assert "It sees only return values." in witness["warnings"]
 
 
 def test_fsck_still_compares_an_old_cached_state(then, sample):

@@ -280,6 +280,7 @@ def resumed(
                 Context(ledger, harness, options, watch, journal.run) as live,
             ):
                 standing = options.approve == "all" or (keep_standing and state.opened.standing)
+                live.caveats  # noqa: B018  (it may run the baseline: not while a verdict is written)
                 remember_python(ledger, journal.run, harness.python)
                 live.journal.record(Resumed(options.saved(), standing))
                 yield live

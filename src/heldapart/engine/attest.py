@@ -112,7 +112,7 @@ def _warnings(context: Context, trial: Trial) -> list[str]:
     """No more than a verifier reads, or it would refuse the result."""
     if not trial.evidence:
         return []
-    found = [*dict.fromkeys(map(str, [*trial.evidence.warnings, *context.state.opened.caveats]))]
+    found = [*dict.fromkeys(map(str, [*trial.evidence.warnings, *context.caveats]))]
     if len(found) > MOST_NAMES:
         found[MOST_NAMES - 1 :] = ["`heldapart check` lists further warnings."]
     return found

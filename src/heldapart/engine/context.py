@@ -24,7 +24,7 @@ from heldapart.engine.evaluation.banks import bank_warnings
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened
 from heldapart.engine.evaluation.executors import Executor, LocalExecutor
-from heldapart.engine.evaluation.selftest import try_gate
+from heldapart.engine.evaluation.selftest import gate_warnings, try_gate
 from heldapart.engine.run import Run
 from heldapart.engine.search import diagnoses
 from heldapart.engine.search.finders import FUNCTION, ExampleTrials, MageSpec, seat_finders
@@ -132,6 +132,12 @@ class Context:
         is_bank, declared = self.evaluator.rules.source == "bank", self.evaluator.declared_looks
         return Account(self.ledger, self.state.opened.account, is_bank, declared)
 
+    @functools.cached_property
+    def caveats(self) -> Sequence[str]:
+        """The gate's opening warnings. Release 1 did not keep them, so its runs ask again."""
+        kept = self.state.opened.caveats
+        return gate_warnings(self.evaluator) if kept is None else kept
+
     def opening(self, record: Record | None) -> Opened:
         """Test the gate (rule 1), and say how the run begins: from the baseline or a result."""
         harness, evaluator = self.harness, self.evaluator
@@ -163,7 +169,7 @@ class Context:
             origin=str(harness.watched[0]) if harness.watched else None,
             commitment=self.run.commitment,
             account=harness.scope,
-            caveats=tested.warnings or (),
+            caveats=tested.warnings,
         )
 
     def open(self, opened: Opened) -> None:

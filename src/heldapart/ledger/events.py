@@ -155,8 +155,8 @@ class Opened(RunEvent):
     """The κ of the list of a bank's rows that are examples."""
     given: str | None = None
     """The κ of the candidate, for `prove`."""
-    caveats: Sequence[str] = ()
-    """Those of the warnings that come from the gate, which every result repeats."""
+    caveats: Sequence[str] | None = None
+    """The gate's own warnings, which every result repeats. None in a run from release 1."""
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,11 @@ class Sandbox:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """The variables that it sets for every candidate."""
+        return self._setting.environment
+
     def close(self) -> None:
         """End every worker and child. A thread that is still using one gets `Blocked`."""
         with self._lock:

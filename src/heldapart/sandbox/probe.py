@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from heldapart.core.candidate import Candidate
@@ -51,6 +51,7 @@ def attempt(hidden, outside, tcp, udp, unix, engine, variables):
         found,
     ]
 """
+_MOST_PATHS = 100
 _GUARANTEES = (
     "cannot read the harness, the ledger or the key",
     "cannot read your other files",
@@ -60,12 +61,12 @@ _GUARANTEES = (
     "cannot signal the engine",
     "finds nothing from the candidate before it",
 )
-_SET_FOR_CANDIDATES = ("PATH", "HOME", "TMPDIR", "LANG", "TZ", "PWD", "PYTHON", "OMP_", "OPENBLAS_")
+_SET_FOR_CANDIDATES = ("HOME", "TMPDIR", "PWD", "PYTHON")  # besides the sandbox's `environment`
 
 
 def probe(sandbox: Sandbox, hidden_paths: Iterable[Path]) -> dict[str, bool]:
     """Each guarantee, and whether it held."""
-    folder = TemporaryFolder()
+    folder, own = TemporaryFolder(), os.environ.keys() - sandbox.environment.keys()
     try:
         with (
             socket.create_server(("127.0.0.1", 0)) as tcp,
@@ -80,15 +81,21 @@ def probe(sandbox: Sandbox, hidden_paths: Iterable[Path]) -> dict[str, bool]:
                 unix.listen()
             subject = Subject(Candidate({"probe.py": _PROBE}), sandbox)
             arguments = (
-                [str(path) for path in hidden_paths],
+                [str(path) for path in hidden_paths if path.exists()][:_MOST_PATHS],
                 str(outside),
                 tcp.getsockname()[1],
                 udp.getsockname()[1],
                 address,
                 os.getpid(),
-                [name for name in os.environ if not name.startswith(_SET_FOR_CANDIDATES)],
+                [name for name in own if not name.startswith(_SET_FOR_CANDIDATES)],
             )
             first, second = (subject.call("probe:attempt", *arguments) for _ in range(2))
     finally:
         folder.close()
     return {name: not (a or b) for name, a, b in zip(_GUARANTEES, first, second, strict=True)}
+
+
+def not_enforced(isolation: str, guarantees: Mapping[str, bool]) -> list[str]:
+    """The warning for what `probe` found, if any guarantee did not hold."""
+    broken = "; ".join(name for name, holds in guarantees.items() if not holds)
+    return [f"Not enforced under {isolation}: that a candidate {broken}."] if broken else []

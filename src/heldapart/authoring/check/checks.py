@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from statistics import median
 from typing import Any
 
 from heldapart.authoring.check import contract
 from heldapart.authoring.check.findings import Checked, Severity
 from heldapart.authoring.check.lines import check_lines
-from heldapart.authoring.check.timing import check_timing
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, UnsoundGate
 from heldapart.core.files import home
@@ -16,7 +16,9 @@ from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.load import HarnessSpec, find_harness
 from heldapart.engine.evaluation import banks
 from heldapart.engine.evaluation.evaluator import Evaluator
+from heldapart.engine.evaluation.overhead import judge_overhead
 from heldapart.engine.evaluation.selftest import try_gate
+from heldapart.engine.evaluation.timing import Race, margin_of
 from heldapart.engine.evaluation.toolchain import named
 from heldapart.engine.evaluation.variety import ANSWERED, distinct_warnings, weaknesses
 from heldapart.gap import exposure
@@ -26,12 +28,13 @@ from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
 from heldapart.sandbox.policy import Policy
 from heldapart.sandbox.pool import Sandbox
-from heldapart.sandbox.probe import probe
+from heldapart.sandbox.probe import not_enforced, probe
 from heldapart.sandbox.python import PythonSpec
 
 _WITNESS_SECONDS = 5
 _MIN_WITNESSES = 10
 _MAX_WITNESSES = 5000
+_SLOW_START = 0.7  # seconds
 
 
 def check(
@@ -95,7 +98,7 @@ def _check_proving(evaluator: Evaluator, ledger: Ledger, checked: Checked) -> No
             cases += drawn
             _check_witnesses(evaluator, ledger, drawn, seed, is_tested, checked)
         if is_tested and evaluator.ratios:
-            check_timing(evaluator, checked)
+            _check_timing(evaluator, checked)
         if is_tested and evaluator.gate.runs_candidate:
             check_lines(evaluator, cases or evaluator.examples, checked)
     except (UnsoundGate, Blocked, CandidateFault) as error:
@@ -143,6 +146,22 @@ def _check_witnesses(
         checked.add("witnesses", "ok", banks.reach(evaluator, ledger))
 
 
+def _check_timing(evaluator: Evaluator, checked: Checked) -> None:
+    measurements = Race(evaluator, new_secret()).measure_baseline(3)
+    totals = [measurement.total for measurement in measurements if measurement.readings]
+    start = median(total.start for total in totals) if totals else 0
+    if start > _SLOW_START and not totals[0].is_command:
+        checked.add(
+            "timing",
+            "note",
+            f"Importing and warming up take {start:.1f} s. That is not timed, but a race waits "
+            "for it about 20 times. If packages were installed without bytecode, as uv does, "
+            "`python -m compileall` on their folder shortens it.",
+        )
+    timing, are_first_calls = evaluator.gate.capabilities.timing, measurements[0].are_first_calls
+    checked.add("timing", *judge_overhead(totals, timing, margin_of(evaluator), are_first_calls))
+
+
 def _cannot_cross(evaluator: Evaluator) -> str | None:
     """A run says nothing of what went wrong on a bank's row. The name of a type is safe to say."""
     if evaluator.may_quote or not evaluator.source or not evaluator.gate.runs_candidate:
@@ -167,8 +186,8 @@ def _add_failure(error: BadInput | Blocked | CandidateFault, checked: Checked) -
 
 
 def _check_sandbox(sandbox: Sandbox, harness: Harness, checked: Checked) -> None:
-    hidden = [path for path in (*harness.withheld, *harness.hidden, home()) if path.exists()]
-    checked.isolation, checked.enforced = sandbox.isolation, probe(sandbox, hidden[:100])
+    hidden = (*harness.withheld, *harness.hidden, home())
+    checked.isolation, checked.enforced = sandbox.isolation, probe(sandbox, hidden)
     if held := [name for name, holds in checked.enforced.items() if holds]:
         checked.add(
             "sandbox", "ok", f"Probed under {sandbox.isolation}. A candidate {'; '.join(held)}."
@@ -178,9 +197,4 @@ def _check_sandbox(sandbox: Sandbox, harness: Harness, checked: Checked) -> None
     checked.add("sandbox", "ok", f"Its Python is {python.version} ({whose}).")
     if harness.found_tools:
         checked.add("sandbox", "ok", f"Its tools: {', '.join(map(named, harness.found_tools))}.")
-    if broken := [name for name, holds in checked.enforced.items() if not holds]:
-        checked.add(
-            "sandbox",
-            "warning",
-            f"Not enforced under {sandbox.isolation}: that a candidate {'; '.join(broken)}.",
-        )
+    checked.add("sandbox", "warning", *not_enforced(sandbox.isolation, checked.enforced))

@@ -13,6 +13,7 @@ from typing import Any, Self
 from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, Blocked, CandidateFault, HeldapartError, UnsoundGate
+from heldapart.core.files import home
 from heldapart.core.objective import Metrics
 from heldapart.core.places import described
 from heldapart.core.steps import step, stepping
@@ -31,6 +32,7 @@ from heldapart.gap.acceptance import ACCURACY, MEMORY, METERED, TIME
 from heldapart.gap.statistics import witnesses_needed
 from heldapart.models.calls import Calls
 from heldapart.sandbox.memo import Remembered
+from heldapart.sandbox.probe import not_enforced, probe
 from heldapart.sandbox.session import HOLD
 from heldapart.sandbox.subject import Subject
 
@@ -88,6 +90,15 @@ class Grader:
     @property
     def isolation(self) -> str:
         return self.parts.sandbox.isolation
+
+    @functools.cached_property
+    def sandbox_warnings(self) -> list[str]:
+        """What `check` would say of this sandbox. It is probed once, before the first win."""
+        hidden = (*self.harness.withheld, *self.harness.hidden, home())
+        try:
+            return not_enforced(self.isolation, probe(self.parts.sandbox, hidden))
+        except (OSError, CandidateFault):  # no loopback, or limits too tight for the probe
+            return [f"What is enforced under {self.isolation} could not be probed."]
 
     @property
     def toolchain(self) -> list[dict[str, str]]:

@@ -42,6 +42,11 @@ class Measurement:
             is_command=all(reading.is_command for reading in readings),
         )
 
+    @property
+    def are_first_calls(self) -> bool:
+        """Whether each input got a process of its own."""
+        return len(self.readings) >= len(self.answers) > 1
+
     def is_sealed(self, trusted: "Measurement | None") -> bool:
         """Whether its answers were complete when the clock stopped."""
         theirs = [reading.seal for reading in trusted.readings] if trusted else []
@@ -59,11 +64,12 @@ class Pair:
     old: Metrics
     readings: tuple[Reading, Reading] | None = None
     is_sealed: bool = True
+    are_first_calls: bool = False
 
     @classmethod
     def of(cls, new: Measurement, old: Measurement, is_sealed: bool) -> "Pair":
         readings = (new.total, old.total) if new.readings and old.readings else None
-        return cls(new.metrics, old.metrics, readings, is_sealed)
+        return cls(new.metrics, old.metrics, readings, is_sealed, old.are_first_calls)
 
     def cautious(self, ratios: Sequence[str]) -> tuple[Metrics, Metrics]:
         """A command is charged for its start-up, which its user pays at every run.

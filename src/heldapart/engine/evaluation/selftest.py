@@ -90,6 +90,16 @@ def _try_gate(evaluator: Evaluator, is_thorough: bool, times: bool) -> Tested:
     )
 
 
+def gate_warnings(evaluator: Evaluator) -> list[str]:
+    """The warnings of `try_gate` alone, for a run that was opened without keeping them."""
+    try:
+        cases, baseline = _some_cases(evaluator), evaluator.subject(evaluator.baseline)
+        with charged_to_candidate():
+            return [*evaluator.gate.warnings(baseline, cases), *_file_warnings(evaluator)]
+    except CandidateFault as fault:
+        raise baseline_fails(evaluator.harness, fault.message) from None
+
+
 def _some_cases(evaluator: Evaluator) -> list[Case]:
     """The examples and some answered witnesses: fewer if they are slow, and their answers vary."""
     cases, source, seed = list(evaluator.examples), evaluator.source, new_secret()

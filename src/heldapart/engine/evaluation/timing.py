@@ -18,6 +18,7 @@ from heldapart.core.steps import step
 from heldapart.engine.evaluation.batches import next_size
 from heldapart.engine.evaluation.examples import Miss, Screened
 from heldapart.engine.evaluation.grading import Grader
+from heldapart.engine.evaluation.overhead import judge_overhead
 from heldapart.engine.evaluation.pairs import Measurement, Pair, add_readings, signed
 from heldapart.engine.evaluation.sampling import Sampler
 from heldapart.gap.acceptance import OBJECTIVE, Evidence, RaceResult, broken_constraint
@@ -94,6 +95,12 @@ class Race:
                         wholes = ratios([pair.whole(grader.ratios) for pair in pairs])
                         add_readings(race, pairs, median(wholes))
             evidence.races.append(race)
+            if pairs and set(grader.ratios) & set(test.metrics):
+                totals = [pair.readings[1] for pair in pairs if pair.readings]
+                timing, are_first_calls = grader.gate.capabilities.timing, pairs[-1].are_first_calls
+                severity, said = judge_overhead(totals, timing, margin, are_first_calls)
+                if severity == "warning":
+                    evidence.warnings.append(said)
             if standing(race["wins"], race["losses"], level) is not Standing.WON:
                 factors = [name for name in test.metrics if name not in grader.rules.constraints]
                 self._record(evidence, sides, test, [test.name, *factors] if sides else [])

@@ -66,6 +66,8 @@ def test_on_witnesses(grader: Grader, job: Job) -> Evidence:
         is_open = not evidence.failure and not (evidence.proof and evidence.proof.is_unknown)
         if grader.noisy and job.incumbent and is_open:
             Race(grader, job.seed).run(job.screened, job.incumbent, job.level, evidence)
+        if job.would_win and job.level and is_open:  # the test of the gate has no level
+            evidence.warnings += grader.sandbox_warnings
     except WrongAnswer as wrong:
         _caught(grader, job, evidence, wrong)
     except CandidateFault as fault:
