@@ -69,3 +69,18 @@ def evaluate(path) -> EvaluationResult | dict:
     proved = heldapart.prove(folder, example / "broken.py")
     assert proved.verdict == "failed" and "Crashed. why" in proved.reason
     assert any("fit, seconds" in warning for warning in heldapart.check(folder).warnings)
+
+
+def test_an_async_evaluator_with_an_endless_time_limit_and_a_missing_package(tmp_path):
+    evaluator = """
+import runpy
+
+async def evaluate(path):
+    return {"combined_score": runpy.run_path(path)["GUESS"]}
+"""
+    files = EXAMPLE | {"evaluator.py": evaluator, "config.yaml": "evaluator: {timeout: 180000}"}
+    files["new.py"] = EXAMPLE["initial_program.py"].replace("GUESS", "import absent; GUESS")
+    example, folder = write(tmp_path / "example", files), tmp_path / "h"
+    assert cli("new", folder, "--from", example).code == 0
+    reason = heldapart.prove(folder, example / "new.py").reason
+    assert "No module named 'absent'" in reason and "--python" in reason

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import json
 import numbers
 import os
@@ -36,6 +37,8 @@ def main(evaluator: str, program: str, seed: str, result: str) -> None:
     if numpy := sys.modules.get("numpy"):
         numpy.random.seed(int(seed))
     found = module.evaluate(os.path.abspath(program))
+    if inspect.iscoroutine(found):
+        found = importlib.import_module("asyncio").run(found)
     metrics = getattr(found, "metrics", found)
     if not isinstance(metrics, dict):
         sys.exit(f"evaluate() returned a {type(metrics).__name__}, and not a dict of scores")

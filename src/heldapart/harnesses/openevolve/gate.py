@@ -25,6 +25,12 @@ class _Evaluation(NamedTuple):
     """The metrics whose mean stands for a `combined_score` that the evaluator did not give."""
 
 
+def _fault(what: str) -> kit.CandidateFault:
+    is_missing = "No module named" in what
+    advice = ", which is not in the Python that it runs under (see --python)" if is_missing else ""
+    return kit.CandidateFault(f"the evaluator {what}{advice}")
+
+
 class EvaluatorGate(kit.Gate):
     """Runs an OpenEvolve evaluator on the artefact."""
 
@@ -64,7 +70,7 @@ class EvaluatorGate(kit.Gate):
         error = found.said.get("error") or found.said.get("error_message")
         if error and (found.averaged or not found.scores[SCORE] > 0):
             stderr = kit.clip(" ".join(found.said.get("stderr", "").split()), 400)
-            raise kit.CandidateFault(f"the evaluator reports: {error} {stderr}".rstrip())
+            raise _fault(f"reports: {error} {stderr}".rstrip())
         if missing := [name for name in self.noisy if name not in found.scores]:
             known = ", ".join(found.scores)
             raise kit.CandidateFault(f"the evaluator gives no `{missing[0]}`, only {known}")
@@ -104,7 +110,7 @@ class EvaluatorGate(kit.Gate):
         )
         if done.fault or _RESULT not in done.files:
             last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise kit.CandidateFault(f"the evaluator {done.fault or f'failed: {last[:500]}'}")
+            raise _fault(done.fault or f"failed: {last[:500]}")
         found = _Evaluation(**json.loads(done.files[_RESULT]))
         if not found.scores:
             raise kit.CandidateFault(

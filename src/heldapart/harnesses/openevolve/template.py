@@ -8,6 +8,7 @@ from heldapart import kit
 
 _EVALUATOR = "evaluator.py"
 _MOST = 64 * kit.MB
+_LONGEST = 24 * 60 * 60  # of any limit in seconds
 _LEFT_OUT = ("openevolve_output", "checkpoints", "__pycache__", "best_program", "README", ".")
 
 
@@ -27,7 +28,7 @@ def write(request: kit.TemplateRequest) -> kit.Template:
     program, files = programs[0].name, _read_folder(folder)
     configs = sorted(folder.glob("config*.y*ml"), key=lambda path: len(path.name))
     config = kit.YamlFile.read(configs[0]).data if configs else None
-    seconds = _setting(config, "evaluator.timeout", int | float) or 300
+    seconds = min(_setting(config, "evaluator.timeout", int | float) or 300, _LONGEST)
     goal = _setting(config, "prompt.system_message", str) or "Raise the evaluator's score."
     harness = {
         "name": request.name,
