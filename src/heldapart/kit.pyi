@@ -40,6 +40,10 @@ from .core.files import is_inside as is_inside
 from .core.files import read_bytes as read_bytes
 from .core.files import read_text as read_text
 from .core.files import write_atomic as write_atomic
+from .core.markdown import markdown_block as markdown_block
+from .core.markdown import markdown_code as markdown_code
+from .core.markdown import markdown_table as markdown_table
+from .core.markdown import markdown_text as markdown_text
 from .core.objective import Metrics as Metrics
 from .core.objective import Objective as Objective
 from .core.plain import New as New
@@ -51,8 +55,11 @@ from .core.steps import stepping as stepping
 from .core.terminal import Line as Line
 from .core.terminal import Output as Output
 from .core.terminal import clip as clip
+from .core.terminal import field as field
+from .core.terminal import plural as plural
 from .core.terminal import progress as progress
 from .core.terminal import short as short
+from .core.terminal import some as some
 from .core.terminal import table as table
 from .core.text import Decoded as Decoded
 from .core.text import decode_document as decode_document

@@ -22,12 +22,12 @@ def test_odd_files_neither_crash_nor_vanish(audit):
         "utf16.md": DASH.encode("utf-16"),
         "bare16.md": DASH.encode("utf-16-le"),
         "windows.md": DASH.encode("cp1252"),
-        "damaged.md": DASH.encode() + b"\xff",
         "☀️⊥🌙 (1).MD": DASH.encode(),
         os.fsdecode(b"caf\xe9.md"): DASH.encode(),
     }
     audit.has({f"docs/{name}": data for name, data in readable.items()})
     audit.has({"docs/blob.md": bytes(range(256)), "outside.md": DASH})
+    audit.has({"docs/damaged.md": "Café.".encode() + b"\xff"})
     docs = audit.root / "docs"
     (docs / "link.md").symlink_to("../outside.md")
     (docs / "loop").symlink_to(".")
@@ -39,6 +39,7 @@ def test_odd_files_neither_crash_nor_vanish(audit):
     assert [finding["count"] for finding in answer["findings"]] == [1] * len(readable)
     assert set(gaps(answer)) == {"blob.md", "link.md", "loop", "broken", "pipe.md", "huge.md"}
     assert len(answer["notes"]) == 2
+    assert "damaged.md is not UTF-8; it was read as windows-1252" in " ".join(answer["notes"])
     assert {c["id"]: c["state"] for c in answer["checks"]}["AP-STY-003"] == "not-checked"
     assert audit("check", "--format", "sarif").code == audit("cycle").code == 0
 

@@ -7,6 +7,7 @@ from support.harnesses import harness
 import heldapart
 from heldapart import kit
 from heldapart.core.text import decode, decode_document, decode_source, encode_like
+from heldapart.gap.casefiles import Reading, read_cases
 
 TEXT = "Café — naïve.\r\n"
 LATIN_1 = '# coding: latin-1\nx = "é"\n'
@@ -101,3 +102,11 @@ def test_a_guessed_encoding_is_told_with_the_way_to_name_another(tmp_path):
     assert "`gap.columns.encoding`" in guessed
     assert "notes.txt is not UTF-8; it was read as windows-1252" in guessed
     assert "c.csv is not UTF-8" not in said(columns={"encoding": "cp1250"})
+
+
+@pytest.mark.parametrize("data", ["input\nпривет\n".encode("cp1251"), b"input\n\xc3\xa9\n\xe9\n"])
+def test_a_table_that_is_misread_says_so(tmp_path, data):
+    reading = Reading("c.csv", text=True)
+    assert list(read_cases(write(tmp_path, {"c.csv": data}) / "c.csv", reading))
+    (warning,) = reading.warnings
+    assert warning.startswith("c.csv is not UTF-8; it was read as windows-1252. If that is wrong")

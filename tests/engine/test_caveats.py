@@ -24,7 +24,7 @@ from heldapart import kit
 class Outside(kit.Gate):
     def ask(self, candidate, inputs):
         time.sleep(0.01 if b"sleep" in candidate.files["solution.py"] else 0)
-        return [kit.Answer(sum(map(int, str(n)))) for (n,) in inputs]
+        return [sum(map(int, str(n))) for (n,) in inputs]  # bare values, not Answers
 
     def known_bad(self, cases):
         return {}

@@ -140,6 +140,6 @@ def test_a_run_with_no_win_has_a_chronicle_in_which_a_mages_text_stays_text(tmp_
     text = heldapart.export(run, "chronicle").decode()
     page = MarkdownIt().enable("table").render(text)
     assert "No win" in page
-    assert "&lt;img src=x&gt; [a](http://b.example) | **c**" in page
+    assert "&lt;img src=x&gt; [a](http://b.example) | **c**" in page.replace("\u200b", "")
     assert "\x1b" not in text
     assert "It has a --format chronicle" in cli("export", run).err

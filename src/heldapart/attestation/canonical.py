@@ -1,6 +1,7 @@
 """RFC 8785 canonical JSON, κ, and a reader that takes only JSON with one meaning."""
 
 import hashlib
+import io
 import json
 import math
 import re
@@ -9,13 +10,14 @@ from itertools import chain
 from typing import Any, NoReturn
 
 from heldapart.core.errors import BadInput
-from heldapart.core.text import decode_json
+from heldapart.core.text import encoding_of, not_text
 
 MAX_DEPTH = 100
 MAX_INTEGER = 2**53 - 1
 KAPPA = re.compile(r"sha256:[0-9a-f]{64}")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SUSPECT = (b"\\ud", b"\\uD", b"\xed", b"\0")  # a surrogate: escaped, in UTF-8, or in UTF-16
 _NO_TEXT = "a string holds a lone surrogate, which JSON cannot carry."
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels."
 _quoted: Callable[[str], str] = json.encoder.encode_basestring
@@ -72,21 +74,22 @@ def parse_json(data: bytes, name: object) -> Any:
             refuse(f"{text[:30]} is not a finite number.")
         return value
 
-    text = decode_json(data, name)
     try:
         value = json.loads(
-            text,
+            data,
             object_pairs_hook=unique,
             parse_int=integer,
             parse_float=number,
             parse_constant=number,
         )
-        if "\\ud" in text or "\\uD" in text or text.count("[") + text.count("{") > MAX_DEPTH:
+        if any(sign in data for sign in _SUSPECT) or sum(map(data.count, b"[{")) > MAX_DEPTH:
             _check_nested([value], 0)
     except json.JSONDecodeError as error:
         raise BadInput(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}."
         ) from None
+    except UnicodeError:
+        raise not_text(io.BytesIO(data), name, encoding_of(data)) from None
     except RecursionError:
         refuse(_TOO_DEEP)
     except BadInput as error:

@@ -2,13 +2,12 @@
 
 import argparse
 import shlex
-import textwrap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
 from heldapart.core.objective import Objective
-from heldapart.core.terminal import RATIOS, Line, Output, clip, figures, progress, short
+from heldapart.core.terminal import RATIOS, Line, Output, clip, field, figures, progress, short
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -55,19 +54,6 @@ def decision(made: Mapping[str, Any]) -> str:
 
 def dollars(money: float) -> str:
     return f"${money:,.2f}" if money >= 1 or not money else f"${money:.4f}"
-
-
-def field(label: str, text: str) -> list[Line]:
-    return [
-        *textwrap.wrap(
-            text,
-            100,
-            initial_indent=f"  {label:<10}",
-            subsequent_indent=" " * 12,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-    ]
 
 
 def summary(run: "Summary") -> list[Line]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import io
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -35,7 +36,7 @@ def decode(data: bytes, name: object) -> str:
     try:
         return text.decode(data, text.UNICODE).text.replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeError:
-        raise text.not_unicode(data, name) from None
+        raise text.not_text(io.BytesIO(data), name, text.encoding_of(data)) from None
 
 
 def read_text(path: Path, most: int = 16 * MB) -> str:

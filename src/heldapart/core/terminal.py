@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import textwrap
 import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -89,6 +90,23 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[Line]
     return [("bold", lines[0]), *lines[1:]]
 
 
+def wrapped(text: str, first: str = "", later: str = "", width: int = 100) -> list[str]:
+    """Lines that start with `first` and then `later`. No path, flag or κ is broken."""
+    return textwrap.wrap(
+        text,
+        width,
+        initial_indent=first,
+        subsequent_indent=later,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def field(label: str, text: str) -> list[Line]:
+    """A labelled paragraph of a report. There is none for an empty text."""
+    return [*wrapped(text, f"  {label:<10}", " " * 12)]
+
+
 def coloured_diff(diff: str) -> list[Line]:
     """A unified diff, styled line by line."""
     styles = {"+": "good", "-": "bad", "@": "note"}
@@ -110,6 +128,12 @@ def figures(metrics: dict[str, float]) -> str:
 
 def plural(count: int, thing: str) -> str:
     return f"{count:,} {thing}" if count == 1 else f"{count:,} {thing}s"
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    """Such as "a, b, c and 4 more"."""
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def short(kappa: str) -> str:

@@ -15,9 +15,8 @@ UNICODE = ("utf_8", "utf_16", "utf_32")
 READINGS = (*UNICODE, "cp1252", "latin_1")  # Latin-1 fits any bytes, and gives them back
 
 _WITH_MARK = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "utf_32": "utf-32"}
+_UNMARKED = {"utf-16-le": ["utf_16_le"], "utf-16-be": ["utf_16_be"]}
 _NAMES = {"cp1252": "windows-1252"}
-# Western text has its accents one or two at a time, and none that UTF-8 would have written.
-_NOT_WESTERN = re.compile(r"[^\0-\x7f]{4}|[ÂÃ][^\0-\x7f]|â€")
 _CONTROLS = re.compile(r"[\0-\x08\x0e-\x1a]")
 
 
@@ -31,11 +30,6 @@ class Decoded:
     def is_unicode(self) -> bool:
         """If not, the encoding may be a guess, and the user should be told."""
         return self.encoding.startswith("utf-")
-
-    @property
-    def is_garbled(self) -> bool:
-        """Whether it looks like damaged UTF-8, or another alphabet, misread as Western text."""
-        return not self.is_unicode and bool(_NOT_WESTERN.search(self.text))
 
     @property
     def is_binary(self) -> bool:
@@ -63,20 +57,12 @@ def decode(data: bytes, encodings: Sequence[str] = READINGS) -> Decoded:
 
 def decode_document(data: bytes) -> Decoded:
     """As `decode`, for a table or a document, which some programs export as unmarked UTF-16."""
-    return decode(data, [wide] if (wide := unmarked_utf16(data)) else READINGS)
+    return decode(data, _UNMARKED.get(json.detect_encoding(data), READINGS))
 
 
 def decode_source(data: bytes, name: str) -> Decoded:
     """As `decode`, but a Python file is read as Python reads it, by its `coding:` line."""
     return _as_python(data, name) or decode(data)
-
-
-def decode_json(data: bytes, name: object) -> str:
-    """Read JSON as `json.loads` does. `verify` reads thousands, and `decode` would slow it."""
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeError:
-        raise not_unicode(data, name) from None
 
 
 def encode_like(text: str, original: bytes, name: str) -> bytes:
@@ -102,21 +88,12 @@ def encoding_of(data: bytes) -> str:
     return _WITH_MARK.get(identify_sig_or_bom(data)[0] or "", "utf-8")
 
 
-def unmarked_utf16(data: bytes) -> str | None:
-    """The byte order of UTF-16 that has no mark, which the zero in its first character shows."""
-    return ("utf-16-le" if data[0] else "utf-16-be") if data[:2].count(0) == 1 else None
-
-
-def not_unicode(data: bytes, name: object) -> BadInput:
-    line = first_bad_line(io.BytesIO(data), encoding_of(data))
-    return BadInput(f"{name}, line {line}: this is not UTF-8.", "Save it as UTF-8.")
-
-
-def first_bad_line(file: BinaryIO, encoding: str) -> int:
-    """The number of the first line that is not in `encoding`, for a message."""
+def not_text(file: BinaryIO, name: object, encoding: str, advice: str = "") -> BadInput:
+    """The error for a file that is not in `encoding`, with the first line that is not."""
+    line, called = 1, encoding.upper().removesuffix("-SIG")
     with io.TextIOWrapper(file, encoding, "replace") as lines, contextlib.suppress(UnicodeError):
-        return next((n for n, line in enumerate(lines, 1) if "\ufffd" in line), 1)
-    return 1
+        line = next((n for n, text in enumerate(lines, 1) if "\ufffd" in text), 1)
+    return BadInput(f"{name}, line {line}: this is not {called}.", f"Save it as UTF-8{advice}.")
 
 
 def encoding_note(data: bytes, name: str) -> str | None:

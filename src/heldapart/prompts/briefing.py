@@ -10,7 +10,7 @@ from heldapart.core import plain
 from heldapart.core.brief import Brief, Feedback
 from heldapart.core.cases import Case
 from heldapart.core.figures import change
-from heldapart.core.markdown import fenced
+from heldapart.core.markdown import markdown_block
 from heldapart.core.terminal import clip, figures
 from heldapart.models.messages import Request, likely_tokens
 from heldapart.models.settings import SeatSettings
@@ -89,7 +89,7 @@ def compose(brief: Brief, tokens: int, aim: int = AIM, *, on_disk: bool = False)
             "Your last proposal",
             [brief.near_miss] if brief.near_miss else [],
             2,
-            lambda diff: fenced(diff.rstrip("\n"), "diff"),
+            lambda diff: markdown_block(diff.rstrip("\n"), "diff"),
             "It was not applied. To mend it, send the whole change again.",
             share=0.2,
         ),

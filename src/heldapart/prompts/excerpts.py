@@ -1,9 +1,9 @@
 """The lines of a project that a brief shows: ranked definitions, cut to a budget."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from heldapart.core.credentials import holds_credentials
+from heldapart.core.markdown import markdown_block
 from heldapart.models.messages import most_tokens
 from heldapart.prompts.graph import Node, Project
 from heldapart.prompts.parts import Part
@@ -13,7 +13,6 @@ _IN_FULL = 0.25  # the score from which a definition is shown with its body
 _SHORT = 8  # lines; a shorter definition or docstring is never cut
 _MOST_MEMBERS = 25
 _GAP_BYTES, _FILE_BYTES = 24, 90
-_TICKS = re.compile("`{3,}")
 _LANGUAGES = {"py": "python", "c": "c", "js": "javascript", "go": "go", "rs": "rust"}
 
 
@@ -73,9 +72,8 @@ class Excerpts:
                 shown.append(f"{GAP} {span}")
             shown += lines[kept.start : kept.stop]
             at = kept.stop
-        body = "\n".join(shown)
-        fence = "`" * max((len(ticks) + 1 for ticks in _TICKS.findall(body)), default=3)
-        return f"{path}\n{fence}{_LANGUAGES.get(path.rpartition('.')[2], '')}\n{body}\n{fence}"
+        language = _LANGUAGES.get(path.rpartition(".")[2], "")
+        return f"{path}\n" + markdown_block("\n".join(shown), language)
 
     def _versions(self, node: Node, score: float, most: int) -> list[set[int]]:
         """Ways to show a node, fullest first."""

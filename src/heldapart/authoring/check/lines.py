@@ -9,6 +9,7 @@ from heldapart.authoring.check.findings import Checked
 from heldapart.authoring.check.helpers import TRACED, traced_baseline
 from heldapart.core.cases import Case
 from heldapart.core.errors import CandidateFault
+from heldapart.core.terminal import some
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.seats.swordsman.functions import as_arguments
@@ -111,5 +112,4 @@ def _ranges(missed: dict[int, bool]) -> str:
         elif runs[-1]:
             runs.append([])
     spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs if run]
-    more = f" and {len(spans) - _MAX_RANGES} more" if len(spans) > _MAX_RANGES else ""
-    return ", ".join(spans[:_MAX_RANGES]) + more
+    return some(spans, _MAX_RANGES)

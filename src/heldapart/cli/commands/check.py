@@ -5,14 +5,12 @@ warnings; 1 the gate cannot tell good from bad; 2 a broken config; 4 no sandbox.
 """
 
 import argparse
-import textwrap
 
 from heldapart.authoring.check.checks import check
 from heldapart.cli import flags
-from heldapart.core.terminal import Line, Output, plural
+from heldapart.core.terminal import Line, Output, plural, wrapped
 
 _STYLES = {"ok": "", "note": "dim", "warning": "warn", "problem": "bad"}
-_MARGIN = 21
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,15 +31,8 @@ def main(args: argparse.Namespace) -> Output:
     for finding in checked.findings:
         topic = "" if finding.check == previous else finding.check
         previous = finding.check
-        wrapped = textwrap.wrap(
-            finding.message,
-            100,
-            initial_indent=f"  {topic.capitalize():<10}{finding.severity:<9}",
-            subsequent_indent=" " * _MARGIN,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        lines += [(_STYLES[finding.severity], line) for line in wrapped]
+        start, style = f"  {topic.capitalize():<10}{finding.severity:<9}", _STYLES[finding.severity]
+        lines += [(style, line) for line in wrapped(finding.message, start, " " * len(start))]
     if not checked.ok:
         lines.append(("bad", "Not fit to run."))
     elif count := len(checked.warnings):

@@ -9,7 +9,7 @@ import heldapart
 from heldapart.cli import flags, report
 from heldapart.core.errors import BadInput
 from heldapart.core.files import write_atomic
-from heldapart.core.terminal import Line, Output, progress, short, table
+from heldapart.core.terminal import Line, Output, field, progress, short, table
 
 if TYPE_CHECKING:
     from heldapart.ledger.store import Event
@@ -43,8 +43,8 @@ def main(args: argparse.Namespace) -> Output:
         first = "mend that" if done.status == "blocked" else "do that"
         lines = [
             ("bold", f"Comparison {done.id} is {done.status}. {done.reason}"),
-            *report.field("Next", "heldapart review" if "decision" in done.reason else first),
-            *report.field("", f"then the same command again, with --resume {done.id}"),
+            *field("Next", "heldapart review" if "decision" in done.reason else first),
+            *field("", f"then the same command again, with --resume {done.id}"),
         ]
         return Output(done.as_dict(), lines, report.EXIT[done.status])
     from heldapart.results.compare.render import as_csv, as_svg

@@ -7,8 +7,8 @@ heldapart new mine --template faster --from shop.prices:total --record 'pytest t
 
 import argparse
 
-from heldapart.cli import flags, report
-from heldapart.core.terminal import Line, Output
+from heldapart.cli import flags
+from heldapart.core.terminal import Line, Output, field
 from heldapart.registry.templates import DEFAULT, templates
 
 
@@ -58,9 +58,9 @@ def main(args: argparse.Namespace) -> Output:
     )
     lines: list[Line] = [
         ("bold", f"Wrote {made.folder}"),
-        *report.field("Files", " ".join(made.files)),
+        *field("Files", " ".join(made.files)),
     ]
-    lines += [line for note in made.notes for line in report.field("Note", note)]
-    lines += [("warn", str(line)) for line in report.field("To do", made.todo or "")]
+    lines += [line for note in made.notes for line in field("Note", note)]
+    lines += [("warn", str(line)) for line in field("To do", made.todo or "")]
     lines += [f"  {'' if i else 'Next':<10}{step}" for i, step in enumerate(made.next)]
     return Output(made.as_dict(), lines)

@@ -15,7 +15,7 @@ from typing import Any
 import heldapart
 from heldapart.cli import flags, report
 from heldapart.core.errors import Blocked
-from heldapart.core.terminal import Line, Output, progress, table
+from heldapart.core.terminal import Line, Output, field, progress, table
 from heldapart.harnesses.repository.command import add_project_flags, project_settings
 
 
@@ -72,7 +72,7 @@ def _planned(plan: dict[str, Any]) -> Output:
     lines += [*table(header, rows), ""]
     for target in plan["targets"]:
         if unreached := ", ".join(map(str, target["unreached"])):
-            lines += report.field("Not run", f"{target['function']}: line {unreached}")
+            lines += field("Not run", f"{target['function']}: line {unreached}")
     if any(target["unreached"] for target in plan["targets"]):
         lines += ["  A change to a line that no check runs is unproven. Add a test for it.", ""]
     return Output(plan, [*lines, *report.forecast_lines(plan)])

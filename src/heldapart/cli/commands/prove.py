@@ -5,7 +5,7 @@ import argparse
 import heldapart
 from heldapart.cli import flags, report
 from heldapart.core.errors import Blocked
-from heldapart.core.terminal import Line, Output, short
+from heldapart.core.terminal import Line, Output, field, short
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,13 +41,13 @@ def main(args: argparse.Namespace) -> Output:
         }
         return Output(data, report.never_opened(block).text, block.exit_code)
     lines: list[Line] = [(report.STYLE.get(proved.verdict, "bold"), proved.verdict)]
-    lines += report.field("Measured", proved.change)
-    lines += report.field("Evidence" if proved.kappa else "Because", proved.reason)
+    lines += field("Measured", proved.change)
+    lines += field("Evidence" if proved.kappa else "Because", proved.reason)
     for warning in proved.warnings:
-        lines += report.field("Warning", warning)
+        lines += field("Warning", warning)
     if proved.kappa:
-        lines += report.field("Result", proved.kappa)
-        lines += report.field("Next", f"heldapart apply {short(proved.kappa)}")
+        lines += field("Result", proved.kappa)
+        lines += field("Next", f"heldapart apply {short(proved.kappa)}")
     elif proved.verdict == "blocked":
-        lines += report.field("Next", f"heldapart resume {proved.run}")
+        lines += field("Next", f"heldapart resume {proved.run}")
     return Output(proved.as_dict(), lines, {"validated": 0, "blocked": 4}.get(proved.verdict, 1))

@@ -7,7 +7,7 @@ import heldapart
 from heldapart.attestation.result import Result
 from heldapart.cli import report
 from heldapart.core.errors import BadInput
-from heldapart.core.terminal import Line, Output, coloured_diff, short
+from heldapart.core.terminal import Line, Output, coloured_diff, field, short
 
 _LATEST = 40
 
@@ -58,9 +58,9 @@ def _record(kappa: str) -> Output:
         "Signed": f"{result.created} by {result.signer}",
         "Prior": short(result.prior) if result.prior else "none",
     }.items():
-        lines += report.field(label, text)
+        lines += field(label, text)
     for warning in result.warnings or ():
-        lines += report.field("Warning", warning)
+        lines += field("Warning", warning)
     return Output(data, lines + _reasoning_and_diff(found["reasoning"], found["diff"]))
 
 
@@ -70,10 +70,10 @@ def _proposal(run: str, name: str) -> Output:
         ("bold", f"Proposal {found['id']}, by {found['finder']} ({found['mage']})")
     ]
     if found["decision"]:
-        lines += report.field("Decision", report.decision(found["decision"]))
-    lines += report.field("Verdict", found["verdict"] or "none yet")
-    lines += report.field("Measured", found["change"])
-    lines += report.field("Because", found["reason"] or "")
+        lines += field("Decision", report.decision(found["decision"]))
+    lines += field("Verdict", found["verdict"] or "none yet")
+    lines += field("Measured", found["change"])
+    lines += field("Because", found["reason"] or "")
     return Output(found, lines + _reasoning_and_diff(found["reasoning"], found["diff"]))
 
 

@@ -5,18 +5,16 @@ result is true, add --replay and --fresh: someone else's gate then runs in a san
 """
 
 import argparse
-import textwrap
 from typing import TYPE_CHECKING
 
 import heldapart
 from heldapart.cli import flags
-from heldapart.core.terminal import Line, Output, plural
+from heldapart.core.terminal import Line, Output, plural, wrapped
 
 if TYPE_CHECKING:
     from heldapart.results.verify.report import Report
 
 _MARKS = {"passed": ("", "ok"), "failed": ("bad", "FAILED"), "unchecked": ("warn", "not checked")}
-_WIDTH = 100
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +46,7 @@ def steps(report: "Report") -> list[Line]:
     for step in report.steps:
         style, mark = _MARKS[step.status]
         start = f"{step.number} {step.name:<12}{mark:<12}"
-        wrapped = textwrap.wrap(step.detail, _WIDTH - len(start), break_long_words=False)
-        lines += [(style, (" " * len(start) if i else start) + w) for i, w in enumerate(wrapped)]
+        lines += [(style, line) for line in wrapped(step.detail, start, " " * len(start))]
     return lines
 
 

@@ -115,6 +115,7 @@ class Sampler:
                 seed,
             )
             wanted = found.keys() & {TIME, *self.grader.noisy}
+            answers = [one if isinstance(one, Answer) else Answer(one) for one in answers]
             return checked({name: found[name] for name in wanted}), answers
 
     def _rehearsal(self, warm_up: Sequence[Case]) -> dict[str, list[Any]]:

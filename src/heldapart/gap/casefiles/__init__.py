@@ -5,17 +5,19 @@ from pathlib import Path
 
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput
+from heldapart.core.text import not_text
 from heldapart.gap.casefiles.choices import lettered
 from heldapart.gap.casefiles.columns import Columns
 from heldapart.gap.casefiles.folders import folder_cases
 from heldapart.gap.casefiles.objects import json_cases
 from heldapart.gap.casefiles.packed import parquet_cases, workbook_cases
 from heldapart.gap.casefiles.reading import Reading
-from heldapart.gap.casefiles.source import check_size, choose_encoding, not_text
+from heldapart.gap.casefiles.source import check_size, choose_encoding
 from heldapart.gap.casefiles.tables import table_cases
 
 __all__ = ["Columns", "Reading", "read_cases"]
 
+_NAME_IT = "name its encoding in `gap.columns.encoding`, such as cp1250"
 _PACKED = {".xlsx": workbook_cases, ".xlsm": workbook_cases, ".parquet": parquet_cases}
 
 
@@ -33,9 +35,9 @@ def _file_cases(path: Path, reading: Reading) -> Iterator[Case]:
         if suffix in _PACKED:
             yield from _PACKED[suffix](path, reading)
             return
-        encoding, guess = choose_encoding(path, name, reading.columns.encoding)
-        if guess:
-            reading.warn(guess)
+        encoding = choose_encoding(path, name, reading.columns.encoding)
+        if not (reading.columns.encoding or encoding.startswith("utf-")):
+            reading.warn(f"is not UTF-8; it was read as {encoding}. If that is wrong, {_NAME_IT}.")
         with path.open(encoding=encoding) as file:
             is_json = suffix in (".json", ".jsonl", ".ndjson")
             if not is_json and suffix not in (".csv", ".tsv"):
@@ -46,7 +48,7 @@ def _file_cases(path: Path, reading: Reading) -> Iterator[Case]:
             else:
                 yield from table_cases(file, reading, "\t" if suffix == ".tsv" else ",")
     except UnicodeError:
-        raise not_text(path, name, encoding) from None
+        raise not_text(path.open("rb"), name, encoding, f", or {_NAME_IT}") from None
     except FileNotFoundError:
         raise BadInput(f"{name}: no such file.", "Check the path.") from None
     except OSError as error:

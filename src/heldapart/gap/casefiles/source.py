@@ -1,12 +1,13 @@
 """The encoding that a case file was saved in, and the limits on what it holds."""
 
+import json
 from pathlib import Path
 from typing import Any
 
-from heldapart.core import text
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB
 from heldapart.core.plain import MAX_DEPTH
+from heldapart.core.text import decode
 
 MAX_FILE = 900 * MB  # what the ledger can keep
 MAX_CASE = 16 * MB
@@ -16,7 +17,6 @@ TOO_DEEP = f"a value is nested deeper than the limit of {MAX_DEPTH} levels."
 
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
 _UNPACK = "Unpack it, or save it as CSV. A workbook or a table has to end in .xlsx or .parquet."
-_IF_WRONG = "If that is wrong, name its encoding in `gap.columns.encoding`, such as cp1250."
 
 
 class Unreadable(Exception):
@@ -34,32 +34,21 @@ def check_size(path: Path, name: str) -> None:
         raise BadInput(f"{name} is larger than the limit of {MAX_FILE // MB} MB.")
 
 
-def choose_encoding(path: Path, name: str, stated: str | None) -> tuple[str, str | None]:
-    """The encoding to read the file in, and a warning for the user if that is a guess."""
+def choose_encoding(path: Path, name: str, stated: str | None) -> str:
+    """What its first bytes show, else what the harness states, else what `decode` takes it for."""
     with path.open("rb") as file:
         if (head := file.peek(4)).startswith(_PACKED):
             raise BadInput(f"{name} is a workbook or an archive, not text.", _UNPACK)
-        if (marked := text.encoding_of(head)) != "utf-8":
-            return marked, None
-        if known := stated or text.unmarked_utf16(head):
-            return known, None
+        if (shown := json.detect_encoding(head)) != "utf-8":
+            return shown
+        if stated:
+            return stated
         # The file may be too large to hold, so its first block that is not ASCII stands for it.
         blocks = iter(lambda: file.read(MB), b"")
         sample = next((block + file.readline(MB) for block in blocks if not block.isascii()), b"")
         if file.peek(1):  # it may have been cut in the middle of a character
             sample = sample.rstrip(bytes(range(128, 256)))
-    found = text.decode(sample)
-    if found.encoding != "windows-1252" or found.is_garbled:
-        return "utf-8", None
-    return found.encoding, f"is not UTF-8; it was read as {found.encoding}. {_IF_WRONG}"
-
-
-def not_text(path: Path, name: str, encoding: str) -> BadInput:
-    line = text.first_bad_line(path.open("rb"), encoding)
-    return BadInput(
-        f"{name}, line {line}: this is not {encoding.upper().removesuffix('-SIG')} text.",
-        "Save it as UTF-8, or name its encoding in `gap.columns.encoding`.",
-    )
+    return decode(sample).encoding
 
 
 def check_depth(value: Any) -> None:

@@ -76,8 +76,7 @@ def vet_project(project: Project, revisions: str | None, unsafe: bool) -> Vetted
             return Vetted("blocked", str(block), "unknown", base, head)
     details, warnings = proved.details, list(proved.warnings)
     if staged.unused:
-        more = f" and {len(staged.unused) - 3:,} more" if staged.unused[3:] else ""
-        warnings.append(f"The base's version was used of {', '.join(staged.unused[:3])}{more}.")
+        warnings.append(f"The base's version was used of {kit.some(staged.unused)}.")
     behaviour = details.get("behaviour", "differs" if proved.verdict == "failed" else "unknown")
     if proved.verdict == "mirage":  # perhaps in the race, after the proof
         behaviour = "differs"

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from heldapart import kit
+from heldapart.kit import plural, some
 
 from . import planning, suite, workload
 from .change import Change
@@ -89,7 +90,7 @@ class Proving:
             self._notes.append(f"`{self._options.tests}` ran no test.")
         if failing := before.named(FAILED):
             self._notes.append(
-                f"{_count(len(failing), 'test')} failed on the base too, and did not count, such "
+                f"{plural(len(failing), 'test')} failed on the base too, and did not count, such "
                 f"as {failing[0]}."
             )
         flaky = passing.intersection(after.named(FAILED))
@@ -156,13 +157,13 @@ class Proving:
             self._notes.append(f"Floats differ by rounding, within {tolerance:g} of their size.")
         if tally.unstable:
             self._notes.append(
-                f"{_count(tally.unstable, 'call')} differed only in what varies on the base too, "
+                f"{plural(tally.unstable, 'call')} differed only in what varies on the base too, "
                 "such as the order of a set, and did not count."
             )
         if search.disturbed:
             name, why = next(iter(search.disturbed.items()))
             self._notes.append(
-                f"Watching broke {len(search.disturbed):,} of {_count(len(search.tests), 'test')}, "
+                f"Watching broke {len(search.disturbed):,} of {plural(len(search.tests), 'test')}, "
                 f"such as {name}: {kit.clip(why, 120).rstrip('.')}."
             )
         return search
@@ -184,13 +185,13 @@ class Proving:
                 return _for_the_mage(lines)
             places = ", ".join(f"{line['path']}:{line['line']}" for line in lines[:5])
             return (
-                f"nothing ran {_count(len(lines), 'changed line')} ({places}"
+                f"nothing ran {plural(len(lines), 'changed line')} ({places}"
                 f"{', …' if lines[5:] else ''}): {_ADD} does"
             )
         if len(search.disturbed) > _MOST_DISTURBED * len(search.tests):
             return (
                 f"watching the calls broke {len(search.disturbed):,} of the "
-                f"{_count(len(search.tests), 'test')} that reach the change: {_ADD} "
+                f"{plural(len(search.tests), 'test')} that reach the change: {_ADD} "
                 "calls it plainly"
             )
         is_unwatchable = change.unwatched and not change.functions
@@ -210,15 +211,15 @@ class Proving:
         said = []
         if tests := counts["tests"]:
             said.append(
-                f"{_count(tests, 'test')} of the base still {'pass' if tests > 1 else 'passes'}"
+                f"{plural(tests, 'test')} of the base still {'pass' if tests > 1 else 'passes'}"
             )
         if self._compared_output:
             said.append("the workload's output is the same")
         accepted = [finding.id for finding in self._findings]
-        calls = _count(counts["watched"], "watched call")
+        calls = plural(counts["watched"], "watched call")
         said.append(
             f"no {'other ' if accepted else ''}difference showed in {calls} and "
-            f"{_count(counts['variants'], 'variant')}"
+            f"{plural(counts['variants'], 'variant')}"
         )
         excused = [line["id"] for line in self._facts["unreached"]]
         if change.functions:
@@ -228,13 +229,13 @@ class Proving:
             sentence += f" Accepted as intended: {', '.join(dict.fromkeys(accepted + excused))}."
         if change.unwatched:
             sentence += (
-                f" The change to {_some(change.unwatched)} cannot be watched line by line, so it "
+                f" The change to {some(change.unwatched)} cannot be watched line by line, so it "
                 "is not known that all of it ran."
             )
         elif not change.functions:
             sentence += " No line of the package's code changed."
         if around := [path for path in change.others if path not in change.unwatched]:
-            sentence += f" Not checked, being no part of the package: {_some(around)}."
+            sentence += f" Not checked, being no part of the package: {some(around)}."
         return f"{sentence} Variants are a search, so no failure rate is claimed."
 
     def ends(
@@ -265,13 +266,5 @@ def _for_the_mage(lines: Sequence[dict[str, Any]]) -> str:
         for line in lines[:12]
     )
     return (
-        f"nothing ran {_count(len(lines), 'changed line')}: {listed}{'; …' if lines[12:] else ''}"
+        f"nothing ran {plural(len(lines), 'changed line')}: {listed}{'; …' if lines[12:] else ''}"
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:3]) + (f" and {len(paths) - 3:,} more" if paths[3:] else "")

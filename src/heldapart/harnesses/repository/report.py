@@ -1,11 +1,10 @@
 """What `vet` prints: one screen for a terminal, or Markdown for a pull request."""
 
-import re
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from heldapart import kit
+from heldapart.kit import markdown_block, markdown_code, markdown_text
 
 from .api import Vetted
 
@@ -31,7 +30,7 @@ def headline(vetted: Vetted) -> str:
 def text(vetted: Vetted) -> list[kit.Line]:
     lines: list[kit.Line] = [(_STYLES.get(vetted.verdict, "warn"), headline(vetted))]
     for label, said in _summary(vetted):
-        lines += _field(label, said)
+        lines += kit.field(label, said)
     shown = _examples(vetted)[:_MOST_DIFFERENCES]
     for found in shown:
         origin = f"  from {kit.clip(found['origin'], 76)}" if found["origin"] else ""
@@ -51,37 +50,41 @@ def text(vetted: Vetted) -> list[kit.Line]:
         )
     lines += [""] if shown or unreached else []
     for label, said in _footer(vetted):
-        lines += _field(label, said)
+        lines += kit.field(label, said)
     return lines
 
 
 def markdown(vetted: Vetted) -> str:
     parts = [f"### heldapart vet: {headline(vetted)}"]
-    parts.append("\n".join(f"- **{label}:** {_escaped(said)}" for label, said in _summary(vetted)))
+    parts.append(
+        "\n".join(f"- **{label}:** {markdown_text(said)}" for label, said in _summary(vetted))
+    )
     for position, found in enumerate(_examples(vetted)[:10]):
-        origin = f", from {_code(found['origin'])}" if found["origin"] else ""
+        origin = f", from {markdown_code(found['origin'])}" if found["origin"] else ""
         steps = "\n".join(_steps(found["call"], None))
         sides = (kit.clip(found[side], 400) for side in ("before", "after"))
-        parts.append(f"#### {_code(found['id'])}{origin}")
-        parts.append(_fenced("{}\n# before: {}\n# after:  {}".format(steps, *sides)))
+        parts.append(f"#### {markdown_code(found['id'])}{origin}")
+        parts.append(
+            markdown_block("{}\n# before: {}\n# after:  {}".format(steps, *sides), "python")
+        )
         if found["test"] and position < _MOST_DIFFERENCES:
-            test = _fenced(found["test"].rstrip())
+            test = markdown_block(found["test"].rstrip(), "python")
             parts.append(f"<details><summary>A test to paste</summary>\n\n{test}\n\n</details>")
     if rest := vetted.differences[10:]:
         parts.append(f"And {len(rest):,} more.")
     if unreached := _unreached(vetted):
-        rows = [f"- {_code(_line(line))}" for line in unreached[:30]]
+        rows = [f"- {markdown_code(_line(line))}" for line in unreached[:30]]
         rows += [f"- and {len(unreached) - 30:,} more"] if unreached[30:] else []
         parts += ["#### Nothing ran these changed lines", "\n".join(rows)]
     if footer := _footer(vetted):
-        parts.append("\n".join(f"- **{label}:** {_escaped(said)}" for label, said in footer))
+        parts.append("\n".join(f"- **{label}:** {markdown_text(said)}" for label, said in footer))
     return "\n\n".join(parts)
 
 
 def _summary(vetted: Vetted) -> list[tuple[str, str]]:
     head = vetted.head[:10] if vetted.head else "the work tree"
     changed = [name.rpartition(":")[2] for name in vetted.details.get("changed", ())]
-    names = ", ".join(changed[:4]) + (f" and {len(changed) - 4:,} more" if changed[4:] else "")
+    names = kit.some(changed, 4)
     rows = [("Change", f"{vetted.base[:10]} to {head}{': ' if names else ''}{names}")]
     if (ratio := vetted.metrics.get("time")) and vetted.interval:
         low, high = vetted.interval
@@ -137,35 +140,3 @@ def _steps(call: str, most: int | None) -> list[str]:
     ]
     most = most or _MOST_STEPS
     return steps if len(steps) <= most + 1 else ["…", *steps[-most:]]
-
-
-def _field(label: str, said: str) -> list[str]:
-    first, later = f"  {label:<10}", " " * 12
-    return textwrap.wrap(
-        said,
-        _WIDTH,
-        initial_indent=first,
-        subsequent_indent=later,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-
-
-def _escaped(said: str) -> str:
-    """No markup, and no mention or link that a forge would act on."""
-    said = re.sub(r"[\\`*_\[\]<>|~&#$]", r"\\\g<0>", " ".join(said.split()))
-    return said.replace("@", "@&#8203;").replace("://", ":&#8203;//")
-
-
-def _ticks(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
-
-
-def _code(code: str) -> str:
-    code = " ".join(code.split())
-    ticks = _ticks(code, 1)
-    return f"{ticks} {code} {ticks}" if "`" in code else f"`{code}`"
-
-
-def _fenced(code: str) -> str:
-    return f"{_ticks(code, 3)}python\n{code}\n{_ticks(code, 3)}"

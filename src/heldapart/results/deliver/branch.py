@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.files import is_inside, write_atomic
-from heldapart.core.terminal import clean, clip, short
+from heldapart.core.terminal import clean, clip, short, wrapped
 from heldapart.ledger.store import Ledger
 from heldapart.results.deliver import pull_request
 from heldapart.results.deliver.git import FILE, PROGRAM, Blob, Git
@@ -78,14 +77,7 @@ def _inert(text: str) -> str:
 
 
 def _wrapped(text: str, lead: str = "") -> str:
-    return textwrap.fill(
-        _inert(text),
-        72,
-        initial_indent=lead,
-        subsequent_indent=lead,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return "\n".join(wrapped(_inert(text), lead, lead, 72))
 
 
 def _checkout_for(ledger: Ledger, harness: str) -> Checkout:

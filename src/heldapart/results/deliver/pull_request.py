@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Sequence
 
 from heldapart.attestation.result import Result
-from heldapart.core.markdown import code, escaped, fenced, table
+from heldapart.core.markdown import markdown_block, markdown_code, markdown_table, markdown_text
 from heldapart.core.profile import Profile
-from heldapart.core.terminal import clean, clip, short
+from heldapart.core.terminal import clean, clip, short, some
 from heldapart.engine.search.diagnoses import profile_of
 from heldapart.ledger.store import Ledger
 from heldapart.results.deliver.wins import Checkout, Win, gain_of, interval_of, title_of, wins_of
@@ -26,7 +26,10 @@ def text_of(ledger: Ledger, wins: Sequence[Win], branch: str | None) -> str:
     last = wins[-1].result
     checkout = Checkout.recall(ledger, last.harness)
     interval = f" ({interval_of(wins)})" if interval_of(wins) else ""
-    parts = [f"# {escaped(title_of(wins))}", f"**Result: {escaped(gain_of(wins))}**{interval}."]
+    parts = [
+        f"# {markdown_text(title_of(wins))}",
+        f"**Result: {markdown_text(gain_of(wins))}**{interval}.",
+    ]
     if ledger.has(last.harness):
         parts.append(f"The goal: {_prose(str(ledger.get(last.harness)['config'].get('goal')))}")
     parts.append("## Changes")
@@ -42,21 +45,24 @@ def text_of(ledger: Ledger, wins: Sequence[Win], branch: str | None) -> str:
     parts += ["## What was checked", whole + _prose(last.claim)]
     parts += ["## What was not checked", "\n".join(f"- {n}" for n in _limits(wins, checkout))]
     parts += ["## Check it again", *_commands(last, checkout, branch)]
-    parts.append(f"Result {code(last.kappa)}, signed by {code(last.signer)}.")
+    parts.append(f"Result {markdown_code(last.kappa)}, signed by {markdown_code(last.signer)}.")
     return "\n\n".join(parts) + "\n"
 
 
 def _change(number: int, win: Win, count: int) -> list[str]:
-    paths = ", ".join(map(code, win.paths[:_MOST_PATHS]))
-    more = f" and {len(win.paths) - _MOST_PATHS:,} more" if win.paths[_MOST_PATHS:] else ""
-    parts = [f"### {number}. {paths}{more}"]
+    parts = [f"### {number}. {some(map(markdown_code, win.paths), _MOST_PATHS)}"]
     if count > 1:
-        measured = escaped("; ".join(filter(None, [win.gain, interval_of([win])])))
-        parts.append(f"Against the version before: {measured}. {code(short(win.result.kappa))}")
+        measured = markdown_text("; ".join(filter(None, [win.gain, interval_of([win])])))
+        parts.append(
+            f"Against the version before: {measured}. {markdown_code(short(win.result.kappa))}"
+        )
     if win.idea:
         cut = win.idea[:_MOST_IDEA] + ("…" if win.idea[_MOST_IDEA:] else "")
         lines = (textwrap.fill(clean(line), 90) for line in cut.splitlines())
-        parts += [f"The idea, as {code(win.result.seat)} put it:", fenced("\n".join(lines), "text")]
+        parts += [
+            f"The idea, as {markdown_code(win.result.seat)} put it:",
+            markdown_block("\n".join(lines), "text"),
+        ]
     return parts
 
 
@@ -66,7 +72,10 @@ def _profiles(before: Profile, after: Profile) -> list[str]:
     ]
     names = dict.fromkeys([*list(sides[0])[:_MOST_TARGETS], *list(sides[1])[:2]])
     rows = [
-        [escaped(f"{path}: {function}"), *(_time(side.get((path, function))) for side in sides)]
+        [
+            markdown_text(f"{path}: {function}"),
+            *(_time(side.get((path, function))) for side in sides),
+        ]
         for path, function in names
     ]
     rows.append(["The whole workload", _time(before.seconds), _time(after.seconds)])
@@ -74,7 +83,7 @@ def _profiles(before: Profile, after: Profile) -> list[str]:
         "From one profiled run of each version, so these are rough. A function's time includes the "
         "libraries that it calls; a dash means that it is not among the hottest."
     )
-    return ["## Where the time goes", table(["Function", "Before", "After"], rows), about]
+    return ["## Where the time goes", markdown_table(["Function", "Before", "After"], rows), about]
 
 
 def _time(seconds: float | None) -> str:
@@ -101,16 +110,18 @@ def _commands(last: Result, checkout: Checkout | None, branch: str | None) -> li
     parts = []
     if checkout and checkout.check:
         line = checkout.check.replace("..{head}", f"..{shlex.quote(branch or 'HEAD')}", 1)
-        parts += ["From the project's folder, with fresh inputs:", fenced(line, "sh")]
+        parts += ["From the project's folder, with fresh inputs:", markdown_block(line, "sh")]
     name = short(last.kappa)
     lines = [
         f"heldapart export {name} --format bundle -o {name}.zip  # the author",
         f"heldapart verify {name}.zip --replay --fresh  # a reviewer",
     ]
-    return [*parts, "From the signed result:", fenced("\n".join(lines), "sh")]
+    return [*parts, "From the signed result:", markdown_block("\n".join(lines), "sh")]
 
 
 def _prose(text: str) -> str:
     """What a sentence quotes in backticks stays code, and all else is plain text."""
     parts = re.split(r"`([^`]+)`", clip(text, 4000))
-    return "".join(code(part) if i % 2 else escaped(part) for i, part in enumerate(parts))
+    return "".join(
+        markdown_code(part) if i % 2 else markdown_text(part) for i, part in enumerate(parts)
+    )

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
 
 from heldapart.core.errors import BadInput
+from heldapart.core.markdown import markdown_table, markdown_text
 from heldapart.core.objective import Verdict
-from heldapart.core.terminal import clean, clip, figures, plural, short
+from heldapart.core.terminal import clip, figures, plural, short
 from heldapart.engine.state import RunState
 from heldapart.engine.summary import find_run
 from heldapart.ledger.events import Judged, Proposed
@@ -14,7 +14,6 @@ from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Ledger
 
 _ROWS = 12  # of each table
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&#~!$@]|(?<=:)/|(?<=www)\.")
 _PATH = re.compile(r"(?<![\w./])/(?:[\w.@+-]+/){2,}")
 
 
@@ -82,10 +81,9 @@ def _proposals(journal: Journal[RunState]) -> list[str]:
         lines += [f"## {title}", ""]
         if totals[title] > _ROWS:
             lines += [f"The last {_ROWS} of {totals[title]:,}.", ""]
-        lines += _table(
-            ["Proposal", "Idea", "Measured", "Result" if title == "Wins" else "Why"],
-            (_row(journal, verdict) for verdict in verdicts),
-        )
+        header = ["Proposal", "Idea", "Measured", "Result" if title == "Wins" else "Why"]
+        rows = ([*map(_escaped, _row(journal, verdict))] for verdict in verdicts)
+        lines += [markdown_table(header, rows), ""]
     return lines
 
 
@@ -98,12 +96,6 @@ def _row(journal: Journal[RunState], data: Judged) -> list[str]:
     return [str(data.id), proposed.reasoning if proposed else "", figures(data.metrics), outcome]
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    lines = [header, ["---"] * len(header), *([_escaped(cell) for cell in row] for row in rows)]
-    return [*(f"| {' | '.join(line)} |" for line in lines), ""]
-
-
 def _escaped(value: object, most: int = 140) -> str:
     """One line of plain text, with Markdown escaped and local paths removed."""
-    line = clip(_PATH.sub("…/", str(value)[: 8 * most]), most)
-    return _MARKUP.sub(r"\\\g<0>", clean(line))
+    return markdown_text(clip(_PATH.sub("…/", str(value)[: 8 * most]), most))

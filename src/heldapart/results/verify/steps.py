@@ -10,7 +10,7 @@ from heldapart.attestation.chain import Chain
 from heldapart.attestation.records import RESULT, Record, check_kappa, check_signature
 from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput, NotVerified
-from heldapart.core.terminal import figures, plural, short
+from heldapart.core.terminal import figures, plural, short, some
 from heldapart.gap.seeds import commitment, seed_of
 from heldapart.gap.statistics import ALPHA, binomial_cdf
 from heldapart.results.verify.contents import Contents
@@ -93,8 +93,7 @@ class Verification:
         if others := set(chain.signers.values()) - {self.signer}:
             known = {trust.own_did(), *trust.trusted(), *self.expected}
             named = [did if did in known else f"{did} (unknown)" for did in sorted(others)]
-            found += f" Earlier ones are signed by {', '.join(named[:3])}"
-            found += f" and {len(named) - 3:,} more." if len(named) > 3 else "."
+            found += f" Earlier ones are signed by {some(named)}."
         if not chain.claims:
             found += " It is no result, so what it states rests on its signer's word."
         return PASSED, found
@@ -102,9 +101,9 @@ class Verification:
     def objects(self) -> Finding:
         contents = self.contents = Contents.gather(self.store, self.claims)
         if contents.missing:
-            what = list(dict.fromkeys(contents.missing.values()))
-            more = f", and {len(what) - 4:,} more" if len(what) > 4 else ""
-            return self._absent(f"Not at hand: {', '.join(what[:4])}{more}.")
+            return self._absent(
+                f"Not at hand: {some(dict.fromkeys(contents.missing.values()), 4)}."
+            )
         store = self.store
         if isinstance(store, BundleStore) and (stray := store.unnamed(self.head["kappa"])):
             raise NotVerified(f"{store.name} holds {min(stray)}, which nothing in it names.")

@@ -49,11 +49,7 @@ class Plan:
 
 
 def survey(baseline: Candidate, target: str) -> Plan:
-    sources = {
-        name: data.decode(errors="replace").removeprefix("\ufeff")
-        for name, data in baseline.files.items()
-        if name.endswith(".py")
-    }
+    sources = {name: baseline.text(name) for name in baseline.files if name.endswith(".py")}
     source = sources.get(module_file(target, baseline.files) or "", "")
     try:
         tree = ast.parse(source)

@@ -24,7 +24,9 @@ class Document:
         if data.startswith(b"%PDF-"):  # some are all ASCII, but none holds its words as text
             raise ValueError("a PDF")
         self.target, self.path, self.data = target, path, data
-        self.encoding, text = _decode(data)
+        if (found := decode_document(data)).is_binary:
+            raise ValueError("binary")
+        self.encoding, text = found.encoding, found.text
         plain = self.encoding == "utf-8" and b"\r" not in data
         self._utf8 = data if plain else text.replace("\r\n", "\n").replace("\r", "\n").encode()
         self._memo: dict[object, Any] = {}
@@ -127,11 +129,3 @@ def cells(row: str) -> list[str]:
 
 def quoted(text: str, most: int = 60) -> str:
     return f'"{clip(text, most)}"'
-
-
-def _decode(data: bytes) -> tuple[str, str]:
-    if (found := decode_document(data)).is_binary:
-        raise ValueError("binary")
-    if found.is_garbled:
-        return "damaged utf-8", data.decode("utf-8-sig", "replace")
-    return found.encoding, found.text

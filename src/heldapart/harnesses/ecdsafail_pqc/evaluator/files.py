@@ -1,6 +1,5 @@
 """Reading the official `ops.bin` and the text form, as a stream of records."""
 
-import codecs
 import io
 import re
 import struct
@@ -14,7 +13,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from heldapart.kit import BadInput
+from heldapart.kit import BadInput, encoding_of
 
 from .ops import MAX_ID, MAX_OPS, NONE, Kind
 
@@ -46,13 +45,11 @@ def read(file: io.BufferedReader, name: str, most_ops: int = MAX_OPS) -> Records
     start = file.peek(64)[:64]
     if start.startswith(MAGIC):
         return _binary(file, name, most_ops)
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return _text(file, name, most_ops, "utf-16")
-    if b"\0" in start:
+    if (encoding := encoding_of(start)) == "utf-8" and b"\0" in start:
         raise BadInput(
             f"{name} is not an ops file: it is not text, and does not start with {MAGIC.decode()}."
         )
-    return _text(file, name, most_ops, "utf-8-sig")
+    return _text(file, name, most_ops, encoding)
 
 
 def as_binary(data: bytes, name: str) -> bytes:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from heldapart.kit import some
+
 from .algebra import Effort, Form
 from .inputs import InputMaker, effort_for
 from .model import Model
@@ -82,8 +84,7 @@ def _starts(
 
 
 def listed(model: Model, wires: Sequence[int]) -> str:
-    names = ", ".join(map(model.system.name, wires[:_MOST_LISTED]))
-    return names + (f" and {len(wires) - _MOST_LISTED:,} more" if wires[_MOST_LISTED:] else "")
+    return some(map(model.system.name, wires), _MOST_LISTED)
 
 
 def number(value: int, p: int) -> str:
