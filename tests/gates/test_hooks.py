@@ -83,7 +83,7 @@ def test_a_proof_joins_the_claim_refutes_or_leaves_it_unproven(tmp_path, monkeyp
     refuted, unknown, won = heldapart.attempts(done.run)
     assert (refuted["verdict"], refuted["reason"]) == ("mirage", "it differs on 5")
     assert (unknown["verdict"], unknown["reason"]) == ("unproven", "a comment is in doubt")
-    assert [told.cause for told in mage.briefs[-1].history] == ["wrong", "unreached", ""]
+    assert [told.cause for told in mage.briefs[-1].history] == ["wrong", "unchecked", ""]
     assert [case.input for case in mage.briefs[-1].counterexamples] == [[5]]
     witness = heldapart.show(won["result"])["record"]["witness"]
     assert "It is proved." in witness["claim"]

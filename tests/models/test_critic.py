@@ -80,6 +80,10 @@ def missed(brief, *causes):
     [
         ("wrong", "probe-limited", "was wrong on a hidden case"),
         ("timing", "noise", "No wrong answer was found; the gain"),
+        ("failed", "structural", "its gain was never measured"),
+        ("no-gain", "structural", "measured no better"),
+        ("bound", "structural", "a constraint"),
+        ("unchecked", "mis-gated", "could not check the change"),
         ("unreached", "mis-gated", "no check ran"),
         ("evidence", "mis-gated", "too few cases"),
         ("", "probe-limited", "do not say whether"),

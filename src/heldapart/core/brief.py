@@ -39,8 +39,8 @@ class Feedback:
     candidate: str | None = None
     """Its κ."""
     cause: str = ""
-    """Why it was not validated: `wrong`, `timing`, `unreached` or `evidence`. It is empty where a
-    bank allows one bit only."""
+    """Why it was not validated: `failed`, `wrong`, `unreached`, `unchecked`, `no-gain`, `bound`,
+    `timing` or `evidence`. It is empty where a bank allows one bit only."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from heldapart.core.objective import Metrics, Objective, Verdict
@@ -178,11 +178,12 @@ def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
     """
     proof = evidence.proof
     if evidence.failure:
-        has_failed = proof and proof.status == "failed"
-        verdict = Verdict.FAILED if has_failed else Verdict.MIRAGE
-        return Outcome(verdict, evidence.failure, cause="wrong")
+        if proof and proof.status == "failed":
+            return Outcome(Verdict.FAILED, evidence.failure, cause="failed")
+        return Outcome(Verdict.MIRAGE, evidence.failure, cause="wrong")
     if proof and proof.is_unknown:
-        return Outcome(Verdict.UNPROVEN, proof.sentence, cause="unreached")
+        cause = "unreached" if proof.details.get("unreached") else "unchecked"
+        return Outcome(Verdict.UNPROVEN, proof.sentence, cause=cause)
     tests = [
         _score(evidence, rules, level, new, old)
         if rules.uses_accuracy
@@ -196,7 +197,7 @@ def accept(evidence: Evidence, rules: Rules, level: float, new: Metrics, old: Me
             *(tests if evidence.drawn else tests[1:]),
             Outcome(Verdict.VALIDATED, proof.sentence),
         ]
-    tests += [replace(_race(race, rules, level), cause="timing") for race in evidence.races]
+    tests += [_race(race, rules, level) for race in evidence.races]
     for verdict in (Verdict.MIRAGE, Verdict.FAILED, Verdict.NO_GAIN, Verdict.UNPROVEN):
         for test in tests:
             if test.verdict == verdict:
@@ -310,7 +311,8 @@ def _race(race: RaceResult, rules: Rules, level: float) -> Outcome:
         kept = f"{race['test']} kept to its bound in {pairs}"
         if where is Standing.WON:
             return Outcome(Verdict.VALIDATED, f"{kept}.")
-        return Outcome(Verdict.FAILED if where is Standing.LOST else Verdict.UNPROVEN, kept)
+        verdict = Verdict.FAILED if where is Standing.LOST else Verdict.UNPROVEN
+        return Outcome(verdict, kept, cause="bound")
     by = f" by over {race['margin'] * 100:g}%" if race["margin"] else ""
     found = f"better{by} in {pairs}"
     if ratio is not None:
@@ -318,8 +320,10 @@ def _race(race: RaceResult, rules: Rules, level: float) -> Outcome:
     if race["interval"]:
         found += " (95% interval {:.3g} to {:.3g})".format(*race["interval"])
     found += _left_out(race)
+    if where is Standing.LOST:
+        return Outcome(Verdict.NO_GAIN, found, cause="no-gain")
     if where is not Standing.WON:
-        return Outcome(Verdict.NO_GAIN if where is Standing.LOST else Verdict.UNPROVEN, found)
+        return Outcome(Verdict.UNPROVEN, found, cause="timing")
     if {TIME, CPU} & set(rules.objective.factors) and ratio is not None and ratio < _IMPLAUSIBLE:
         found += ". A gain this large is unusual: check that the inputs make it do the real work"
     return Outcome(Verdict.VALIDATED, f"It was {found}.")

@@ -14,7 +14,11 @@ _MOST_DIAGNOSIS = 40_000
 _WHY = {
     "": "It passed the examples, and was not confirmed on the held-out witnesses.",
     "wrong": "It passed the examples, and behaved differently on held-out inputs.",
-    "unreached": "No wrong answer was found, but a part of the change could not be checked.",
+    "failed": "It failed a check of the gate.",
+    "unreached": "No wrong answer was found, but no check ran a part of the change.",
+    "unchecked": "No wrong answer was found, but the gate could not check the change.",
+    "no-gain": "The paired measurements showed that it is no better.",
+    "bound": "The paired measurements did not show that it keeps to the constraints.",
     "timing": "The paired measurements showed no clear gain.",
     "evidence": "The held-out witnesses did not confirm a gain.",
 }
@@ -57,7 +61,7 @@ def make_feedback(
     if not is_told and (source == "bank" or not may_retire):
         cause = ""
     detail = _WHY[cause] + (f" {proof.sentence[:2000]}" if proof and is_told else "")
-    if cause in ("timing", "evidence") and not evidence.failures:
+    if cause in ("no-gain", "bound", "timing", "evidence") and not evidence.failures:
         detail = f"Every answer was right. {detail}"
     feedback = replace(feedback, outcome=NOT_VALIDATED, detail=detail, cause=cause)
     is_quotable = is_told or (may_retire and source == "generator")

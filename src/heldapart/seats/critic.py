@@ -25,15 +25,27 @@ _GATE_RULES = (
 )
 _CAUSES = {
     "wrong": "probe-limited",
+    "failed": "structural",
+    "no-gain": "structural",
+    "bound": "structural",
     "timing": "noise",
     "unreached": "mis-gated",
+    "unchecked": "mis-gated",
     "evidence": "mis-gated",
 }
 _LEADS = {
     "wrong": "It passed the examples and was wrong on a hidden case. List the inputs that they "
     "leave out (empty, extreme, repeated, invalid) and make a change that holds for those too.",
-    "timing": "No wrong answer was found; the gain was too small to tell from the noise. Keep "
+    "failed": "It stopped at the check that its outcome names, so its gain was never measured. "
+    "The idea may be sound: trace the change by hand against that failure, and mend it.",
+    "no-gain": "No wrong answer was found, but it measured no better than the version before. "
+    "Drop that idea, and change the method or take another part.",
+    "bound": "No wrong answer was found, but it was not shown to keep to a constraint of the "
+    "objective. Make a change that stays well inside those bounds.",
+    "timing": "No wrong answer was found; the gain, if any, could not be told from the noise. Keep "
     "what it did, and add a change with a larger effect.",
+    "unchecked": "No wrong answer was found, but the gate could not check the change, for the "
+    "reason that its outcome gives. Put the idea in a form that it can check.",
     "unreached": "No wrong answer was found, but no check ran some of the changed lines. Send "
     "the change again without touching those: restore a line that was deleted or reworded, and "
     "drop a new branch, or let its cases fall through to the old code.",

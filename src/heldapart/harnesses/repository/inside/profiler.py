@@ -16,7 +16,18 @@ from types import CodeType, FrameType
 from typing import Any
 
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict)
-_clock = time.perf_counter
+_PAUSE = 2e-4  # seconds; another process's turn on the core is longer
+_read_at = _away = 0.0
+
+
+def _clock() -> float:
+    """CPU time. That is slow to read, so the wall clock stands in between pauses."""
+    global _read_at, _away
+    now = time.perf_counter()
+    if now - _read_at > _PAUSE:
+        _away = now - time.process_time()
+    _read_at = now
+    return now - _away
 
 
 class Functions:
@@ -56,14 +67,17 @@ def _figures(entry: Any) -> list[Any]:
 
 
 class Lines:
-    """A line's time runs until the next line of its frame, so it includes what the line calls."""
+    """A line's CPU time runs until the next line of its frame, so it includes what it calls."""
 
     def __init__(self, spans: dict[str, list[list[int]]]) -> None:
         self._spans = spans
-        self._wanted: dict[CodeType, bool] = {}
+        self._wanted: dict[CodeType, bool] = {_idle.__code__: True}
+        self._unseen = 0.0
+        """The part of an event's cost that lies outside our own readings of the clock."""
         self.clear()
 
     def start(self) -> None:
+        self._unseen = min(self._calibrate() for _ in range(5))
         threading.settrace(self._called)
         sys.settrace(self._called)
 
@@ -81,12 +95,23 @@ class Lines:
             for code, lines in list(self._lines.items())
         ]
 
+    def _calibrate(self) -> float:
+        sys.settrace(self._called)
+        _idle()
+        sys.settrace(None)
+        hits, seconds = map(sum, zip(*self._lines[_idle.__code__].values(), strict=True))
+        self.clear()
+        began = _clock()
+        _idle()
+        return max(0.0, float(seconds - (_clock() - began)) / hits)
+
     def _called(self, frame: FrameType, event: str, argument: object) -> Any:
         code = frame.f_code
         if (is_wanted := self._wanted.get(code)) is None:
             spans = self._spans.get(code.co_filename, ())
             is_inside = any(first <= code.co_firstlineno <= last for first, last in spans)
             is_wanted = self._wanted[code] = is_inside and code.co_name != "<module>"
+        self._overhead += self._unseen
         if not is_wanted:
             return None
         began = _clock()
@@ -108,11 +133,16 @@ class Lines:
             elif event == "return":
                 self._depth[code] -= 1
             since = now - self._overhead
-            self._overhead += _clock() - now
+            self._overhead += _clock() - now + self._unseen
             return stepped
 
         self._overhead += _clock() - began
         return stepped
+
+
+def _idle() -> None:
+    for _ in range(200):
+        pass
 
 
 def _arguments(frame: FrameType) -> str:

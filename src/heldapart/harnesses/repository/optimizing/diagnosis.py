@@ -83,7 +83,7 @@ def _advice(options: RepositoryOptions) -> str:
     )
     return (
         "A share is a function's own time with that of the libraries that it calls, under "
-        "cProfile, which overstates small functions. A line's time includes all that it calls. "
+        "cProfile, which overstates small functions. A line's CPU time includes all that it calls. "
         f"You may add files inside the package. {compiled}"
     )
 
