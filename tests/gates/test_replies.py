@@ -394,3 +394,29 @@ def test_a_function_beside_edits_of_its_file_is_never_dropped_in_silence():
     assert "in one form" in apply_reply(parent, edit + changed).error
     quoted = apply_reply(parent, edit + "shapes.py\n```python\nUNIT = 2\n```\n")
     assert "UNIT = 2" in quoted.candidate.text("shapes.py")
+
+
+NESTED = """\
+def doubled(xs):
+    def step(x):
+        return x * 2
+
+    return [step(x) for x in xs]
+"""
+
+
+def test_an_inner_function_alone_replaces_that_function():
+    parent = Candidate({**MANY.files, "pkg/shapes.py": NESTED.encode()})
+    reply = "pkg/shapes.py\n" + fenced("def step(x):\n    return x + x\n")
+    assert shapes(reply, parent) == NESTED.replace("x * 2", "x + x")
+
+    twice = Candidate(
+        {**MANY.files, "pkg/shapes.py": (NESTED + NESTED.replace("ed(", "e(")).encode()}
+    )
+    assert "defines `step` more than once" in apply_reply(twice, reply, IN_PACKAGE).error
+
+
+def test_an_inner_function_may_be_moved_out():
+    parent = Candidate({**MANY.files, "pkg/shapes.py": NESTED.encode()})
+    new = "def step(x):\n    return x * 2\n\n\ndef doubled(xs):\n    return list(map(step, xs))\n"
+    assert shapes("pkg/shapes.py\n" + fenced(new), parent) == new

@@ -39,6 +39,17 @@ def outline(name: str, text: str) -> tuple[Part, ...] | None:
     return tuple(_part(node, lines) for node in body)
 
 
+def inner_functions(function: Part, lines: list[str]) -> list[Part]:
+    """Those inside a Python function, at any depth. An outline leaves them out."""
+    source = lines[function.header : function.end]
+    wrapper = ["if 1:"] if source[0][0].isspace() else []
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse("\n".join([*wrapper, *source]))
+    nodes = ast.walk(ast.increment_lineno(tree, function.header - len(wrapper)))
+    found = [n for n in nodes if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)]
+    return [_part(node, lines) for node in found[1:]]
+
+
 def _part(node: ast.stmt, lines: list[str]) -> Part:
     header, end = node.lineno - 1, node.end_lineno or node.lineno
     start, body, name, takes_self, docstring = header, header + 1, "", False, range(0)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from heldapart.prompts.excerpts import GAP
-from heldapart.prompts.outline import PYTHON, outline
+from heldapart.prompts.outline import PYTHON, inner_functions, outline
 from heldapart.prompts.parts import Located, Part, qualified, walk
 from heldapart.seats.mage.matching import Choose, Refused, indent_of
 from heldapart.seats.mage.placeholders import is_placeholder
@@ -142,8 +142,10 @@ class Merge:
         self._replaced: dict[int, tuple[int, list[str]]] = {}
         self._inserted: dict[int, list[str]] = defaultdict(list)
         self._imports: list[str] = []
+        self._used: set[str] = set()
 
     def text(self, blocks: Sequence[Source]) -> str:
+        self._used = {word for b in blocks for p in b.parts for word in p.words - {p.name}}
         self._merge([(block, part) for block in blocks for part in block.parts], ())
         self._insert_imports()
         lines, result, at = self._file.lines, [], 0
@@ -198,6 +200,9 @@ class Merge:
             found = [f for f in found if f not in direct] or found
         elif self._python:
             found = direct or [f for f in found if not f[-1].takes_self]
+        is_spare = part.kind == "function" and not inside and part.name not in self._used
+        if is_spare and self._python and not found:  # so it is no new helper
+            found = self._inner(part.name)
         decorators = block.decorators(part)
         tests: list[Callable[[Located], object]] = [
             lambda f: "overload" not in file.decorators(f[-1]),
@@ -212,13 +217,23 @@ class Merge:
         if len(found) > 1:
             places = ", ".join(f"{qualified(f)} (line {f[-1].header + 1})" for f in found[:6])
             raise Refused(
-                f"{file.name} defines `{part.name}` more than once: {places}. Put a method under "
-                "the `class` line that it belongs to, or send a SEARCH/REPLACE block."
+                f"{file.name} defines `{part.name}` more than once: {places}. Put it inside "
+                "the `class` or function that it belongs to, or send a SEARCH/REPLACE block."
             )
         is_new_accessor = bool(found) and re.search(r"\.(?:setter|deleter)", decorators)
         if is_new_accessor and file.decorators(found[0][-1]) != decorators:
             return None
         return found[0] if found else None
+
+    def _inner(self, name: str) -> list[Located]:
+        file = self._file
+        functions = (located for located in walk(file.parts) if located[-1].kind == "function")
+        return [
+            (*located, inner)
+            for located in functions
+            for inner in inner_functions(located[-1], file.lines)
+            if inner.name == name
+        ]
 
     def _replace(self, block: Source, part: Part, target: Located) -> None:
         file, old = self._file, target[-1]
