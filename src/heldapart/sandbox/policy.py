@@ -1,5 +1,6 @@
 """What a candidate may read, and how much it may take."""
 
+import functools
 import os
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -89,19 +90,16 @@ class Policy:
         toolchains = toolchains or Toolchains()
         also_read = [*also_read, *toolchains.readable]
         secret = {_real(path) for path in (*hidden, *toolchains.hidden, home(), PACKAGE)}
-        secret |= {
-            folder / ".git"
-            for path in secret
-            for folder in path.parents
-            if (folder / ".git").exists()
-        }
+        above = {folder for near in {p.parent for p in secret} for folder in (near, *near.parents)}
+        secret |= {folder / ".git" for folder in above if (folder / ".git").exists()}
         secret -= {_real(path) for path in also_read if _real(path) == PACKAGE}
         named = [Path(found) for pattern in _SYSTEM for found in glob(pattern)]
         named += [*(path for each in pythons for path in each.installation), *also_read]
         for folder in (*pythons[0].import_path, *pythons[0].editable.values()):
-            if folder not in named and not any(_real(folder).is_relative_to(s) for s in secret):
+            real = _real(folder)
+            if folder not in named and secret.isdisjoint((real, *real.parents)):
                 named.append(folder)
-                secret |= {_real(folder) / dotted.name for dotted in folder.glob(".*")}
+                secret |= {real / dotted.name for dotted in folder.glob(".*")}
         named = [path for path in named if path.exists()]
         steps = (link for each in pythons for link in each.links())
         links = {path: _real(path) for path in (*named, *steps)}
@@ -114,20 +112,26 @@ class Policy:
         )
 
     def can_read(self, path: Path) -> bool:
-        for place in (path, *path.parents):
-            if place in self.hidden:
-                return False
-            if place in self.readable:
-                return True
-        return False
+        entries = self._entries
+        return next((entries[place] for place in (path, *path.parents) if place in entries), False)
 
     def changes(self) -> list[tuple[Path, bool]]:
         """The places where the answer changes, outermost first, with whether they are readable."""
-        return [
-            (path, path in self.readable)
-            for path in sorted({*self.readable, *self.hidden})
-            if (path in self.readable) != (path != path.parent and self.can_read(path.parent))
-        ]
+        return list(self._changes)
+
+    @functools.cached_property
+    def _entries(self) -> dict[Path, bool]:
+        return dict.fromkeys(self.readable, True) | dict.fromkeys(self.hidden, False)
+
+    @functools.cached_property
+    def _changes(self) -> list[tuple[Path, bool]]:
+        """A large project hides thousands of files, and each worker that starts asks for this."""
+        can_read = functools.cache(self.can_read)
+        return sorted(
+            (path, readable)
+            for path, readable in self._entries.items()
+            if readable != (path != path.parent and can_read(path.parent))
+        )
 
     def allow_list(self) -> Iterator[tuple[Path, bool]]:
         """The same without exceptions: (path, True) to read all of it, or False to list it only."""

@@ -277,7 +277,8 @@ class Harness:
             - sources
             - {folder / file.name}
         )
-        shared = {p for p in closure(sources, artefact.root, skip=own) if p.suffix == ".py"} - own
+        imported = closure(sources, artefact.root, skip=own) if needed - own else set()
+        shared = {path for path in imported if path.suffix == ".py"} - own
         hidden = own | (needed - shared)
         banks = declared.banks(config, folder)
         context = artefacts.read_context(config, artefact, folder, source, hidden, banks)
