@@ -4,13 +4,10 @@ import contextlib
 import fcntl
 import itertools
 import os
-import stat
 import tempfile
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-
-from heldapart.core.errors import CandidateFault
 
 _PREFIX = "heldapart-sandbox-"
 
@@ -103,28 +100,9 @@ def lay_out(folder: Path, files: Mapping[str, bytes], had: Mapping[str, bytes]) 
                 os.unlink(path)  # rewriting in place makes some file systems wait for the disk
             elif "/" in name:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o700), "wb") as file:
-                file.write(data)
+            write_new(path, data)
 
 
-def collect(folder: Path, had: Mapping[str, bytes], most: int) -> dict[str, bytes]:
-    """The regular files under `folder` that are not in `had` as they were."""
-    made: dict[str, bytes] = {}
-    folders = [] if folder.is_symlink() else [folder]
-    try:
-        for place in folders:
-            for path in place.iterdir():
-                status = path.lstat()
-                if stat.S_ISDIR(status.st_mode) and path.name != "__pycache__":
-                    folders.append(path)
-                elif stat.S_ISREG(status.st_mode):
-                    name = path.relative_to(folder).as_posix()
-                    name.encode()
-                    most -= status.st_size - len(had.get(name, b""))
-                    if most < 0:
-                        raise CandidateFault("wrote more than its limit of disk")
-                    if (data := path.read_bytes()) != had.get(name):
-                        made[name] = data
-    except (OSError, UnicodeEncodeError):
-        raise CandidateFault("left files that cannot be read") from None
-    return made
+def write_new(path: str, data: bytes) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o700), "wb") as file:
+        file.write(data)

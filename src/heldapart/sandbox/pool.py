@@ -10,6 +10,7 @@ from typing import Self
 
 from heldapart.core.errors import Blocked
 from heldapart.sandbox import levels
+from heldapart.sandbox.copies import SpareFiles
 from heldapart.sandbox.environment import prepare_environment
 from heldapart.sandbox.folders import TemporaryFolder, wipe
 from heldapart.sandbox.policy import Limits, Policy
@@ -40,6 +41,7 @@ class Sandbox:
         refusals = []
         try:
             support.mkdir()
+            self.spare_files = SpareFiles(self._folder.path / "spare")
             for level in levels.levels_to_try(unsafe):
                 self.level: str = level
                 try:

@@ -1,7 +1,7 @@
 """A candidate as a gate gets it: to read, and to run in the sandbox and nowhere else."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,8 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Answer
 from heldapart.core.errors import CandidateFault
 from heldapart.core.files import is_inside
+from heldapart.sandbox.copies import WorkCopy
 from heldapart.sandbox.ending import killed_from_outside
-from heldapart.sandbox.folders import collect, lay_out
 from heldapart.sandbox.policy import Limits
 from heldapart.sandbox.pool import Sandbox
 from heldapart.sandbox.process import Completed, execute
@@ -126,8 +126,7 @@ class Subject:
             with self._sandbox.lease({} if writable else files, loopback) as worker:
                 folder = worker.scratch / "work" if writable else worker.workspace
                 if writable:
-                    folder.mkdir()
-                    lay_out(folder, files, {})
+                    copy = WorkCopy(folder, files, self._sandbox.spare_files)
                     make_links(folder, self._sandbox.policy.toolchains.links)
                 job = {
                     "argv": argv,
@@ -150,7 +149,7 @@ class Subject:
                         Reading(work, start, start=start.seconds, is_command=True)
                     )
                 if writable and not done.fault:
-                    done = replace(done, files=collect(folder, files, limits.disk << 20))
+                    done = replace(done, files=copy.collect(limits.disk << 20))
                 return done, worker.end().unexplained
 
         done, unexplained = once()
@@ -174,17 +173,20 @@ class Subject:
 
     def _folder(self) -> dict[str, bytes]:
         files = {**self.context, **self.candidate.files, **self.product}
+        if not self.product:
+            return files
+        folders = _folders_of(files)
         for name in self.product:
-            parts = name.split("/")
-            if not is_inside(name) or any(
-                "/".join(parts[:end]) in files for end in range(1, len(parts))
-            ):
+            if not is_inside(name) or not files.keys().isdisjoint(_folders_of([name])):
                 raise CandidateFault(f"made a file that cannot be placed: {name[:200]!a}")
-        if self.product and any(
-            name[:end] in self.product
-            for name in files
-            for end in range(len(name))
-            if name[end] == "/"
-        ):
+        if not folders.isdisjoint(self.product):
             raise CandidateFault("made a file in the place of one of the project's folders")
         return files
+
+
+def _folders_of(names: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for name in names:
+        while (name := name.rpartition("/")[0]) and name not in found:
+            found.add(name)
+    return found
