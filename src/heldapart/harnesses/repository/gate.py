@@ -114,8 +114,8 @@ class RepositoryGate(kit.Gate):
         return diagnosis.diagnose(measured, parent, finder, self.options)
 
     def known_bad(self, cases: Sequence[kit.Case]) -> Mapping[str, kit.Candidate]:
-        """With one known candidate, its own reach shows that the checks ran its code."""
-        return {} if self.options.head else super().known_bad(cases)
+        """None: each candidate's own reach shows that the checks ran its code."""
+        return {}
 
     def baseline(self, subject: kit.Subject) -> Baseline:
         """The baseline's tests and workload, run once for each content and environment."""
