@@ -39,8 +39,8 @@ class Feedback:
     candidate: str | None = None
     """Its κ."""
     cause: str = ""
-    """Why it was not validated: `wrong`, `timing`, `unreached` or `evidence`. It is empty where a
-    bank allows one bit only."""
+    """Why it was not validated: `failed`, `wrong`, `unreached`, `unchecked`, `no-gain`, `bound`,
+    `timing` or `evidence`. It is empty where a bank allows one bit only."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ class Brief:
     """The artefact's globs and folders, which say where files may be added."""
     seconds: float | None = None
     """The baseline's time for one pass over the examples or the workload, if it is known."""
+    near_miss: str = ""
+    """The diff of this finder's last proposal from `parent`, if it is known why that missed."""
 
 
 @dataclass(frozen=True)
