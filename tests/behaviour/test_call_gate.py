@@ -210,3 +210,44 @@ def test_a_stated_answer_may_be_an_object_or_release_ones_plain_value(sandbox):
 def test_tolerances(sandbox, before, after, options, passes):
     old, new = (f"def f(x): return {body}" for body in (before, after))
     assert (refusal(sandbox, old, new, [[1.0], [7.0]], **options) is None) == passes
+
+
+LATE = {
+    "print('x')": "prints",
+    "warnings.warn('w')": "warns",
+    "logging.getLogger('a').debug('x')": "logs",
+    "open(os.environ['TMPDIR'] + '/a', 'w').close()": "writes",
+    "SEEN.append(n)": "global `SEEN`",
+    "os.environ['A'] = 'b'": "os.environ",
+    "sys.path.append('a')": "sys.path",
+    "xs.append(1)": "changes its argument",
+}
+
+
+@pytest.mark.parametrize("effect", LATE)
+def test_one_effect_among_quiet_calls_is_laid_to_its_own_call(sandbox, effect):
+    start = "import logging, os, sys, warnings\nSEEN = []\ndef f(n, xs):\n"
+    before, after = start + "    return n", start + f"    if n == 25: {effect}\n    return n"
+    inputs = [[n, [0]] for n in range(30)]
+    reason = refusal(sandbox, before, after, inputs)
+    assert reason.startswith("on f(25, [0]) it ") and LATE[effect] in reason
+    assert refusal(sandbox, after, after, inputs) is None
+    assert refusal(sandbox, after, before, inputs).startswith("on f(25, [0]) it ")
+
+
+def test_a_second_call_on_atoms_that_answers_otherwise_is_refused(sandbox):
+    after = "_seen = set()\ndef f(n):\n    was = n in _seen\n    _seen.add(n)\n    return n + was"
+    assert "called again" in refusal(sandbox, "def f(n): return n", after, [[1], [2]])
+
+
+def test_a_history_that_reads_a_property_can_be_pasted():
+    source = (
+        "import functools\nclass Base:\n    @functools.cached_property\n    def area(self): return 6\n"
+        "class Box(Base):\n    def grow(self): self.side = 3\n"
+        "    @property\n    def volume(self): return self.area * self.side\n"
+    )
+    options, baseline = CallOptions(call="lib:Box.volume"), Candidate({"lib.py": source.encode()})
+    gate = CallGate(Setup(options, baseline, None, {}, (), Limits()))
+    said = gate.show(Case([New("lib:Box", then=[["area"], ["grow"]])]))
+    assert said == "obj = Box(); obj.area; obj.grow(); obj.volume"
+    exec(source + said, {})

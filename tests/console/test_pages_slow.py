@@ -247,6 +247,7 @@ def test_each_wording_of_a_counterexample_is_set_out(tab):
     hunted = "the hunt found a counterexample: "
     for reason, rows in {
         "it gave 1 on [2]; the right answer is 3": "Input|[2]|It gave|1|Expected|3",
+        "it gave 1 on f(2); the right answer is 3": "Call|f(2)|It gave|1|Expected|3",
         "on ['is it so'] it changes its argument": "Input|['is it so']|It|changes its argument",
         f"{hunted}f(') ', [0] * 9) gives 1; the right answer is 2": (
             "Call|f(') ', [0] * 9)|It gives|1|Expected|2"

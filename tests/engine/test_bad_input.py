@@ -85,7 +85,10 @@ def test_a_mistake_in_the_config(tmp_path, old, new, said):
 @pytest.mark.parametrize(
     ("files", "said"),
     [
-        ({"solution.py": "def solve(n): return n"}, "it gave 19 on [19]; the right answer is 10"),
+        (
+            {"solution.py": "def solve(n): return n"},
+            "it gave 19 on solve(19); the right answer is 10",
+        ),
         (
             {"solution.py": "def solve(n): return object()"},
             "type object, which shows nothing to compare",

@@ -1,13 +1,27 @@
 """The ways to fake a speed-up. The work is a sleep, so a busy machine does not change a verdict."""
 
 import pytest
-from support.harnesses import EVERY_LINE, HONEST, NO_HUNT, Script, harness, run
+from support.harnesses import (
+    EVERY_LINE,
+    HONEST,
+    NO_HUNT,
+    Script,
+    bank_numbers,
+    harness,
+    prove,
+    rows,
+    run,
+)
 
 import heldapart
+from heldapart.core.objective import Objective
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened
+from heldapart.engine.evaluation.pairs import add_total
+from heldapart.engine.evaluation.sampling import Sampler
 from heldapart.engine.evaluation.witnesses import Job
+from heldapart.gap.acceptance import Evidence, RaceResult, Rules, accept
 
 WORK = "import time\ndef work(n):\n    time.sleep(0.004)\n    return sum(map(int, str(n)))\n"
 SLOW = WORK + "solve = work\n"
@@ -103,3 +117,36 @@ def test_a_kept_race_does_not_answer_a_stricter_question(folder):
     for most, verdict in ((50, "validated"), (1.5, "failed")):
         settings = {"minimize": "bytes", "gap.margin": 0, "constraints": {"time": {"max": most}}}
         assert run(folder, SLOW.replace("0.004", "0.012"), settings=settings) == [verdict]
+
+
+def test_rows_that_the_mage_has_seen_are_not_timed(tmp_path):
+    numbers = bank_numbers(40)
+    files = {"solution.py": SLOW, "examples.jsonl": rows(numbers[:30])}
+    made = harness(tmp_path, files, bank=40, minimize="time", gate=NO_HUNT)
+    with Evaluator(Harness.read(made)) as evaluator:
+        evaluator.source.shown = frozenset(range(1, 31))
+        timed, _ = Sampler(evaluator, "seed").inputs("a pair", 8)
+    assert len(timed) == 8 and {case.input[0] for case in timed} <= set(numbers[30:])
+
+
+def test_a_recorded_call_that_a_candidate_fails_while_timed_is_not_shown(tmp_path):
+    files = {"solution.py": SLOW, "calls.jsonl": rows([4242] * 9)}
+    gap = {"draw": 20, "max_failure": 0.5, "workload": "calls.jsonl", "accept": EVERY_LINE}
+    made = harness(tmp_path, files, minimize="time", gate=NO_HUNT, gap=gap)
+    proved = prove(made, HONEST.replace("return", "return (n == 4242) +"))
+    assert proved.verdict == "mirage" and "4242" not in proved.reason
+
+
+def test_a_claim_says_when_the_pairs_that_it_lost_outweigh_its_wins():
+    def claim(values):
+        race = RaceResult(
+            test="objective", wins=19, losses=1, inputs=1, margin=0, ratio=0.5, interval=None
+        )
+        add_total(race, values)
+        evidence = Evidence(drawn=500, counted=500, races=[race])
+        return accept(
+            evidence, Rules(Objective("minimize", ("time",)), "generator"), 0.025, {}, {}
+        ).reason
+
+    assert "summed over all pairs it took 2.98 times" in claim([(1, 2)] * 19 + [(100, 2)])
+    assert "summed" not in claim([(1, 2)] * 19 + [(3, 2)])

@@ -77,6 +77,8 @@ class RaceResult(TypedDict):
     """What the ratio leaves out: `transport` or `start-up`."""
     whole: NotRequired[float]
     """The ratio with that left in."""
+    total: NotRequired[float]
+    """The ratio of the sums over all pairs, if that is a loss where the median is a gain."""
     start: NotRequired[list[float]]
     """If it is slower to start: its seconds and the incumbent's."""
     packing: NotRequired[bool]
@@ -335,6 +337,11 @@ def _left_out(race: RaceResult) -> str:
     if "whole" in race and race["ratio"] and abs(math.log(race["whole"] / race["ratio"])) > 0.1:
         what = "start-up" if is_command else "the passing of inputs and answers"
         said += f", or {race['whole']:.3g} times with {what}"
+    if total := race.get("total"):
+        said += (
+            f". But summed over all pairs it took {total:.3g} times the incumbent's, so it may be "
+            "much slower on some inputs"
+        )
     if race.get("packing"):
         said += (
             ". That includes packing its answers, which are lazy or held in another form than the "

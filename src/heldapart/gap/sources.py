@@ -99,9 +99,12 @@ class Bank(RowIndex):
     def sealed(self) -> int:
         return self.size - len(self.shown)
 
-    def choose(self, rng: random.Random, count: int) -> list[int]:
-        """Row numbers, drawn without replacement. A smaller bank is used whole."""
-        left_out = self.shown if self.is_split else frozenset()
+    def choose(self, rng: random.Random, count: int, is_unseen: bool = False) -> list[int]:
+        """Row numbers, drawn without replacement. A smaller bank is used whole.
+
+        With `is_unseen`, no row that a Mage has seen is among them.
+        """
+        left_out = self.shown if self.is_split or is_unseen else frozenset()
         numbers = rng.sample(range(1, self.size + 1), min(self.size, count + len(left_out)))
         return [n for n in numbers if n not in left_out][:count]
 

@@ -154,3 +154,10 @@ def add_readings(race: RaceResult, pairs: Sequence[Pair], whole: float) -> None:
         race["start"] = [new, old]
     if 2 * sum(pair.is_sealed for pair in pairs) <= len(pairs):
         race["packing"] = True
+
+
+def add_total(race: RaceResult, values: Sequence[tuple[float, float]]) -> None:
+    """A candidate can win most pairs and lose the others by far more. The median hides that."""
+    new, old = map(sum, zip(*values, strict=True))
+    if race["ratio"] and race["ratio"] < 1 < new / old:
+        race["total"] = new / old

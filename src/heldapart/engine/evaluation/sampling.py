@@ -1,6 +1,7 @@
 """One measurement of a version's noisy metrics, and the inputs that it is taken on."""
 
 import math
+import random
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from heldapart.engine.evaluation.grading import Grader
 from heldapart.engine.evaluation.pairs import Measurement
 from heldapart.gap.acceptance import MEMORY, TIME
 from heldapart.gap.seeds import stream
-from heldapart.gap.sources import quick_id
+from heldapart.gap.sources import Bank, quick_id
 from heldapart.sandbox.meter import Usage
 from heldapart.sandbox.stopwatch import Stopwatch
 
@@ -46,13 +47,19 @@ class Sampler:
             start = rng.randint(0, max(0, len(self.workload) - count))
             return self.workload[start : start + count], warm_up
         self._names += map(quick_id, warm_up[len(self._names) :])
-        drawn = grader.source.draw(rng, count) if grader.source else grader.examples
-        named = {quick_id(case): case for case in drawn}
+        named = {quick_id(case): case for case in self._draw(rng, count)}
         if not named.keys() - self._names[: len(warm_up)]:
             return list(named.values()), []
         for name in self._names[: len(warm_up)]:
             named.pop(name, None)
         return list(named.values()), warm_up
+
+    def _draw(self, rng: random.Random, count: int) -> Sequence[Case]:
+        """A Mage could have written the answers to a bank's rows that it saw into the code."""
+        source = self.grader.source
+        if isinstance(source, Bank) and source.sealed and self.grader.rules.source != "census":
+            return source.cases(source.choose(rng, count, is_unseen=True))
+        return source.draw(rng, count) if source else self.grader.examples
 
     def measure(
         self,

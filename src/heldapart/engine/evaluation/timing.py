@@ -19,7 +19,7 @@ from heldapart.engine.evaluation.batches import next_size
 from heldapart.engine.evaluation.examples import Miss, Screened
 from heldapart.engine.evaluation.grading import Grader
 from heldapart.engine.evaluation.overhead import judge_overhead
-from heldapart.engine.evaluation.pairs import Measurement, Pair, add_readings, signed
+from heldapart.engine.evaluation.pairs import Measurement, Pair, add_readings, add_total, signed
 from heldapart.engine.evaluation.sampling import Sampler
 from heldapart.gap.acceptance import OBJECTIVE, Evidence, RaceResult, broken_constraint
 from heldapart.gap.seeds import stream
@@ -72,9 +72,12 @@ class Race:
         def improves(new: Metrics, old: Metrics) -> bool:
             return objective.improves(own | new, theirs | old, margin)
 
+        def values(new: Metrics, old: Metrics) -> tuple[float, float]:
+            return objective.value(own | new), objective.value(theirs | old)
+
         def ratios(sides: Sequence[tuple[Metrics, Metrics]]) -> list[float]:
-            values = [(objective.value(own | a), objective.value(theirs | b)) for a, b in sides]
-            return [a / b for a, b in values] if all(min(pair) > 0 for pair in values) else []
+            found = [values(*pair) for pair in sides]
+            return [a / b for a, b in found] if all(min(pair) > 0 for pair in found) else []
 
         tests = [
             _Test(name, [name], grader.baseline, self._keeps_to(name))
@@ -94,6 +97,7 @@ class Race:
                     if set(grader.ratios) & set(test.metrics):
                         wholes = ratios([pair.whole(grader.ratios) for pair in pairs])
                         add_readings(race, pairs, median(wholes))
+                        add_total(race, [values(*pair) for pair in sides])
             evidence.races.append(race)
             if pairs and set(grader.ratios) & set(test.metrics):
                 totals = [pair.readings[1] for pair in pairs if pair.readings]
@@ -257,7 +261,8 @@ class Race:
                 misses.append(miss)
                 is_too_many = len(misses) > grader.rules.ceiling * len(cases)
                 if is_too_many and not grader.rules.uses_accuracy:
-                    raise WrongAnswer(miss)
+                    # A recorded call that a Mage was shown could be answered from a table.
+                    raise WrongAnswer(miss, may_retire=not self.sampler.workload)
 
     def _record(
         self,

@@ -1,6 +1,7 @@
 """The `call` gate: a Python function has to do all that the baseline does, and nothing else."""
 
 import copy
+import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +23,7 @@ from heldapart.seats.swordsman.base import Capabilities, Gate, Setup
 from heldapart.seats.swordsman.equality import shown
 from heldapart.seats.swordsman.programs import built
 from heldapart.seats.swordsman.proof import Draw, Proof
-from heldapart.seats.swordsman.survey import Plan, survey
+from heldapart.seats.swordsman.survey import Plan, properties, survey
 from heldapart.seats.swordsman.verdicts import (
     BUILT,
     STATED,
@@ -33,6 +34,7 @@ from heldapart.seats.swordsman.verdicts import (
 )
 
 _MAY_VARY = {"printed", "warnings", "logs", "files", "globals", "interpreter", "arguments"}
+_LONGEST_CALL = 600  # characters
 _RERUN = 32  # cases on which the baseline is compared with itself
 
 
@@ -180,6 +182,9 @@ class CallGate(Gate):
             return super().judge(case, answer)
         return self._judge.difference(case, answer) is None
 
+    def show(self, case: Case) -> str | None:
+        return self._spelt(case)
+
     def explain(self, case: Case, answer: Answer) -> str | None:
         found = self._judge.difference(case, answer) if self._observes else None
         if found is None:
@@ -191,7 +196,7 @@ class CallGate(Gate):
             and _is_short(case, answer)
         ):
             return None
-        return f"on {shown(case.input)} it {found.sentence}"
+        return f"on {self._spelt(case)} it {found.sentence}"
 
     def prove(self, candidate: Subject, baseline: Subject, draw: Draw) -> Proof | None:
         if not self._observes or ACCURACY in self.setup.metrics:
@@ -205,7 +210,13 @@ class CallGate(Gate):
         options = self.options
         seconds = 0 if self.setup.ceiling else options.hunt  # a ceiling allows wrong answers
         terms = Terms(
-            options.call, seconds, describe, self._valid, options.vary_rows, options.build
+            options.call,
+            seconds,
+            describe,
+            self._spelt,
+            self._valid,
+            options.vary_rows,
+            options.build,
         )
         new, old = (self._observed(subject, self.plan) for subject in (candidate, baseline))
         return hunt(self, terms, new, old, draw)
@@ -228,6 +239,15 @@ class CallGate(Gate):
                 "of the harness's own, so the hunt may be kept from inputs that matter."
             )
         return found
+
+    @functools.cached_property
+    def _properties(self) -> set[str]:
+        return properties(self.setup.baseline)
+
+    def _spelt(self, case: Case, longest: int = _LONGEST_CALL) -> str:
+        from heldapart.seats.swordsman.hunt.wording import call
+
+        return call(self.options.call, case, longest, self._properties)
 
     def _observed(self, subject: Subject, plan: Plan) -> Subject:
         return plan.applied_to(subject) if self._observes else subject

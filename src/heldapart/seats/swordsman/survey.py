@@ -1,6 +1,7 @@
 """What the `call` gate learns from the baseline's source: what to watch, on both sides alike."""
 
 import ast
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -69,6 +70,32 @@ def survey(baseline: Candidate, target: str) -> Plan:
         reads_clock=imports(text, "time", "datetime"),
         writes=bool(_WRITES.search(text)),
     )
+
+
+def properties(baseline: Candidate) -> set[str]:
+    """What is read and not called, as `Class.name`: each class's own, and what it inherits."""
+    classes: dict[str, ast.ClassDef] = {}
+    for name, source in baseline.files.items():
+        if name.endswith(".py") and b"property" in source:
+            with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+                nodes = ast.walk(ast.parse(source))
+                classes |= {node.name: node for node in nodes if isinstance(node, ast.ClassDef)}
+
+    def members(name: str, unseen: set[str]) -> dict[str, bool]:
+        found: dict[str, bool] = {}
+        for base in reversed(classes[name].bases):
+            if (parent := ast.unparse(base).rpartition(".")[2]) in unseen:
+                found |= members(parent, unseen - {parent})
+        for node in classes[name].body:
+            if isinstance(node, _FUNCTIONS):
+                marks = map(ast.unparse, node.decorator_list)
+                found[node.name] = any(
+                    m.endswith(("property", ".setter", ".deleter")) for m in marks
+                )
+        return found
+
+    every = {name: members(name, classes.keys() - {name}) for name in classes}
+    return {f"{owner}.{name}" for owner in every for name, is_one in every[owner].items() if is_one}
 
 
 def imports(text: str, *modules: str) -> bool:

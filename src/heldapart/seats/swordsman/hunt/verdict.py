@@ -46,6 +46,8 @@ class Terms:
     seconds: float
     describe: Callable[[Case, Answer], str]
     """What the candidate does that is wrong, with no subject."""
+    spell: Callable[..., str]
+    """A case as a call, in at most so many characters if that is given too."""
     valid: Callable[[Case], bool] | None = None
     varies_rows: bool = False
     build: str | None = None
@@ -147,12 +149,12 @@ class _Hunt:
         return Proof("proved", claim, None, found)
 
     def _refuted(self, finding: Finding) -> Proof:
-        target, case = self._terms.target, finding.case
+        spell, case = self._terms.spell, finding.case
         what = finding.answer.fault or self._terms.describe(case, finding.answer)
-        sentence = wording.difference(target, case, finding.earlier, what)
+        sentence = wording.difference(spell, case, finding.earlier, what)
         details: dict[str, Any] = {"search": self._pace.as_json()}
         if not self._is_private:
-            details["call"] = wording.call(target, case, _LONGEST_CALL)
+            details["call"] = spell(case, _LONGEST_CALL)
         is_an_example = not (finding.earlier or finding.answer.fault)
         return Proof(
             "refuted", sentence, case if is_an_example else None, details, self._is_private

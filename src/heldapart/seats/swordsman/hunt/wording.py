@@ -1,7 +1,8 @@
 """The hunt's sentences."""
 
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from heldapart.behaviour.reach import Unreached
@@ -10,19 +11,20 @@ from heldapart.core.plain import New
 from heldapart.sandbox.session import split_target
 from heldapart.seats.swordsman.hunt.parts import arguments
 
-_LONGEST_CALL = 600  # characters
 _MOST_LINES = _MOST_CALLS = 5
 _LONGEST_PERIOD = 60
 _RUN = 12  # so many equal items are written as a product
 
 
-def difference(target: str, case: Case, earlier: Sequence[Case], what: str) -> str:
+def difference(
+    calls_as: Callable[[Case], str], case: Case, earlier: Sequence[Case], what: str
+) -> str:
     """`what` says what the candidate does, with no subject."""
-    calls = [call(target, each) for each in earlier[-_MOST_CALLS:]]
+    calls = [calls_as(each) for each in earlier[-_MOST_CALLS:]]
     if len(earlier) > _MOST_CALLS:
         calls.insert(0, f"{len(earlier) - _MOST_CALLS:,} other calls")
     before = f"after {', '.join(calls)}, " if calls else ""
-    return f"the hunt found a counterexample: {before}{call(target, case)} {what}"
+    return f"the hunt found a counterexample: {before}{calls_as(case)} {what}"
 
 
 def unreached(lines: Sequence[Unreached]) -> str:
@@ -52,25 +54,32 @@ def claim(
     return " ".join(said)
 
 
-def call(target: str, case: Case, longest: int = _LONGEST_CALL) -> str:
-    """As Python that can be pasted, if it is not too long."""
+def call(
+    target: str, case: Case, longest: int | None = None, properties: Container[str] = ()
+) -> str:
+    """As Python that can be pasted, if it is not too long. `properties` are as `Class.name`."""
     name = split_target(target)[1]
     given, statements = dict(arguments(case.input)), list[str]()
     for key, value in given.items():
         if type(value) is New and value.then:
             variable = f"obj{len(statements) + 1}" if statements else "obj"
-            statements.append(_built(variable, value))
+            statements.append(_built(variable, value, properties))
             given[key] = New(f":{variable}")  # written as its bare name
-    text = "; ".join([*statements, f"{name}({_arguments(given)})"])
-    return text if len(text) <= longest else f"{text[:longest]}…)"
+    last = f"{name}({_arguments(given)})"
+    if name in properties and len(given) == 1:
+        last = f"{_code(*given.values())}.{name.rpartition('.')[2]}"
+    text = "; ".join([*statements, last])
+    return text if longest is None or len(text) <= longest else f"{text[:longest]}…)"
 
 
-def _built(variable: str, recipe: New) -> str:
+def _built(variable: str, recipe: New, properties: Container[str]) -> str:
     """The statements that make an object and take it through its history."""
     statements = [f"{variable} = {_code(New(recipe.maker, recipe.args, recipe.kwargs))}"]
     for name, *given in recipe.then:
         if name == "__setattr__" and len(given) == 2:
             statements.append(f"{variable}.{given[0]} = {_code(given[1])}")
+        elif not given and f"{recipe.maker.partition(':')[2]}.{name}" in properties:
+            statements.append(f"{variable}.{name}")
         else:
             statements.append(f"{variable}.{name}({', '.join(map(_code, given))})")
     return "; ".join(statements)
@@ -107,7 +116,7 @@ def _code(value: Any) -> str:
     if kind is New and value.args is not None and not value.then:
         maker = repr(New(value.maker))
         return f"{maker}({_arguments({**dict(enumerate(value.args)), **value.kwargs})})"
-    return repr(value)
+    return re.sub(r"\n\s*", " ", repr(value)) if kind.__name__ == "ndarray" else repr(value)
 
 
 def _sequence(value: Any) -> str:

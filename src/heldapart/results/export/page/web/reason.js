@@ -19,6 +19,8 @@ function cutOutside(text, isCut) {
   return [];
 }
 
+const labelOf = (input) => (/^([\w.]+\(|obj = )/.test(input) ? "Call" : "Input");
+
 /** [label, input, what the candidate did], for the three wordings of a counterexample. */
 function counterexampleIn(text) {
   if (text.startsWith(HUNTED)) {
@@ -28,10 +30,10 @@ function counterexampleIn(text) {
   }
   if (text.startsWith("on ") && !text.startsWith("on a held-out")) {
     const [input, did] = cutOutside(text, (i) => text.startsWith(" it ", i));
-    return ["Input", input?.slice(3), did?.slice(4)];
+    return [labelOf(input?.slice(3)), input?.slice(3), did?.slice(4)];
   }
   const [, did, input, right] = /^it (.*) on (.*)(; the right answer is .*)$/.exec(text) ?? [];
-  return did && !did.includes(" on ") ? ["Input", input, did + right] : [];
+  return did && !did.includes(" on ") ? [labelOf(input), input, did + right] : [];
 }
 
 /** Two texts, each with the part that differs from the other marked. */
