@@ -7,7 +7,7 @@
 """
 
 import base64
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from cryptography.exceptions import InvalidSignature
 
@@ -18,6 +18,21 @@ from heldapart.core.errors import BadInput, NotVerified
 RESULT = "heldapart.result/1"
 
 Record = dict[str, Any]
+"""JSON that may come from anyone. `Result.from_dict` checks a result's, and gives it types."""
+
+
+class Signed(TypedDict):
+    """A stored record. Those of harnesses and plug-ins have further members of their own."""
+
+    kappa: str
+    type: str
+    identity: dict[str, str]
+    signature: str
+    prior: NotRequired[str | None]
+    name: NotRequired[str]
+    created: NotRequired[str]
+    trace: NotRequired[dict[str, Any]]
+    witness: NotRequired[dict[str, Any]]
 
 
 class WrongKappa(NotVerified):

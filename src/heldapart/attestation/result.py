@@ -155,7 +155,7 @@ class Result:
         return record
 
     @classmethod
-    def from_dict(cls, record: Record) -> "Result":
+    def from_dict(cls, record: Mapping[str, Any]) -> "Result":
         """Raises `Unstated` unless every field that a check or a report uses has its type."""
 
         def unstated(path: str) -> Unstated:

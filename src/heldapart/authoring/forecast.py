@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from heldapart.engine.api import first_calls, make_options
+from heldapart.engine.api import first_calls
 from heldapart.engine.config.load import HarnessSpec, find_harness
-from heldapart.engine.context import Context, entry_of
+from heldapart.engine.context import Context, Options, entry_of
 from heldapart.engine.search.finders import MageSpec
 from heldapart.gap.sources import Bank
 from heldapart.ledger.store import Ledger
@@ -22,7 +22,7 @@ def forecast(
     python: PythonSpec | None = None,
 ) -> dict[str, Any]:
     """The most that a run could call and cost, and the gate's `profile` of the baseline."""
-    options = make_options(mage, "pause", rounds, budget, settings, None, unsafe)
+    options = Options(mage, "pause", rounds, budget, settings, unsafe=unsafe)
     with (
         find_harness(spec, settings, python) as (harness, _),
         Ledger(create=False) as ledger,

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
-from heldapart.core.objective import Objective
 from heldapart.core.terminal import RATIOS, Line, Output, clip, field, figures, progress, short
+from heldapart.ledger.events import Called, CallFailed, Judged, Opened, typed
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -18,23 +18,22 @@ EXIT = {"paused": 3, "blocked": 4}
 
 
 def watch(event: "Event") -> None:
-    data = event.data
-    if event.kind == "opened":
-        start = figures({name: v for name, v in data["metrics"].items() if name not in RATIOS})
-        goal = str(Objective.of(data["objective"])) + (f" from {start}" if start else "")
-        progress(
-            ("bold", f"Run {event.run}: {data['name']}, {goal}"),
-            ("dim", f"Mage: {', '.join(data['mages'])}. Sandbox: {data['isolation']}."),
-            *(("warn", f"Warning: {warning}") for warning in data["warnings"]),
-        )
-    elif event.kind == "verdict":
-        progress(verdict_line(data, 120))
-    elif event.kind == "call-failed" and ("error" in data or data.get("pause")):
-        error = clip(str(data.get("error", "no answer")))  # a solver's has none: it may quote
-        again = f"; trying again in {data['pause']:g} s" if data.get("pause") else ""
-        progress(("dim", f"        {data['model']}: {error}{again}"))
-    elif event.kind == "call" and "warning" in data:
-        progress(("warn", f"Warning: {data['warning']}"))
+    match typed(event):
+        case Opened() as opened:
+            start = figures({name: v for name, v in opened.metrics.items() if name not in RATIOS})
+            goal = str(opened.objective) + (f" from {start}" if start else "")
+            progress(
+                ("bold", f"Run {event.run}: {opened.name}, {goal}"),
+                ("dim", f"Mage: {', '.join(opened.mages)}. Sandbox: {opened.isolation}."),
+                *(("warn", f"Warning: {warning}") for warning in opened.warnings),
+            )
+        case Judged():
+            progress(verdict_line(event.data, 120))
+        case CallFailed(model=model, error=error, pause=pause) if error or pause:
+            again = f"; trying again in {pause:g} s" if pause else ""  # a solver's has no `error`
+            progress(("dim", f"        {model}: {clip(error or 'no answer')}{again}"))
+        case Called(warning=warning) if warning:
+            progress(("warn", f"Warning: {warning}"))
 
 
 def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
@@ -90,14 +89,8 @@ def finished(run: "Summary") -> Output:
 def never_opened(block: Blocked) -> Output:
     """The answer of a run that was blocked before it could start."""
     progress(("bad", f"heldapart: blocked: {block}"))
-    data: dict[str, object] = {
-        "run": None,
-        "status": "blocked",
-        "baseline": {},
-        "best": None,
-        "verdicts": {},
-    }
-    return Output(data | {"reason": str(block)}, (), block.exit_code)
+    nothing: dict[str, object] = {"run": None, "baseline": {}, "best": None, "verdicts": {}}
+    return Output(nothing | {"status": "blocked", "reason": str(block)}, (), block.exit_code)
 
 
 def forecast(

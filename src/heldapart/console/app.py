@@ -117,7 +117,7 @@ def run(request: Request) -> Data:
         "run": _summary(request, one, _seats()) | {"goal": _goal_and_metrics(one)["goal"]},
         "profiles": heldapart.profiles(one.run),
         "after": attempts[-1]["event"] if attempts else int(after),
-        "attempts": [_attempt_row(attempt) for attempt in attempts],
+        "attempts": [_attempt_row(dict(attempt)) for attempt in attempts],
     }
 
 
@@ -134,7 +134,7 @@ def pending(request: Request) -> list[Data]:
 
 
 def comparisons(request: Request) -> list[Data]:
-    return [record for record in heldapart.log() if record.get("type") == COMPARISON]
+    return [dict(record) for record in heldapart.log() if record.get("type") == COMPARISON]
 
 
 def open_comparisons(request: Request) -> list[Data]:

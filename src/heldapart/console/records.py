@@ -1,7 +1,7 @@
 """Signed records as the page shows them. Every before-and-after figure is worded here."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +32,18 @@ def dropped(path: Path, name: str) -> Data:
     except BadInput as error:
         detail = str(error).replace(str(path), name)
         return {"ok": False, "steps": [{"name": "file", "status": "failed", "detail": detail}]}
-    report: Data = found.pop("report").as_dict()
-    content = found | {"changes": changes(found["chain"])} if found["record"] else None
-    return report | {"content": content}
+    content = {key: value for key, value in found.items() if key != "report"}
+    content["changes"] = changes(found["chain"] or ())
+    return found["report"].as_dict() | {"content": content if found["record"] else None}
 
 
-def changes(records: Iterable[Data]) -> dict[str, Data]:
+def changes(records: Iterable[Mapping[str, Any]]) -> dict[str, Data]:
     """By κ, for those that are results. Anyone can sign a record of any shape."""
     found: dict[str, Data] = {}
     for record in records:
         with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError, OverflowError):
             trace = record["trace"]
             objective = Objective.of(trace["objective"])
-            found[record["kappa"]] = before_and_after(trace["against"], trace["metrics"], objective)
+            measured = before_and_after(trace["against"], trace["metrics"], objective)
+            found[record["kappa"]] = dict(measured)
     return found

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +21,13 @@ class Candidate:
     files: Mapping[str, bytes]
     modes: Mapping[str, int] = field(default_factory=dict)
     """0o755 or 0o644, for the files whose mode it sets. Any other keeps the mode that it has."""
+
+    @classmethod
+    def of_tree(cls, tree: Mapping[str, Any], read: Callable[[str], bytes]) -> "Candidate":
+        """The one that a `tree` stands for. `read` gives the bytes that have a hash."""
+        return cls(
+            {name: read(blob) for name, blob in tree["files"].items()}, tree.get("modes", {})
+        )
 
     @functools.cached_property
     def tree(self) -> dict[str, Any]:

@@ -2,9 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from typing import TypedDict
 
 from heldapart.core.objective import Objective
 from heldapart.core.terminal import figures
+
+
+class Change(TypedDict):
+    change: str
+    """From one version's figures to another's, in words."""
+    percentage: str
+    """The objective's part of that. Empty if it has none."""
 
 
 def share(before: float, after: float) -> str:
@@ -38,8 +46,7 @@ def change(
 
 def before_and_after(
     before: Mapping[str, float], after: Mapping[str, float], objective: Objective
-) -> dict[str, str]:
-    """The `change`, and the `percentage` in it that is the objective's ("" if it has none)."""
+) -> Change:
     percentage = ""
     if before.keys() & after.keys() >= set(objective.factors):
         old, new = objective.value(before), objective.value(after)

@@ -57,7 +57,7 @@ def decode(data: bytes, encodings: Sequence[str] = READINGS) -> Decoded:
 
 def decode_document(data: bytes) -> Decoded:
     """As `decode`, for a table or a document, which some programs export as unmarked UTF-16."""
-    return decode(data, _UNMARKED.get(json.detect_encoding(data), READINGS))
+    return decode(data, _UNMARKED.get(unicode_form(data), READINGS))
 
 
 def decode_source(data: bytes, name: str) -> Decoded:
@@ -86,6 +86,11 @@ def encoding_of(data: bytes) -> str:
     from charset_normalizer.utils import identify_sig_or_bom
 
     return _WITH_MARK.get(identify_sig_or_bom(data)[0] or "", "utf-8")
+
+
+def unicode_form(head: bytes) -> str:
+    """As `encoding_of`, but zeros in the first character also show UTF-16 or UTF-32."""
+    return json.detect_encoding(head)
 
 
 def not_text(file: BinaryIO, name: object, encoding: str, advice: str = "") -> BadInput:

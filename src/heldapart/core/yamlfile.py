@@ -6,10 +6,10 @@ import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, read_text
@@ -19,6 +19,13 @@ MAX_NODES = 200_000  # counted with aliases expanded
 
 Place = Sequence[str | int]
 M = TypeVar("M", bound=BaseModel)
+Names = Annotated[
+    list[str],
+    BeforeValidator(
+        lambda value: [value] if isinstance(value, str) else value,
+        json_schema_input_type=str | list[str],
+    ),
+]
 
 
 class Settings(BaseModel):
@@ -130,7 +137,7 @@ class YamlFile:
         place = [*at, *steps]
         key = ".".join(map(str, place))
         if error["type"] == "extra_forbidden":
-            known = _keys_at(model, steps[:-1])
+            known = list(_fields_at(model, steps[:-1]))
             near = difflib.get_close_matches(str(place[-1]).lower(), known, 1)
             advice = f"Did you mean `{near[0]}`?" if near else f"Known here: {', '.join(known)}."
             raise self.error(place, f"unknown key `{key}`.", advice if known else "Remove it.")
@@ -208,7 +215,3 @@ def _fields_at(model: type[BaseModel], steps: Place) -> dict[str, Any]:
                 break
             kinds.extend(typing.get_args(kind))
     return fields
-
-
-def _keys_at(model: type[BaseModel], steps: Place) -> list[str]:
-    return list(_fields_at(model, steps))

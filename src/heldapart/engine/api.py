@@ -12,7 +12,6 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.figures import change
 from heldapart.core.objective import Metrics, Verdict
-from heldapart.core.yamlfile import YamlFile
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.interpreter import recall_python, remember_python
 from heldapart.engine.config.load import HarnessSpec, find_harness, harness_of_run
@@ -26,8 +25,6 @@ from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
 from heldapart.ledger.events import Entry, Judged, Resumed
 from heldapart.ledger.store import Event, Ledger
-from heldapart.models.budget import Budget
-from heldapart.registry import mages
 from heldapart.sandbox.python import PythonSpec
 from heldapart.seats import human
 from heldapart.seats.mage.files import read_proposal
@@ -90,9 +87,7 @@ def run(
             unsafe_no_sandbox=unsafe_no_sandbox,
             watch=watch,
         )
-    options = make_options(
-        mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox, python=python
-    )
+    options = Options(mage, approve, rounds, budget, settings, cluster, python, unsafe_no_sandbox)
     with opened(harness, options, watch) as live:
         if job is not None:
             live.ledger.remember("job", job, live.run.id)
@@ -114,10 +109,8 @@ def resume(
     watch: Watch | None = None,
 ) -> Summary:
     """Carry on after a pause, a block or a crash. What is not given stays as it was."""
-    given = make_options(
-        mage, approve, rounds, budget, None, cluster, unsafe_no_sandbox, python=python
-    )
-    with resumed(run, given, approve is None, as_recorded, watch) as live:
+    given = Options(mage, approve, rounds, budget, None, cluster, python, unsafe_no_sandbox)
+    with resumed(run, given, watch, as_recorded) as live:
         if isinstance(live, Summary):
             return live
         drive(live)
@@ -146,17 +139,8 @@ def prove(
             ids = [*found.config.gap.accept, *([accept] if isinstance(accept, str) else accept)]
         settings = {**(settings or {}), "gap.accept": ids}
     offered: list[Proposal] = []
-    options = make_options(
-        lambda brief: offered[0],
-        "all",
-        1,
-        None,
-        settings,
-        cluster,
-        unsafe_no_sandbox,
-        "prove",
-        python,
-    )
+    options = Options(lambda brief: offered[0], "all", 1, None, settings, cluster, python)
+    options.unsafe, options.mode = unsafe_no_sandbox, MODES["prove"]
 
     def read_candidate(harness: Harness) -> Candidate | None:
         if isinstance(candidate, Candidate):
@@ -186,44 +170,6 @@ def prove(
     )
 
 
-def anchored(mage: MageSpec | None) -> MageSpec | None:
-    """With any path in it made absolute, so that a resume from another folder finds it."""
-    return mages.anchored(mage, Path.cwd()) if isinstance(mage, str) else mage
-
-
-def make_options(
-    mage: MageSpec | None,
-    approve: str | human.Approver | None,
-    rounds: int | None,
-    budget: Mapping[str, float] | None,
-    settings: Mapping[str, Any] | None,
-    cluster: str | None,
-    unsafe: bool,
-    mode: str = "run",
-    python: PythonSpec | None = None,
-) -> Options:
-    approve = approve or ("ask" if human.on_a_terminal() else "pause")
-    if not callable(approve) and approve not in ("ask", "all", "pause"):
-        raise BadInput(f"`approve` is {approve!r}.", "Use ask, all, pause, or a function.")
-    if rounds is not None and rounds < 0:
-        raise BadInput("The number of rounds cannot be negative.")
-    try:
-        YamlFile("", dict(budget or {})).check(Budget)
-    except BadInput as error:
-        raise BadInput(f"--budget:{error.message.partition(':')[2]}", error.advice) from None
-    return Options(
-        anchored(mage),
-        approve,
-        rounds,
-        budget or {},
-        settings or {},
-        unsafe,
-        cluster,
-        MODES[mode],
-        python,
-    )
-
-
 @contextlib.contextmanager
 def opened(
     spec: HarnessSpec,
@@ -246,7 +192,7 @@ def opened(
 
 @contextlib.contextmanager
 def resumed(
-    name: str, given: Options, keep_standing: bool, as_recorded: bool, watch: Watch | None
+    name: str, given: Options, watch: Watch | None, as_recorded: bool = False
 ) -> Iterator[Context | Summary]:
     """A parked run made live again, or the summary of one that is done."""
     with Ledger(create=False) as ledger:
@@ -268,7 +214,7 @@ def resumed(
                 given,
                 mage=given.mage or before.mage,
                 rounds=before.rounds if given.rounds is None else given.rounds,
-                budget=before.budget | dict(given.budget),
+                budget=before.budget | given.saved().budget,
                 settings=before.settings,
                 mode=MODES[before.kind],
             )
@@ -279,7 +225,7 @@ def resumed(
                 ) as harness,
                 Context(ledger, harness, options, watch, journal.run) as live,
             ):
-                standing = options.approve == "all" or (keep_standing and state.opened.standing)
+                standing = options.approve == "all" or (not given.approve and state.opened.standing)
                 live.caveats  # noqa: B018  (it may run the baseline: not while a verdict is written)
                 remember_python(ledger, journal.run, harness.python)
                 live.journal.record(Resumed(options.saved(), standing))

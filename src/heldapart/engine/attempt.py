@@ -15,7 +15,8 @@ from heldapart.engine.evaluation.witnesses import Job
 from heldapart.engine.search import pareto
 from heldapart.gap.acceptance import RULES_VERSION, Evidence, accept
 from heldapart.gap.accounts import Joint
-from heldapart.ledger.events import Charged, Decided, Entry, ProposalId, Proposed, Stored
+from heldapart.ledger.events import Charged, Decided, Entry, ProposalId, Proposed
+from heldapart.ledger.memory import Memory
 
 
 class Terms(TypedDict):
@@ -28,9 +29,10 @@ class Terms(TypedDict):
 
 
 @dataclass(frozen=True)
-class Attempt(Stored):
+class Attempt(Memory):
     """One paid test of a candidate. The ledger remembers it across runs."""
 
+    KIND = "seen"
     run: str
     commitment: str
     charge: str
@@ -195,8 +197,7 @@ def _kept(context: Context, trial: Trial, terms: Terms, earlier: Attempt) -> Att
 
 def settled_first(context: Context, candidate: str, attempt: Attempt) -> Attempt:
     """Two runs may test one attempt at the same time. The first outcome stands for both."""
-    seen = context.ledger.recall("seen", _memory_key(context, candidate))
-    other = Attempt.from_dict(seen) if seen else attempt
+    other = Attempt.recall(context.ledger, memory_key(context, candidate)) or attempt
     as_ours = replace(
         other, look=attempt.look, result=attempt.result, accepted=list(other.accepted)
     )
@@ -205,10 +206,6 @@ def settled_first(context: Context, candidate: str, attempt: Attempt) -> Attempt
         if other.look and as_ours == replace(attempt, accepted=list(attempt.accepted))
         else attempt
     )
-
-
-def remember(context: Context, candidate: str, attempt: Attempt) -> None:
-    context.ledger.remember("seen", _memory_key(context, candidate), attempt.to_dict())
 
 
 def _charge(
@@ -229,19 +226,19 @@ def _charge(
     if context.options.mode.competes and evaluator.measures_incumbent:
         terms["run"] = run.id  # one noisy measurement must not count as several repeats
     with context.journal.transaction():
-        seen = context.ledger.recall("seen", _memory_key(context, candidate))
-        attempt = _kept(context, trial, terms, Attempt.from_dict(seen)) if seen else None
+        seen = Attempt.recall(context.ledger, key := memory_key(context, candidate))
+        attempt = _kept(context, trial, terms, seen) if seen else None
         if not attempt:
             charge = f"{run.id}/{id}"
             number, level = context.account.charge(charge, joint)
             seed = run.seed(candidate, number)
             attempt = Attempt(run.id, run.commitment, charge, number, level, seed, terms)
-            remember(context, candidate, attempt)
+            attempt.remember(context.ledger, key)
         context.journal.record(
             Charged(id, candidate, terms["product"], attempt.run, attempt.number, attempt.level)
         )
     return attempt
 
 
-def _memory_key(context: Context, candidate: str) -> str:
+def memory_key(context: Context, candidate: str) -> str:
     return f"{context.outcome_cache_key}:{candidate[7:39]}"

@@ -6,7 +6,7 @@ from heldapart.attestation.records import sign
 from heldapart.attestation.result import MOST_NAMES, Result
 from heldapart.core.brief import Feedback
 from heldapart.core.objective import Metrics, Verdict
-from heldapart.engine.attempt import Trial, beaten, is_paired, remember, settled_first
+from heldapart.engine.attempt import Trial, beaten, is_paired, memory_key, settled_first
 from heldapart.engine.context import Context, entry_of
 from heldapart.engine.search.pareto import why_no_gain
 from heldapart.engine.search.strategy import sketch
@@ -67,7 +67,7 @@ def attest(context: Context, trial: Trial) -> None:
         if screened and (attempt := trial.attempt) and evidence:
             context.account.settle(attempt.charge, passed)
             kept = replace(attempt, result=judged.result or attempt.result)
-            remember(context, screened.candidate.kappa, kept)
+            kept.remember(context.ledger, memory_key(context, screened.candidate.kappa))
         if (
             feedback.outcome == Verdict.NO_GAIN
             and screened
@@ -152,7 +152,7 @@ def _earlier_result(context: Context, trial: Trial) -> Result | None:
     assert trial.attempt and trial.incumbent
     if not trial.attempt.result:
         return None
-    result = Result.from_dict(context.ledger.record(trial.attempt.result))
+    result = context.ledger.result(trial.attempt.result)
     same = (context.state.opened.harness, trial.incumbent.result, context.key.did)
     return result if (result.harness, result.beats, result.signer) == same else None
 

@@ -4,13 +4,12 @@ import contextlib
 import functools
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from heldapart.attestation.canonical import kappa
 from heldapart.attestation.keys import Key
-from heldapart.attestation.records import Record
 from heldapart.attestation.result import Result
 from heldapart.core import plain
 from heldapart.core.brief import Diagnosis, Finder
@@ -18,6 +17,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.cases import Case
 from heldapart.core.errors import BadInput, Blocked
 from heldapart.core.objective import Metrics
+from heldapart.core.yamlfile import YamlFile
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.config.interpreter import remember_python
 from heldapart.engine.evaluation.banks import bank_warnings
@@ -37,10 +37,12 @@ from heldapart.ledger import locks
 from heldapart.ledger.events import Closed, Entry, Opened, SavedOptions, Stopped
 from heldapart.ledger.journal import Journal
 from heldapart.ledger.store import Event, Ledger
+from heldapart.models.budget import Budget
+from heldapart.registry.mages import anchored
 from heldapart.sandbox.policy import is_foreign
 from heldapart.sandbox.python import PythonSpec
 from heldapart.seats.critic import Critic
-from heldapart.seats.human import Approver
+from heldapart.seats.human import Approver, on_a_terminal
 
 
 @dataclass(frozen=True)
@@ -59,23 +61,40 @@ MODES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Options:
+    """What the caller asked for. None means the harness's choice or, on a resume, the run's."""
+
     mage: MageSpec | None = None
-    approve: str | Approver = "pause"
+    approve: str | Approver | None = None
     rounds: int | None = None
-    budget: Mapping[str, float] = field(default_factory=dict)
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    unsafe: bool = False
+    budget: Mapping[str, float] | None = None
+    settings: Mapping[str, Any] | None = None
     cluster: str | None = None
-    mode: Mode = MODES["run"]
     python: PythonSpec | None = None
+    unsafe: bool = False
+    mode: Mode = MODES["run"]
+
+    def __post_init__(self) -> None:
+        if not callable(self.approver) and self.approver not in ("ask", "all", "pause"):
+            raise BadInput(f"`approve` is {self.approve!r}.", "Use ask, all, pause, or a function.")
+        if self.rounds is not None and self.rounds < 0:
+            raise BadInput("The number of rounds cannot be negative.")
+        try:
+            YamlFile("", dict(self.budget or {})).check(Budget)
+        except BadInput as error:
+            raise BadInput(f"--budget:{error.message.partition(':')[2]}", error.advice) from None
+        if isinstance(self.mage, str):  # so that a resume from another folder finds its files
+            self.mage = anchored(self.mage, Path.cwd())
+
+    @property
+    def approver(self) -> str | Approver:
+        return self.approve or ("ask" if on_a_terminal() else "pause")
 
     def saved(self) -> SavedOptions:
         mage = FUNCTION if callable(self.mage) else self.mage
-        return SavedOptions(
-            self.mode.name, mage, self.rounds, dict(self.budget), dict(self.settings)
-        )
+        budget, settings = dict(self.budget or {}), dict(self.settings or {})
+        return SavedOptions(self.mode.name, mage, self.rounds, budget, settings)
 
 
 class Context:
@@ -94,10 +113,9 @@ class Context:
         self.load = functools.lru_cache(64)(ledger.get_candidate)
         self._case = functools.lru_cache(256)(lambda k: Case.of(plain.loads(ledger.get_bytes(k))))
         config, is_own = harness.config, harness.trusted
-        budget = config.budget.model_validate(config.budget.model_dump() | dict(options.budget))
-        seats = {n: s.model_dump(exclude_unset=True) for n, s in config.seats.items() if is_own}
+        budget = config.budget.model_validate(config.budget.model_dump() | options.saved().budget)
         self.diagnose = functools.lru_cache(64)(self._diagnose)
-        self.run = Run(self.journal, budget, seats, self.state.seconds)
+        self.run = Run(self.journal, budget, harness.seats, self.state.seconds)
         calls, unsafe = self.run.calls, options.unsafe
         with contextlib.ExitStack() as stack:
             stack.callback(calls.close)
@@ -138,13 +156,12 @@ class Context:
         kept = self.state.opened.caveats
         return gate_warnings(self.evaluator) if kept is None else kept
 
-    def opening(self, record: Record | None) -> Opened:
+    def opening(self, result: Result | None) -> Opened:
         """Test the gate (rule 1), and say how the run begins: from the baseline or a result."""
         harness, evaluator = self.harness, self.evaluator
         tested = try_gate(evaluator, times=self.options.mode.searches)
         start, self._products = entry_of("baseline", tested.baseline), [tested.baseline.product]
-        if record:
-            result = Result.from_dict(record)
+        if result:
             proven, screened = result.metrics, evaluator.screen(self.load(result.candidate))
             if screened.fault:
                 raise BadInput(f"The result {result.kappa[7:19]} fails here: {screened.fault}.")

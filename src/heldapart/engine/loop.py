@@ -45,7 +45,7 @@ def search(context: Context) -> str:
     After any other error no turn begins, but those under way are finished: they are paid for.
     """
     errors: dict[int, HeldapartError] = {}
-    approve, busy = context.options.approve, set[int]()
+    approve, busy = context.options.approver, set[int]()
     with Workers(context) as workers:
         while True:
             if all(isinstance(error, Paused) for error in errors.values()):

@@ -169,8 +169,7 @@ class RunState(Tally):
         self.seconds = event.data.get("elapsed", self.seconds)
         if event.kind == Opened.KIND:
             _check_version(event.data)
-        kind = events.KINDS.get(event.kind)
-        match kind and kind.from_dict(event.data):
+        match events.typed(event):
             case Opened() as opened:
                 self.opened, self.certified = opened, opened.start
                 self.latest = self.view = View.first(opened.start, opened.objective)

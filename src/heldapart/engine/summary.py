@@ -1,20 +1,30 @@
 """Reading runs: what `status`, the console and a finished `run` all show."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
-from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput
 from heldapart.core.figures import change
 from heldapart.core.objective import Metrics
 from heldapart.core.terminal import RATIOS
 from heldapart.engine.state import AWAITS_DECISION, RunState
 from heldapart.ledger import locks
-from heldapart.ledger.journal import Journal
+from heldapart.ledger.journal import Journal, Spend
+from heldapart.ledger.memory import Delivery
 from heldapart.ledger.store import Ledger
 
-DELIVERY = "delivery"
-"""Under this kind the home remembers which runs are to end in a branch, and which have."""
+
+class OnFront(TypedDict):
+    kappa: str | None
+    """None while it is provisional."""
+    metrics: Metrics
+
+
+class Unjudged(TypedDict):
+    id: str
+    accept: bool
+    via: str | None
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -44,21 +54,21 @@ class Summary:
     rounds: int
     waiting: list[str]
     """The proposals that wait for a decision."""
-    frontier: list[dict[str, Any]]
-    """The Pareto front, best first, as {"kappa", "metrics"}; a provisional entry has no κ."""
+    frontier: list[OnFront]
+    """The Pareto front, best first."""
     claim: str | None
     installed: bool
     """Whether the artefact is not the user's to overwrite, so that `apply` needs a folder."""
     against: Metrics
     """The baseline's figures to set beside the best's: from the same witnesses, if it has any."""
-    spend: dict[str, Any]
+    spend: Spend
     budget: dict[str, float]
     isolation: str
     seconds: float
     created: str
     updated: str
-    decided: list[dict[str, Any]] = field(default_factory=list, kw_only=True)
-    """The decisions that have no verdict yet, as {"id", "accept", "via", "reason"}."""
+    decided: list[Unjudged] = field(default_factory=list, kw_only=True)
+    """The decisions that have no verdict yet."""
     change: str = ""
     """From `against` to the best, in words. Empty without a win."""
     branch: str | None = None
@@ -93,7 +103,7 @@ def summarise(journal: Journal[RunState]) -> Summary:
     best = Best(certified.result, certified.proven) if certified.result else None
     front = [certified if e.candidate == certified.candidate else e for e in state.latest.frontier]
     against = opened.metrics | state.against | _start_on_last_draw(journal)
-    delivery = ledger.recall(DELIVERY, journal.run) or {}
+    delivery = Delivery.recall(ledger, journal.run) or Delivery(None)
     return Summary(
         run=journal.run,
         status="interrupted" if is_dead and state.status == "running" else state.status,
@@ -110,18 +120,18 @@ def summarise(journal: Journal[RunState]) -> Summary:
         waiting=list(map(str, state.waiting)) if state.status != "done" else [],
         decided=_decided(state),
         frontier=[{"kappa": entry.result, "metrics": entry.proven} for entry in front],
-        claim=Result.from_dict(ledger.record(best.kappa)).claim if best else None,
+        claim=ledger.result(best.kappa).claim if best else None,
         against=against,
         installed=opened.installed,
-        spend=dict(state.spend),
+        spend=state.spend.copy(),
         budget=opened.budget | opened.options.budget,
         isolation=opened.isolation,
         seconds=state.seconds,
         created=state.created,
         updated=state.updated,
         change=change(against, best.metrics, opened.objective) if best else "",
-        branch=delivery.get("branch"),
-        pull_request=delivery.get("pull_request"),
+        branch=delivery.branch,
+        pull_request=delivery.pull_request,
     )
 
 
@@ -132,7 +142,7 @@ def _reason(state: RunState) -> str:
     return state.reason
 
 
-def _decided(state: RunState) -> list[dict[str, Any]]:
+def _decided(state: RunState) -> list[Unjudged]:
     slots = () if state.status == "done" else state.slots.values()
     return [
         {"id": str(made.id), "accept": made.accept, "via": made.via, "reason": made.reason or ""}
@@ -146,11 +156,7 @@ def _start_on_last_draw(journal: Journal[RunState]) -> Metrics:
 
     The first win's `against` would set the difference between two draws beside the best's figures.
     """
-    state = journal.state
-
-    def result_of(name: str) -> Result:
-        return Result.from_dict(journal.ledger.record(name))
-
+    state, result_of = journal.state, journal.ledger.result
     if not state.certified.result:
         return {}
     win = result_of(state.certified.result)

@@ -38,9 +38,8 @@ class Generator:
         return f"generator:{_number(repr(ids)) % 2**64:016x}"
 
     def draw(self, rng: random.Random, count: int) -> list[Case]:
-        witness = self._witness
         try:
-            return [self._own(Case.of(witness(rng))) for _ in stepping("drawing", range(count))]
+            return self._make(rng, count)
         except Blocked:
             raise
         except (Exception, SystemExit) as error:
@@ -48,6 +47,9 @@ class Generator:
                 f"The generator {self.name} raised {described(error)}",
                 "(a fault of the harness, not of any candidate).",
             ) from None
+
+    def _make(self, rng: random.Random, count: int) -> list[Case]:
+        return [self._own(Case.of(self._witness(rng))) for _ in stepping("drawing", range(count))]
 
     def _own(self, case: Case) -> Case:
         """A generator may hand out one list again and again, shuffled in place."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from heldapart.core.brief import Feedback
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics, Objective
+from heldapart.ledger.store import Event
 
 
 class ProposalId(NamedTuple):
@@ -86,9 +87,15 @@ class SavedOptions(Stored):
 
 
 @dataclass(frozen=True)
-class Called(Stored):
-    """A `call` event: a model's answer, under the caller's key."""
+class RunEvent(Stored):
+    KIND: ClassVar[str]
 
+
+@dataclass(frozen=True)
+class Called(RunEvent):
+    """A model's answer, under the caller's key."""
+
+    KIND = "call"
     role: str
     model: str
     prompt: str
@@ -106,9 +113,10 @@ class Called(Stored):
 
 
 @dataclass(frozen=True)
-class CallFailed(Stored):
-    """A `call-failed` event: one attempt. It has `usage` only if it may have been billed."""
+class CallFailed(RunEvent):
+    """One attempt at a call. It has `usage` only if it may have been billed."""
 
+    KIND = "call-failed"
     role: str
     model: str
     prompt: str
@@ -122,11 +130,6 @@ class CallFailed(Stored):
     money: float | None = None
     estimated: bool = False
     bound: int | None = None
-
-
-@dataclass(frozen=True)
-class RunEvent(Stored):
-    KIND: ClassVar[str]
 
 
 @dataclass(frozen=True)
@@ -277,8 +280,8 @@ class Closed(RunEvent):
 
 KINDS: dict[str, type[RunEvent]] = {
     kind.KIND: kind
-    for group in ((Opened, RoundBegan, Stopped, Resumed, Closed), ProposalEvent.__subclasses__())
-    for kind in group
+    for kind in (*RunEvent.__subclasses__(), *ProposalEvent.__subclasses__())
+    if kind is not ProposalEvent
 }
 _READERS: dict[object, Callable[[Any], Any]] = {
     ProposalId: ProposalId.parse,
@@ -289,6 +292,11 @@ _READERS: dict[object, Callable[[Any], Any]] = {
     Entry | None: Entry.from_dict,
     Archived | None: Archived.from_dict,
 }
+
+
+def typed(event: Event) -> RunEvent | None:
+    """An event of a run as its own type. None for a kind that this version does not know."""
+    return KINDS[event.kind].from_dict(event.data) if event.kind in KINDS else None
 
 
 def _typed(kind: object, value: Any) -> Any:

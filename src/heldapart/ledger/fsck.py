@@ -1,8 +1,8 @@
 """Checks of the ledger's own structure: the database, the event log and the objects."""
 
-import hashlib
 from collections.abc import Iterator
 
+from heldapart.attestation.canonical import digest
 from heldapart.core.terminal import short
 from heldapart.ledger.store import Ledger, event_hash
 
@@ -45,7 +45,7 @@ def objects(ledger: Ledger) -> Iterator[str]:
     while rows := ledger.sql(query, last):
         for last, name in rows:
             data = ledger.one("SELECT CAST(data AS BLOB) FROM objects WHERE rowid = ?", last)
-            if "sha256:" + hashlib.sha256(data).hexdigest() != name:
+            if digest(data) != name:
                 yield f"Object {short(str(name))} was altered."
 
 

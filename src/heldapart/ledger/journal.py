@@ -7,7 +7,15 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, NotRequired, Self, TypedDict, TypeVar
 
-from heldapart.ledger.events import ProposalEvent, ProposalId, RunEvent
+from heldapart.ledger.events import (
+    Called,
+    CallFailed,
+    ProposalEvent,
+    ProposalId,
+    Proposed,
+    RunEvent,
+    typed,
+)
 from heldapart.ledger.store import Event, Ledger
 
 _SNAPSHOT_EVERY = 200
@@ -31,17 +39,17 @@ class Tally:
     spend: Spend = field(default_factory=lambda: Spend(calls=0, tokens=0, money=0.0))
 
     def apply(self, event: Event) -> None:
-        if event.kind in ("call", "call-failed") and "usage" in event.data:
-            before, money = self.spend["money"], event.data.get("money")
-            self.spend = self.spend | Spend(
+        call = typed(event) if event.kind in (Called.KIND, CallFailed.KIND) else None
+        if isinstance(call, Called | CallFailed) and call.usage is not None:
+            before, money = self.spend["money"], call.money
+            self.spend = spend = self.spend | Spend(
                 calls=self.spend["calls"] + 1,
-                tokens=self.spend["tokens"] + sum(event.data["usage"].values()),
+                tokens=self.spend["tokens"] + sum(call.usage.values()),
                 money=None if before is None or money is None else round(before + money, 12),
             )
-            if "bound" in event.data:
-                spend = self.spend
+            if call.bound is not None:
                 spend["uncounted_calls"] = spend.get("uncounted_calls", 0) + 1
-                spend["uncounted_bound"] = spend.get("uncounted_bound", 0) + event.data["bound"]
+                spend["uncounted_bound"] = spend.get("uncounted_bound", 0) + call.bound
 
     def to_dict(self) -> dict[str, Any]:
         return {"spend": self.spend}
@@ -53,6 +61,12 @@ class Tally:
 
 State = TypeVar("State", bound=Tally, covariant=True)
 E = TypeVar("E", bound=RunEvent)
+
+
+def proposal_of(ledger: Ledger, run: str, id: str | None) -> Proposed | None:
+    """None if the run was made in another home."""
+    event = ledger.event(run, Proposed.KIND, str(id))
+    return Proposed.from_dict(event.data) if event else None
 
 
 class Journal(Generic[State]):

@@ -36,8 +36,6 @@ class RecordLog:
 
     def chain(self) -> Iterator[Record]:
         """From the newest record back along `prior`. A bad signature raises `NotVerified`."""
-        kappa = self.ledger.tip(self.name)
-        while kappa:
-            check_signature(record := self.ledger.record(kappa))
+        for record in self.ledger.chain(self.ledger.tip(self.name)):
+            check_signature(record)
             yield record
-            kappa = record["prior"]

@@ -13,9 +13,12 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from heldapart.attestation.canonical import body, digest
+from heldapart.attestation.records import RESULT
+from heldapart.attestation.result import Result
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput, Blocked, HeldapartError, NotVerified
 from heldapart.core.files import MB, home
+from heldapart.core.terminal import short
 from heldapart.ledger.schema import connect
 
 _PAGE = 1000
@@ -261,13 +264,25 @@ class Ledger:
     def get(self, name: str) -> Any:
         return json.loads(self.get_bytes(name))
 
+    def type_of(self, name: str) -> str:
+        """The `type` that an object states. Empty for a file, or for other JSON."""
+        try:
+            found = self.get(name)
+        except ValueError:
+            return ""
+        return str(found.get("type", "")) if isinstance(found, dict) else ""
+
+    def diff(self, before: str | None, after: str | None) -> str | None:
+        """Between two candidates, as git writes it. None unless both are at hand."""
+        if not (before and after and self.has(before) and self.has(after)):
+            return None
+        return self.get_candidate(after).diff(self.get_candidate(before), like_git=True)
+
     def get_files(self, name: str) -> dict[str, bytes]:
         return dict(self.get_candidate(name).files)
 
     def get_candidate(self, name: str) -> Candidate:
-        tree = self.get(name)
-        files = {path: self.get_bytes(blob) for path, blob in tree["files"].items()}
-        return Candidate(files, tree.get("modes", {}))
+        return Candidate.of_tree(self.get(name), self.get_bytes)
 
     def resolve(self, text: str) -> str:
         """The κ that starts with `text`, as git finds a commit. Records come before objects."""
@@ -298,6 +313,17 @@ class Ledger:
                 raise _absent(name)
             raise BadInput(f"{name} is not a signed record.", "`heldapart log` lists those.")
         return {**self.get(name), "kappa": name}
+
+    def chain(self, name: str | None) -> Iterator[dict[str, Any]]:
+        """A record and those before it, along `prior`."""
+        while name:
+            yield (record := self.record(name))
+            name = record.get("prior")
+
+    def result(self, name: str) -> Result:
+        if (record := self.record(name)).get("type") != RESULT:
+            raise BadInput(f"{short(name)} is not a result, so it has no files.")
+        return Result.from_dict(record)
 
     def has_record(self, name: str) -> bool:
         return self.one("SELECT 1 FROM records WHERE kappa = ?", name) is not None

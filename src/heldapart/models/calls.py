@@ -218,7 +218,7 @@ class Calls:
                 bound=None if completion.usage else charged.tokens,
                 warning=self._warning(model, request, completion),
             )
-            self.journal.log("call", event.to_dict(), asked.key)
+            self.journal.log(Called.KIND, event.to_dict(), asked.key)
         return _reply(event, answer)
 
     def _log_failure(
@@ -238,7 +238,7 @@ class Calls:
             event = dataclasses.replace(
                 event, usage=usage, money=money, estimated=True, bound=claim.tokens
             )
-        self.journal.log("call-failed", event.to_dict())
+        self.journal.record(event)
 
 
 def _tidy(completion: Completion, model: Model) -> Completion:

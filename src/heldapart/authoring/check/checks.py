@@ -1,7 +1,8 @@
 """The checks, in order."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Mapping
 from statistics import median
 from typing import Any
 
@@ -23,7 +24,6 @@ from heldapart.engine.evaluation.toolchain import named
 from heldapart.engine.evaluation.variety import ANSWERED, distinct_warnings, weaknesses
 from heldapart.gap import exposure
 from heldapart.gap.seeds import new_secret, stream
-from heldapart.gap.sources import Bank
 from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
 from heldapart.sandbox.policy import Policy
@@ -54,15 +54,9 @@ def check(
         config = found.config
         checked = Checked(config.name, str(config.objective), found.kappa)
         contract.name_left_out(found, checked)
-        seats = {n: s.model_dump(exclude_unset=True) for n, s in config.seats.items()}
-        calls = contract.NoCalls(
-            Journal(ledger, "", Tally), config.budget, seats if found.trusted else {}
-        )
+        calls = contract.NoCalls(Journal(ledger, "", Tally), config.budget, found.seats)
         stack.callback(calls.close)
-
-        def choose_shown(bank: Bank, examples: Sequence[Case]) -> frozenset[int]:
-            return exposure.choose_shown(ledger, bank, examples)
-
+        choose_shown = functools.partial(exposure.choose_shown, ledger)
         try:
             evaluator = stack.enter_context(
                 Evaluator(found, calls, choose_shown, unsafe=unsafe_no_sandbox)

@@ -14,7 +14,7 @@ from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.sandbox.session import module_file, split_target
 from heldapart.seats.swordsman.functions import as_arguments
 from heldapart.seats.swordsman.metrics import parse
-from heldapart.seats.swordsman.regions import END, START
+from heldapart.seats.swordsman.regions import frozen_lines
 
 _PATIENCE = 20  # seconds
 _MAX_RANGES = 30
@@ -70,9 +70,9 @@ def _in_question(evaluator: Evaluator) -> Iterator[tuple[str, list[ast.stmt]]]:
         if getattr(options, "only_function", False) and name == module_file(options.call, files):
             function = split_target(options.call)[1].partition(".")[0]
             body = [node for node in body if getattr(node, "name", None) == function]
-        free = _between_markers(evaluator.harness.baseline.text(name))
+        frozen = frozen_lines(evaluator.harness.baseline.text(name))
         statements = (s for node in body for s in _statements(node))
-        yield name, [node for node in statements if free is None or node.lineno in free]
+        yield name, [node for node in statements if node.lineno not in frozen]
 
 
 def _statements(node: ast.AST) -> Iterator[ast.stmt]:
@@ -91,16 +91,6 @@ def _statements(node: ast.AST) -> Iterator[ast.stmt]:
 def _own_lines(node: ast.stmt) -> range:
     """A statement has run if any of its lines has; a block's body cannot run without its head."""
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
-
-
-def _between_markers(text: str) -> set[int] | None:
-    free, inside, is_marked = set(), False, False
-    for number, line in enumerate(text.split("\n"), 1):
-        if (START in line) != (END in line):
-            inside, is_marked = START in line, True
-        elif inside:
-            free.add(number)
-    return free if is_marked else None
 
 
 def _ranges(missed: dict[int, bool]) -> str:

@@ -72,7 +72,6 @@ def main(args: argparse.Namespace) -> Output:
 
 def _has_private(name: str) -> bool:
     with Ledger(create=False) as ledger:
-        record = ledger.record(name)
-        if record.get("type") != RESULT or not ledger.has(harness := record["trace"]["harness"]):
+        if ledger.type_of(name) != RESULT or not ledger.has(harness := ledger.result(name).harness):
             return False
         return bool(ledger.get(harness)["private"])

@@ -1,9 +1,9 @@
 """List signed records, newest first: all of them, or one chain."""
 
 import argparse
-from typing import Any
 
 import heldapart
+from heldapart.attestation.records import RESULT, Signed
 from heldapart.core.terminal import Output, figures, short, table
 
 
@@ -20,8 +20,8 @@ def main(args: argparse.Namespace) -> Output:
     return Output({"records": records}, table(header, map(_row, records)))
 
 
-def _row(record: dict[str, Any]) -> tuple[str, ...]:
-    trace = record["trace"] if record.get("type") == "heldapart.result/1" else {}
+def _row(record: Signed) -> tuple[str, ...]:
+    trace = record["trace"] if record.get("type") == RESULT else {}
     return (
         short(record["kappa"]),
         str(record.get("created", ""))[:16].replace("T", " "),

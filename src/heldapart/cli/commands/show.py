@@ -35,7 +35,7 @@ def main(args: argparse.Namespace) -> Output:
 def _record(kappa: str) -> Output:
     found = heldapart.show(kappa)
     record = found["record"]
-    data = record | found
+    data = {**record, **found}
     if record.get("type") != "heldapart.result/1":
         return Output(data, json.dumps(record, indent=2, ensure_ascii=False))
     from heldapart.engine.evaluation.toolchain import named
@@ -44,7 +44,7 @@ def _record(kappa: str) -> Output:
     lines: list[Line] = [("bold", f"Result {result.kappa}")]
     for label, text in {
         "Harness": f"{result.name} ({short(result.harness)})",
-        "Measured": found["change"],
+        "Measured": found["change"] or "",
         "Beats": short(result.beats) if result.beats else "the baseline",
         "Evidence": result.claim,
         "Mage": f"{result.seat}. {result.proposer}",
@@ -74,7 +74,7 @@ def _proposal(run: str, name: str) -> Output:
     lines += field("Verdict", found["verdict"] or "none yet")
     lines += field("Measured", found["change"])
     lines += field("Because", found["reason"] or "")
-    return Output(found, lines + _reasoning_and_diff(found["reasoning"], found["diff"]))
+    return Output(dict(found), lines + _reasoning_and_diff(found["reasoning"], found["diff"]))
 
 
 def _reasoning_and_diff(reasoning: str | None, diff: str | None) -> list[Line]:

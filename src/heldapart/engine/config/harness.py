@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from heldapart.attestation.canonical import canonical, kappa, parse_json
 from heldapart.core.candidate import Candidate
@@ -20,6 +20,7 @@ from heldapart.engine.config.interpreter import python_for, recall_python, remem
 from heldapart.engine.config.mentions import closure
 from heldapart.engine.config.schema import FILE, Config, with_settings
 from heldapart.gap.acceptance import RULES_VERSION
+from heldapart.ledger.memory import Origin
 from heldapart.ledger.store import Ledger
 from heldapart.registry import gates, personas, templates
 from heldapart.registry.code import file_of
@@ -32,6 +33,18 @@ from heldapart.seats.swordsman.regions import check_markers
 HARNESS = "heldapart.harness/1"
 MOST_FILE = 900 * MB  # SQLite's own limit on one value is 1 GB
 _NO_FILE = ".harness-given-as-a-dict"
+
+
+class HarnessRecord(TypedDict):
+    """The object that a harness's κ names. Comments and layout in the YAML do not count."""
+
+    type: str
+    config: dict[str, Any]
+    files: dict[str, str]
+    private: dict[str, str]
+    personas: dict[str, str]
+    project: str
+    context: str
 
 
 @dataclass(eq=False)
@@ -78,8 +91,7 @@ class Harness:
     """With no `root`: where its project was when it was stored, or else the current folder."""
 
     @functools.cached_property
-    def record(self) -> dict[str, Any]:
-        """The object that the harness's κ names. Comments and layout in the YAML do not count."""
+    def record(self) -> HarnessRecord:
         return {
             "type": HARNESS,
             "config": self._portable({k: v for k, v in self.source.data.items() if k != "python"}),
@@ -106,6 +118,12 @@ class Harness:
     @functools.cached_property
     def gate_kind(self) -> str:
         return declared.gate_kind(self.config, self.source)
+
+    @property
+    def seats(self) -> dict[str, dict[str, Any]]:
+        """The settings of its named seats. Someone else's could name any server, so it has none."""
+        named = self.config.seats.items() if self.trusted else ()
+        return {name: seat.model_dump(exclude_unset=True) for name, seat in named}
 
     def gate_options(self, gate: type[Gate]) -> Settings:
         options = {key: value for key, value in self.config.gate.items() if key != gates.CUSTOM}
@@ -187,12 +205,7 @@ class Harness:
             ledger.put(self.record)
             baseline = ledger.put_candidate(self.baseline)
             if self.root:
-                origin = {
-                    "folder": str(self.folder),
-                    "root": str(self.root),
-                    "baseline": baseline,
-                }
-                ledger.remember("origin", self.kappa, origin)
+                Origin(str(self.folder), str(self.root), baseline).remember(ledger, self.kappa)
                 remember_python(ledger, self.kappa, self.python)
                 ledger.remember("own", f"{self.kappa}/{baseline}", True)
 
@@ -321,9 +334,9 @@ class Harness:
 
         A record never chooses the Python: that would let someone else's start a program here.
         """
-        record = ledger.get(name)
-        if not isinstance(record, dict) or record.get("type") != HARNESS:
+        if ledger.type_of(name) != HARNESS:
             raise BadInput(f"{name} is not a harness that this heldapart can read.")
+        record: HarnessRecord = ledger.get(name)
         source = YamlFile(f"harness {name[7:19]}", record["config"])
         config, digests = source.check(Config), record["files"] | record["private"]
         start, context = ledger.get_candidate(baseline), ledger.get_files(record["context"])
@@ -344,17 +357,15 @@ class Harness:
             if not os.path.lexists(folder / file):
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)
                 (folder / file).write_bytes(data)
-        origin = ledger.recall("origin", name)
+        origin = Origin.recall(ledger, name)
         withheld, hidden = [temporary.path], originals([], _importable(start, context), found)
         if origin:
-            withheld += [Path(origin["folder"], file) for file in digests]
-            secret = [Path(origin["folder"], file) for file in record["private"]]
+            withheld += [Path(origin.folder, file) for file in digests]
+            secret = [Path(origin.folder, file) for file in record["private"]]
             withheld += copies.backups(secret) | copies.caches(secret)
-            withheld += copies.versions(declared.banks(config, Path(origin["folder"])))
-            hidden += [
-                Path(origin["folder"]),
-                *originals([Path(origin["root"], f) for f in start.files], [], found),
-            ]
+            withheld += copies.versions(declared.banks(config, Path(origin.folder)))
+            sources = [Path(origin.root, file) for file in start.files]
+            hidden += [Path(origin.folder), *originals(sources, [], found)]
         return cls(
             source,
             config,
@@ -367,12 +378,12 @@ class Harness:
             context=context,
             project=str(record["project"]),
             trusted=bool(ledger.recall("own", f"{name}/{baseline}")),  # the gate may import either
-            first_read_from=[Path(origin[key]) for key in ("folder", "root")] if origin else (),
+            first_read_from=[Path(origin.folder), Path(origin.root)] if origin else (),
             hidden=[*withheld, *hidden],
             withheld=withheld,
             temporary=temporary,
             python=found,
-            origin=Path(origin["root"]) if origin else Path.cwd(),
+            origin=Path(origin.root) if origin else Path.cwd(),
         )
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from heldapart.attestation.canonical import kappa
-from heldapart.attestation.records import RESULT, Record
+from heldapart.attestation.records import RESULT
 from heldapart.attestation.result import Result
 from heldapart.core.errors import BadInput
-from heldapart.engine.config.harness import Harness
+from heldapart.engine.config.harness import Harness, HarnessRecord
 from heldapart.ledger.events import Opened
+from heldapart.ledger.memory import Origin
 from heldapart.ledger.store import Ledger
 from heldapart.registry.harnesses import harness_folder
 from heldapart.registry.plugins import plugins
@@ -24,7 +25,7 @@ HarnessSpec = str | os.PathLike[str] | Mapping[str, Any]
 @contextlib.contextmanager
 def find_harness(
     spec: HarnessSpec, settings: Mapping[str, Any] | None = None, python: PythonSpec | None = None
-) -> Iterator[tuple[Harness, Record | None]]:
+) -> Iterator[tuple[Harness, Result | None]]:
     """The harness and, if `spec` is the κ of a result, that result to go on from."""
     if isinstance(spec, Mapping):
         with contextlib.closing(Harness.from_dict(spec, settings, python)) as harness:
@@ -58,10 +59,8 @@ def harness_of_run(
     origin = opened.origin
     if as_recorded or not origin or not os.path.exists(origin):
         return Harness.provision(ledger, opened.harness, opened.baseline, python)
-    harness, recorded = (
-        Harness.read(Path(origin), opened.options.settings, python),
-        ledger.get(opened.harness),
-    )
+    harness = Harness.read(Path(origin), opened.options.settings, python)
+    recorded: HarnessRecord = ledger.get(opened.harness)
     # The project around the artefact may move on; the run keeps the copy that it began with.
     harness.context = ledger.get_files(recorded["context"])
     then = recorded["files"] | recorded["private"] | ledger.get(opened.baseline)["files"]
@@ -79,19 +78,13 @@ def harness_of_run(
 
 def _from_ledger(
     ledger: Ledger, name: str, python: PythonSpec | None
-) -> tuple[Harness, Record | None]:
-    try:
-        found = ledger.get(name)
-    except ValueError:
-        found = None
-    if isinstance(found, dict) and found.get("type") == RESULT:
-        trace = found["trace"]
-        harness = Harness.provision(ledger, trace["harness"], trace["baseline"], python)
-        record = ledger.record(name)
-        harness.signed_tools = Result.from_dict(record).toolchain or ()
-        return harness, record
-    origin, tip = ledger.recall("origin", name), ledger.tip(name)
-    if not (origin or tip):
+) -> tuple[Harness, Result | None]:
+    if ledger.type_of(name) == RESULT:
+        result = ledger.result(name)
+        harness = Harness.provision(ledger, result.harness, result.baseline, python)
+        harness.signed_tools = result.toolchain or ()
+        return harness, result
+    tip = ledger.tip(name)
+    if not (known := Origin.recall(ledger, name) or (ledger.result(tip) if tip else None)):
         raise BadInput(f"{name} is neither a harness nor a result.")
-    baseline = origin["baseline"] if origin else ledger.get(str(tip))["trace"]["baseline"]
-    return Harness.provision(ledger, name, baseline, python), None
+    return Harness.provision(ledger, name, known.baseline, python), None

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Objective
-from heldapart.core.yamlfile import Settings, YamlFile
+from heldapart.core.yamlfile import Names, Settings, YamlFile
 from heldapart.gap.casefiles import Columns
 from heldapart.models.budget import Budget
 from heldapart.models.settings import SeatSettings
@@ -21,14 +21,6 @@ FILE = "harness.yaml"
 MOST_FINDERS = 64
 
 _PLACEHOLDERS = {"todo", "tbd", "fixme", "xxx", "lorem", "placeholder"}
-
-Names = Annotated[
-    list[str],
-    BeforeValidator(
-        lambda value: [value] if isinstance(value, str) else value,
-        json_schema_input_type=str | list[str],
-    ),
-]
 
 
 class GapConfig(Settings):

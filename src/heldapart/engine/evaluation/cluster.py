@@ -34,7 +34,7 @@ from heldapart.gap.sources import Bank
 from heldapart.ledger.store import Ledger
 from heldapart.sandbox.folders import TemporaryFolder
 
-PROTOCOL = 2
+PROTOCOL = 3
 _CONNECT_SECONDS = 10
 _NO_WORKER_SECONDS = 60
 _FETCH_SECONDS = 600
@@ -141,8 +141,8 @@ class ClusterExecutor:
 def _pack(screened: Screened, blobs: Blobs) -> dict[str, Any]:
     for data in (*screened.candidate.files.values(), *screened.product.values()):
         blobs[digest(data)] = data
-    files, product = screened.candidate.tree["files"], Candidate(screened.product).tree["files"]
-    return {"files": files, "product": product, "metrics": screened.metrics}
+    trees = [screened.candidate.tree, Candidate(screened.product).tree]
+    return {"trees": trees, "metrics": screened.metrics}
 
 
 # The worker's side
@@ -189,7 +189,7 @@ class _Site:
             for data in sent.values():
                 self.store.put_bytes(data)
             packed = [task["built"], *filter(None, [task.get("incumbent")])]
-            names = [n for p in packed for key in ("files", "product") for n in p[key].values()]
+            names = [n for p in packed for tree in p["trees"] for n in tree["files"].values()]
             self.need([task["setting"], *names])
             evaluator = self.evaluator(task["setting"])
             screened, *rival = map(self.unpack, packed)
@@ -205,11 +205,8 @@ class _Site:
             raise _Missing(missing)
 
     def unpack(self, packed: Mapping[str, Any]) -> Screened:
-        files, product = (
-            {name: self.store.get_bytes(blob) for name, blob in packed[key].items()}
-            for key in ("files", "product")
-        )
-        return Screened(Candidate(files), product, packed["metrics"])
+        candidate, product = (Candidate.of_tree(t, self.store.get_bytes) for t in packed["trees"])
+        return Screened(candidate, product.files, packed["metrics"])
 
     def evaluator(self, name: str) -> Evaluator:
         if name not in self.evaluators:

@@ -31,6 +31,7 @@ class Tested:
     warnings: list[str]
 
 
+@step("testing the gate")
 def try_gate(evaluator: Evaluator, is_thorough: bool = False, times: bool = True) -> Tested:
     """Raises `UnsoundGate` unless the gate tells good from bad. No Mage learns of these looks.
 
@@ -38,11 +39,6 @@ def try_gate(evaluator: Evaluator, is_thorough: bool = False, times: bool = True
     earlier run has shown of the same harness is not shown again. Without `times` it is not timed
     now, as when a race will follow at once.
     """
-    with step("testing the gate"):
-        return _try_gate(evaluator, is_thorough, times)
-
-
-def _try_gate(evaluator: Evaluator, is_thorough: bool, times: bool) -> Tested:
     harness, gate, keeper = evaluator.harness, evaluator.gate, evaluator.parts.keeper
     known = keeper.kept.refused if keeper else None
     try:

@@ -1,8 +1,8 @@
 """Ending a parked run where it stands."""
 
 from heldapart.core.errors import BadInput
-from heldapart.engine.api import Watch, make_options, resumed
-from heldapart.engine.context import MODES
+from heldapart.engine.api import Watch, resumed
+from heldapart.engine.context import MODES, Options
 from heldapart.engine.loop import finish, log_stops
 from heldapart.engine.summary import Summary, find_run, summarise
 from heldapart.ledger import locks
@@ -31,8 +31,8 @@ def end(run: str, unsafe: bool, watch: Watch | None) -> Summary:
                     journal.record(Closed(REASON, ledger.secret_of(journal.run), state.seconds))
                     journal.save()
                 return summarise(journal)
-    options = make_options(lambda brief: None, "pause", None, None, None, None, unsafe)
-    with resumed(run, options, True, True, watch) as live:
+    options = Options(lambda brief: None, unsafe=unsafe)
+    with resumed(run, options, watch, as_recorded=True) as live:
         if isinstance(live, Summary):
             return live
         with log_stops(live):

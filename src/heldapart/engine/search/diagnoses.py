@@ -1,13 +1,19 @@
 """A gate's diagnoses, kept in the home: a resumed finder gets the same brief, and a result can be
 shown with its profile before and after. They are not signed, and no verdict rests on them."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypedDict
 
 from heldapart.core.brief import Diagnosis, Finder
 from heldapart.core.profile import Profile
 from heldapart.ledger.store import Ledger
+
+
+class Profiles(TypedDict):
+    """Each is a `Profile` as JSON, or None if the gate made none of that version."""
+
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
 
 
 def keep(ledger: Ledger, run: str, version: str, finder: Finder, diagnosis: Diagnosis) -> None:
@@ -25,11 +31,9 @@ def kept(ledger: Ledger, run: str, version: str, finder: Finder) -> Diagnosis | 
     )
 
 
-def around(ledger: Ledger, trace: Mapping[str, Any]) -> dict[str, dict[str, Any] | None]:
-    """The profiles of a result's baseline and candidate, as `before` and `after`."""
-    sides = {"before": trace["baseline"], "after": trace["candidate"]}
-    found = {side: profile_of(ledger, trace["run"], version) for side, version in sides.items()}
-    return {side: profile.as_dict() if profile else None for side, profile in found.items()}
+def around(ledger: Ledger, run: str, before: str, after: str) -> Profiles:
+    old, new = profile_of(ledger, run, before), profile_of(ledger, run, after)
+    return Profiles(before=old.as_dict() if old else None, after=new.as_dict() if new else None)
 
 
 def profile_of(ledger: Ledger, run: str, version: str) -> Profile | None:

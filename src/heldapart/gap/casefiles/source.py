@@ -1,13 +1,12 @@
 """The encoding that a case file was saved in, and the limits on what it holds."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB
 from heldapart.core.plain import MAX_DEPTH
-from heldapart.core.text import decode
+from heldapart.core.text import decode, unicode_form
 
 MAX_FILE = 900 * MB  # what the ledger can keep
 MAX_CASE = 16 * MB
@@ -39,7 +38,7 @@ def choose_encoding(path: Path, name: str, stated: str | None) -> str:
     with path.open("rb") as file:
         if (head := file.peek(4)).startswith(_PACKED):
             raise BadInput(f"{name} is a workbook or an archive, not text.", _UNPACK)
-        if (shown := json.detect_encoding(head)) != "utf-8":
+        if (shown := unicode_form(head)) != "utf-8":
             return shown
         if stated:
             return stated

@@ -6,21 +6,22 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from heldapart.attestation.keys import Key
 from heldapart.attestation.records import Record, sign
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Objective, Verdict
-from heldapart.engine.api import Watch, anchored, make_options, opened, resumed
+from heldapart.engine.api import Watch, opened, resumed
 from heldapart.engine.config.load import HarnessSpec, find_harness
-from heldapart.engine.context import Context, Options
+from heldapart.engine.context import MODES, Context, Options
 from heldapart.engine.loop import AWAITS_JOINT_LOOK, drive, finish, log_stops
 from heldapart.engine.scheduling.turns import why_stop
 from heldapart.engine.search.finders import FUNCTION, MageSpec
-from heldapart.engine.summary import Summary, find_run, summarise
+from heldapart.engine.summary import OnFront, Summary, find_run, summarise
 from heldapart.ledger import locks
-from heldapart.ledger.journal import Journal, Tally
+from heldapart.ledger.events import Called
+from heldapart.ledger.journal import Journal, Spend, Tally
 from heldapart.ledger.store import Ledger, now
 from heldapart.registry.mages import public_name
 from heldapart.results.compare import figures
@@ -31,14 +32,32 @@ COMPARISON = "heldapart.comparison/1"
 MOST_SEATS, MOST_REPEATS = 16, 1000
 
 
+class SeatFigures(TypedDict):
+    """A gain is a share of the baseline, a cost is in US dollars and a latency in seconds."""
+
+    mage: str
+    label: NotRequired[str]
+    runs: list[str]
+    verdicts: dict[str, int]
+    best: OnFront | None
+    gains: list[float]
+    """One for each run."""
+    gain: figures.Estimate
+    validated_rate: figures.Estimate
+    mirage_rate: figures.Estimate
+    cost_per_win: figures.Estimate
+    latency: figures.Estimate
+    spend: Spend
+
+
 @dataclass(frozen=True)
 class Comparison:
     id: str
     status: str
     """`done`, `paused` or `blocked`."""
     reason: str
-    seats: list[dict[str, Any]]
-    """As in the record, with each `mage` as it was given."""
+    seats: list[SeatFigures]
+    """As in the record, with each `mage` as it was given, and the record's as its `label`."""
     record: Record | None
 
     def as_dict(self) -> dict[str, Any]:
@@ -73,10 +92,8 @@ def compare(
         raise BadInput(f"A comparison takes 2 to {MOST_SEATS} seats.", "Pass --mage for each.")
     if not 1 <= repeats <= MOST_REPEATS:
         raise BadInput(f"--repeats is from 1 to {MOST_REPEATS:,}.")
-    common = make_options(
-        None, approve, rounds, budget, settings, cluster, unsafe_no_sandbox, "compare"
-    )
-    options = [replace(common, mage=anchored(mage), python=python) for mage in mages]
+    common = Options(None, approve, rounds, budget, settings, cluster, python, unsafe_no_sandbox)
+    options = [replace(common, mage=mage, mode=MODES["compare"]) for mage in mages]
     with contextlib.ExitStack() as stack:
         ledger = stack.enter_context(Ledger())
         with find_harness(harness, common.settings, python) as (found, _):
@@ -90,7 +107,7 @@ def compare(
         stack.enter_context(locks.holding(ledger.folder, journal.run))
         seats = [each.saved().mage for each in options]
         journal.log("opened", {"type": COMPARISON, "terms": terms, "seats": seats}, "terms")
-        contest = Contest(journal, harness, options, approve is None, watch)
+        contest = Contest(journal, harness, options, watch)
         try:
             runs = contest.play(repeats)
         except BadInput as error:
@@ -105,7 +122,6 @@ class Contest:
     journal: Journal[Tally]
     harness: HarnessSpec
     options: list[Options]
-    keep_standing: bool
     watch: Watch | None
 
     @property
@@ -129,7 +145,7 @@ class Contest:
     def _search(self, seat: int, repeat: int) -> Summary:
         key, options = f"{seat}.{repeat}", self.options[seat]
         if member := self.journal.find("member", key):
-            begun = resumed(member["run"], options, self.keep_standing, False, self.watch)
+            begun = resumed(member["run"], options, self.watch)
         else:
             begun = opened(self.harness, options, self.watch)
         with begun as live:
@@ -143,7 +159,7 @@ class Contest:
 
     def _seal(self, run: str, seat: int, champions: int) -> Summary:
         """Test a run's best candidate on the sealed bank. All runs share one declared look."""
-        with resumed(run, self.options[seat], True, False, self.watch) as live:
+        with resumed(run, self.options[seat], self.watch) as live:
             assert isinstance(live, Context)
             with live.journal.transaction():
                 reserved = live.ledger.event(self.journal.run, "joint", "look")
@@ -163,10 +179,8 @@ class Contest:
         repeats: int,
     ) -> Comparison:
         ledger, name = self.journal.ledger, self.id
-        seats: list[dict[str, Any]] = [
-            {"mage": label} | _figures(ledger, own) for label, own in zip(labels, runs, strict=True)
-        ]
-        as_given = [
+        seats = [_figures(ledger, label, own) for label, own in zip(labels, runs, strict=True)]
+        as_given: list[SeatFigures] = [
             seat | {"mage": mage if isinstance(mage, str) else seat["mage"], "label": seat["mage"]}
             for seat, mage in zip(seats, mages, strict=True)
         ]
@@ -195,28 +209,27 @@ class Contest:
         return Comparison(name, "done", "", as_given, ledger.record(closed["record"]))
 
 
-def _figures(ledger: Ledger, runs: Sequence[Summary]) -> dict[str, Any]:
+def _figures(ledger: Ledger, mage: str, runs: Sequence[Summary]) -> SeatFigures:
     verdicts = sum((Counter(run.verdicts) for run in runs), Counter[str]())
     tried, wins = verdicts.total() - verdicts[Verdict.BLOCKED], verdicts[Verdict.VALIDATED]
     gains = [_gain(run) for run in runs]
     best = runs[gains.index(max(gains))].best
-    costs = [run.spend["money"] for run in runs]
-    money = None if None in costs else sum(costs)
-    calls = (event.data for run in runs for event in ledger.events(run.run, kinds=["call"]))
+    costs = [cost for run in runs if (cost := run.spend["money"]) is not None]
+    money = sum(costs) if len(costs) == len(runs) else None
+    calls = [call for run in runs for call in find_run(ledger, run.run).all(Called)]
+    tokens = sum(run.spend["tokens"] for run in runs)
     return {
+        "mage": mage,
         "runs": [run.run for run in runs],
         "verdicts": dict(verdicts),
-        "best": vars(best) if best else None,
+        "best": OnFront(kappa=best.kappa, metrics=best.metrics) if best else None,
         "gains": gains,
         "gain": figures.mean(gains),
         "validated_rate": figures.rate(wins, tried),
         "mirage_rate": figures.rate(verdicts[Verdict.MIRAGE], tried),
         "cost_per_win": figures.cost_per_win(money, wins, tried),
-        "latency": figures.median_estimate(
-            [call["seconds"] for call in calls if call["role"] == "mage"]
-        ),
-        "spend": {key: sum(run.spend[key] for run in runs) for key in ("calls", "tokens")}
-        | {"money": money},
+        "latency": figures.median_estimate([call.seconds for call in calls if call.role == "mage"]),
+        "spend": Spend(calls=sum(run.spend["calls"] for run in runs), tokens=tokens, money=money),
     }
 
 

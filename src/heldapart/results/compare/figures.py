@@ -9,13 +9,27 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 from statistics import fmean, median, stdev
-from typing import Any
+from typing import TypedDict
 
 from heldapart.gap.statistics import ALPHA, median_interval, rate_interval
 
-Estimate = dict[str, float | None]
-
 _SHUFFLES = 10_000
+
+
+class Estimate(TypedDict):
+    """With the ends of its 95% interval."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+class SeatPair(TypedDict):
+    a: str
+    b: str
+    p: float
+    better: str | None
+    """None if the data cannot tell them apart."""
 
 
 def estimate(value: float | None, bounds: Sequence[float | None] | None = None) -> Estimate:
@@ -61,9 +75,9 @@ def p_value(a: Sequence[float], b: Sequence[float]) -> float:
     return sum(abs(math.fsum(split) - centre) >= seen for split in splits) / len(splits)
 
 
-def judge_pairs(gains: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
+def judge_pairs(gains: Mapping[str, Sequence[float]]) -> list[SeatPair]:
     """Every pair of seats. Holm's rule keeps the chance of any false difference within α."""
-    pairs: list[dict[str, Any]] = [
+    pairs: list[SeatPair] = [
         {"a": a, "b": b, "p": p_value(gains[a], gains[b]), "better": None}
         for a, b in itertools.combinations(gains, 2)
     ]
@@ -74,10 +88,9 @@ def judge_pairs(gains: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
     return pairs
 
 
-def conclusion(pairs: Sequence[Mapping[str, Any]], repeats: int) -> str:
+def conclusion(pairs: Sequence[SeatPair], repeats: int) -> str:
     sentences = [
-        f"{pair['better']} gains more than {pair['b' if pair['better'] == pair['a'] else 'a']} "
-        f"(p = {pair['p']:.2g})."
+        f"{pair['better']} gains more than {_other(pair)} (p = {pair['p']:.2g})."
         if pair["better"]
         else f"The data cannot tell {pair['a']} and {pair['b']} apart."
         for pair in pairs
@@ -86,6 +99,10 @@ def conclusion(pairs: Sequence[Mapping[str, Any]], repeats: int) -> str:
     if repeats < enough:
         sentences.append(f"No difference can be shown with fewer than {enough} repeats.")
     return " ".join(sentences)
+
+
+def _other(pair: SeatPair) -> str:
+    return pair["b"] if pair["better"] == pair["a"] else pair["a"]
 
 
 def _t_quantile(freedom: int) -> float:

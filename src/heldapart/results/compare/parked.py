@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from heldapart.core.errors import BadInput
-from heldapart.engine.api import Watch, make_options
+from heldapart.engine.api import Watch
 from heldapart.engine.config.interpreter import recall_python
+from heldapart.engine.context import MODES, Options
 from heldapart.engine.search.finders import FUNCTION
 from heldapart.engine.summary import find_run
 from heldapart.ledger import locks
@@ -68,20 +69,12 @@ def resume_comparison(
                 "that is a Python function.",
                 f"Give the same command again with --resume {id}, or the same call with resume=.",
             )
-        common = make_options(
-            None,
-            approve,
-            saved.rounds,
-            saved.budget,
-            saved.settings,
-            cluster,
-            unsafe_no_sandbox,
-            "compare",
-            recall_python(ledger, first),
-        )
+        python = recall_python(ledger, first)
+        common = Options(None, approve, saved.rounds, saved.budget, saved.settings, cluster, python)
+        common.unsafe, common.mode = unsafe_no_sandbox, MODES[saved.kind]
         options = [replace(common, mage=mage) for mage in mages]
         with locks.holding(ledger.folder, journal.run):
-            contest = Contest(journal, origin, options, approve is None, watch)
+            contest = Contest(journal, origin, options, watch)
             labels = [seat.mage for seat in known.seats]
             return contest.report(contest.play(known.repeats), labels, labels, known.repeats)
 

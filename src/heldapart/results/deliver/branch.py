@@ -10,6 +10,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.files import is_inside, write_atomic
 from heldapart.core.terminal import clean, clip, short, wrapped
+from heldapart.ledger.memory import Origin
 from heldapart.ledger.store import Ledger
 from heldapart.results.deliver import pull_request
 from heldapart.results.deliver.git import FILE, PROGRAM, Blob, Git
@@ -82,8 +83,8 @@ def _wrapped(text: str, lead: str = "") -> str:
 
 def _checkout_for(ledger: Ledger, harness: str) -> Checkout:
     """The current folder stands in for a project that has moved, or that was someone else's."""
-    known, origin = Checkout.recall(ledger, harness), ledger.recall("origin", harness)
-    folder = known.folder if known else origin["root"] if origin else ""
+    known, origin = Checkout.recall(ledger, harness), Origin.recall(ledger, harness)
+    folder = known.folder if known else origin.root if origin else ""
     if not (folder and Path(folder).is_dir()):
         folder = str(Path.cwd())
     return Checkout(folder, known.commit if known else "HEAD")

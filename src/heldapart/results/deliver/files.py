@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from heldapart.attestation.canonical import digest
-from heldapart.attestation.records import RESULT, check_signature
 from heldapart.core.errors import BadInput
 from heldapart.core.files import MB, is_inside, read_bytes, write_all
+from heldapart.core.terminal import short
+from heldapart.ledger.memory import Origin
 from heldapart.ledger.store import Ledger, now
 from heldapart.results.deliver.branch import make_branch
-from heldapart.results.deliver.wins import Checkout
+from heldapart.results.deliver.wins import Checkout, signed_result
 from heldapart.sandbox.policy import is_foreign
 
 _LARGEST = 1024 * MB
@@ -54,23 +55,20 @@ def apply(
             made = make_branch(ledger, name, None if branch is True else branch)
         return Applied(name, made.folder, list(made.paths), None, made.name, made.pull_request)
     with Ledger(create=False) as ledger:
-        record = ledger.record(ledger.resolve(kappa))
-        if record.get("type") != RESULT:
-            raise BadInput(f"{kappa} is not a result, so it has no files.")
-        check_signature(record)
-        trace, elsewhere = record["trace"], f"Write it elsewhere: heldapart apply {kappa} -o DIR"
-        origin = ledger.recall("origin", trace["harness"])
-        if checkout := Checkout.recall(ledger, trace["harness"]):
-            origin = {"root": checkout.folder, "folder": checkout.folder}
-        if to is None and not origin:
+        result = signed_result(ledger, ledger.resolve(kappa))
+        elsewhere = f"Write it elsewhere: heldapart apply {kappa} -o DIR"
+        origin = Origin.recall(ledger, result.harness)
+        root, owner = (origin.root, origin.folder) if origin else ("", result.harness)
+        if checkout := Checkout.recall(ledger, result.harness):
+            root = owner = checkout.folder
+        if to is None and not root:
             raise BadInput("This result was made on someone else's files.", elsewhere)
-        folder = Path(to).absolute() if to is not None else Path(origin["root"])
-        candidate = ledger.get_candidate(trace["candidate"])
-        baseline = ledger.get(trace["baseline"])["files"]
+        folder = Path(root if to is None else to).absolute()
+        candidate = ledger.get_candidate(result.candidate)
+        baseline: dict[str, str] = ledger.get(result.baseline)["files"]
         files: dict[str, bytes | None] = dict.fromkeys(baseline) | dict(candidate.files)
-        if to is not None and trace.get("product") and ledger.has(trace["product"]):
-            files = {**files, **ledger.get_files(trace["product"]), **candidate.files}
-        owner = origin["folder"] if origin else trace["harness"]
+        if to is not None and result.product and ledger.has(result.product):
+            files = {**files, **ledger.get_files(result.product), **candidate.files}
         changes: dict[str, bytes | None] = {}
         for name, data in files.items():
             path = folder / name
@@ -97,7 +95,7 @@ def apply(
                 )
             changes[name] = current
         stamp = now().replace(":", "")
-        backup = ledger.folder / "backups" / f"{stamp}-{record['kappa'][7:19]}"
+        backup = ledger.folder / "backups" / f"{stamp}-{short(result.kappa)}"
         try:
             with ledger.transaction():
                 for name in changes:
@@ -114,7 +112,7 @@ def apply(
             if (folder / name).exists():
                 _set_executable(folder / name, candidate.modes[name] == 0o755)
     return Applied(
-        record["kappa"], str(folder), list(changes), str(backup) if backup.exists() else None
+        result.kappa, str(folder), list(changes), str(backup) if backup.exists() else None
     )
 
 

@@ -9,10 +9,12 @@ from heldapart.core.errors import BadInput
 from heldapart.core.terminal import short
 from heldapart.engine import api
 from heldapart.engine.config.load import HarnessSpec
+from heldapart.engine.context import Options
 from heldapart.engine.loop import drive
 from heldapart.engine.scheduling import ending
 from heldapart.engine.search.finders import MageSpec
-from heldapart.engine.summary import DELIVERY, Summary, find_run, summarise
+from heldapart.engine.summary import Summary, find_run, summarise
+from heldapart.ledger.memory import Delivery
 from heldapart.ledger.store import Ledger
 from heldapart.results.deliver.branch import make_branch
 from heldapart.results.deliver.git import Git
@@ -30,17 +32,16 @@ def _then_deliver(go_on: Callable[P, Summary]) -> Callable[P, Summary]:
         if run.status != "done" or not run.best or run.branch:
             return run
         with Ledger(create=False) as ledger:
-            if not (wanted := ledger.recall(DELIVERY, run.run)):
+            if not (wanted := Delivery.recall(ledger, run.run)):
                 return run
             try:
-                made = make_branch(ledger, run.best.kappa, wanted["name"])
+                made = make_branch(ledger, run.best.kappa, wanted.name)
             except BadInput as error:
                 advice = (
                     f"The result is kept: heldapart apply {short(run.best.kappa)} --branch NAME"
                 )
                 raise BadInput(error.message, advice) from None
-            done = {"branch": made.name, "pull_request": made.pull_request}
-            ledger.remember(DELIVERY, run.run, wanted | done)
+            Delivery(wanted.name, made.name, made.pull_request).remember(ledger, run.run)
             return summarise(find_run(ledger, run.run))
 
     return delivering
@@ -77,12 +78,10 @@ def run_to_branch(
     """`run`, for a harness that was made from a commit. Once it ends, its wins become a branch."""
     if branch is not None:
         Git(Path(checkout.folder)).check_new(branch)
-    options = api.make_options(
-        mage, approve, rounds, budget, settings, cluster, unsafe_no_sandbox, python=python
-    )
+    options = Options(mage, approve, rounds, budget, settings, cluster, python, unsafe_no_sandbox)
     with api.opened(harness, options, watch) as live:
         with live.ledger.transaction():
             checkout.remember(live.ledger, live.harness.kappa)
-            live.ledger.remember(DELIVERY, live.run.id, {"name": branch})
+            Delivery(branch).remember(live.ledger, live.run.id)
         drive(live)
         return summarise(live.journal)

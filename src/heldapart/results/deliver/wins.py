@@ -1,22 +1,23 @@
 """A result as the series of wins that led to it, and where its project is on this machine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from heldapart.attestation.records import RESULT, check_signature
+from heldapart.attestation.records import check_signature
 from heldapart.attestation.result import Result
-from heldapart.core.errors import BadInput
 from heldapart.core.figures import change
-from heldapart.core.terminal import short
 from heldapart.gap.acceptance import OBJECTIVE
+from heldapart.ledger.journal import proposal_of
+from heldapart.ledger.memory import Memory
 from heldapart.ledger.store import Ledger
 
 
 @dataclass(frozen=True)
-class Checkout:
+class Checkout(Memory):
     """Where a harness was made from, if that was a commit and not a folder that lasts."""
 
+    KIND = "checkout"
     folder: str
     """The project's, in a git work tree."""
     commit: str
@@ -24,14 +25,6 @@ class Checkout:
     """A command that checks the change again, in which `{head}` stands for its branch."""
     notes: Sequence[str] = ()
     """What a reviewer should know besides."""
-
-    def remember(self, ledger: Ledger, harness: str) -> None:
-        ledger.remember("checkout", harness, asdict(self))
-
-    @classmethod
-    def recall(cls, ledger: Ledger, harness: str) -> "Checkout | None":
-        saved = ledger.recall("checkout", harness)
-        return cls(**saved) if saved else None
 
 
 @dataclass(frozen=True)
@@ -59,16 +52,17 @@ class Win:
         return gain_of([self])
 
 
+def signed_result(ledger: Ledger, name: str) -> Result:
+    check_signature(ledger.record(name))
+    return ledger.result(name)
+
+
 def wins_of(ledger: Ledger, kappa: str) -> list[Win]:
     """Oldest first. The last is the result that `kappa` names."""
     name: str | None = ledger.resolve(kappa)
     results: list[Result] = []
     while name:
-        record = ledger.record(name)
-        if record.get("type") != RESULT:
-            raise BadInput(f"{short(name)} is not a result, so it has no files.")
-        check_signature(record)
-        results.insert(0, Result.from_dict(record))
+        results.insert(0, signed_result(ledger, name))
         name = results[0].beats
     versions = [results[0].baseline, *(result.candidate for result in results)]
     return [_win(ledger, result, before) for result, before in zip(results, versions, strict=False)]
@@ -121,5 +115,5 @@ def _win(ledger: Ledger, result: Result, before: str) -> Win:
         for path in sorted({*old["files"], *new["files"]})
         if any(old.get(k, {}).get(path) != new.get(k, {}).get(path) for k in ("files", "modes"))
     ]
-    proposed = ledger.event(result.run, "proposed", str(result.proposal))
-    return Win(result, before, proposed.data["reasoning"].strip() if proposed else "", paths)
+    proposed = proposal_of(ledger, result.run, result.proposal)
+    return Win(result, before, proposed.reasoning.strip() if proposed else "", paths)

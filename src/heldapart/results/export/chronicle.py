@@ -40,7 +40,7 @@ def chronicle(ledger: Ledger, what: str) -> str:
     ]
     start = _escaped(figures(state.opened.start.proven))
     if best.result and best.result != state.opened.start.result:
-        claim = ledger.record(best.result)["witness"]["claim"]
+        claim = ledger.result(best.result).claim
         lines += [f"From {start} to {_escaped(figures(best.proven))}. {_escaped(claim, 1000)}", ""]
         lines += [f"The result is `{best.result}`.", ""]
     else:

@@ -17,7 +17,7 @@ def render(ledger: Ledger, name: str) -> bytes:
     claims = walk(ledger.record(name), HomeStore(ledger).record).claims
     if name not in claims:
         raise BadInput(f"{short(name)} is not a result, so it has no harness to draw.")
-    nodes: dict[str, dict[str, Any]] = {}
+    nodes: dict[str, dict[str, str]] = {}
     edges: dict[tuple[str, str, str], None] = {}
 
     def node(id: str, type: str, domain: str, label: Any, desc: Any, **more: str) -> str:
@@ -28,29 +28,19 @@ def render(ledger: Ledger, name: str) -> bytes:
 
     kappa = claims[name].harness
     config, tag = ledger.get(kappa)["config"], short(kappa)
-    rule = _nested_text(config, "gap", "heldApartRule")
+    rule = config["gap"].get("heldApartRule", "") if isinstance(config.get("gap"), dict) else ""
     harness = node(f"harness-{tag}", "workshop", "shared", config.get("name"), config.get("goal"))
     gap = node(f"seat-gap-{tag}", "concept", "shared", "The Gap", rule)
     gate = node(f"seat-swordsman-{tag}", "cast", "swordsman", "Swordsman", "Proves each candidate.")
     edges[gap, harness, "gates"] = edges[gate, harness, "implements"] = None
     for claim in reversed(claims.values()):
-        record = ledger.record(claim.kappa)
-        seat, sentence = (
-            _nested_text(record["trace"], "mage", "seat"),
-            record["witness"].get("claim", ""),
-        )
         result = f"result-{short(claim.kappa)}"
-        node(result, "artefact", "shared", figures(claim.metrics), sentence, proof=claim.kappa)
-        mage = f"seat-mage-{short(digest(seat.encode()))}"
-        node(mage, "cast", "mage", f"Mage: {seat}", "Proposes candidates.")
+        node(result, "artefact", "shared", figures(claim.metrics), claim.claim, proof=claim.kappa)
+        mage = f"seat-mage-{short(digest(claim.seat.encode()))}"
+        node(mage, "cast", "mage", f"Mage: {claim.seat}", "Proposes candidates.")
         edges[mage, result, "proposes"] = edges[gap, result, "gates"] = None
         edges[gate, result, "proves"] = edges[harness, result, "proves"] = None
         if claim.beats in claims:
             edges[result, f"result-{short(str(claim.beats))}", "supersedes"] = None
     listed = [dict(zip(("source", "target", "type"), edge, strict=True)) for edge in edges]
     return as_json({"type": GRAPH, "nodes": list(nodes.values()), "edges": listed})
-
-
-def _nested_text(block: dict[str, Any], outer: str, inner: str) -> str:
-    found = block.get(outer)
-    return str(found.get(inner, "")) if isinstance(found, dict) else ""

@@ -4,9 +4,6 @@ import base64
 
 from heldapart.attestation.canonical import canonical
 from heldapart.attestation.keys import Key
-from heldapart.attestation.records import RESULT
-from heldapart.core.errors import BadInput
-from heldapart.core.terminal import short
 from heldapart.ledger.store import Ledger
 from heldapart.results.export import as_json
 
@@ -16,10 +13,7 @@ _PREDICATE_TYPE = "urn:heldapart:result:1"
 
 def render(ledger: Ledger, name: str) -> bytes:
     """The envelope is signed by whoever exports it; the result inside keeps its own signature."""
-    record = ledger.record(name)
-    if record.get("type") != RESULT:
-        raise BadInput(f"{short(name)} is not a result, so it has no files to attest.")
-    files = ledger.get(record["trace"]["candidate"])["files"]
+    files = ledger.get(ledger.result(name).candidate)["files"]
     statement = {
         "_type": "https://in-toto.io/Statement/v1",
         "subject": [
@@ -27,7 +21,7 @@ def render(ledger: Ledger, name: str) -> bytes:
             for file, digest in files.items()
         ],
         "predicateType": _PREDICATE_TYPE,
-        "predicate": record,
+        "predicate": ledger.record(name),
     }
     payload, kind, key = canonical(statement), _PAYLOAD_TYPE.encode(), Key.load()
     signature = key.sign(b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload))

@@ -13,14 +13,13 @@ from heldapart.engine.state import RunState
 from heldapart.gap.accounts import Account
 from heldapart.gap.seeds import commitment
 from heldapart.ledger import fsck as structure
+from heldapart.ledger.events import Called, Charged, Judged, Opened, Proposed, RunEvent, typed
 from heldapart.ledger.store import Ledger
 from heldapart.results.verify import examine
 from heldapart.results.verify.steps import Verification
 from heldapart.results.verify.stores import HomeStore
 
 _MOST_PROBLEMS = 50  # of one kind
-_NAMED = ("harness", "baseline", "candidate", "result", "request", "reply", "retired")
-_OF_THE_LOOP = ("opened", "proposed", "verdict", "call")
 
 
 @dataclass(frozen=True)
@@ -71,27 +70,40 @@ def _runs(ledger: Ledger) -> Iterator[str]:
 def _run(ledger: Ledger, run: str) -> Iterator[str]:
     (saved, folded), state = ledger.saved_state(run), RunState()
     charged, compared = 0, not saved
-    if not any(ledger.events(run, kinds=["opened"])):
+    if not any(ledger.events(run, kinds=[Opened.KIND])):
         yield f"Run {run} has lost its opening event."
         return
     for event in ledger.events(run):
         state.apply(event)
         if saved and event.id == folded:
             compared = state == RunState.from_dict(saved)
-        for name in filter(None, map(event.data.get, _NAMED)) if event.kind in _OF_THE_LOOP else ():
+        for name in filter(None, _named(found := typed(event))):
             if not ledger.has(name):
                 yield f"Object {short(name)}, which event {event.id} names, was removed."
-        if event.kind == "attempt" and event.data["run"] == run:
-            charged = max(charged, event.data["number"])
-        result = event.data.get("result") if event.kind == "verdict" else None
-        if result and not ledger.has_record(result):
-            yield f"Result {short(result)} was removed from its chain."
+        if isinstance(found, Charged) and found.run == run:
+            charged = max(charged, found.number)
+        if isinstance(found, Judged) and found.result and not ledger.has_record(found.result):
+            yield f"Result {short(found.result)} was removed from its chain."
     if not compared:
         yield f"The saved state of run {run} is not what its events add up to."
     if commitment(ledger.secret_of(run)) != state.opened.commitment:
         yield f"The secret of run {run} is not the one that it committed to."
     if charged > Account(ledger, state.opened.account, finite=True).balance().attempts:
         yield f"The count of attempts on run {run}'s gate was set back."
+
+
+def _named(event: RunEvent | None) -> list[str | None]:
+    """The objects that have to be in the ledger for an event."""
+    match event:
+        case Opened():
+            return [event.harness, event.baseline]
+        case Proposed():
+            return [event.candidate]
+        case Judged():
+            return [event.candidate, event.result, event.retired]
+        case Called():
+            return [event.request, event.reply]
+    return []
 
 
 def _chains(ledger: Ledger) -> Iterator[str]:

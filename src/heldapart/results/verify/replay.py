@@ -293,9 +293,9 @@ class Replay:
     def _limits(self, fresh: bool) -> str:
         """What this proof still takes on trust."""
         replayed, said = self._replayed, ""
-        signed = self._verification.head["witness"].get("python")
+        signed = self._claim.python
         if signed and signed != (version := replayed.harness.python.version):
-            said += f" It ran under Python {version}; the signer's was {clip(str(signed), 20)}."
+            said += f" It ran under Python {version}; the signer's was {clip(signed, 20)}."
         if other := self._other_tools():
             said += f" {other}"
         if replayed.calls.replayed:

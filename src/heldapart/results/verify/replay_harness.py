@@ -56,9 +56,7 @@ class ReplayHarness:
         return self._stack.enter_context(Evaluator(self.harness, self.calls, self._choose_shown))
 
     def candidate(self, name: str) -> Candidate:
-        tree = self._json(name)
-        files = {file: self._bytes(blob) for file, blob in tree["files"].items()}
-        return Candidate(files, tree.get("modes", {}))
+        return Candidate.of_tree(self._json(name), self._bytes)
 
     def _signers(self, is_own_result: bool) -> Harness:
         claim, store = self.claim, self.contents.store
@@ -107,9 +105,8 @@ class _Solver(Calls):
     """A replay scores the stored replies. Only a harness of the verifier's own calls a model."""
 
     def __init__(self, journal: Journal[Tally], replayed: ReplayHarness) -> None:
-        config, self._replayed = replayed.harness.config, replayed
-        seats = {name: seat.model_dump(exclude_unset=True) for name, seat in config.seats.items()}
-        super().__init__(journal, config.budget, seats if replayed.harness.trusted else {})
+        super().__init__(journal, replayed.harness.config.budget, replayed.harness.seats)
+        self._replayed = replayed
         self._replies: dict[str, str] = {}
         self.replayed = 0
         """How many stored replies were used."""

@@ -49,6 +49,12 @@ def outside_edit(baseline: Candidate, candidate: Candidate) -> str | None:
     return None
 
 
+def frozen_lines(text: str) -> set[int]:
+    """The numbers of the lines that may not change: none, in a file without markers."""
+    fixed = _fixed_lines(text)
+    return {number for number, _ in fixed} if _markers(fixed) else set()
+
+
 def _marker(line: str) -> str | None:
     """A line that names both markers is prose about them."""
     starts, ends = START in line, END in line

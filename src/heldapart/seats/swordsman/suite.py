@@ -4,16 +4,16 @@ import contextlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import BadInput, CandidateFault, UnsoundGate
 from heldapart.core.files import read_bytes
 from heldapart.core.objective import Metrics
 from heldapart.core.terminal import clip
-from heldapart.core.yamlfile import Settings
+from heldapart.core.yamlfile import Names, Settings
 from heldapart.gap.acceptance import ACCURACY, CPU, MEMORY, METERED
 from heldapart.sandbox.process import Completed
 from heldapart.sandbox.subject import Subject
@@ -37,13 +37,7 @@ _REPORTING = {
 class SuiteOptions(Settings):
     suite: str = Field(min_length=1)
     """The shell line that finds and runs the tests. `{report}` is where JUnit XML may go."""
-    held_out: Annotated[
-        list[str],
-        BeforeValidator(
-            lambda value: [value] if isinstance(value, str) else value,
-            json_schema_input_type=str | list[str],
-        ),
-    ] = []  # noqa: RUF012
+    held_out: Names = []  # noqa: RUF012
     """Test files, folders or globs that the Mage never sees."""
     build: str | None = None
     """A shell line that runs once for each candidate, without the held-out files."""

@@ -9,7 +9,6 @@ from typing import Any, cast
 
 from heldapart.core.cases import Case
 from heldapart.core.errors import Blocked
-from heldapart.core.places import described
 from heldapart.engine.config.declared import is_generator
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.foreign.batch_judge import BatchJudge
@@ -91,22 +90,14 @@ class _Generator(Generator):
     def __init__(self, link: Link, name: str, judge: BatchJudge) -> None:
         self._link, self.name, self._judge = link, name, judge
 
-    def draw(self, rng: random.Random, count: int) -> list[Case]:
-        try:
-            if isinstance(rng, SteeredRandom):
-                return [self._steered(rng) for _ in range(count)]
-            rows, state = self._link.do("draw", self.name, rng.getstate(), count)
-            rng.setstate(state)
-            if len(rows) != count:
-                raise ValueError(f"it made {len(rows)} cases, not {count}")
-            return self._judge.drawn(list(map(unpack_case, rows)))
-        except Blocked:
-            raise
-        except Exception as error:
-            raise Blocked(
-                f"The generator {self.name} raised {described(error)}",
-                "(a fault of the harness, not of any candidate).",
-            ) from None
+    def _make(self, rng: random.Random, count: int) -> list[Case]:
+        if isinstance(rng, SteeredRandom):
+            return [self._steered(rng) for _ in range(count)]
+        rows, state = self._link.do("draw", self.name, rng.getstate(), count)
+        rng.setstate(state)
+        if len(rows) != count:
+            raise ValueError(f"it made {len(rows)} cases, not {count}")
+        return self._judge.drawn(list(map(unpack_case, rows)))
 
     def _steered(self, rng: SteeredRandom) -> Case:
         if not (made := self._link.do("steer", self.name, rng.first_seed, rng.plan)):

@@ -42,15 +42,14 @@ data-markup="{markup}" data-digest="{digest}">{content}</script>
 
 def render(ledger: Ledger, kappa: str) -> bytes:
     """The page of a signed record. The same content gives the same bytes."""
-    content = content_of(ledger, kappa)
     # With no `<` left in it, nothing in the data can end its element.
-    text = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
+    text = json.dumps(content_of(ledger, kappa), separators=(",", ":")).replace("<", "\\u003c")
     style, script = _read("style.css"), _bundled("offline.js", set())
     policy = (
         f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    title = f"{content['chain'][0].get('name', 'record')} {short(kappa)} · heldapart"
+    title = f"{ledger.record(kappa).get('name', 'record')} {short(kappa)} · heldapart"
     head = {"policy": policy, "title": html.escape(clean(title)), "style": style}
     outline = _Outline()
     outline.feed(_PAGE.format(**head, markup="", digest="", content="", script=""))
