@@ -10,6 +10,7 @@ from heldapart.core.candidate import Candidate
 from heldapart.core.errors import Paused
 from heldapart.core.objective import Objective
 from heldapart.prompts import briefing
+from heldapart.prompts.graph import Project
 from heldapart.seats.mage.manual import ManualMage
 from heldapart.seats.mage.model import ModelMage
 
@@ -180,3 +181,16 @@ def test_the_manual_seat_adds_what_is_asked_for_to_the_brief(large, desk):
     assert answer.read_text() == ""
     answer.write_text(fenced("def cold():\n    return 1"))
     assert ManualMage(desk("")).propose(large).candidate
+
+
+def test_a_star_import_is_followed_past_namesakes_in_its_folder():
+    define = b"def empty():\n    pass\n"
+    files = {
+        "pkg/__init__.py": b"from pkg.kinds import *\n",
+        "pkg/kinds/__init__.py": b"from .classic import *\n",
+        "pkg/kinds/bipartite.py": define,
+        "pkg/kinds/classic.py": define,
+        "pkg/kinds/tests/test_a.py": define,
+    }
+    found = Project(files).lookup("pkg/__init__.py", ["empty"])
+    assert [node.path for node in found] == ["pkg/kinds/classic.py"]

@@ -96,10 +96,13 @@ class Project:
                 return found
         if path.endswith("__init__.py") and (inner := self.module(f".{head}", path)):
             return self.lookup(inner, rest, hops + 1)
-        starred = (self.module(item.module, path) for item in imports if item.alias == "*")
-        places = tuple(other.removesuffix("__init__.py") for other in starred if other)
-        others = [other for other in self.defining(head) if other.startswith(places)]
-        return [n for o in others[:_MOST_NAMESAKES] for n in self.lookup(o, names, hops + 1)]
+        starred = (self.module(item.module, path) for item in imports[::-1] if item.alias == "*")
+        for other in filter(None, starred):
+            place = other.removesuffix("__init__.py")
+            may_define = any(file.startswith(place) for file in self.defining(head))
+            if may_define and (found := self.lookup(other, names, hops + 1)):
+                return found
+        return []
 
     def used_by(self, node: Node) -> Iterator[tuple[Node, float]]:
         """The definitions that one uses, each with how sure that is, from 0 to 1."""

@@ -16,6 +16,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict)
+_BATCH = 30_000  # lines of one function; after each batch, half as many of its calls are traced
+_GOLDEN = 0.6180339887498949  # its multiples fall evenly, in step with no pattern of calls
 _PAUSE = 2e-4  # seconds; another process's turn on the core is longer
 _read_at = _away = 0.0
 
@@ -77,7 +79,8 @@ class Lines:
         self.clear()
 
     def start(self) -> None:
-        self._unseen = min(self._calibrate() for _ in range(5))
+        # It varies by more than a simple line costs, and taking off too much would hide those.
+        self._unseen = 0.8 * min(self._calibrate() for _ in range(5))
         threading.settrace(self._called)
         sys.settrace(self._called)
 
@@ -85,6 +88,7 @@ class Lines:
         self._lines: dict[CodeType, dict[int, list[float]]] = defaultdict(dict)
         self._calls: dict[CodeType, int] = defaultdict(int)
         self._shapes: dict[CodeType, list[str]] = defaultdict(list)
+        self._steps: dict[CodeType, list[int]] = defaultdict(lambda: [0])
         self._depth: dict[CodeType, int] = defaultdict(int)
         self._overhead = 0.0
 
@@ -118,6 +122,12 @@ class Lines:
         count = self._calls[code] = self._calls[code] + 1
         if not count & (count - 1):  # calls 1, 2, 4, 8 and so on
             self._shapes[code].append(_arguments(frame))
+        steps = self._steps[code]
+        weight = 1 << min(steps[0] // _BATCH, 20)
+        if count * _GOLDEN % 1 * weight >= 1:
+            frame.f_trace = None  # a generator keeps the one from its last turn
+            self._overhead += _clock() - began
+            return None
         self._depth[code] += 1
         lines, current, since = self._lines[code], [0, 0.0], 0.0
         is_outermost = self._depth[code] == 1
@@ -126,10 +136,11 @@ class Lines:
             nonlocal current, since
             now = _clock()
             if is_outermost:  # a recursive call's time is in its caller's line already
-                current[1] += now - self._overhead - since
+                current[1] += weight * (now - self._overhead - since)
             if event == "line":
                 current = lines.setdefault(frame.f_lineno, [0, 0.0])
-                current[0] += 1
+                current[0] += weight
+                steps[0] += 1
             elif event == "return":
                 self._depth[code] -= 1
             since = now - self._overhead

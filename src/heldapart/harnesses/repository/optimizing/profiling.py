@@ -1,10 +1,11 @@
 """Running the workload under the profilers, and ranking the functions that it spends time in."""
 
+import functools
 import json
 import shlex
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,8 @@ from heldapart import kit
 
 from ..layout import Layout
 from ..proving import Baseline
-from ..runs import OURS, Run, Version
-from ..suite import PASSED
+from ..runs import OURS, WORKLOAD, Plan, Run, Version
+from ..suite import PASSED, Results
 from .attribution import CallGraph, Place, charge, place_of
 
 SEED = 0
@@ -47,6 +48,7 @@ class Detail:
 
     callers: Sequence[tuple[Function, int]]
     hits: dict[int, int] = field(default_factory=lambda: defaultdict(int))
+    """Estimated from a sample of the calls, where there are many."""
     seconds: dict[int, float] = field(default_factory=lambda: defaultdict(float))
     """Of each line, while it was traced. Only the proportions mean anything."""
     arguments: list[str] = field(default_factory=list)
@@ -114,11 +116,14 @@ def _measure(version: Version, baseline: Baseline, line: str, layout: Layout) ->
                 detail.seconds[int(number)] = max(detail.seconds[int(number)], spent)
             detail.arguments += shapes if _is_itself(place, function) else ()
     targets = []
+    probed = functools.cache(
+        lambda: Results.of(baseline.version.run(WORKLOAD, Plan("trace"), SEED))
+    )
     for function, detail in details.items():
         figures = [each for place, each in graph.functions.items() if _is_itself(place, function)]
         share = charges.seconds[function] / whole
         total = min(1, max(share, sum(each.total for each in figures) / whole))
-        tests, unreached = _reach(function, detail, version, baseline)
+        tests, unreached = _reach(function, detail, version, baseline, probed)
         targets.append(
             kit.Target(
                 function=function.name,
@@ -148,7 +153,11 @@ def _functions(version: Version, paths: Sequence[str]) -> dict[str, list[Functio
 
 
 def _reach(
-    function: Function, detail: Detail, version: Version, baseline: Baseline
+    function: Function,
+    detail: Detail,
+    version: Version,
+    baseline: Baseline,
+    workload: Callable[[], Results],
 ) -> tuple[int | None, list[int]]:
     """How many tests run it, and its lines that neither they nor the workload run.
 
@@ -159,8 +168,12 @@ def _reach(
     passing = set(baseline.results.named(PASSED))
     ran = dict(baseline.results.ran([mark for _, mark in function.marks]))
     marks = {mark for unit in ran if unit in passing or not unit for mark in ran[unit]}
-    missed = {line for line, mark in function.marks if mark not in marks}
-    return len(passing.intersection(ran)), sorted(missed - {*detail.hits, function.line})
+    known = {*detail.hits, function.line}
+    missed = {m: line for line, m in function.marks if m not in marks and line not in known}
+    if missed:  # the line profile saw only a sample of the calls
+        with kit.step("finding the lines that the workload runs"):
+            marks.update(*(found for _, found in workload().ran(missed)))
+    return len(passing.intersection(ran)), sorted({missed[m] for m in missed.keys() - marks})
 
 
 def _traced(
