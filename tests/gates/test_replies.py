@@ -391,7 +391,8 @@ def test_a_function_beside_edits_of_its_file_is_never_dropped_in_silence():
     parent = Candidate({"shapes.py": SHAPES.encode(), "other.py": b""})
     edit = "shapes.py\n<<<<<<< SEARCH\nUNIT = 1\n=======\nUNIT = 2\n>>>>>>> REPLACE\n\n"
     changed = "shapes.py\n```python\ndef area(r):\n    return 3 * r * r\n```\n"
-    assert "in one form" in apply_reply(parent, edit + changed).error
+    both = apply_reply(parent, "Rounder.\n\n" + edit + changed)
+    assert both.reasoning == "Rounder." and "3 * r * r" in both.candidate.text("shapes.py")
     quoted = apply_reply(parent, edit + "shapes.py\n```python\nUNIT = 2\n```\n")
     assert "UNIT = 2" in quoted.candidate.text("shapes.py")
 
@@ -420,3 +421,13 @@ def test_an_inner_function_may_be_moved_out():
     parent = Candidate({**MANY.files, "pkg/shapes.py": NESTED.encode()})
     new = "def step(x):\n    return x * 2\n\n\ndef doubled(xs):\n    return list(map(step, xs))\n"
     assert shapes("pkg/shapes.py\n" + fenced(new), parent) == new
+
+
+def test_edits_and_a_block_may_change_different_definitions_of_a_file():
+    edit = "pkg/shapes.py\n" + block("    return math.pi * squared", "    return 3 * squared")
+    report = "pkg/shapes.py\n" + fenced("def report(r):\n    return str(area(r))\n")
+    both = SHAPES.replace("math.pi", "3").replace('f"{area(r)}"', "str(area(r))")
+    assert shapes(report + edit, MANY) == shapes(edit + report, MANY) == both
+
+    area = "pkg/shapes.py\n" + fenced("def area(r):\n    return 4 * r * r\n")
+    assert "both edits and a fenced block" in apply_reply(MANY, edit + area, IN_PACKAGE).error

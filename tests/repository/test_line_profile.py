@@ -45,3 +45,19 @@ def test_hits_are_estimated_from_a_sample_of_many_calls():
     lines, _ = traced(numbers, lambda: sum(numbers(200_000)))
     assert lines[first + 2][0] == pytest.approx(200_000, rel=0.05)
     assert lines[first + 3][0] == pytest.approx(150_000, rel=0.05)
+
+
+class Table:
+    def __init__(self, rows):
+        self.rows = rows
+
+    def __getattribute__(self, name):
+        raise AssertionError(name)
+
+    def scan(self, limit):
+        pass
+
+
+def test_a_method_is_shown_with_its_objects_fields():
+    _, shapes = traced(Table.scan, lambda: Table.scan(Table([1.0, 2.0]), None))
+    assert shapes == ["self: Table(rows: list[2 of float]), limit: None"]

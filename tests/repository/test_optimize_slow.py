@@ -60,6 +60,7 @@ def test_a_parked_run_ends_in_its_branch(tmp_path, home):
     briefs = [(folder / f"round-1-finder-{n}.brief.md").read_text() for n in (1, 2)]
     assert len({brief.partition("Work on ")[2].split()[0] for brief in briefs}) == 2
     assert "Arguments: items: list[2000 of str" in briefs[0] and "rng.choices" in briefs[0]
+    assert "of numpy, scipy, numba, Cython, it has numpy" in briefs[0]
 
     (folder / "round-1-finder-1.reply.md").write_text(
         "One pattern, in a new module.\n\n"

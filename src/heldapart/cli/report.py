@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from heldapart.core.errors import Blocked
 from heldapart.core.objective import Objective
-from heldapart.core.terminal import RATIOS, Line, Output, clip, field, figures, progress, short
+from heldapart.core.terminal import (
+    RATIOS,
+    Line,
+    Output,
+    clip,
+    field,
+    figures,
+    plural,
+    progress,
+    short,
+)
 
 if TYPE_CHECKING:
     from heldapart.engine.summary import Summary
@@ -121,7 +131,8 @@ def forecast_lines(found: Mapping[str, Any]) -> list[Line]:
     return [
         (
             "bold",
-            f"Up to {found['rounds']} rounds of {found['finders']} finder(s). Nothing was called.",
+            f"Up to {plural(found['rounds'], 'round')} of {plural(found['finders'], 'finder')}. "
+            "Nothing was called.",
         ),
         *(
             f"  {role['role']:<8}{role['calls']:,} calls to {role['model']}"

@@ -111,7 +111,7 @@ class RepositoryGate(kit.Gate):
         if not (self.options.workload and self._baseline):
             return None
         measured = self._profiler.measure(self.timed(parent), self._baseline)
-        return diagnosis.diagnose(measured, parent, finder, self.options)
+        return diagnosis.diagnose(measured, parent, finder, self.options, self.setup.python)
 
     def known_bad(self, cases: Sequence[kit.Case]) -> Mapping[str, kit.Candidate]:
         """None: each candidate's own reach shows that the checks ran its code."""

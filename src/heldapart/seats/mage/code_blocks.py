@@ -29,7 +29,7 @@ def apply(draft: Draft, reply: Reply) -> list[Block]:
     offered: dict[str, list[Block]] = {}
     has_edits = bool(draft.edited)
     prose = reply.prose([*reply.fences, *reply.edits, *reply.patches])
-    strays = []
+    strays, applied = [], []
     for block in reply.fences:
         name = labels.named(draft, block)
         if not name and not has_edits:
@@ -40,17 +40,13 @@ def apply(draft: Draft, reply: Reply) -> list[Block]:
         elif name not in draft.edited:
             offered.setdefault(name, []).append(block)
         elif _is_another_change(draft, name, block):
-            raise Refused(
-                f"{name} has both edits and a fenced block that differs from their result. Send "
-                "all its changes in one form; new imports may stand in the fenced block."
-            )
+            applied += _merge(draft, _beside_edits(draft, name, block), [block], prose)
     if len(offered) == 1:  # imports and helpers often come in a block of their own
         ((name, blocks),) = offered.items()
         if name.endswith((*PYTHON, *BRACES)) and not has_edits and draft.exists(name):
             blocks += [block for block in strays if _is_needed_by(blocks, name, block)]
             blocks.sort(key=lambda block: block.start)
     rewritten = {draft.resolve(c.arguments[0]) for c in reply.commands if c.verb == "REWRITE"}
-    applied = []
     for name, blocks in offered.items():
         text = " ".join(draft.text(name).split())
         only_quotes = bool(text) and all(_squeezed(block) in text for block in blocks)
@@ -71,6 +67,25 @@ def _is_another_change(draft: Draft, name: str, block: Block) -> bool:
     known = {" ".join(line.split()) for text in texts for line in text.split("\n")}
     lines = (line for line in block.lines if line.strip() and not is_placeholder(line, name))
     return any(" ".join(line.split()) not in known for line in lines)
+
+
+def _beside_edits(draft: Draft, name: str, block: Block) -> Source:
+    """The edited file, if the block holds only definitions that the edits left alone."""
+    old = Source.read(name, draft.parent.text(name)) if name in draft.parent.files else None
+    new = Source.read(name, draft.text(name))
+    parts = [part for source in Source.read_block(name, block.lines) for part in source.parts]
+    given = {p.name for *_, p in walk(parts) if not p.members and p.kind != "import"}
+
+    def texts(file: Source) -> list[list[str]]:
+        found = (p for *_, p in walk(file.parts) if p.name in given)
+        return [file.lines[part.start : part.end] for part in found]
+
+    if not (old and new and block.closed and given and all(given) and texts(old) == texts(new)):
+        raise Refused(
+            f"{name} has both edits and a fenced block that differs from their result. Send "
+            "all its changes in one form; new imports may stand in the fenced block."
+        )
+    return new
 
 
 def _apply_to(

@@ -37,9 +37,16 @@ def apply_reply(parent: Candidate, reply: str, scope: Scope | None = None) -> Pr
     draft = Draft(parent, scope or Scope())
     try:
         applied = _apply(draft, parts)
-        return Proposal(draft.candidate(), parts.prose(applied))
+        return Proposal(draft.candidate(), _reasoning(draft, parts, applied))
     except (Refused, BadInput) as reason:
         return Proposal(None, parts.prose([*parts.edits, *parts.patches]), str(reason))
+
+
+def _reasoning(draft: Draft, reply: Reply, applied: list[Block]) -> str:
+    """The prose, less the lines that only name a block's file."""
+    lines = reply.prose(applied).split("\n")
+    kept = "\n".join(line for line in lines if line.strip("#*`: ") not in draft.edited)
+    return re.sub(r"\n{3,}", "\n\n", kept).strip() or reply.thinking.strip()
 
 
 def _apply(draft: Draft, reply: Reply) -> list[Block]:

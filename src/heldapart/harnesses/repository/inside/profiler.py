@@ -12,10 +12,11 @@ import threading
 import time
 from collections import defaultdict
 from importlib import import_module
-from types import CodeType, FrameType
+from types import CodeType, FrameType, GetSetDescriptorType
 from typing import Any
 
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict)
+_MOST_FIELDS = 6
 _BATCH = 30_000  # lines of one function; after each batch, half as many of its calls are traced
 _GOLDEN = 0.6180339887498949  # its multiples fall evenly, in step with no pattern of calls
 _PAUSE = 2e-4  # seconds; another process's turn on the core is longer
@@ -159,7 +160,18 @@ def _idle() -> None:
 def _arguments(frame: FrameType) -> str:
     code, values = frame.f_code, frame.f_locals
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    return ", ".join(f"{name}: {_shape(values[name])}" for name in names if name in values)
+    shapes = {name: _shape(values[name]) for name in names if name in values}
+    if "self" in shapes:
+        shapes["self"] += _fields(values["self"])
+    return ", ".join(f"{name}: {shape}" for name, shape in shapes.items())
+
+
+def _fields(value: object) -> str:
+    """A method's input is often in its object."""
+    getter = next((vars(c)["__dict__"] for c in type(value).__mro__ if "__dict__" in vars(c)), None)
+    fields = getter.__get__(value) if type(getter) is GetSetDescriptorType else {}
+    shapes = [f"{name}: {_shape(each, 1)}" for name, each in list(fields.items())[:_MOST_FIELDS]]
+    return f"({', '.join(shapes)})" if shapes else ""
 
 
 def _shape(value: Any, depth: int = 2) -> str:

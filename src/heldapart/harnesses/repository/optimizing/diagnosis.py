@@ -11,10 +11,15 @@ from .profiling import SEED, Detail, Measured
 _WITH_LINES = 4
 _MOST_LINES, _LEAST_SHARE = 10, 0.02
 _MOST_SHAPES = 3
+_LIBRARIES = ("numpy", "scipy", "numba", "Cython")
 
 
 def diagnose(
-    measured: Measured, parent: kit.Subject, finder: kit.Finder, options: RepositoryOptions
+    measured: Measured,
+    parent: kit.Subject,
+    finder: kit.Finder,
+    options: RepositoryOptions,
+    python: kit.Python,
 ) -> kit.Diagnosis:
     profile, targets = measured.profile, measured.profile.targets
     words = [word.removeprefix("./") for word in shlex.split(options.workload or "")]
@@ -29,7 +34,7 @@ def diagnose(
         parts += ["", *_in_detail(targets[index], measured.details[index], profile, parent)]
     if rest := order[_WITH_LINES:]:
         parts += ["", "Further functions:", *(_headline(targets[i], profile) for i in rest)]
-    parts += ["", _advice(options)]
+    parts += ["", _advice(options, python)]
     target = targets[own]
     lens = (
         f"Work on {target.path}:{target.function}, which takes {target.share:.0%} of the time: "
@@ -55,7 +60,7 @@ def _in_detail(
     callers = [f"{f.path}:{f.name} ({calls:,})" for f, calls in detail.callers if f.name]
     if callers:
         lines.append(f"  Called by {', '.join(callers)}")
-    lines += [f"  Arguments: {kit.clip(shape, 200)}" for shape in _some(detail.arguments)]
+    lines += [f"  Arguments: {kit.clip(shape, 300)}" for shape in _some(detail.arguments)]
     source, whole = parent.text(target.path).split("\n"), sum(detail.seconds.values())
     hottest = sorted(detail.seconds, key=lambda line: -detail.seconds[line])[:_MOST_LINES]
     if whole > 0:
@@ -75,7 +80,8 @@ def _some(shapes: Sequence[str]) -> list[str]:
     return [shape for shape in dict.fromkeys(reversed(shapes)) if shape][:_MOST_SHAPES]
 
 
-def _advice(options: RepositoryOptions) -> str:
+def _advice(options: RepositoryOptions, python: kit.Python) -> str:
+    found = ", ".join(name for name in _LIBRARIES if python.find_module(name))
     compiled = (
         "Compiled sources there are built by the build command."
         if options.build
@@ -84,7 +90,9 @@ def _advice(options: RepositoryOptions) -> str:
     return (
         "A share is a function's own time with that of the libraries that it calls, under "
         "cProfile, which overstates small functions. A line's CPU time includes all that it calls. "
-        f"You may add files inside the package. {compiled}"
+        f"You may add files inside the package. {compiled} "
+        f"The project runs on Python {python.minor_version}, and nothing can be installed; of "
+        f"{', '.join(_LIBRARIES)}, it has {found or 'none'}."
     )
 
 
