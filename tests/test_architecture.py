@@ -73,7 +73,8 @@ def test_the_search_for_a_text_times_a_flag(source):
 
 
 def test_no_text_is_multiplied_by_a_flag():
-    assert {name: lines for name, text in TEXTS.items() if (lines := times_a_flag(text))} == {}
+    names = files_with(r"""["'\]] \* | \* f?["'\[]|,\) \* """)  # parsing every file is slow
+    assert {name: lines for name in names if (lines := times_a_flag(TEXTS[name]))} == {}
 
 
 def test_no_files_import_each_other_in_a_circle():
