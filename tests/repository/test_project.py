@@ -170,3 +170,22 @@ def test_each_mistake_about_the_repository_gets_one_message(repo, tmp_path):
     assert "only tests" in said(repo, "HEAD~1")
     git(tmp_path, "clone", "-q", "--depth", "1", f"file://{repo}", "shallow")
     assert "git fetch --unshallow" in said(tmp_path / "shallow", "HEAD~1")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": '[tool.heldapart]\npython = "./tools/python"\n'},
+        {".venv/pyvenv.cfg": ""},
+    ],
+)
+def test_a_python_that_a_commit_brings_is_not_started(repo, tmp_path, monkeypatch, files):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.delenv("CONDA_PREFIX", raising=False)
+    for name in ("tools/python", ".venv/bin/python"):
+        write(repo, {name: f"#!/bin/sh\ntouch {tmp_path}/started\n"})
+        (repo / name).chmod(0o755)
+    commit(repo, files)
+    with pytest.raises(BadInput, match="git tracks"):
+        Project(repo)
+    assert not (tmp_path / "started").exists()

@@ -337,3 +337,25 @@ def test_a_base_that_cannot_be_checked_gets_one_message(small, files, words, sai
     write(small, {"repeats/__init__.py": FAST})
     ran = vet(small, *words)
     assert ran.code == 2 and said in ran.err and "Traceback" not in ran.err
+
+
+PADDING = """
+def _padded(text, width):
+    return text + " " * (width - len(text))
+
+
+def cell(text):
+    return _padded(text[:8], 8)
+"""
+
+
+@pytest.mark.parametrize(("result", "behaviour"), [("text", "same"), ("''", "unknown")])
+def test_a_line_that_no_public_call_runs_counts_only_if_direct_calls_agree(
+    tmp_path, result, behaviour
+):
+    commit(tmp_path, {"lib.py": PADDING, "test_lib.py": "from lib import cell\ncell('abc')\n"})
+    guarded = PADDING.replace("width):\n", f"width):\n    if width < 1:\n        return {result}\n")
+    write(tmp_path, {"lib.py": guarded})
+    vetted = heldapart.vet(folder=tmp_path, tests="python test_lib.py", search=1)
+    assert vetted.behaviour == behaviour, vetted.reason
+    assert ("1 only when their function was called" in vetted.reason) == (behaviour == "same")

@@ -52,7 +52,7 @@ class Pair:
                 yield name, old.get(name), new.get(name), second
 
     def _match(self, old: Face, new: Face, again: Face) -> Mismatch | None:
-        return Matcher(self.rules.for_answer(new)).first(old, new, again)
+        return Matcher(self.rules.for_answer(new), (old, new)).first(old, new, again)
 
     def _text_differs(self, old: str, new: str, again: Any) -> bool:
         same = self.matcher.same_text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import time
 from collections import Counter
@@ -42,8 +43,15 @@ class Matcher:
     attribute that only the candidate has is no difference.
     """
 
-    def __init__(self, rules: Comparison) -> None:
-        self._rules = rules
+    def __init__(self, rules: Comparison, wholes: tuple[Face, Face] = (None, None)) -> None:
+        self._rules, self._wholes = rules, wholes
+
+    @functools.cached_property
+    def _were_read_alike(self) -> bool:
+        """Cycles and layers are numbered as they are met, so one more attribute shifts them all."""
+        old, new = map(nodes.attribute_names, self._wholes)
+        kinds = {kind for kind, _ in old} & {kind for kind, _ in new}
+        return all(kind not in kinds for kind, _ in old ^ new)
 
     def first(self, old: Face, new: Face, again: Face = NO_SECOND) -> Mismatch | None:
         form, new_form = nodes.form_of(old), nodes.form_of(new)
@@ -53,10 +61,16 @@ class Matcher:
             if nodes.form_of(again) != nodes.UNREAD:
                 return None
             again = NO_SECOND
+        if nodes.DEEP in (form, new_form) and not self._were_read_alike:
+            return self.first(*(_top_layer(face) for face in (old, new, again)))
         if form is None or new_form is None:
             return self._scalars(old, new, again)
+        if nodes.BELOW in (form, new_form) and not self._were_read_alike:
+            return None
         if old[1] != new[1] and "types" not in self._rules.waive:
             return _shown(old, new, "types")
+        if nodes.CYCLE in (form, new_form) and not self._were_read_alike:
+            return None
         if _is_unread(old) or _is_unread(new):
             return self._attributes(old, new, again)
         if form != new_form:
@@ -256,6 +270,10 @@ def _kind(face: Face) -> Any:
     return face[1] if type(face) is list else type(face)
 
 
+def _top_layer(face: Face) -> Face:
+    return face[2][0] if nodes.form_of(face) == nodes.DEEP else face
+
+
 def _is_unread(node: Face) -> bool:
     """Whether its items were left unread."""
     return type(node[2]) is list and node[2] == nodes.unread()
@@ -302,6 +320,14 @@ def _ending(iterator: Face) -> str:
 def _shown(old: Face, new: Face, aspect: str = "value") -> Mismatch:
     if type(old) is str and type(new) is str:
         before, after = excerpts(old, new)
+        return Mismatch(aspect, "", before, after)
+    if nodes.CYCLE in (nodes.form_of(old), nodes.form_of(new)):
+        before, after = (
+            f"{words} {face[1].rpartition('.')[2]} that is met elsewhere in it"
+            if nodes.form_of(face) == nodes.CYCLE
+            else render(face)
+            for words, face in (("a", old), ("another", new))
+        )
         return Mismatch(aspect, "", before, after)
     before, after = render(old), render(new)
     if before == after and _kind(old) != _kind(new):

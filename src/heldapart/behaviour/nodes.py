@@ -51,5 +51,18 @@ def form_of(face: Face) -> str | None:
     return face[0] if type(face) is list else None
 
 
+def attribute_names(part: Any) -> set[tuple[str, str]]:
+    """(type, name) for each attribute of the faces anywhere in `part`."""
+    found, pending = set[tuple[str, str]](), [part]
+    for inner in pending:
+        if type(inner) is dict:
+            pending += inner.values()
+        elif type(inner) is list:
+            pending += inner
+            if len(inner) == 4 and type(inner[3]) is dict:
+                found.update((inner[1], name) for name in inner[3])
+    return found
+
+
 def attributes_of(face: Face) -> dict[str, Face]:
     return face[3] if type(face) is list and len(face) > 3 else {}

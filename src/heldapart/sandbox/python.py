@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -105,13 +105,18 @@ class Python:
         yield path
 
 
-def find_python(named: PythonSpec | None = None, *projects: Path) -> Python:
+def find_python(
+    named: PythonSpec | None = None,
+    *projects: Path,
+    check: Callable[[Path], Path] = lambda executable: executable,
+) -> Python:
     """The Python that is `named`, else the active environment's, else a project's, else our own.
 
     A project's is in `.venv` or `venv`, in a folder of `projects` or above it in its repository.
+    It is started outside the sandbox. `check` gets its path first, and returns it or raises.
     """
     if named is not None:
-        return _inspect(_executable_of(os.fspath(named)))
+        return _inspect(check(_executable_of(os.fspath(named))))
     active = [os.environ.get("VIRTUAL_ENV")]
     if os.environ.get("CONDA_DEFAULT_ENV") != "base":  # conda activates that one in every shell
         active.append(os.environ.get("CONDA_PREFIX"))
@@ -125,7 +130,7 @@ def find_python(named: PythonSpec | None = None, *projects: Path) -> Python:
         executable = environment.absolute() / "bin" / "python"
         marks = (environment / "pyvenv.cfg", environment / "conda-meta")
         if os.path.lexists(executable) and any(map(os.path.exists, marks)):
-            return _inspect(executable)
+            return _inspect(check(executable))
     return own_python()
 
 

@@ -1,7 +1,6 @@
 """`heldapart.vet`."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -10,8 +9,6 @@ import heldapart
 from heldapart import kit
 
 from .project import WORK_TREE, Project, Staged
-
-_RATIO = re.compile(r"median time ([\d.e+-]+) times .*?\(95% interval ([\d.e+-]+) to ([\d.e+-]+)\)")
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Vetted:
     unreached: Sequence[Mapping[str, Any]] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    races: Sequence[Mapping[str, Any]] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -81,15 +79,15 @@ def vet_project(project: Project, revisions: str | None, unsafe: bool) -> Vetted
     behaviour = details.get("behaviour", "differs" if proved.verdict == "failed" else "unknown")
     if proved.verdict == "mirage":  # perhaps in the race, after the proof
         behaviour = "differs"
-    found = _RATIO.search(proved.reason)
+    race = next((race for race in proved.races if race["ratio"]), None)
     return Vetted(
         proved.verdict,
         proved.reason,
         behaviour,
         base,
         None if details.get("head") == WORK_TREE else details.get("head", head),
-        metrics=({"time": float(found[1])} if found else {}) | proved.metrics,
-        interval=[float(found[2]), float(found[3])] if found else None,
+        metrics=({"time": race["ratio"]} if race else {}) | proved.metrics,
+        interval=race["interval"] if race else None,
         kappa=proved.kappa,
         run=proved.run,
         baseline=proved.baseline,
@@ -98,6 +96,7 @@ def vet_project(project: Project, revisions: str | None, unsafe: bool) -> Vetted
         unreached=details.get("unreached", []),
         details=details,
         warnings=warnings,
+        races=proved.races,
     )
 
 

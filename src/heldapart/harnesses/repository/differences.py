@@ -5,13 +5,15 @@ under one hash seed, and if the baseline agrees with itself under other seeds, a
 """
 
 import functools
+import itertools
 import json
 import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
+from operator import attrgetter
+from typing import Any
 
 from heldapart import kit
 
@@ -31,6 +33,8 @@ from .search import BASELINE, CANDIDATE, SIDES, Search
 from .wording import written_out
 
 _MOST_SUSPECTS, _MOST_TRIES, _MOST_SHRUNK, _MOST_SHAPES = 60, 3, 5, 3
+_MOST_LEADING = 8
+_UNUSUAL = ("none", "retype", "iterator", "nan", "in a list")
 _SHRINK_SECONDS, _SHRINK_ROUNDS = 8, 5
 _LARGE = 150
 _SMALL_ENOUGH = 14  # such as a call with a list of two digits
@@ -43,10 +47,13 @@ class Suspect:
     trial: Trial
     function: str
     aspect: str
-    shape: tuple[object, ...]
-    """Where it differs and which changed lines it ran: another shape may be another fault."""
-    rank: tuple[bool, bool, int]
-    """Lower for the one to show: a plain result before an attribute, and then the smaller."""
+    symptom: tuple[object, ...]
+    """How it differs, whichever function shows it. Another symptom may be another fault."""
+    path: tuple[object, ...]
+    """The changed lines that it ran."""
+    grade: tuple[bool, ...]
+    """Lower for what a reader would rather see: see `_grade`."""
+    size: int
 
     @property
     def id(self) -> str:
@@ -55,7 +62,7 @@ class Suspect:
     @property
     def lineage(self) -> tuple[object, ...]:
         """What shrinking keeps."""
-        return self.id, self.trial.key, self.shape[:-2]
+        return self.id, self.trial.key, self.symptom
 
 
 @dataclass
@@ -73,21 +80,22 @@ class Differences:
         self.tally = Tally()
         self._changed = {name.rpartition(":")[2] for name in search.change.functions}
         self._done: set[Trial] = set()
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[object] = Counter()
         self._unsteady: set[str] = set()
         """The ids under which the baseline has given two results for one input."""
+        self._ranks = itertools.count()
         self.findings: dict[str, Finding] = {}
 
     def look(self, accepted: Collection[str]) -> None:
         """Go through the outcomes that have come in since the last look."""
         pending = [suspect for suspect in self._first_look() if suspect.id not in self.findings]
-        self._counts.update(suspect.id for suspect in pending)
-        pending.sort(key=lambda suspect: suspect.rank)
+        self._counts.update(suspect.symptom for suspect in pending)
         for _ in range(_MOST_TRIES):
             if not pending or not self.findings.keys() <= set(accepted):
                 return
-            mixed = in_turn(pending, lambda s: s.id, lambda s: s.shape, lambda s: s.trial.key)
-            batch = list(islice(mixed, _MOST_SUSPECTS))
+            ordered = self._unlike_first(pending)
+            by_id = in_turn(ordered, lambda suspect: suspect.id)
+            batch = list(dict.fromkeys([*ordered[: 2 * _MOST_LEADING], *by_id]))[:_MOST_SUSPECTS]
             with kit.step("confirming differences"):
                 self._settle(batch, accepted)
                 lost = [s for s in batch if s.id not in {*self.findings, *self._unsteady}]
@@ -117,38 +125,34 @@ class Differences:
         self, trial: Trial, old: Outcome, new: Outcome, again: Outcome | None = None
     ) -> dict[Suspect, kit.Difference]:
         call = self._search.calls[trial.key]
-        sequel = json.loads(trial.variant)[2] if trial.variant else ""
+        _, edits, sequel = json.loads(trial.variant) if trial.variant else ("", [], "")
         found: dict[Suspect, kit.Difference] = {}
         for difference in self.judge.differences(old, new, again):
-            aspect = _aspect(difference, sequel)
-            is_inner = "." in difference.where or difference.before.startswith("iterator(")
-            rank = is_inner, difference.where == "message", old.size or call.size + 20
-            place = re.sub(r"\[.*?\]", "", difference.where)
+            subject, aspect = call.function, _aspect(difference, sequel)
+            attribute = re.findall(r"\.\w+", re.sub(r"\[.*?\]", "", difference.where))[-1:]
             endings = (text.partition("(")[0] for text in (difference.before, difference.after))
             how = [text for text in endings if text.startswith("raises")]
-            shape = place, *how, tuple(old.ran), tuple(new.ran)
-            subject = call.function
+            is_order = aspect == "result" and is_reordering(old, new)
+            symptom = (aspect, "order") if is_order else (aspect, *attribute, *how)
+            path: tuple[object, ...] = tuple(old.ran), tuple(new.ran)
             if name := removed_attribute(difference):  # one cause, whichever call shows it
-                subject, aspect, shape = name, "attribute", ()
-            found.setdefault(Suspect(trial, subject, aspect, shape, rank), difference)
+                subject, aspect, symptom, path = name, "attribute", ("attribute",), ()
+            grade, size = _grade(difference, edits, is_order), old.size or call.size + 20
+            suspect = Suspect(trial, subject, aspect, symptom, path, grade, size)
+            found.setdefault(suspect, difference)
         return found
 
     def _settle(self, batch: Sequence[Suspect], accepted: Collection[str]) -> None:
         steady = self._steady(batch, self._search.outcomes, _NOISE)
         self.tally.unstable += len({s.trial for s in batch} - {s.trial for s in steady})
+        ordered = self._unlike_first(steady)
+        leading = [suspect for suspect in ordered if suspect.id not in accepted][:_MOST_LEADING]
+        smaller = self._shrink([s for s in leading if s.trial.variant][:_MOST_SHRUNK])
         groups = defaultdict(list)
-        for suspect in sorted(steady, key=lambda suspect: suspect.rank):
+        for suspect in ordered:
             groups[suspect.id].append(suspect)
-        for group in groups.values():
-            shapes = in_turn(group, lambda s: s.shape[:1], lambda s: s.shape, lambda s: s.trial.key)
-            group[:] = islice(shapes, 2 * _MOST_SHAPES)
-        open_groups = (group for name, group in groups.items() if name not in accepted)
-        ordered = sorted(open_groups, key=lambda group: self._importance(group[0]))
-        best = [s for row in islice(zip_longest(*ordered), _MOST_SHAPES) for s in row if s]
-        smaller = self._shrink([s for s in best if s.trial.variant][:_MOST_SHRUNK])
-        for group in ordered[_MOST_SHRUNK:]:
-            del group[2:]
-        finalists = [*smaller, *(suspect for group in groups.values() for suspect in group)]
+        rest = (suspect for group in groups.values() for suspect in group[:2])
+        finalists = list(dict.fromkeys([*smaller, *leading, *rest]))
         if not finalists:
             return
         trials = {suspect.trial for suspect in finalists}
@@ -164,23 +168,30 @@ class Differences:
         deeper = [s for s in doubtful if not is_reordering(sides[0][s.trial], sides[1][s.trial])]
         cleared = self._steady(deeper, sides, _MORE_NOISE) if deeper else []
         finalists = [s for s in finalists if s in cleared or s not in doubtful]
-        self._report(sorted(finalists, key=self._importance), sides)
+        self._report(self._unlike_first(finalists), sides)
 
-    def _importance(self, suspect: Suspect) -> tuple[object, ...]:
-        """A changed function before its callers, and what many inputs show before a corner."""
-        is_caller = suspect.function not in self._changed
-        return suspect.rank[:2], is_caller, -self._counts[suspect.id], suspect.rank
+    def _unlike_first(self, suspects: Sequence[Suspect]) -> list[Suspect]:
+        """The best example of each symptom, then the second best of each, and so on."""
+
+        def importance(suspect: Suspect) -> tuple[object, ...]:
+            is_caller = suspect.function not in self._changed
+            return suspect.grade, is_caller, -self._counts[suspect.symptom], suspect.size
+
+        ordered = sorted(suspects, key=importance)
+        keys = (attrgetter(name) for name in ("symptom", "id", "path", "trial.key"))
+        return list(in_turn(ordered, *keys))
 
     def _report(self, confirmed: Sequence[Suspect], sides: Sequence[Outcomes]) -> None:
         shown: set[object] = set()
         for suspect in confirmed:
-            marks = {(suspect.id, suspect.shape), suspect.lineage}
+            marks = {(suspect.id, suspect.symptom, suspect.path), suspect.lineage}
             if not marks.isdisjoint(shown) or not (difference := self._shown(suspect, sides)):
                 continue
             shown |= marks
             old, new = (side[suspect.trial] for side in sides)
             origin = self._search.calls[suspect.trial.key].unit
             finding = written_out(suspect.id, suspect.trial, old, new, difference, origin)
+            finding = replace(finding, rank=next(self._ranks))
             first = self.findings.setdefault(suspect.id, finding)
             is_new = all(finding.call != known.call for known in (first, *first.others))
             if is_new and len(first.others) < _MOST_SHAPES - 1:
@@ -217,12 +228,12 @@ class Differences:
         """Each round tries smaller variants on both sides, and keeps the least that differs."""
         best = {suspect.lineage: suspect for suspect in reversed(suspects)}
         active = [s for s in best.values() if not self._search.outcomes[CANDIDATE][s.trial].stopped]
-        active = [suspect for suspect in active if suspect.rank[2] > _SMALL_ENOUGH]
+        active = [suspect for suspect in active if suspect.size > _SMALL_ENOUGH]
         combined: list[Trial] = []
         deadline = time.monotonic() + _SHRINK_SECONDS
         for count in range(_SHRINK_ROUNDS):
             is_late = count > 1 and time.monotonic() > deadline
-            if not active or (is_late and all(suspect.rank[2] < _LARGE for suspect in active)):
+            if not active or (is_late and all(suspect.size < _LARGE for suspect in active)):
                 break
             parents = [*(suspect.trial for suspect in active), *combined]
             repeat = functools.partial(self._search.repeat, trials=combined, shrink=parents)
@@ -237,12 +248,12 @@ class Differences:
             ]
             improved, combined = [], []
             for parent in active:
-                better = [s for s in found if s.lineage == parent.lineage and s.rank < parent.rank]
-                if better := sorted(better, key=lambda suspect: suspect.rank):
+                better = [s for s in found if s.lineage == parent.lineage and s.size < parent.size]
+                if better := sorted(better, key=lambda suspect: suspect.size):
                     improved.append(better[0])
                     best[parent.lineage] = better[0]
                     combined += _combined(parent.trial, [s.trial for s in better])
-            active = [suspect for suspect in improved if suspect.rank[2] > _SMALL_ENOUGH]
+            active = [suspect for suspect in improved if suspect.size > _SMALL_ENOUGH]
         return [suspect for suspect in best.values() if suspect not in suspects]
 
 
@@ -258,6 +269,13 @@ def _combined(parent: Trial, children: Sequence[Trial]) -> list[Trial]:
                 steps.append(child[1][-1])
                 paths.append(path)
     return [Trial(parent.key, json.dumps([form, edits + steps, sequel]))] if steps[1:] else []
+
+
+def _grade(difference: kit.Difference, edits: Sequence[Any], is_order: bool) -> tuple[bool, ...]:
+    """Last come messages, then arguments of an unusual type, a mere order, and attributes."""
+    is_unusual = any(kind in _UNUSUAL for _, kind, _ in edits)
+    is_inner = "." in difference.where or difference.before.startswith("iterator(")
+    return difference.where == "message", is_unusual, is_order, is_inner
 
 
 def _aspect(difference: kit.Difference, sequel: str) -> str:

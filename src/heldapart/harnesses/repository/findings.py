@@ -23,6 +23,8 @@ class Finding:
     """A test to paste, if the arguments can be written down."""
     others: Sequence["Finding"] = ()
     """Calls with the same id that differ in another way, or by another path."""
+    rank: int = 0
+    """Its place in the report, which shows unlike differences first."""
 
     @classmethod
     def of_test(cls, name: str, message: str) -> "Finding":

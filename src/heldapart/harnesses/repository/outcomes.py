@@ -150,14 +150,14 @@ def removed_attribute(difference: kit.Difference) -> str | None:
 
 
 def _without(name: str, part: Any) -> Any:
-    """An observation without one attribute, which would hide every difference behind it."""
+    """An observation with one attribute unread, which would hide every difference behind it."""
     if type(part) is dict:
         return {key: _without(name, value) for key, value in part.items()}
     if type(part) is not list:
         return part
     inner = [_without(name, item) for item in part]
-    if len(inner) == 4 and type(inner[3]) is dict:
-        inner[3].pop(name, None)
+    if len(inner) == 4 and type(inner[3]) is dict and name in inner[3]:
+        inner[3][name] = ["unread", "", None]
     return inner
 
 

@@ -46,7 +46,9 @@ class Project:
             if what in lines
         }
         named = next((c.python for c in self.commands.values() if c.python), None)
-        self.python = kit.find_python(self.settings.get("python") or named, self.folder).executable
+        named = self.settings.get("python") or named
+        check = Path if given.get("python") else self._untracked
+        self.python = kit.find_python(named, self.folder, check=check).executable
 
     def range(self, text: str | None = None) -> Range:
         return self.repository.range(text or self.settings.get("base"), self._is_dirty())
@@ -169,6 +171,25 @@ class Project:
             if name not in before and not is_new_code and not _SECRET.fullmatch(name):
                 shared[name] = after[name] if name in after else kit.read_bytes(path, MOST_BYTES)
         return shared, scripts
+
+    def _untracked(self, python: Path) -> Path:
+        """A pull request could commit an interpreter, or a file that one runs as it starts."""
+        top = self.repository.top
+        for path in {python, python.parent.resolve() / python.name}:
+            if not path.is_relative_to(top):
+                continue
+            inner = path.relative_to(top)
+            own = {step.as_posix() for step in (inner, *inner.parents)}
+            starts = [inner.parent.parent / n for n in ("pyvenv.cfg", "lib/python", "lib64")]
+            beside = tuple(start.as_posix() for start in starts)
+            for name in self.repository.tracked(""):
+                if name in own or name.startswith(beside):
+                    raise kit.BadInput(
+                        f"The Python {python} would start outside the sandbox, and git tracks "
+                        f"{name}, which is part of it.",
+                        "Name one that you trust with --python.",
+                    )
+        return python
 
     def _is_dirty(self) -> bool:
         return bool(self.repository.modified() or self._new_code())

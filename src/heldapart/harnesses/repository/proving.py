@@ -12,8 +12,9 @@ from .differences import Differences
 from .findings import TEST, Finding
 from .layout import Layout, is_compiled_source
 from .options import RepositoryOptions
+from .reaching import Reach, agreeing_lines
 from .runs import TESTS, Plan, Version
-from .search import SIDES, Search
+from .search import Search
 from .suite import FAILED, PASSED, SKIPPED, Results
 
 SAME, DIFFERS, UNKNOWN = "same", "differs", "unknown"
@@ -46,6 +47,7 @@ class Proving:
         self._facts: dict[str, Any] = {"unreached": [], "ran": {}, "changed": [], "unwatched": []}
         self._counts = {"tests": 0, "watched": 0, "variants": 0, "unstable": 0}
         self._compared_output = False
+        self._ran_directly = 0
 
     def proof(self) -> kit.Proof:
         results = self._test()
@@ -125,24 +127,26 @@ class Proving:
         differences = Differences(search, self._options.tolerance)
         search.watch_and_vary(self._options.search)
         differences.look(self._accepted)
-        ran = [set(marks) for marks in search.ran]
-        counted = {"", *results[0].named(PASSED)}
-        for side in SIDES:
-            changed = change.plan(side, "trace").changed
-            ran[side].update(*(m for unit, m in results[side].ran(changed) if unit in counted))
-            ran[side].update(
-                *(m for trace in traces[side : side + 1] for _, m in trace.ran(changed))
-            )
-        reach = change.reach([ran[side] | differences.tally.ran[side] for side in SIDES])
-        for _ in range(self._more_rounds):
+        reach, seconds = Reach(change, results, traces), self._options.search
+        reach.add(search.ran, differences.tally.ran)
+
+        def missing() -> list[dict[str, Any]]:
             is_open = not self._unaccepted() and differences.findings.keys() <= self._accepted
-            if not (is_open and search.calls and self._unexcused(reach["unreached"])):
-                break
-            calls, seconds = list(search.calls.values()), self._options.search
-            search.vary(planning.choose_varied(calls, change.functions, seconds / 2), seconds)
-            differences.look(self._accepted)
-            reach = change.reach([ran[side] | differences.tally.ran[side] for side in SIDES])
-        self._facts |= reach
+            return self._unexcused(reach.facts["unreached"]) if is_open and search.calls else []
+
+        for count in range(self._more_rounds):
+            if missing():
+                calls = list(search.calls.values())
+                search.vary(planning.choose_varied(calls, change.functions, seconds / 2), seconds)
+                differences.look(self._accepted)
+                reach.add(differences.tally.ran)
+            if functions := reach.functions_of(lines := missing()):
+                seed = f"{self._seed} inner {count}"
+                inner = Search(versions, change, seed, self._workload_seed, only=functions)
+                inner.scout(results, has_workload=bool(traces) and not search.tests)
+                reach.add(agreeing_lines(inner, differences.judge, seconds / 2))
+                self._ran_directly += len(lines) - len(missing())
+        self._facts |= reach.facts
         self._findings[:0] = differences.findings.values()
         tally = differences.tally
         self._counts |= {
@@ -223,6 +227,8 @@ class Proving:
         excused = [line["id"] for line in self._facts["unreached"]]
         if change.functions:
             said.append(f"every {'other ' if excused else ''}changed line ran")
+        if self._ran_directly > 0:
+            said[-1] += f", {self._ran_directly:,} only when their function was called directly"
         sentence = f"{'; '.join(said).capitalize()}."
         if accepted or excused:
             sentence += f" Accepted as intended: {', '.join(dict.fromkeys(accepted + excused))}."

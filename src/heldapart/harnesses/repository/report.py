@@ -10,7 +10,7 @@ from heldapart import kit
 from .api import Vetted
 
 _STYLES = {"validated": "good", "mirage": "bad", "failed": "bad"}
-_MOST_DIFFERENCES, _MOST_LINES, _MOST_STEPS = 3, 8, 8
+_MOST_DIFFERENCES, _MOST_LINES, _MOST_STEPS = 4, 8, 8
 _WIDTH = 100
 
 
@@ -41,7 +41,7 @@ def text(vetted: Vetted) -> list[kit.Line]:
         ]
         lines += [("good", f"    before  {kit.clip(found['before'], 180)}")]
         lines += [("bad", f"    after   {kit.clip(found['after'], 180)}")]
-    if rest := vetted.differences[_MOST_DIFFERENCES:]:
+    if rest := _not_among(shown, vetted):
         lines += ["", f"  And {len(rest):,} more: see --json or --format markdown."]
     if unreached := _unreached(vetted):
         lines += ["", ("bold", "  Nothing ran these changed lines:")]
@@ -67,7 +67,7 @@ def markdown(vetted: Vetted) -> str:
         if found["test"] and position < _MOST_DIFFERENCES:
             test = _fenced(found["test"].rstrip())
             parts.append(f"<details><summary>A test to paste</summary>\n\n{test}\n\n</details>")
-    if rest := vetted.differences[10:]:
+    if rest := _not_among(_examples(vetted)[:10], vetted):
         parts.append(f"And {len(rest):,} more.")
     if unreached := _unreached(vetted):
         rows = [f"- {_code(_line(line))}" for line in unreached[:30]]
@@ -117,10 +117,14 @@ def _footer(vetted: Vetted) -> list[tuple[str, str]]:
 def _examples(vetted: Vetted) -> list[Mapping[str, Any]]:
     """A call that differs in two ways comes the second time after all others."""
     others = (other for found in vetted.differences for other in found.get("others", ()))
-    examples = [*vetted.differences, *others]
+    examples = sorted([*vetted.differences, *others], key=lambda found: found.get("rank", 0))
     calls = [found["call"] for found in examples]
     order = sorted(range(len(calls)), key=lambda position: calls[position] in calls[:position])
     return [examples[position] for position in order]
+
+
+def _not_among(shown: Sequence[Mapping[str, Any]], vetted: Vetted) -> set[str]:
+    return {found["id"] for found in vetted.differences} - {found["id"] for found in shown}
 
 
 def _unreached(vetted: Vetted) -> Sequence[Mapping[str, Any]]:

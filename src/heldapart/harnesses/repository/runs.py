@@ -38,6 +38,8 @@ class Plan:
     """Above 0, the hash seed; and the heap and the clocks are disturbed."""
     intercepted: Sequence[str] = ()
     """The files whose public functions are watched."""
+    only: Sequence[str] = ()
+    """Functions to watch in their place, public or not, as `Class.method`."""
     changed: Sequence[int] = ()
     affected: Sequence[int] = ()
     near: Sequence[int] = ()

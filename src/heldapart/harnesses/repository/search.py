@@ -21,13 +21,22 @@ _PATIENCE = 400  # seconds for one run, besides those of its variants
 
 
 class Search:
-    """`outcomes` has each side's; `ran` the changed lines that each side's calls ran."""
+    """`outcomes` has each side's; `ran` the changed lines that each side's calls ran.
+
+    With `only`, it takes the calls of those functions from anywhere, and not the public API's.
+    """
 
     def __init__(
-        self, versions: Sequence[Version], change: Change, seed: str, workload_seed: int
+        self,
+        versions: Sequence[Version],
+        change: Change,
+        seed: str,
+        workload_seed: int,
+        only: Sequence[str] = (),
     ) -> None:
         self._versions, self.change = versions, change
         self._seed, self._workload_seed = seed, workload_seed
+        self._only = only
         self.calls: dict[str, Call] = {}
         self.outcomes: tuple[Outcomes, Outcomes] = {}, {}
         self.ran: tuple[set[int], set[int]] = set(), set()
@@ -46,7 +55,7 @@ class Search:
         self._failing = set(results[CANDIDATE].named(FAILED))
         self.tests = planning.choose_tests(results, plans)
         self._units = {TESTS: self.tests} if self.tests else {}
-        self._units |= {DOCTESTS: None} if plans[0].doctests else {}
+        self._units |= {DOCTESTS: None} if plans[0].doctests and not self._only else {}
         self._units |= {WORKLOAD: None} if has_workload else {}
         jobs = [(side, program) for program in self._units for side in SIDES]
         with kit.step("finding the calls that reach the change"):
@@ -139,7 +148,7 @@ class Search:
             keys = (*plan.watch, *plan.explore, *plan.replay, *plan.shrink)
             needed = {*self._sampled, *(self.calls[key].unit for key in keys)}
             units = [unit for unit in units if unit in needed]
-        plan = replace(plan, units=units, sampled=self._sampled)
+        plan = replace(plan, units=units, sampled=self._sampled, only=self._only)
         limit = _PATIENCE + 10 * seconds
         return self._versions[side].run(program, plan, self._workload_seed, limit)
 

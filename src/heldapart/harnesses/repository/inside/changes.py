@@ -52,11 +52,12 @@ def main() -> None:
     places = sorted({place for side in sides for place in side.pop("places")})
     scopes = {scope for _, scope in places}
     texts = [site.text for site in sites] + [text for side in sides for text in side.pop("texts")]
+    words = {word for s in sites for word in re.findall(r"\w+", f"{s.text} {s.guards}")}
     answer = {
         "sides": sides,
         "classes": sorted(classes),
         "functions": [f"{path}:{scope}".rstrip(":") for path, scope in places],
-        "hints": Hints.of(texts).as_json(),
+        "hints": Hints.of(texts).as_json() | {"words": sorted(words)},
         "doctests": _doctests(before, request["modules"], request["documents"], scopes),
     }
     json.dump(answer, sys.stdout)
@@ -80,17 +81,27 @@ def _unreached(
     after: Mapping[str, bytes],
     ran: Sequence[Sequence[int]],
 ) -> dict[str, Any]:
+    sides = [
+        [site for path in files for site in _sites(path, files[path])] for files in (before, after)
+    ]
     marks = [
-        {s.mark for path in files for s in _sites(path, files[path]) if number(s.mark) in numbers}
-        for files, numbers in zip((before, after), map(set, ran), strict=True)
+        {site.mark for site in sites if number(site.mark) in numbers}
+        for sites, numbers in zip(sides, map(set, ran), strict=True)
     ]
     lines: dict[str, dict[str, set[int]]] = {"added": {}, "deleted": {}}
     for how, sites, seen in (("deleted", change.deleted, 0), ("added", change.added, 1)):
         for site in sites:
             if site.mark in marks[seen]:
                 lines[how].setdefault(site.path, set()).add(site.line)
+    unreached = change.unreached(*marks)
+    on_both = {site.scope for site in sides[0]} & {site.scope for site in sides[1]}
+    changed = {site.scope for site in (*change.deleted, *change.added)} & on_both - {""}
+    scopes = [{(site.path, site.line): site.scope for site in sites} for sites in sides]
+    own = {line.id: scopes[not line.deleted][line.path, line.line] for line in unreached}
     return {
-        "unreached": [dataclasses.asdict(line) for line in change.unreached(*marks)],
+        "unreached": [dataclasses.asdict(line) for line in unreached],
+        # A function that one side lacks is reached through the others that changed.
+        "functions": {n: [s] if s in changed else sorted(changed) for n, s in own.items() if s},
         "ran": {how: {p: sorted(n) for p, n in files.items()} for how, files in lines.items()},
     }
 

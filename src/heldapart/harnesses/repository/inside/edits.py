@@ -18,21 +18,38 @@ _ANYTHING = r"Any|object|\b_?[A-Z]\d?(_co)?\b|\b_[A-Z]\w{0,3}\b"
 _TAKES_NONE = re.compile(rf"None|Optional|{_ANYTHING}")
 _TAKES_ITERATORS = re.compile(rf"Iterable|Iterator|{_ANYTHING}")
 _TAKES_SEQUENCES = re.compile(r"Sequence|Iterable|Collection")
+_TAKES_LISTS = re.compile(r"[Ll]ist|Sequence|Iterable|Collection")
+LISTED = "in a list"
+_SUGGESTS = {
+    "unicode": "lower upper casefold title isdigit isalnum isalpha isascii encode translate",
+    "control": "strip lstrip rstrip split splitlines isspace isalnum find index match fullmatch",
+    "long": "int",
+    "order": "set frozenset sorted sort bisect heapq Counter",
+    "repeat": "set frozenset Counter fromkeys",
+}
+"""The kinds of edit that most often upset code which uses these words."""
 _SIMPLE = (bool, int, float, str)
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
 class Editor:
-    def __init__(self, steps: Sequence[Step], hints: Hints) -> None:
+    """`words` are those of the changed lines. They make some edits likelier."""
+
+    def __init__(self, steps: Sequence[Step], hints: Hints, words: set[str]) -> None:
         self.steps, self._hints = steps, hints
         self.start: list[Any] = [[step.args, step.kwargs] for step in steps]
         self._parameters = [step.parameters for step in steps]
+        self._words = words
+        self._suggested = [kind for kind, said in _SUGGESTS.items() if words & set(said.split())]
 
     def apply(self, value: list[Any], edits: Sequence[Edit]) -> list[Any]:
         """An edited copy. Raises `Misfit`."""
         for edit in edits:
             if edit.kind in variants.KINDS or edit.kind == variants.SHRINK:
                 value = variants.apply(value, [edit], self._hints)
+                continue
+            if edit.kind == LISTED:
+                value = variants.replaced(value, edit.path, [variants.at(value, edit.path)])
                 continue
             if not (call := variants.at(value, edit.path)):
                 raise Misfit
@@ -47,12 +64,19 @@ class Editor:
         step = present[-1] if rng.random() < 0.4 else rng.choice(present)
         if rng.random() < 0.15:
             return self._propose_for_call(step, value, rng)
+        if {"isinstance", "list"} <= self._words and rng.random() < 0.1:
+            return self._listed(step, value, rng)
+        if rng.random() < 0.2:
+            unset = [(i, p) for i in present for p in self._unset(i, value)]
+            if named := [(i, p) for i, p in unset if p.name in self._words]:
+                return self._set(*rng.choice(named), rng)
         under = [
             path
             for path in self._arguments(value, step)
             if variants.kinds_for(variants.at(value, path)) != ("none",) or rng.random() < 0.2
         ]
-        edit = variants.propose(value, rng, under=under)
+        kinds = self._suggested if self._suggested and rng.random() < 0.25 else None
+        edit = variants.propose(value, rng, kinds, under)
         return edit if edit and self._is_allowed(edit, value) else None
 
     def smaller(self, value: list[Any]) -> Iterator[Edit]:
@@ -98,7 +122,22 @@ class Editor:
         if choice < 0.4 and alike:
             one, other = rng.choice(alike)
             return Edit((step,), rng.choice(["swap", "alias"]), one * 1000 + other)
-        unset = [
+        unset = self._unset(step, value)
+        return self._set(step, rng.choice(unset), rng) if unset else None
+
+    def _listed(self, step: int, value: list[Any], rng: random.Random) -> Edit | None:
+        """Many functions take one item or a list of them, and the changed lines ask which."""
+        paths = [
+            path
+            for path in self._arguments(value, step)
+            if (parameter := self._parameter(path, value)) and parameter.name in self._words
+            if _TAKES_LISTS.search(_hint(parameter) or "list")
+        ]
+        return Edit(rng.choice(paths), LISTED, 0) if paths else None
+
+    def _unset(self, step: int, value: list[Any]) -> list[inspect.Parameter]:
+        args, kwargs = value[step]
+        return [
             parameter
             for position, parameter in enumerate(self._parameters[step])
             if parameter.kind in _BY_NAME
@@ -106,7 +145,9 @@ class Editor:
             and parameter.name not in kwargs
             and not parameter.name.startswith("_")
         ]
-        if unset and (options := self._options(step, parameter := rng.choice(unset))):
+
+    def _set(self, step: int, parameter: inspect.Parameter, rng: random.Random) -> Edit | None:
+        if options := self._options(step, parameter):
             return Edit((step,), f"set {parameter.name}={rng.choice(options)!r}", 0)
         return None
 

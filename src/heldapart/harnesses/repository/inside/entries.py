@@ -141,11 +141,19 @@ def _trampoline(cells: int, is_coroutine: bool) -> CodeType:
 
 
 class Entries:
-    """All of the package's. `files` are its source files, and `packages` its top-level names."""
+    """All of the package's. `files` are its source files, and `packages` its top-level names.
+
+    With `only`, just those functions are intercepted, or the ones that they are nested in.
+    """
 
     def __init__(
-        self, files: Collection[str], packages: Collection[str], listener: Listener
+        self,
+        files: Collection[str],
+        packages: Collection[str],
+        listener: Listener,
+        only: Collection[str],
     ) -> None:
+        self._only = [f"{name}." for name in only]
         self._files, self._packages, self._listener = files, packages, listener
         self._entries: dict[int, Entry] = {}
         self._modules: list[ModuleType] = []
@@ -160,7 +168,7 @@ class Entries:
         for name, value in list(vars(module).items()):
             if isinstance(value, type):
                 self._add_class(value)
-            elif not name.startswith("_") and (entry := self._entry(value, name, "function")):
+            elif self._is_offered(name) and (entry := self._entry(value, name, "function")):
                 vars(module)[name] = entry.function
 
     def add_closure(self, function: FunctionType, name: str) -> None:
@@ -196,6 +204,9 @@ class Entries:
             if (is_listed or (is_own and not name.startswith("_"))) and not is_named:
                 self._exports[id(value)] = f"{module.__name__}:{name}"
 
+    def _is_offered(self, name: str) -> bool:
+        return bool(self._only) or not name.startswith("_")
+
     def _is_in_package(self, value: object) -> bool:
         module = _module_of(value)
         file = getattr(sys.modules.get(module), "__file__", None) or ""
@@ -211,7 +222,7 @@ class Entries:
             is_special = name.startswith("__") and name.endswith("__")
             if isinstance(member, type):
                 self._add_class(member)
-            elif name in _NOT_API_NAMES or (name.startswith("_") and not is_special):
+            elif name in _NOT_API_NAMES or not (is_special or self._is_offered(name)):
                 continue
             elif isinstance(member, classmethod | staticmethod):
                 how = "method" if name == "__new__" else type(member).__name__
@@ -237,6 +248,8 @@ class Entries:
         can_wrap = is_cached or (is_compiled and kind == "function")
         is_function = type(value) is FunctionType or can_wrap
         if not is_function or not (kind == "closure" or self._is_in_package(value)):
+            return None
+        if self._only and not any(n.startswith(f"{value.__qualname__}.") for n in self._only):
             return None
         entry = Entry(value, name, kind, owner, self._listener)
         self._entries[id(value)] = self._entries[id(entry.function)] = entry

@@ -60,11 +60,12 @@ class _Explorer:
         forget_loops()
         self._here, self._plan, self._key = package.here, package.plan, key
         hints = Hints.from_json(self._plan["hints"])
+        words = set(self._plan["hints"]["words"])
         args, kwargs = with_iterators_read([step.args, step.kwargs])
         live = replace(step, args=args, kwargs=kwargs)
-        self._editors = {LIVE: Editor([live], hints)}
+        self._editors = {LIVE: Editor([live], hints, words)}
         if steps := package.history.steps_to(live):
-            self._editors[REBUILT] = Editor(steps, hints)
+            self._editors[REBUILT] = Editor(steps, hints, words)
         self._trials = Trials(package)
         self._rng = random.Random(f"{self._plan['seed']} {key}")
         self._tried: set[int] = set()

@@ -12,7 +12,7 @@ class Package:
     def __init__(self, here: Process, listener: Listener) -> None:
         self.here, self.plan = here, here.plan
         names = os.environ.get("HELDAPART_PACKAGES", "").split()
-        self.entries = Entries(here.intercepted, names, listener)
+        self.entries = Entries(here.intercepted, names, listener, self.plan["only"])
         self.history = History()
         self.used: dict[Entry, list[Arguments]] = {}
         """Arguments with which the tests themselves have called each method."""

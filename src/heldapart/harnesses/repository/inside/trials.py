@@ -28,6 +28,7 @@ from ....behaviour.iterators import finish, synchronous
 from ....behaviour.observe import Observer
 from ....behaviour.variants import Edit
 from . import describing
+from .edits import LISTED
 from .entries import Arguments, Entry
 from .package import Package
 from .process import cpu_clock, packed
@@ -95,7 +96,7 @@ class Trials:
             result["accident"] = accident
         last, is_none = variant.steps[-1], observation.get("returned", 0) is None
         stores = last.constructs or (last.has_receiver and is_none)
-        if stores and any(edit.kind in ("none", "retype") for edit in variant.edits):
+        if stores and any(edit.kind in ("none", "retype", LISTED) for edit in variant.edits):
             result["stored"] = True
         if any(edit.kind == "iterator" for edit in variant.edits):
             # Code that reads an iterator twice does not take iterators, though it may not fail.

@@ -90,6 +90,7 @@ class Watcher:
             caller.f_code.co_flags & _RESUMED or caller.f_code.co_name == "<module>"
         )
         is_inner = is_inner and caller.f_globals.get("__name__") != "__main__"
+        is_inner = is_inner and not self.plan["only"]
         del caller
         if not is_inner and not self._is_public(entry, args):
             return entry.plain(*args, **kwargs)
@@ -135,6 +136,8 @@ class Watcher:
         exported = self.entries.exported_as
         if not self.here.unit or threading.get_ident() != self._thread:
             return False
+        if self.plan["only"]:
+            return True
         if entry.owner is None or not args or entry.kind == "staticmethod":
             return entry.kind == "closure" or bool(exported(entry.owner or entry.function))
         kind = _class_of(entry, args)
