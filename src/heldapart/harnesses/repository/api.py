@@ -74,7 +74,10 @@ def vet_project(project: Project, revisions: str | None, unsafe: bool) -> Vetted
             return Vetted("blocked", str(block), "unknown", base, head)
     details, warnings = proved.details, list(proved.warnings)
     if staged.unused:
-        warnings.append(f"The base's version was used of {kit.some(staged.unused)}.")
+        note = f"The base's version was used of {kit.some(staged.unused)}."
+        warnings.append(note)
+        if any(found["aspect"] == "test" for found in details.get("differences", ())):
+            details = {**details, "notes": [*details["notes"], note]}  # it may explain the failure
     behaviour = details.get("behaviour", "differs" if proved.verdict == "failed" else "unknown")
     if proved.verdict == "mirage":  # perhaps in the race, after the proof
         behaviour = "differs"

@@ -105,7 +105,7 @@ def _summary(vetted: Vetted) -> list[tuple[str, str]]:
 
 def _footer(vetted: Vetted) -> list[tuple[str, str]]:
     rows = [("Note", note) for note in vetted.details.get("notes", ())]
-    if vetted.behaviour == "same" or any(found["aspect"] == "test" for found in vetted.differences):
+    if vetted.behaviour == "same":
         rows += [("Note", warning) for warning in vetted.warnings]
     if vetted.kappa:
         rows.append(("Result", vetted.kappa))

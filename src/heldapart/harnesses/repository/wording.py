@@ -13,7 +13,7 @@ from heldapart import kit
 from .findings import Finding
 from .outcomes import Outcome, Trial
 
-_WIDTH = 100
+_WIDTH, _LONGEST_PATH = 100, 70
 
 
 def written_out(
@@ -91,6 +91,9 @@ def _sides(old: Outcome, new: Outcome, difference: kit.Difference) -> tuple[str,
 def _at(where: str, difference: kit.Difference) -> tuple[str, str]:
     if difference.aspect == "exception" and where == "result":
         return difference.before, difference.after
+    if len(where) > _LONGEST_PATH:
+        steps = re.split(r"(?=\.)", where)
+        where = f"{steps[0]}…{''.join(steps[-3:])}" if steps[4:] else where
     place = f"the keys of {where} come as" if difference.aspect == "order" else f"{where} is"
     if difference.aspect in ("printed", "warnings", "logs", "files", "interpreter"):
         place = f"{where}:"
