@@ -127,6 +127,20 @@ def test_cycles_and_long_chains():
         assert one == same != other
 
 
+def test_an_added_attribute_that_leads_into_a_cycle_is_no_difference():
+    def tree(has_more=False, last=2, target=0):
+        root = Node(0, [])
+        leaves = [Node(value, [root]) for value in (1, last)]
+        root.links = [*leaves, leaves[target]]
+        if has_more:
+            root.added, root.more = Node(9, [root]), leaves[::-1]
+        return root
+
+    assert not differs(tree, lambda: tree(has_more=True))
+    assert differs(tree, lambda: tree(has_more=True, last=3))
+    assert "another Node that is met elsewhere" in differs(tree, lambda: tree(target=1))
+
+
 @pytest.mark.parametrize("make", [list, np.array, lambda xs: dict(enumerate(xs))])
 def test_the_end_of_a_huge_value_counts(make):
     assert len(json.dumps(watched(lambda: make(range(100_000)))[1])) < 20_000

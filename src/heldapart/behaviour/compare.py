@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -114,7 +115,7 @@ class _Pair(Pair):
         old, new = self.old.get("sharing", []), self.new.get("sharing", [])
         if self.again is not None and self.again.get("sharing", []) != old:
             return
-        for path, first in new:
+        for path, first in self._without_added(new) if new != old else ():
             if len(old) > MAX_PAIRS and path != RESULT:
                 continue
             if first.endswith(PRIVATE):
@@ -141,6 +142,20 @@ class _Pair(Pair):
         if [RESULT, "self"] in old and [RESULT, "self"] not in new:
             sentence = "returns a copy where the baseline returns `self`"
             yield Difference("sharing", RESULT, "self", "a copy", sentence)
+
+    def _without_added(self, pairs: list[list[str]]) -> Iterator[list[str]]:
+        """An attribute that only the candidate has is no second place for an object."""
+        old, new = map(nodes.attribute_names, (self.old, self.new))
+        kinds, known = {kind for kind, _ in old}, {name for _, name in old}
+        added = {name for kind, name in new if kind in kinds} - known
+        stand_ins: dict[str, str] = {}
+        for pair in pairs:
+            is_added = [not added.isdisjoint(re.findall(r"\.(\w+)", path)) for path in pair]
+            path, first = pair
+            if is_added[1] and not is_added[0]:
+                first = stand_ins.setdefault(first, path)
+            if not is_added[0] and first != path:
+                yield [path, first]
 
     def _consumed(self) -> Iterator[Difference]:
         for name, old, new, second in self._parts("consumed"):

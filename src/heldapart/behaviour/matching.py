@@ -48,7 +48,7 @@ class Matcher:
 
     @functools.cached_property
     def _were_read_alike(self) -> bool:
-        """Cycles and layers are numbered as they are met, so one more attribute shifts them all."""
+        """Objects in cycles are numbered as they are met, so one more attribute shifts them all."""
         old, new = map(nodes.attribute_names, self._wholes)
         kinds = {kind for kind, _ in old} & {kind for kind, _ in new}
         return all(kind not in kinds for kind, _ in old ^ new)
@@ -61,15 +61,11 @@ class Matcher:
             if nodes.form_of(again) != nodes.UNREAD:
                 return None
             again = NO_SECOND
-        if nodes.DEEP in (form, new_form) and not self._were_read_alike:
-            return self.first(*(_top_layer(face) for face in (old, new, again)))
         if form is None or new_form is None:
             return self._scalars(old, new, again)
-        if nodes.BELOW in (form, new_form) and not self._were_read_alike:
-            return None
         if old[1] != new[1] and "types" not in self._rules.waive:
             return _shown(old, new, "types")
-        if nodes.CYCLE in (form, new_form) and not self._were_read_alike:
+        if form == nodes.CYCLE and not self._were_read_alike:
             return None
         if _is_unread(old) or _is_unread(new):
             return self._attributes(old, new, again)
@@ -268,10 +264,6 @@ _WHOLE = Mismatch("value", "", "", "")
 
 def _kind(face: Face) -> Any:
     return face[1] if type(face) is list else type(face)
-
-
-def _top_layer(face: Face) -> Face:
-    return face[2][0] if nodes.form_of(face) == nodes.DEEP else face
 
 
 def _is_unread(node: Face) -> bool:

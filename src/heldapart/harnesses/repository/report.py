@@ -10,6 +10,7 @@ from .api import Vetted
 
 _STYLES = {"validated": "good", "mirage": "bad", "failed": "bad"}
 _MOST_DIFFERENCES, _MOST_LINES, _MOST_STEPS = 4, 8, 8
+_SCREEN = 28  # lines, past which no further difference is shown
 _WIDTH = 100
 
 
@@ -31,8 +32,11 @@ def text(vetted: Vetted) -> list[kit.Line]:
     lines: list[kit.Line] = [(_STYLES.get(vetted.verdict, "warn"), headline(vetted))]
     for label, said in _summary(vetted):
         lines += kit.field(label, said)
-    shown = _examples(vetted)[:_MOST_DIFFERENCES]
-    for found in shown:
+    shown: list[Mapping[str, Any]] = []
+    for found in _examples(vetted)[:_MOST_DIFFERENCES]:
+        if shown and len(lines) > _SCREEN:
+            break
+        shown.append(found)
         origin = f"  from {kit.clip(found['origin'], 76)}" if found["origin"] else ""
         lines += ["", ("bold", f"  {found['id']}{origin}")]
         lines += [
