@@ -287,6 +287,22 @@ def test_an_option_does_not_pass_for_one_that_differs_in_a_sign(tmp_path, other)
     assert SCORE("along the -x axis", case.expected) and not SCORE(other, case.expected)
 
 
-def test_a_copy_of_the_question_is_not_warned_of(tmp_path):
+def test_a_copy_of_the_question_or_a_worked_answer_is_not_warned_of(tmp_path):
     row = dict.fromkeys(["question", "problem"], "What is two and two?") | {"answer": 4}
-    assert "does not get" not in read(tmp_path, [row])[1]
+    row["output"] = "Two and two make four."
+    assert "does not get" not in read(tmp_path, [row], expected="answer")[1]
+
+
+@pytest.mark.parametrize("options", [{}, {"choices": CITIES}])
+def test_a_case_with_no_question_is_warned_of(tmp_path, options):
+    (case,), said = read(tmp_path, [{"question": None, "answer": "B"} | options])
+    assert "question is empty" in said and "None" not in (case.input or "")
+
+
+def test_a_cover_sheet_is_named_as_the_cause(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["Exported today"])
+    book.create_sheet("Data").append(["question", "answer"])
+    book.save(tmp_path / "set.xlsx")
+    with pytest.raises(heldapart.BadInput, match="sheet` can name another: Data"):
+        read(tmp_path, None, "set.xlsx")

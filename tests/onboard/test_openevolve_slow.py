@@ -78,9 +78,10 @@ import runpy
 async def evaluate(path):
     return {"combined_score": runpy.run_path(path)["GUESS"]}
 """
-    files = EXAMPLE | {"evaluator.py": evaluator, "config.yaml": "evaluator: {timeout: 180000}"}
+    files = EXAMPLE | {"evaluator.py": evaluator, "config.yaml": "evaluator: {timeout: '180000'}"}
     files["new.py"] = EXAMPLE["initial_program.py"].replace("GUESS", "import absent; GUESS")
     example, folder = write(tmp_path / "example", files), tmp_path / "h"
     assert cli("new", folder, "--from", example).code == 0
+    assert "seconds: 86400" in (folder / "harness.yaml").read_text()
     reason = heldapart.prove(folder, example / "new.py").reason
     assert "No module named 'absent'" in reason and "--python" in reason

@@ -31,7 +31,11 @@ def lettered(read: Callable[[], Iterator[Case]], reading: Reading) -> Iterator[C
     """The cases that `read` gives, with each `Question` written out."""
     way = None
     for case in read():
-        if not isinstance(question := case.input, Question):
+        question = case.input
+        asked = question.stem if isinstance(question, Question) else question
+        if reading.questions != "no" and asked in (None, ""):
+            reading.warn("has a case whose question is empty. Remove it, or fill it in.")
+        if not isinstance(question, Question):
             if reading.questions == "scored" and isinstance(case.expected, list):
                 reading.note(_WHOLE_LISTS)
             yield case

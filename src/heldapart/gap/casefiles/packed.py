@@ -42,7 +42,14 @@ def workbook_cases(path: Path, reading: Reading) -> Iterator[Case]:
         for sheet in sheets:
             sheet.reset_dimensions()  # other programs often state them wrongly
         rows = zip(*(sheet.iter_rows() for sheet in sheets), strict=True)
-        yield from sheet_cases((list(map(_cell_text, *row)) for row in rows), reading)
+        try:
+            yield from sheet_cases((list(map(_cell_text, *row)) for row in rows), reading)
+        except BadInput as error:
+            if len(names) == 1 or reading.columns.sheet:
+                raise
+            others = clip(", ".join(names[1:]))
+            which = f"That is the first sheet; `gap.columns.sheet` can name another: {others}."
+            raise BadInput(f"{error.message} {which}", error.advice) from None
 
 
 def parquet_cases(path: Path, reading: Reading) -> Iterator[Case]:

@@ -25,6 +25,7 @@ _BEFORE = ("instruction", "context", "passage", "paragraph", "article", "story",
 _NO_PART_OF_A_QUESTION = re.compile(
     r"rationale|expla|reason|solution|equation|formula|derivation|cot|support|feedback|answer"
     r"|distractor|comment|note|description|source|categor|subject|topic|domain|type|meta|licen[cs]e|^__"
+    r"|output|target|response|completion|result|label"
 )
 _ASSERTIONS = re.compile(r"__expected\d*", re.IGNORECASE)
 
@@ -95,7 +96,7 @@ class QuestionLayout:
             elif self.before:
                 given = dict(zip([*self.before, *self.base.inputs], parts, strict=True))
         if labelled := read_options(options):
-            return Case(Question(str(given), labelled), case.expected)
+            return Case(Question("" if given is None else str(given), labelled), case.expected)
         if self.assertions:
             checks = [
                 row[name] for name in self.assertions if row[name] not in (UNSTATED, None, "")

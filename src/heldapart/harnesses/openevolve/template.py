@@ -86,4 +86,6 @@ def _read_folder(folder: Path) -> dict[str, bytes]:
 def _setting(config: Any, path: str, kind: Any) -> Any:
     for key in path.split("."):
         config = config.get(key) if isinstance(config, dict) else None
+    if isinstance(config, str) and config.isdecimal() and kind is not str:
+        config = int(config)
     return config if isinstance(config, kind) else None
