@@ -1,7 +1,6 @@
 """`heldapart.vet`."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -10,8 +9,6 @@ import heldapart
 from heldapart import kit
 
 from .project import WORK_TREE, Project, Staged
-
-_RATIO = re.compile(r"median time ([\d.e+-]+) times .*?\(95% interval ([\d.e+-]+) to ([\d.e+-]+)\)")
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Vetted:
     unreached: Sequence[Mapping[str, Any]] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    races: Sequence[Mapping[str, Any]] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -76,19 +74,22 @@ def vet_project(project: Project, revisions: str | None, unsafe: bool) -> Vetted
             return Vetted("blocked", str(block), "unknown", base, head)
     details, warnings = proved.details, list(proved.warnings)
     if staged.unused:
-        warnings.append(f"The base's version was used of {kit.some(staged.unused)}.")
+        note = f"The base's version was used of {kit.some(staged.unused)}."
+        warnings.append(note)
+        if any(found["aspect"] == "test" for found in details.get("differences", ())):
+            details = {**details, "notes": [*details["notes"], note]}  # it may explain the failure
     behaviour = details.get("behaviour", "differs" if proved.verdict == "failed" else "unknown")
     if proved.verdict == "mirage":  # perhaps in the race, after the proof
         behaviour = "differs"
-    found = _RATIO.search(proved.reason)
+    race = next((race for race in proved.races if race["ratio"]), None)
     return Vetted(
         proved.verdict,
         proved.reason,
         behaviour,
         base,
         None if details.get("head") == WORK_TREE else details.get("head", head),
-        metrics=({"time": float(found[1])} if found else {}) | proved.metrics,
-        interval=[float(found[2]), float(found[3])] if found else None,
+        metrics=({"time": race["ratio"]} if race else {}) | proved.metrics,
+        interval=race["interval"] if race else None,
         kappa=proved.kappa,
         run=proved.run,
         baseline=proved.baseline,
@@ -97,6 +98,7 @@ def vet_project(project: Project, revisions: str | None, unsafe: bool) -> Vetted
         unreached=details.get("unreached", []),
         details=details,
         warnings=warnings,
+        races=proved.races,
     )
 
 
