@@ -1,8 +1,8 @@
 """Speed beside its targets, and false candidates, for heldapart and its peers.
 
-`python benchmarks/speed.py [ROW…]` runs the rows that are named, or all. It needs Linux and a quiet
-machine. A missed target is printed as missed; the exit status is 1 only if a row could not be
-measured.
+`python benchmarks/speed.py [ROW…]` runs the rows that are named. With none it runs those that take
+under ten minutes together, and `--long` runs the others. It needs Linux and a quiet machine. A
+missed target is printed as missed; the exit status is 1 only if a row could not be measured.
 """
 
 import argparse
@@ -19,17 +19,20 @@ from parts.meter import Unmeasured
 
 import heldapart
 
-ROWS = (
-    *("candidate", "witnesses", "finders", "start", "growth", "ledger", "cores"),
-    *("ratio", "verdict", "busy", "again", "diff"),
-    *("cluster", "fooled"),
+USUAL = (
+    *("candidate", "witnesses", "start", "verdict", "ratio", "busy"),
+    *("finders", "again", "cores", "diff"),
 )
+LONG = ("growth", "ledger", "cluster", "fooled")
+ROWS = (*USUAL, *LONG)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
-    rows = parser.parse_args().rows or ROWS
+    parser.add_argument("--long", action="store_true", help=f"run {', '.join(LONG)}")
+    given = parser.parse_args()
+    rows = [*given.rows, *(LONG if given.long else ())] or USUAL
     if unknown := [row for row in rows if row not in ROWS]:
         parser.error(f"there is no row `{unknown[0]}`; choose from {', '.join(ROWS)}")
     if sys.platform != "linux":
@@ -61,12 +64,14 @@ def compile_bytecode():
 def show(row):
     part = importlib.import_module(f"parts.{row}")
     print(f"\n{row}: {part.__doc__.strip()}\n", flush=True)
+    start, cpu = time.monotonic(), sum(os.times()[:4])
     try:
         for figure in part.figures():
             print(figure, flush=True)
     except Unmeasured as error:
         print(textwrap.indent(f"NOT MEASURED: {error}", "  "), flush=True)
         return False
+    print(f"  ({time.monotonic() - start:.0f} s; {sum(os.times()[:4]) - cpu:.0f} s of CPU)")
     return True
 
 

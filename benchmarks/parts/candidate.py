@@ -23,6 +23,8 @@ def figures():
     slopes = {name: [] for name in ("heldapart", *PEERS)}
     for _ in range(REPEATS):  # in turn, so that a slow spell of the machine falls on all alike
         for name, found in slopes.items():
+            if name == "GEPA" and found:
+                continue  # it is the slowest, and no target rests on it
             found.append((_cpu(name, MANY) - _cpu(name, FEW)) / (MANY - FEW) * 1000)
     ms = {name: median(found) for name, found in slopes.items()}
     for name, found in slopes.items():

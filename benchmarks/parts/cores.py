@@ -1,7 +1,7 @@
 """A CPU-bound gate on 2 cores against 1, set by CPU affinity. A look takes about a second.
 
 The engine learns in the first round that the gate is slow, so the target is held against the
-rounds after it: the median round of three runs, taken on 1 and 2 cores in turn. Two bare processes
+rounds after it: the median round of a run on 1 core and of one on 2. Two bare processes
 that share the same work show what the machine allows.
 """
 
@@ -15,7 +15,7 @@ from parts.figures import Figure, at_least
 from parts.meter import measure, require
 from parts.task import CORRECT, Task, scratch, shrinking
 
-REPEATS = 3
+REPEATS = 1
 _WORK = "sum(i * i % 7 for i in range(100_000))"
 _SLOW_JUDGE = f"""from heldapart.kit import Gate
 

@@ -30,6 +30,7 @@ def figures():
         slowest = max(_seconds_by_finder(folder, summary).values())
     yield at_most("the whole command, over the model's own time", cost.wall / OWN, 1.25, "{:.2f}")
     yield Figure("of that, the slowest finder's calls alone", f"{slowest / OWN:.2f}")
+    yield Figure("the whole command, over those", f"{cost.wall / slowest:.2f}")
     with scratch() as folder:
         cost, _ = peers.openevolve(folder, task, candidate, CALLS, FINDERS, _delay)
     yield Figure(f"OpenEvolve with {FINDERS} workers", f"{cost.wall / OWN:.2f}")

@@ -106,18 +106,18 @@ ARRAY = Task(
     "import numpy\ndef solve(a):\n    return float(numpy.sort(a)[-1])\n",
     "import numpy\ndef solve(a):\n    return float(numpy.partition(a, -1)[-1])\n",
     "numpy.random.default_rng(rng.getrandbits(32)).random(1_250_000)",
-    2,
+    4,
     "draw: 40\n  examples: 2",
     "import numpy",
 )
 SLOW = counting("1 s a call", 12_000_000, 3_000_000, 1, "examples: 1")
 
 
-def direct(task, repeats=5):
+def direct(task, repeats=5, seed=1):
     """In this process, by `process_time`. Each version keeps its answers, as a caller would."""
     witness = _defined(task.generator, "witness")
     slow, fast = (_defined(source, "solve") for source in (task.slow, task.fast))
-    rng, found = random.Random(1), []
+    rng, found = random.Random(seed), []
     for _ in range(repeats + (repeats > 1)):
         inputs, drawing = _timed(lambda: [witness(rng)["input"] for _ in range(task.calls)])
         found.append([drawing, *(_timed(_calls, f, inputs)[1] for f in (slow, fast))])

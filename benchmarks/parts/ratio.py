@@ -9,7 +9,7 @@ from statistics import median
 from parts import racing
 from parts.figures import Figure, at_least, at_most
 
-RUNS = [(racing.SMALL, 10), (racing.PAIRS, 10), (racing.ANSWERS, 10), (racing.ARRAY, 3)]
+RUNS = [(racing.SMALL, 8), (racing.PAIRS, 8), (racing.ANSWERS, 8), (racing.ARRAY, 8)]
 RUNS.append((racing.SLOW, 1))
 
 
@@ -18,8 +18,8 @@ def figures():
     for task, runs in RUNS:
         directs, races = [], []
         with racing.racetrack(task) as race:
-            for _ in range(runs):
-                one = racing.direct(task, 3)
+            for run in range(runs):  # on new inputs each time: a ratio can depend on them
+                one = racing.direct(task, 1 if task is racing.SLOW else 3, run)
                 directs.append(one.fast / one.slow)
                 races.append(race(task.fast)[1])
         direct, signed = median(directs), median(found["ratio"] for found in races)

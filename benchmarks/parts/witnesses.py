@@ -1,6 +1,6 @@
 """Witnesses a second through the sandbox, on one core: generated, sent, answered and judged.
 
-The median of five draws of 100,000, each timed from its `attempt` event to its verdict.
+The median of three draws of 100,000, each timed from its `attempt` event to its verdict.
 """
 
 from statistics import median
@@ -9,7 +9,7 @@ from parts import ours
 from parts.figures import Figure, at_least
 from parts.task import scratch, shrinking
 
-DRAW, ROUNDS = 100_000, 5
+DRAW, ROUNDS = 100_000, 3
 _INPUTS_ONLY = "def witness(rng):\n    return {'input': [rng.randrange(10**8, 10**9)]}\n"
 
 

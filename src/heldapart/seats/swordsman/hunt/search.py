@@ -103,18 +103,15 @@ class Search:
 
     def _try(self, domain: Domain, batch: Sequence[_Try]) -> Finding | None:
         first = self._pace.tries
-        baseline, candidate = self._versions
-        before = self._read(baseline, batch, first, may_stop=True)
-        after = self._read(candidate, batch[: len(before)], first, may_stop=False)
-        self._pace.tries += len(before)
-        for number, (each, old, new) in enumerate(zip(batch, before, after, strict=False), first):
+        readings = self._read(batch, first)
+        self._pace.tries += len(readings)
+        for number, (each, (old, new)) in enumerate(zip(batch, readings, strict=False), first):
             if finding := self._weigh(domain, number, each, old, new):
                 return finding
         return None
 
-    def _read(
-        self, version: Version, batch: Sequence[_Try], first: int, may_stop: bool
-    ) -> list[Reading]:
+    def _read(self, batch: Sequence[_Try], first: int) -> list[tuple[Reading, Reading]]:
+        """Each version gets the whole batch at once, so the two run side by side."""
         pace, readings = self._pace, []
         orders = []
         for number, each in enumerate(batch, first):
@@ -122,11 +119,13 @@ class Search:
             orders.append(
                 (each.input.case, self._patience if is_cut or not pace.is_replay else None)
             )
-        for reading in version.read(orders):
-            pace.charge(reading.seconds)
-            readings.append(reading)
-            if may_stop and pace.tries_left <= 0 and len(readings) < len(batch):
-                version.close()
+        baseline, candidate = self._versions
+        for old, new in zip(baseline.read(orders), candidate.read(orders), strict=True):
+            pace.charge(old.seconds + new.seconds)
+            readings.append((old, new))
+            if pace.tries_left <= 0 and len(readings) < len(batch):
+                baseline.close()
+                candidate.close()
                 break
         return readings
 
