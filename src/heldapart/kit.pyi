@@ -40,6 +40,7 @@ from .core.files import is_inside as is_inside
 from .core.files import read_bytes as read_bytes
 from .core.files import read_text as read_text
 from .core.files import write_atomic as write_atomic
+from .core.git import run_git as run_git
 from .core.markdown import markdown_block as markdown_block
 from .core.markdown import markdown_code as markdown_code
 from .core.markdown import markdown_table as markdown_table

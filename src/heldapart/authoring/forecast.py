@@ -1,7 +1,7 @@
 """`run --dry-run`: what a run could call and cost, with nothing called and nothing written."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from heldapart.engine.api import first_calls
 from heldapart.engine.config.load import HarnessSpec, find_harness
@@ -12,6 +12,20 @@ from heldapart.ledger.store import Ledger
 from heldapart.sandbox.python import PythonSpec
 
 
+class Forecast(TypedDict):
+    rounds: int
+    finders: int
+    roles: list[dict[str, Any]]
+    """What each seat and solver says of one call, with its `role` and its number of `calls`."""
+    calls: int
+    tokens: float | None
+    money: float | None
+    notes: list[str]
+    diagnosis: str | None
+    profile: dict[str, Any] | None
+    """Like `diagnosis`, the gate's, of the baseline."""
+
+
 def forecast(
     spec: HarnessSpec,
     mage: MageSpec | None = None,
@@ -20,8 +34,8 @@ def forecast(
     settings: Mapping[str, Any] | None = None,
     unsafe: bool = False,
     python: PythonSpec | None = None,
-) -> dict[str, Any]:
-    """The most that a run could call and cost, and the gate's `profile` of the baseline."""
+) -> Forecast:
+    """The most that a run could call and cost."""
     options = Options(mage, "pause", rounds, budget, settings, unsafe=unsafe)
     with (
         find_harness(spec, settings, python) as (harness, _),

@@ -114,7 +114,7 @@ def forecast(
     found = work_out(
         args.harness, mage, args.rounds, budget, settings, args.unsafe_no_sandbox, args.python
     )
-    return Output(found, forecast_lines(found))
+    return Output(dict(found), forecast_lines(found))
 
 
 def forecast_lines(found: Mapping[str, Any]) -> list[Line]:

@@ -85,13 +85,13 @@ class Journal(Generic[State]):
         self._last: int
         self._load()
 
-    def record(self, event: RunEvent) -> bool:
-        """Add one of the loop's events. False if it has happened to that proposal already."""
-        key = str(event.id) if isinstance(event, ProposalEvent) else None
+    def record(self, event: RunEvent, key: str | None = None) -> bool:
+        """Add an event. False if it has happened to that proposal, or under that key, already."""
+        key = str(event.id) if isinstance(event, ProposalEvent) else key
         return self.log(event.KIND, event.to_dict(), key)
 
-    def get(self, kind: type[E], proposal: ProposalId) -> E | None:
-        data = self.find(kind.KIND, str(proposal))
+    def get(self, kind: type[E], key: ProposalId | str) -> E | None:
+        data = self.find(kind.KIND, str(key))
         return None if data is None else kind.from_dict(data)
 
     def all(self, kind: type[E]) -> Iterator[E]:

@@ -135,10 +135,8 @@ class Calls:
             raise retry.explain(failure, model.spec, model.transport, attempt + 1)
 
     def stored(self, key: str) -> Reply | None:
-        data = self.journal.find("call", key)
-        if not data:
-            return None
-        return _reply(Called.from_dict(data), self.journal.ledger.get(data["reply"]))
+        called = self.journal.get(Called, key)
+        return _reply(called, self.journal.ledger.get(called.reply)) if called else None
 
     def close(self) -> None:
         """Start no further attempt, and let go of the connections."""
@@ -218,7 +216,7 @@ class Calls:
                 bound=None if completion.usage else charged.tokens,
                 warning=self._warning(model, request, completion),
             )
-            self.journal.log(Called.KIND, event.to_dict(), asked.key)
+            self.journal.record(event, asked.key)
         return _reply(event, answer)
 
     def _log_failure(

@@ -7,6 +7,8 @@ with a docstring and `write(request: TemplateRequest) -> Template`. If it has
 `recognises(source) -> bool`, a folder that it recognises needs no `--template`.
 """
 
+import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,13 +24,22 @@ _SHIPPED = Path(__file__).parents[1] / "harnesses" / "templates"
 @dataclass(frozen=True)
 class TemplateRequest:
     folder: Path
-    """Where the harness will be. Name the user's files by their path from here."""
+    """Where the harness will be."""
     name: str
     """For `name:`."""
     source: str
     """What `--from` says."""
     arguments: Sequence[str] = ()
     """Each `--arg`, in order."""
+
+    @staticmethod
+    def quoted(value: object) -> str:
+        """As YAML on one line."""
+        return json.dumps(value, ensure_ascii=False)
+
+    def path_to(self, path: Path) -> str:
+        """A file of the user's, as `harness.yaml` has to name it."""
+        return self.quoted(os.path.relpath(path, os.path.abspath(self.folder)))
 
 
 @dataclass(frozen=True)

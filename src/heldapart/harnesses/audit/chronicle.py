@@ -12,8 +12,8 @@ from heldapart.harnesses.audit.folder import Folder, as_yaml, today, write_text
 from heldapart.harnesses.audit.health import Record
 from heldapart.harnesses.audit.reviewing import scores
 from heldapart.harnesses.audit.suite import Suite
-from heldapart.harnesses.audit.writing import count, inert, markdown_table, paragraphs
-from heldapart.kit import NotVerified, check_record, digest, kappa, read_text
+from heldapart.harnesses.audit.writing import inert, markdown_table, paragraphs
+from heldapart.kit import NotVerified, check_record, digest, kappa, plural, read_text
 
 CHRONICLE = "heldapart.chronicle/1"
 _BARS = "▁▂▃▄▅▆▇█"
@@ -97,7 +97,7 @@ def _chronicle(
 ) -> str:
     checks, held = record["checks"], record["critiques"]
     if checks["blockers"]:
-        verdict = f"The suite is blocked by {count(checks['blockers'], 'check')}."
+        verdict = f"The suite is blocked by {plural(checks['blockers'], 'check')}."
     elif board.unreached:
         verdict = "The suite was not seen whole."
     elif board.findings or held["open"] or held["accepted"]:
@@ -109,9 +109,9 @@ def _chronicle(
     return paragraphs(
         f"# Audit cycle {record['cycle']} of {inert(folder.manifest.suite)}, {record['date']}",
         f"{verdict} {trend(record)}",
-        f"Of {count(len(states), 'check')} on {count(board.files, 'file')}, {checks['pass']} pass, "
-        f"{checks['fail']} fail, {checks['idle']} had nothing to compare and "
-        f"{checks['not_checked'] - checks['idle']} could not see everything.",
+        f"Of {plural(len(states), 'check')} on {plural(board.files, 'file')}, "
+        f"{checks['pass']} pass, {checks['fail']} fail, {checks['idle']} had nothing to compare "
+        f"and {checks['not_checked'] - checks['idle']} could not see everything.",
         f"Not reached: {inert(', '.join(board.unreached))}." if board.unreached else "",
         markdown_table(("check", "state", "faults"), states),
         f"Critiques: {', '.join(f'{n} {status}' for status, n in held.items())}.",
@@ -131,7 +131,7 @@ def _report(records: Sequence[Record], critiques: Critiques) -> str:
         for r in records
     ]
     oldest = [
-        f"- {c.id} ({c.severity}, {count(health.days(c.date, today()), 'day')}): {inert(c.claim)}"
+        f"- {c.id} ({c.severity}, {plural(health.days(c.date, today()), 'day')}): {inert(c.claim)}"
         for c in health.oldest_open(critiques)
     ]
     header = ("cycle", "date", "health", "backlog", "pass", "fail", "open", "accepted", "resolved")

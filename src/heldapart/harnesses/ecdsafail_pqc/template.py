@@ -1,6 +1,5 @@
 """Your circuit: --from ops.bin; or --from SOURCE --arg 'BUILD LINE'. --arg toyN picks a curve."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -26,9 +25,7 @@ def write(request: kit.TemplateRequest) -> kit.Template:
             "Give it in quotes, as in --arg 'cargo run --release --bin build_circuit'.",
         )
 
-    def relative(path: Path) -> str:
-        return _quoted(os.path.relpath(path, os.path.abspath(request.folder)))
-
+    quoted, relative = request.quoted, request.path_to
     artefact, gate = relative(source), f"curve: {curve.name}"
     if lines:
         start = source if source.is_dir() else source.parent
@@ -40,12 +37,12 @@ def write(request: kit.TemplateRequest) -> kit.Template:
                 "Name the file or folder in it that a candidate may change.",
             )
         artefact += f"\nproject: {relative(root)}"
-        gate += f"\n  build: {_quoted(lines[0])}"
+        gate += f"\n  build: {quoted(lines[0])}"
         if re.search(r"\b(cargo|rustc)\b", lines[0]):
             gate += "\n  tools: [rustc]"
     else:
         program.load(source, curve)
-    config = f"""name: {_quoted(request.name)}
+    config = f"""name: {quoted(request.name)}
 goal: Make the reversible point addition cheaper, in Toffoli gates × qubits, and keep it correct.
 artefact: {artefact}
 minimize: [toffoli, qubits]
@@ -65,7 +62,3 @@ gap:
 limits: {{total: 1800, output: 512, memory: 8192, disk: 4096}}
 """
     return kit.Template({"harness.yaml": config}, candidate="YOUR/ops.bin")
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

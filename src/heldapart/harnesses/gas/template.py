@@ -1,7 +1,5 @@
 """A contract: --from Token.sol:Token or Token.vy, and --arg for each constructor argument."""
 
-import json
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,13 +43,11 @@ def write(request: kit.TemplateRequest) -> kit.Template:
         f"Functions: {len(referee.interface.functions)}. Imported files: {len(project.imports)}."
     )
 
-    def relative(place: Path) -> str:
-        return _yaml(os.path.relpath(place, os.path.abspath(request.folder)))
-
-    stated = "".join(f"  {key}: {_yaml(value)}\n" for key, value in gate.items())
-    imports = "".join(f"\n    {_yaml(u)}: {relative(p)}" for u, p in project.imports.items())
-    config = f"""name: {_yaml(request.name)}
-goal: {_yaml(f"Make {name or path.stem} use less gas, with the same ABI and behaviour.")}
+    quoted, relative = request.quoted, request.path_to
+    stated = "".join(f"  {key}: {quoted(value)}\n" for key, value in gate.items())
+    imports = "".join(f"\n    {quoted(u)}: {relative(p)}" for u, p in project.imports.items())
+    config = f"""name: {quoted(request.name)}
+goal: {quoted(f"Make {name or path.stem} use less gas, with the same ABI and behaviour.")}
 artefact: {relative(path)}
 minimize: gas
 
@@ -101,7 +97,3 @@ def _compiled(project: Project, sources: Mapping[str, str], options: EvmOptions)
             return compile_solidity(subject, sources, options, tools)
     except kit.CandidateFault as fault:
         raise kit.BadInput(f"{project.unit}: {fault.message}") from None
-
-
-def _yaml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

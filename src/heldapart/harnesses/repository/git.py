@@ -1,7 +1,6 @@
 """Reading a git repository. Nothing here writes to it, not even to its index."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +26,7 @@ class Range:
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.top = folder
-        done = self._run("rev-parse", "--show-toplevel")
+        done = kit.run_git(self.top, "rev-parse", "--show-toplevel")
         if done.returncode:
             said = done.stderr.decode(errors="replace")
             if "not a git repository" not in said:
@@ -159,7 +158,7 @@ class Repository:
         )
 
     def _merge_base(self, one: str, other: str, name: str) -> str:
-        if found := self._run("merge-base", one, other).stdout.decode().strip():
+        if found := kit.run_git(self.top, "merge-base", one, other).stdout.decode().strip():
             return found
         if self._is_shallow():
             raise kit.BadInput(f"This shallow clone lacks the merge base with {name}.", _DEEPEN)
@@ -167,7 +166,7 @@ class Repository:
 
     def _find(self, revision: str) -> str:
         words = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        done = self._run(*words)
+        done = kit.run_git(self.top, *words)
         return "" if done.returncode else done.stdout.decode().strip()
 
     def _is_shallow(self) -> bool:
@@ -177,24 +176,11 @@ class Repository:
         return [os.fsdecode(name) for name in self._read(*words).split(b"\0") if name]
 
     def _read(self, *words: str, stdin: bytes = b"") -> bytes:
-        done = self._run(*words, stdin=stdin)
+        done = kit.run_git(self.top, *words, stdin=stdin)
         if done.returncode:
             said = kit.clip(done.stderr.decode(errors="replace"), 400)
             raise kit.BadInput(f"git cannot read {self.top}: {said}")
         return done.stdout
-
-    def _run(self, *words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        # In a hook, git's own variables would point a submodule's commands at the outer repository.
-        usual = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_INDEX_FILE")}
-        try:
-            return subprocess.run(
-                ["git", "-C", str(self.top), *words],
-                input=stdin,
-                capture_output=True,
-                env=usual | {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"},
-            )
-        except FileNotFoundError:
-            raise kit.BadInput("git is not installed.", "Install it and try again.") from None
 
 
 def _without_links(files: dict[str, bytes], links: dict[str, str]) -> dict[str, bytes]:

@@ -1,7 +1,5 @@
 """A circom template: --from 'file.circom:Name(8)', and --arg FOLDER for each library."""
 
-import json
-import os
 from pathlib import Path
 
 from heldapart import kit
@@ -26,19 +24,17 @@ def write(request: kit.TemplateRequest) -> kit.Template:
     elif found.verdict == "unknown":
         notes.append(f"A candidate can win only if its outputs are proved unique. {found.sentence}")
 
-    def relative(path: Path) -> str:
-        return _quoted(os.path.relpath(path, os.path.abspath(request.folder)))
-
+    quoted, relative = request.quoted, request.path_to
     others = {name: path for name, path in project.includes.items() if path != project.path}
-    includes = "".join(f"\n    {_quoted(name)}: {relative(path)}" for name, path in others.items())
+    includes = "".join(f"\n    {quoted(name)}: {relative(path)}" for name, path in others.items())
     an_input = next(iter(checked.model.system.signals), "in")
-    config = f"""name: {_quoted(request.name)}
-goal: {_quoted(goal)}
+    config = f"""name: {quoted(request.name)}
+goal: {quoted(goal)}
 artefact: {relative(project.path)}
 {objective}
 
 gate:
-  circom: {_quoted(project.main)}
+  circom: {quoted(project.main)}
   optimization: 2            # constraints are counted at --O2, as for Groth16; or 1
   # assume_bits: {{{an_input}: 64}}    # if its callers keep an input to so many bits
   # refuse_ambiguous: true   # a repair may refuse inputs for which the baseline has two outputs
@@ -53,7 +49,3 @@ gap:
 # mage: anthropic:MODEL      # or files:DIR, for candidates of your own
 """
     return kit.Template({"harness.yaml": config}, notes, candidate="YOUR_VERSION.circom")
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

@@ -25,6 +25,7 @@ from heldapart.ledger.journal import Journal, Spend, Tally
 from heldapart.ledger.store import Ledger, now
 from heldapart.registry.mages import public_name
 from heldapart.results.compare import figures
+from heldapart.results.compare.events import Began, Concluded, Joined, Reserved, Terms
 from heldapart.sandbox.python import PythonSpec
 from heldapart.seats.human import Approver
 
@@ -97,16 +98,16 @@ def compare(
     with contextlib.ExitStack() as stack:
         ledger = stack.enter_context(Ledger())
         with find_harness(harness, common.settings, python) as (found, _):
-            terms = {"harness": found.kappa, "mages": _labels(mages), "repeats": repeats}
+            terms = Terms(harness=found.kappa, mages=_labels(mages), repeats=repeats)
             for each in options:  # a seat that cannot work is found before another is paid for
                 with Context(ledger, found, each):
                     pass
         journal = Journal(ledger, f"compare:{resume or secrets.token_hex(4)}", Tally)
-        if resume and (journal.find("opened", "terms") or {}).get("terms") != terms:
+        if resume and not ((began := journal.get(Began, Began.KEY)) and began.terms == terms):
             raise BadInput(f"There is no comparison `{resume}` of this harness, seats and repeats.")
         stack.enter_context(locks.holding(ledger.folder, journal.run))
         seats = [each.saved().mage for each in options]
-        journal.log("opened", {"type": COMPARISON, "terms": terms, "seats": seats}, "terms")
+        journal.record(Began(COMPARISON, terms, seats), Began.KEY)
         contest = Contest(journal, harness, options, watch)
         try:
             runs = contest.play(repeats)
@@ -144,15 +145,15 @@ class Contest:
 
     def _search(self, seat: int, repeat: int) -> Summary:
         key, options = f"{seat}.{repeat}", self.options[seat]
-        if member := self.journal.find("member", key):
-            begun = resumed(member["run"], options, self.watch)
+        if member := self.journal.get(Joined, key):
+            begun = resumed(member.run, options, self.watch)
         else:
             begun = opened(self.harness, options, self.watch)
         with begun as live:
             if isinstance(live, Summary):
                 return live
-            self.journal.log("member", {"run": live.run.id}, key)
-            if self.watch and (event := live.ledger.event(self.journal.run, "member", key)):
+            self.journal.record(Joined(live.run.id), key)
+            if self.watch and (event := live.ledger.event(self.journal.run, Joined.KIND, key)):
                 self.watch(event)
             drive(live)
             return summarise(live.journal)
@@ -162,11 +163,10 @@ class Contest:
         with resumed(run, self.options[seat], self.watch) as live:
             assert isinstance(live, Context)
             with live.journal.transaction():
-                reserved = live.ledger.event(self.journal.run, "joint", "look")
-                share, level = (
-                    reserved.data["each"] if reserved else live.account.reserve(champions)
-                )
-                live.ledger.append(self.journal.run, "joint", {"each": [share, level]}, "look")
+                reserved = self.journal.get(Reserved, Reserved.KEY)
+                share, level = reserved.each if reserved else live.account.reserve(champions)
+                each = Reserved([share, level]).to_dict()  # in the run's transaction and connection
+                live.ledger.append(self.journal.run, Reserved.KIND, each, Reserved.KEY)
             with log_stops(live):
                 finish(live, why_stop(live) or "its budget is spent", (share, level))
             return summarise(live.journal)
@@ -202,11 +202,11 @@ class Contest:
         content |= {"rounds": self.options[0].rounds, "pairs": pairs}
         content["conclusion"] = figures.conclusion(pairs, repeats)
         with self.journal.transaction():
-            if not (closed := self.journal.find("closed", "record")):
+            if not (closed := self.journal.get(Concluded, Concluded.KEY)):
                 record = sign(content | {"prior": ledger.tip(COMPARISON)}, Key.load())
                 ledger.add_record(record, COMPARISON)
-                self.journal.log("closed", closed := {"record": record["kappa"]}, "record")
-        return Comparison(name, "done", "", as_given, ledger.record(closed["record"]))
+                self.journal.record(closed := Concluded(record["kappa"]), Concluded.KEY)
+        return Comparison(name, "done", "", as_given, ledger.record(closed.record))
 
 
 def _figures(ledger: Ledger, mage: str, runs: Sequence[Summary]) -> SeatFigures:

@@ -14,6 +14,7 @@ from heldapart.ledger import locks
 from heldapart.ledger.journal import Journal, Tally
 from heldapart.ledger.store import Ledger
 from heldapart.results.compare.contest import Comparison, Contest
+from heldapart.results.compare.events import Began, Joined
 from heldapart.seats.human import Approver
 
 
@@ -80,16 +81,17 @@ def resume_comparison(
 
 
 def _read(ledger: Ledger, name: str) -> OpenComparison | None:
-    opened, members = ledger.event(name, "opened", "terms"), [*ledger.events(name, 0, ["member"])]
+    opened = ledger.event(name, Began.KIND, Began.KEY)
+    members = {str(e.key): Joined.from_dict(e.data) for e in ledger.events(name, 0, [Joined.KIND])}
     if not (opened and members):
         return None
-    terms = opened.data["terms"]
+    terms = Began.from_dict(opened.data).terms
     seats = [Seat(label, []) for label in terms["mages"]]
-    for member in members:
-        seats[int(str(member.key).partition(".")[0])].runs.append(member.data["run"])
+    for key, member in members.items():
+        seats[int(key.partition(".")[0])].runs.append(member.run)
     return OpenComparison(
         id=name.partition(":")[2],
-        name=find_run(ledger, members[0].data["run"]).state.opened.name,
+        name=find_run(ledger, next(iter(members.values())).run).state.opened.name,
         is_running=locks.is_live(ledger.folder, name),
         repeats=terms["repeats"],
         seats=seats,
@@ -98,8 +100,8 @@ def _read(ledger: Ledger, name: str) -> OpenComparison | None:
 
 
 def _mages(journal: Journal[Tally], comparison: OpenComparison) -> list[str] | None:
-    """Each seat's spec. Release 1 kept it only in the seat's runs."""
-    mages = (journal.find("opened", "terms") or {}).get("seats") or [
+    began = journal.get(Began, Began.KEY)
+    mages = (began.seats if began else ()) or [
         find_run(journal.ledger, seat.runs[0]).state.opened.options.mage if seat.runs else None
         for seat in comparison.seats
     ]

@@ -1,18 +1,16 @@
 """Adding commits and a branch to a repository, with no change to its work tree, index or HEAD."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from heldapart.core.errors import BadInput
+from heldapart.core.git import run_git
 from heldapart.core.terminal import clip
 
 FILE, PROGRAM = "100644", "100755"
-_QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false")
-_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
 
 class Blob(NamedTuple):
@@ -58,7 +56,9 @@ class Git:
     def in_the_way(self, branch: str) -> str | None:
         """A branch of this name, or one that it cannot exist beside: `a` rules out `a/b`."""
         names = self._ask("for-each-ref", "--format=%(refname:strip=2)", "refs/heads").splitlines()
-        names.append(self._run("branch", "--show-current").stdout.decode(errors="replace").strip())
+        names.append(
+            run_git(self.folder, "branch", "--show-current").stdout.decode(errors="replace").strip()
+        )
         clashes = (
             n for n in names if f"{n}/".startswith(f"{branch}/") or branch.startswith(f"{n}/")
         )
@@ -112,29 +112,16 @@ class Git:
         }
 
     def _succeeds(self, *words: str) -> bool:
-        return not self._run(*words).returncode
+        return not run_git(self.folder, *words).returncode
 
     def _ask(self, *words: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
         return os.fsdecode(self._read(*words, stdin=stdin, env=env)).removesuffix("\n")
 
     def _read(self, *words: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
-        done = self._run(*words, stdin=stdin, env=env)
+        done = run_git(
+            self.folder, *words, stdin=stdin, env=env, settings=["core.splitIndex=false"]
+        )
         if done.returncode:
             said = clip(done.stderr.decode(errors="replace"), 400)
             raise BadInput(f"`git {words[0]}` failed in {self.folder}: {said}")
         return done.stdout
-
-    def _run(
-        self, *words: str, stdin: bytes = b"", env: Mapping[str, str] = {}
-    ) -> subprocess.CompletedProcess[bytes]:
-        usual = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
-        settings = [word for setting in _QUIET for word in ("-c", setting)]
-        try:
-            return subprocess.run(
-                ["git", "-C", str(self.folder), *settings, *words],
-                input=stdin,
-                capture_output=True,
-                env={**usual, "LC_ALL": "C", **env},
-            )
-        except FileNotFoundError:
-            raise BadInput("git is not installed.", "Install it and try again.") from None

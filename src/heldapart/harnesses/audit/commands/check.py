@@ -20,8 +20,7 @@ from heldapart.harnesses.audit.registers import REGISTRY
 from heldapart.harnesses.audit.sarif import as_sarif
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.harnesses.audit.waivers import Baseline
-from heldapart.harnesses.audit.writing import count
-from heldapart.kit import BadInput, Blocked, Line, Output, progress
+from heldapart.kit import BadInput, Blocked, Line, Output, plural, progress
 
 _ROWS = 10
 
@@ -81,7 +80,7 @@ def main(args: argparse.Namespace) -> Output:
 def _text(board: Board, shown: Board, known: int, most: int | None) -> list[Line]:
     states = Counter(board.states.values())
     summary = (
-        f"{count(len(board.checks), 'check')} on {count(board.files, 'file')}: "
+        f"{plural(len(board.checks), 'check')} on {plural(board.files, 'file')}: "
         f"{states['pass']} pass, {states['fail']} fail, {states['not-checked']} not checked."
     )
     summary += f" Waived: {len(board.waived):,}." if board.waived else ""

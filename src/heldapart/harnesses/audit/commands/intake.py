@@ -15,8 +15,7 @@ from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.intake import fill_registers
 from heldapart.harnesses.audit.reviewing.reviews import take_in
 from heldapart.harnesses.audit.suite import Suite
-from heldapart.harnesses.audit.writing import count
-from heldapart.kit import Blocked, Line, Output, clip
+from heldapart.kit import Blocked, Line, Output, clip, plural
 
 _COLLISIONS = "AP-REG-001"
 
@@ -47,8 +46,8 @@ def main(args: argparse.Namespace) -> Output:
         entered = fill_registers(folder, suite)
     new = [one["id"] for one in filed if one["outcome"] in ("new", "mirage")]
     lines: list[Line] = [
-        f"Entered {count(len(entered['entered']), 'claim')} and "
-        f"{count(len(entered['artifacts']), 'lineage')} in registry/."
+        f"Entered {plural(len(entered['entered']), 'claim')} and "
+        f"{plural(len(entered['artifacts']), 'lineage')} in registry/."
     ]
     titles = {"disputed": "Disputed", "undefined": "Cited, never defined, not entered"}
     for key, title in titles.items():

@@ -9,8 +9,7 @@ from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.health import current_cycle
 from heldapart.harnesses.audit.patching.plan import write_plan
 from heldapart.harnesses.audit.suite import Suite
-from heldapart.harnesses.audit.writing import count
-from heldapart.kit import Output, table
+from heldapart.kit import Output, plural, table
 
 
 def main(args: argparse.Namespace) -> Output:
@@ -20,5 +19,5 @@ def main(args: argparse.Namespace) -> Output:
     path, steps = write_plan(folder, current_cycle(folder), critiques, board)
     columns = ("severity", "id", "target", "branch")
     lines = table(columns, [[step[name] for name in columns] for step in steps]) if steps else []
-    lines.append(f"Wrote {folder.name_of(path)}: {count(len(steps), 'step')}.")
+    lines.append(f"Wrote {folder.name_of(path)}: {plural(len(steps), 'step')}.")
     return Output({"plan": folder.name_of(path), "steps": steps}, lines)

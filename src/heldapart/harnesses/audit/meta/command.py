@@ -20,8 +20,7 @@ from heldapart.harnesses.audit.meta.markdown import names_in
 from heldapart.harnesses.audit.meta.reports import publish, read_folder
 from heldapart.harnesses.audit.meta.review import Review
 from heldapart.harnesses.audit.meta.windows import Window
-from heldapart.harnesses.audit.writing import count
-from heldapart.kit import BadInput, Blocked, Line, Output, progress, read_text, table
+from heldapart.kit import BadInput, Blocked, Line, Output, plural, progress, read_text, table
 
 _ROWS = 20
 
@@ -140,7 +139,7 @@ def _answer(setting: Setting, named: str | None, write: bool) -> Output:
                 lines.append((style, f"{action:<7} {answers.title(one.meta)}: {reason}."))
     if len(lines) == len(skipped):
         now = sum(report.tokens.time == setting.window.token for report in reports)
-        lines.append(f"Nothing to compare: {count(now, 'report')} in {setting.window.token}.")
+        lines.append(f"Nothing to compare: {plural(now, 'report')} in {setting.window.token}.")
     data = {"window": setting.window.token, "plan": steps, "skipped": skipped}
     is_refused = write and any(step["action"] == "refuse" for step in steps)
     code = Blocked.exit_code if is_refused else 0

@@ -10,7 +10,8 @@ from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.critiques.triage import concerning, files_of
 from heldapart.harnesses.audit.findings import Finding, rank, where
 from heldapart.harnesses.audit.folder import Folder, slug, write_text
-from heldapart.harnesses.audit.writing import count, inert, paragraphs
+from heldapart.harnesses.audit.writing import inert, paragraphs
+from heldapart.kit import plural
 
 _PLACES_SHOWN = 25
 
@@ -64,7 +65,7 @@ def write_plan(
 def _text(cycle: int, steps: list[Step]) -> str:
     parts = [
         f"# Plan for cycle {cycle}",
-        f"{count(len(steps), 'step')}, worst first. Merging is left to a person."
+        f"{plural(len(steps), 'step')}, worst first. Merging is left to a person."
         if steps
         else "Nothing to patch: no critique is accepted, and no check fails.",
     ]

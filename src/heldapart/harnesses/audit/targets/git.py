@@ -6,40 +6,28 @@ import subprocess
 from pathlib import Path
 
 from heldapart.harnesses.audit.targets.web import Unreachable
-from heldapart.kit import clip
+from heldapart.kit import BadInput, clip, run_git
 
 SECONDS = 600
 _SETTINGS = (
-    "core.fsmonitor=false",
-    f"core.hooksPath={os.devnull}",
     "core.autocrlf=false",
     "commit.gpgSign=false",
     "user.name=heldapart audit",
     "user.email=audit@heldapart.invalid",
 )
-# A hook that calls the audit would hand down its own repository through these.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
 def git(
     folder: Path, *words: str, given: bytes = b"", fine: int = 0, enclosed: bool = False
 ) -> bytes:
     """Git's output. With `enclosed`, a repository around `folder` is not looked for."""
-    environment = {k: v for k, v in os.environ.items() if k not in _INHERITED} | {
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_OPTIONAL_LOCKS": "0",
-        "GIT_LFS_SKIP_SMUDGE": "1",
-        "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
-    }
+    env = {"GIT_LFS_SKIP_SMUDGE": "1", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
     if enclosed:
-        environment["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
-    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
+        env["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
     try:
-        done = subprocess.run(
-            command, cwd=folder, input=given, env=environment, capture_output=True, timeout=SECONDS
-        )
-    except FileNotFoundError:
-        raise Unreachable("git is not installed.") from None
+        done = run_git(folder, *words, stdin=given, env=env, settings=_SETTINGS, seconds=SECONDS)
+    except BadInput as error:
+        raise Unreachable(error.message) from None
     except subprocess.TimeoutExpired:
         raise Unreachable(f"git {words[0]} took more than {SECONDS} s.") from None
     if done.returncode not in (0, fine):

@@ -107,7 +107,8 @@ def _from(project: Project, mage: str) -> str:
     return f"files:{project.folder / os.path.expanduser(path)}" if kind == "files" else mage
 
 
-def _plan(forecast: dict[str, Any], is_seated: bool) -> dict[str, Any]:
+def _plan(found: Mapping[str, Any], is_seated: bool) -> dict[str, Any]:
+    forecast = dict(found)
     profile, diagnosis = forecast.pop("profile"), forecast.pop("diagnosis")
     if not (profile and profile["targets"]):
         raise kit.BadInput(
