@@ -105,7 +105,9 @@ def choose_varied(calls: Sequence[Call], changed: Iterable[str], seconds: float)
     later = mixed(call for call in calls if call.strength == 1)
     # The workload's calls are those that the change was made for.
     timed = list(islice(mixed(call for call in strong if call.program == WORKLOAD), 2))
-    rounds = zip_longest(direct, others, direct, others, later)
+    # What a constructor changes shows when the object is used, and such a call builds it again.
+    constructs = any(name.endswith((".__init__", ".__new__")) for name in names)
+    rounds = zip_longest(direct, others, later if constructs else direct, others, later)
     chosen = dict.fromkeys(chain(timed, (call for calls in rounds for call in calls if call)))
     return list(chosen)[: max(4, round(seconds / _SECONDS_A_CALL))]
 
