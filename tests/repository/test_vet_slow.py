@@ -359,3 +359,11 @@ def test_a_line_that_no_public_call_runs_counts_only_if_direct_calls_agree(
     vetted = heldapart.vet(folder=tmp_path, tests="python test_lib.py", search=1)
     assert vetted.behaviour == behaviour, vetted.reason
     assert ("1 only when their function was called" in vetted.reason) == (behaviour == "same")
+
+
+def test_watching_leaves_a_test_its_random_inputs(tmp_path):
+    test = "import random, lib\nfor _ in range(5):\n    lib.half(random.randrange(10**6))\n"
+    commit(tmp_path, {"lib.py": "def half(n):\n    return n // 2\n", "test_lib.py": test})
+    write(tmp_path, {"lib.py": "def half(n):\n    return divmod(n, 2)[0]\n"})
+    vetted = heldapart.vet(folder=tmp_path, tests="python test_lib.py", search=0.2)
+    assert vetted.details["counts"]["watched"] == 5

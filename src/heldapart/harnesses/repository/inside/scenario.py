@@ -15,6 +15,7 @@ from itertools import chain, islice
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
+from ....behaviour.state import seed_generators
 from ....behaviour.variants import Indexed, Once, is_array, outline, parts, realise, rebuilt
 from .entries import CONSTRUCTORS, Entry
 from .process import SCRATCH
@@ -179,6 +180,20 @@ def names_a_path(value: Any) -> bool:
 
 def masks(root: str) -> dict[str, str]:
     return {root: "<project>", SCRATCH: "<tmp>"}
+
+
+def seed_for_a_call() -> Callable[[], None]:
+    """Seed the global generators, and return what puts them back as the test had them."""
+    state, numpy_random = random.getstate(), sys.modules.get("numpy.random")
+    numpy_state = numpy_random.get_state() if hasattr(numpy_random, "get_state") else None  # type: ignore[union-attr]
+    seed_generators()
+
+    def put_back() -> None:
+        random.setstate(state)
+        if numpy_random and numpy_state:
+            numpy_random.set_state(numpy_state)
+
+    return put_back
 
 
 def random_state() -> int:

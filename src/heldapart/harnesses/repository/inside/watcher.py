@@ -20,7 +20,7 @@ from . import describing, explorer
 from .entries import CONSTRUCTORS, Entry, inside
 from .package import Package
 from .process import Process, cpu_clock, number, packed, work_clock
-from .scenario import LIMIT, Step, fingerprint, masks, random_state
+from .scenario import LIMIT, Step, fingerprint, masks, random_state, seed_for_a_call
 
 CHANGED, AFFECTED, LATER = 3, 2, 1
 """How surely a call depends on the change. `LATER` calls use an object that such a call made."""
@@ -189,6 +189,7 @@ class Watcher:
         if not (is_due and live and entry.name != "__hash__") or self._is_watching:
             return step, None, None
         self._is_watching, call.began = True, work_clock()
+        self._put_back = seed_for_a_call()
         self._random = random_state()
         self._text = None
         if self.plan["describe"]:
@@ -227,8 +228,9 @@ class Watcher:
         if watch is not None:
             self._is_watching = False
             self._costs.append(work_clock() - call.began)
+            if (state := random_state()) == self._random:
+                self._put_back()  # else the test's later calls would not be those that were scouted
             if result is not NotImplemented:
-                state = random_state()
                 self.here.write(
                     "seen",
                     key=call.key,
