@@ -5,11 +5,12 @@ A site is told by its syntax tree, so comments, docstrings, hints and layout are
 
 import ast
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from itertools import pairwise
 from typing import Any, Literal
 
+Unparse = Callable[[ast.AST], str]
 Place = Literal["before", "entry", "otherwise", "around"]
 """Where a probe goes: before a statement, first in its body, in a new `else`, or at a value."""
 
@@ -37,7 +38,9 @@ class Site:
 class Survey:
     """All sites of one file, in the order of the source, and the nodes that they stand at."""
 
-    def __init__(self, tree: ast.Module, path: str) -> None:
+    def __init__(self, tree: ast.Module, path: str, with_text: bool = True) -> None:
+        """Writing the code out takes most of the time, and probes need only the marks."""
+        self._unparse: Unparse = ast.unparse if with_text else lambda node: ""
         self.sites: list[Site] = []
         self.marks: dict[tuple[ast.AST, Place], str] = {}
         self.path, self._scope = path, ""
@@ -64,12 +67,12 @@ class Survey:
     def _statement(self, node: ast.stmt, guards: tuple[str, ...]) -> None:
         if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
             self._definition(node, guards)
-        elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+        elif isinstance(node, ast.If) and _is_for_type_checkers(node.test):
             self._block(node.orelse, guards)
         elif hasattr(node, "handlers"):
             self._try(node, guards)  # type: ignore[arg-type]  # `try*` has the same fields
         else:
-            text, values = _header(node)
+            text, values = _header(node, self._unparse)
             self._add(node, "before", text, guards)
             for value in values:
                 self._expression(value, guards)
@@ -78,8 +81,8 @@ class Survey:
             if isinstance(node, ast.If) and not node.orelse:
                 self._add(node, "otherwise", f"else of {text}", guards, required=False)
             for case in getattr(node, "cases", ()):
-                condition = f" if {ast.unparse(case.guard)}" if case.guard else ""
-                label = f"case {ast.unparse(case.pattern)}{condition}:"
+                condition = f" if {self._unparse(case.guard)}" if case.guard else ""
+                label = f"case {self._unparse(case.pattern)}{condition}:"
                 self._add(case, "entry", label, (*guards, text))
                 self._block(case.body, (*guards, text, label))
 
@@ -88,16 +91,16 @@ class Survey:
     ) -> None:
         """A function's decorators and defaults count as run once it has been called."""
         outer, self._scope = self._scope, f"{self._scope}.{node.name}".lstrip(".")
-        text = "".join(f"@{ast.unparse(decorator)} " for decorator in node.decorator_list)
+        text = "".join(f"@{self._unparse(decorator)} " for decorator in node.decorator_list)
         if isinstance(node, ast.ClassDef):
-            bases = ", ".join(map(ast.unparse, [*node.bases, *node.keywords]))
+            bases = ", ".join(map(self._unparse, [*node.bases, *node.keywords]))
             self._add(node, "before", f"{text}class {node.name}({bases}):", guards)
             for field in node.body:
                 if isinstance(field, ast.AnnAssign) and field.value is None:
-                    self._add(field, "before", ast.unparse(field.target), (), required=False)
+                    self._add(field, "before", self._unparse(field.target), (), required=False)
         else:
             text += "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
-            text += f" {node.name}({_parameters(node.args)}):"
+            text += f" {node.name}({self._unparse(_without_hints(node.args))}):"
             self._add(node, "entry", text, guards, required=not all(map(_is_inert, node.body)))
             for default in filter(None, [*node.args.defaults, *node.args.kw_defaults]):
                 self._expression(default, ())
@@ -109,7 +112,7 @@ class Survey:
     def _try(self, node: ast.Try, guards: tuple[str, ...]) -> None:
         self._block(node.body, (*guards, "try:"))
         for handler in node.handlers:
-            text = f"except {ast.unparse(handler.type)}:" if handler.type else "except:"
+            text = f"except {self._unparse(handler.type)}:" if handler.type else "except:"
             only_imports = all(map(_is_inert, [*node.body, *handler.body]))
             self._add(handler, "entry", text, guards, required=not only_imports)
             self._block(handler.body, (*guards, text))
@@ -123,10 +126,10 @@ class Survey:
             if isinstance(node, ast.JoinedStr):  # positions in it vary with Python's version
                 continue
             inner: dict[ast.AST, tuple[str, ...]] = {}
-            for part, guard, required in _conditional_parts(node):
+            for part, guard, required in _conditional_parts(node, self._unparse):
                 inner[part] = (*guards, guard)
                 if not isinstance(part, ast.Starred):
-                    self._add(part, "around", ast.unparse(part), inner[part], required)
+                    self._add(part, "around", self._unparse(part), inner[part], required)
             children = [(child, inner.get(child, guards)) for child in ast.iter_child_nodes(node)]
             pending += reversed(children)
 
@@ -142,10 +145,10 @@ def site_rows(source: str | bytes, path: str) -> list[tuple[Any, ...]]:
     return [astuple(site) for site in sites_of(source, path)]
 
 
-def _conditional_parts(node: ast.AST) -> Iterator[tuple[ast.expr, str, bool]]:
+def _conditional_parts(node: ast.AST, unparse: Unparse) -> Iterator[tuple[ast.expr, str, bool]]:
     """The parts that may not run though the expression does: (part, its guard, `required`)."""
     if isinstance(node, ast.IfExp):
-        test = f"if {ast.unparse(node.test)}:"
+        test = f"if {unparse(node.test)}:"
         yield node.body, test, True
         yield node.orelse, f"else of {test}", True
     elif isinstance(node, ast.Lambda):
@@ -153,38 +156,38 @@ def _conditional_parts(node: ast.AST) -> Iterator[tuple[ast.expr, str, bool]]:
     elif isinstance(node, ast.BoolOp):
         for earlier, part in pairwise(node.values):
             has_own_line = part.lineno > (earlier.end_lineno or 0)
-            yield part, f"after {ast.unparse(earlier)}", has_own_line
+            yield part, f"after {unparse(earlier)}", has_own_line
     elif isinstance(node, _COMPREHENSIONS):
         loop = node.generators[-1]
-        header = f"for {ast.unparse(loop.target)} in {ast.unparse(loop.iter)}:"
-        guard = f"if {ast.unparse(loop.ifs[-1])}:" if loop.ifs else header
+        header = f"for {unparse(loop.target)} in {unparse(loop.iter)}:"
+        guard = f"if {unparse(loop.ifs[-1])}:" if loop.ifs else header
         yield node.key if isinstance(node, ast.DictComp) else node.elt, guard, True
 
 
-def _header(node: ast.stmt) -> tuple[str, Sequence[ast.AST]]:
+def _header(node: ast.stmt, unparse: Unparse) -> tuple[str, Sequence[ast.AST]]:
     """A statement's text without its body or hint, and the expressions in that text."""
     if isinstance(node, ast.If | ast.While):
-        return f"{type(node).__name__.lower()} {ast.unparse(node.test)}:", [node.test]
+        return f"{type(node).__name__.lower()} {unparse(node.test)}:", [node.test]
     if isinstance(node, ast.For | ast.AsyncFor):
         word = "for" if isinstance(node, ast.For) else "async for"
-        return f"{word} {ast.unparse(node.target)} in {ast.unparse(node.iter)}:", [node.iter]
+        return f"{word} {unparse(node.target)} in {unparse(node.iter)}:", [node.iter]
     if isinstance(node, ast.With | ast.AsyncWith):
         word = "with" if isinstance(node, ast.With) else "async with"
-        return f"{word} {', '.join(map(ast.unparse, node.items))}:", node.items
+        return f"{word} {', '.join(map(unparse, node.items))}:", node.items
     if isinstance(node, ast.Match):
-        return f"match {ast.unparse(node.subject)}:", [node.subject]
+        return f"match {unparse(node.subject)}:", [node.subject]
     if isinstance(node, ast.AnnAssign) and node.value:
-        return f"{ast.unparse(node.target)} = {ast.unparse(node.value)}", [node.value]
+        return f"{unparse(node.target)} = {unparse(node.value)}", [node.value]
     if isinstance(node, ast.Assert):  # its message runs only when it fails
-        return ast.unparse(node), [node.test]
-    return ast.unparse(node), [node]
+        return unparse(node), [node.test]
+    return unparse(node), [node]
 
 
-def _parameters(given: ast.arguments) -> str:
+def _without_hints(given: ast.arguments) -> ast.arguments:
     def bare(parameters: Sequence[ast.arg]) -> list[ast.arg]:
         return [ast.arg(parameter.arg, None) for parameter in parameters]
 
-    without_hints = ast.arguments(
+    return ast.arguments(
         posonlyargs=bare(given.posonlyargs),
         args=bare(given.args),
         vararg=given.vararg and ast.arg(given.vararg.arg, None),
@@ -193,7 +196,10 @@ def _parameters(given: ast.arguments) -> str:
         kwarg=given.kwarg and ast.arg(given.kwarg.arg, None),
         defaults=given.defaults,
     )
-    return ast.unparse(without_hints)
+
+
+def _is_for_type_checkers(test: ast.expr) -> bool:
+    return str(getattr(test, "id", "") or getattr(test, "attr", "")).endswith("TYPE_CHECKING")
 
 
 def _is_inert(node: ast.stmt) -> bool:

@@ -6,6 +6,7 @@ coverage tools alone. Line numbers, frames and the module's names stay as they a
 """
 
 import ast
+import gc
 import os
 from collections.abc import Mapping
 from importlib.machinery import SourceFileLoader
@@ -63,14 +64,19 @@ class Tracer:
 
     def instrument(self, source: str | bytes, filename: str) -> CodeType:
         """Code that `marshal` can save, and that runs after `bind`. Too deep, it gets no probes."""
+        collects = gc.isenabled()
+        gc.disable()  # it would go through the growing tree again and again
         try:
             tree = ast.parse(source, filename)
-            survey = Survey(tree, self._paths[os.path.realpath(filename)])
+            survey = Survey(tree, self._paths[os.path.realpath(filename)], with_text=False)
             tree = ast.fix_missing_locations(self.probes(survey).visit(tree))
             code: CodeType = compile(tree, filename, "exec", dont_inherit=True)
             return code
         except RecursionError:
             return compile(source, filename, "exec", dont_inherit=True)
+        finally:
+            if collects:
+                gc.enable()
 
     def probes(self, survey: Survey) -> "Probes":
         """Override this to record more."""

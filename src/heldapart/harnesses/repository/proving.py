@@ -1,6 +1,6 @@
 """The gate's steps on one candidate, in order, and the proof that they add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -14,7 +14,7 @@ from .findings import TEST, Finding
 from .layout import Layout, is_compiled_source
 from .options import RepositoryOptions
 from .reaching import Reach, agreeing_lines
-from .runs import TESTS, Plan, Version
+from .runs import TESTS, Plan, Version, together
 from .search import Search
 from .suite import FAILED, PASSED, SKIPPED, Results
 
@@ -51,7 +51,9 @@ class Proving:
         self._ran_directly = 0
 
     def proof(self) -> kit.Proof:
-        results = self._test()
+        versions, layout = (self._baseline.version, self._candidate), Layout(self._options.roots)
+        steps: list[Callable[[], Any]] = [self._test, lambda: Change(*versions, layout)]
+        results, change = together(*steps)
         failed = self._unaccepted()
         more = f" ({len(failed):,} tests in all)" if failed[1:] else ""
         failure = f"{failed[0].call} {failed[0].after}{more}" if failed else ""
@@ -59,7 +61,6 @@ class Proving:
         if failed and not (self._options.head and self._counts["tests"] > 5 * len(failed)):
             return self.ends("failed", failure)
         traces = self._run_workload()
-        change = Change(self._baseline.version, self._candidate, Layout(self._options.roots))
         if change.error:
             self._findings.append(Finding.of_test("the source", change.error))
             return self.ends("failed", f"it cannot be parsed: {change.error}")

@@ -7,6 +7,8 @@ candidate, and `BEFORE` the baseline's version of each changed file.
 import ast
 import dataclasses
 import doctest
+import functools
+import gc
 import json
 import os
 import re
@@ -28,12 +30,13 @@ _MOST_DOCSTRINGS = 300
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    gc.disable()  # it would go through the syntax trees again and again
     request = json.load(sys.stdin)
     before = {path: _read(BEFORE + path) for path in request["before"]}
     after = {path: _read(path) for path in request["after"]}
     try:
-        change = Change(before, after)
-    except (SyntaxError, ValueError) as error:
+        change = Change(*({p: _survey(p, s) for p, s in side.items()} for side in (before, after)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         place = f"{getattr(error, 'filename', '')}, line {getattr(error, 'lineno', '?')}"
         json.dump({"error": f"{place}: {getattr(error, 'msg', error)}"}, sys.stdout)
         return
@@ -68,9 +71,19 @@ def _read(path: str) -> bytes:
         return file.read()
 
 
+@functools.cache
+def _tree(path: str, source: bytes) -> ast.Module:
+    return ast.parse(source, path)
+
+
+@functools.cache
+def _survey(path: str, source: bytes) -> list[Site]:
+    return Survey(_tree(path, source), path).sites
+
+
 def _sites(path: str, source: bytes) -> list[Site]:
     try:
-        return Survey(ast.parse(source), path).sites
+        return _survey(path, source)
     except (SyntaxError, ValueError):  # an unchanged file that is not for this Python
         return []
 
@@ -134,7 +147,7 @@ def _redefined(
 ) -> tuple[set[str], set[str]]:
     """The names whose value at import may have changed, and the classes that have."""
     old, new = (
-        Counter(row for source in files.values() for row in _definitions(ast.parse(source).body))
+        Counter(row for file in files.items() for row in _definitions(_tree(*file).body))
         for files in (before, after)
     )
     rows = [*(old - new), *(new - old)]
@@ -204,7 +217,7 @@ def _doctests(
     names = {part for scope in scopes for part in scope.split(".")}
     texts = [(False, f"doctest {path}", "", text) for path, text in documents.items()]
     for path in filter(modules.__contains__, before):
-        for node in ast.walk(ast.parse(before[path])):
+        for node in ast.walk(_tree(path, before[path])):
             if isinstance(node, (ast.Module, ast.ClassDef, *_FUNCTIONS)):
                 name = getattr(node, "name", os.path.basename(path))
                 unit = f"doctest {path}:{getattr(node, 'lineno', 1)} {name}"
