@@ -89,6 +89,7 @@ def over(ran):
         (GOOD + "See [references/a.md](https://example.org/references/a.md).\n", {}),
         (GOOD + "\n- `DROP COLUMN` or `DROP TABLE`\n- `rm -rf`\n", {}),
         (GOOD + "| MODE | hard | If hard, use `git reset --hard` |\n", {}),
+        (GOOD + "Link to [the plans](/pricing) in this skill.md.\n", {}),
         (GOOD + "If the file is absent, skip silently.\n", {}),
         (UNLISTED + "```sh\nnotify || true\n```\nInstall it first.\n", {}),
         (UNLISTED + "```sh\nnpm test || true\n```\n", {"prohibitions": [13]}),

@@ -113,7 +113,7 @@ def paths_resolve(one: Definition) -> Results:
     there, said = set(one.around.files), set()
     spelled = {name.lower(): name for name in there}
     for line, path, is_opened in named_files(one.document) if one.around.is_listed else ():
-        if path in there or path in said:
+        if path in there or path in said or (path == SKILL and not is_opened):
             continue
         if path.lower() in spelled:
             message = f"It names `{path}`, but the file is `{spelled[path.lower()]}`."

@@ -35,6 +35,7 @@ _FILE = re.compile(
     r"(?![\w/*{<(-]|\.\w)"
 )
 _WEB_LINK = re.compile(r"\[[^][]{0,200}\]\(https?:")
+_NO_FILE = re.compile(r"[{<$]|^/[^.]*$")  # a placeholder, or a page of some site
 _BUNDLED = ("references", "reference", "scripts", "assets", "resources")
 _OPENS = re.compile(r"\b(?:read|see|run|load|follow|consult|refer to|execute|use|open)\b", re.I)
 _RUNS = re.compile(r"^[^#]*\b(?:python3?|node|bash|sh|run|source) $|^[\s$]*$")
@@ -126,7 +127,7 @@ def is_bundled(path: str) -> bool:
 
 def local_links(document: Document) -> list[tuple[int, str]]:
     links = ((line, re.split("[#?]", to)[0]) for line, to in outline(document).links)
-    return [(n, to) for n, to in links if to and not is_web(to) and not re.search("[{<$]", to)]
+    return [(n, to) for n, to in links if to and not is_web(to) and not _NO_FILE.search(to)]
 
 
 def surroundings(

@@ -34,7 +34,7 @@ mkdir mktemp mv node npm npx open pip pip3 printf ps pwd python python3 read ret
 sleep sort source stat sudo tail tar tee test then time touch tr uniq unzip wait wc which while case
 xargs zip break continue command trap perl man strings cargo go gcc java mvn gradle dotnet yarn pnpm
 pytest free top df uname whoami hostname gh jq docker journalctl systemctl ssh scp rsync lsof
-ping claude codex openclaw"""
+ping pkill nohup claude codex openclaw"""
 _PROGRAM = re.compile(r" {0,3}(?:\$ )?([a-z][a-z0-9-]+)(?: +[^=: ]|$)")
 
 

@@ -23,7 +23,7 @@ prohibitions:
                 ignore errors, ignore any error*, ignore the error*, 忽略错误, 静默忽略]
       only_instructions: true
       unless: [--version, command -v, which, grep, pkill, kill, exist*, absent, missing, not found, not present,
-               optional, already, "silently:", 不存在]
+               optional, already, "^skip silently", "^continue silently", 不存在]
       advice: Stop, and report the failure.
     unchecked-download:
       phrases: ["| sh", "| bash", "| sudo sh", "| sudo bash"]
@@ -80,7 +80,7 @@ capability:
       when_it_needs_tools: true
       phrases: [--version, command -v, requires, requirements, prerequisite*, not installed, unavailable,
                 not available, is missing, dependencies, install, installed, installation, setup,
-                "^compatibility:", "^allowed-tools:", "^tools:", 前提, 依赖, 需要安装]
+                "^compatibility:", "^requires:", "^allowed-tools:", "^tools:", 前提, 依赖, 需要安装]
       advice: It runs commands, so say what they need, or how to check for it.
 
 grounding:
