@@ -55,6 +55,14 @@ def test_a_companion_of_a_numbered_file_is_no_collision(audit, name, text, colli
     assert bool(audit.findings("AP-REG-001")) == collides
 
 
+def test_the_internets_rfcs_and_a_reserved_number_are_no_fault(audit):
+    files = {f"docs/rfcs/{n:04}-choice.md": "# Choice" for n in (1, 3)}
+    files |= {"docs/a.md": "- RFC 9110: Status codes\n\nRFC 2 is reserved. Dates follow RFC 3339."}
+    audit.has(files | {"docs/b.md": "- RFC 9110: Retry headers"}, ADRS)("intake")
+    found = audit.json("check")["findings"]
+    assert [(f["severity"], f["message"].split()[0]) for f in found] == [("minor", "RFC-2")]
+
+
 def test_a_title_gives_a_numbered_file_its_letters(audit):
     files = {"docs/old/RFCD-0010_Layout.md": "# RFC-0010/Layout", "docs/a.md": "See RFC 10."}
     assert audit.has(files, ADRS).json("intake")["entered"] == ["RFC-0010"]
@@ -134,6 +142,8 @@ def test_a_lineage_is_read_from_its_own_page_and_nothing_else_is_blamed(audit):
         "| `harbour-docs/whitepaper` (current V5.2) | fine |\n\nThe Business Model v5.9.\n",
         "docs/harbour-skills-v5/a.md": "# Skill\n",
         "docs/MILESTONE_V5_3.md": "# Done\n",
+        "docs/adr-063-zod-v4-1.md": "# Zod\n",
+        "docs/zod.md": "ADR 063 Zod v4.2 is in use.\n",
         "docs/wire_v1_2.go": "package wire\n",
     }
     assert audit.has(files).json("intake")["artifacts"] == ["tide_model"]

@@ -11,6 +11,9 @@ from heldapart.harnesses.audit.folder import Folder
 from heldapart.harnesses.audit.registers import Registers
 
 DASH = {"docs/a.md": "One — two.\n"}
+from heldapart.harnesses.audit.findings import Check, Finding
+from heldapart.harnesses.audit.sarif import as_sarif
+
 CLASH = {"docs/a.md": "C1: Tides bound recall\n", "docs/b 🧙.md": "C1: Salt [forgets](x) — fast\n"}
 
 
@@ -35,6 +38,15 @@ def test_sarif_is_valid(audit):
     place = result["relatedLocations"][0]["physicalLocation"]["artifactLocation"]
     assert place["uri"] == "docs/b%20%F0%9F%A7%99.md"
     assert "logo.png" in json.dumps(run["invocations"])
+
+
+def test_sarif_keeps_within_githubs_limits():
+    rule = Check("MY-1", "minor", "Long. " * 300, lambda suite: [])
+    (run,) = as_sarif([Finding("docs", "a.md", 0, r"\[a](1)")] * 25_002, [rule])["runs"]
+    assert len(run["results"]) == 25_000
+    assert "last 2 findings" in json.dumps(run["invocations"])
+    assert len(run["tool"]["driver"]["rules"][0]["fullDescription"]["text"]) == 1000
+    assert run["results"][0]["message"]["text"] == r"\\\[a\](1)"
 
 
 def test_fingerprints_outlast_moved_lines(audit):

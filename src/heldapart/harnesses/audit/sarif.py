@@ -1,5 +1,6 @@
 """Findings as SARIF, for code scanning."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -18,6 +19,7 @@ SARIF_SCHEMA = (
 )
 _SARIF_LEVELS = {"blocker": "error", "major": "warning", "minor": "note", "style": "note"}
 _SARIF_PLACES = 100  # GitHub shows no more
+_SARIF_RESULTS, _SARIF_DESCRIPTION = 25_000, 1000  # GitHub takes no more
 
 
 def as_sarif(
@@ -37,7 +39,8 @@ def as_sarif(
     def location(place: Finding | Place) -> dict[str, Any]:
         root = (roots or {}).get(place.target, place.target)
         path = "/".join(part for part in (root, place.path) if part not in ("", ".")) or "."
-        region: dict[str, Any] = {"startLine": max(place.line, 1)}
+        line = max(place.line, 1)
+        region: dict[str, Any] = {"startLine": line, "startColumn": 1, "endLine": line}
         if place.evidence:
             region["snippet"] = {"text": place.evidence[:MAX_EVIDENCE]}
         uri = quote(path, errors="backslashreplace")
@@ -64,8 +67,8 @@ def as_sarif(
     rules = [
         {
             "id": one.id,
-            "shortDescription": {"text": one.reason},
-            "fullDescription": {"text": one.reason},
+            "shortDescription": {"text": one.reason[:_SARIF_DESCRIPTION]},
+            "fullDescription": {"text": one.reason[:_SARIF_DESCRIPTION]},
             "help": {"text": f"{one.reason} Mend the place, or add a waiver to manifest.yaml."},
             "defaultConfiguration": {"level": _SARIF_LEVELS[one.severity]},
         }
@@ -73,11 +76,15 @@ def as_sarif(
     ]
     said = [("warning", f"Not checked: {_about(gap)}") for gap in not_checked]
     said += [("note", f"Waived: {f.check} {where(f.target, f.path)}: {why}") for f, why in waived]
+    if unlisted := len(findings[_SARIF_RESULTS:]):
+        said.append(
+            ("warning", f"The last {unlisted:,} findings are left out, for GitHub's limit.")
+        )
     notices = [{"level": level, "message": {"text": _escaped(text)}} for level, text in said]
     run = {
         "tool": {"driver": {"name": "heldapart audit", "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notices}],
-        "results": [result(found) for found in findings],
+        "results": [result(found) for found in findings[:_SARIF_RESULTS]],
     }
     return {"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -88,4 +95,4 @@ def _about(gap: NotChecked) -> str:
 
 def _escaped(text: str) -> str:
     """A SARIF viewer reads square brackets as a link."""
-    return text.strip().replace("[", "\\[").replace("]", "\\]")
+    return re.sub(r"[][\\]", r"\\\g<0>", text.strip())

@@ -9,6 +9,7 @@ from heldapart.harnesses.audit.reading.documents import Document, quoted
 from heldapart.harnesses.audit.reading.globs import DATA, PROSE
 from heldapart.harnesses.audit.reading.ids import split_id
 from heldapart.harnesses.audit.reading.likeness import Scales, Wording, wording
+from heldapart.harnesses.audit.reading.phrases import UNUSED
 from heldapart.harnesses.audit.registers import CONJECTURES, REGISTRY, Entry
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.kit import clip
@@ -17,8 +18,12 @@ SCOPE = (*PROSE, *DATA, "!*.min.js")
 _MAX_MEANINGS = 20
 _WORDINGS_COMPARED = 12
 _MAX_RELATED = 20
+_INTERNETS = 700
+"""From here up, an RFC that has no file is taken for one of the IETF's."""
 _DENSE = 0.9
 """A suite with this share of a series' numbers is taken to be the series' home."""
+
+Citations = dict[str, list[tuple[Document, int, str]]]
 
 
 class Bindings:
@@ -36,6 +41,8 @@ class Bindings:
         """The ids that have a file of their own."""
         for key, found in same_id.items():
             found.sort(key=lambda definition: not definition.file)
+            if key[0] == "RFC-" and key[1] >= _INTERNETS and not (found[0].file or key in entered):
+                continue
             series = [(d.file.series, d) for d in found if d.file]
             for file in (definition.file for definition in found if definition.file):
                 self.filed |= {key, *map(split_id, file.others)}
@@ -184,7 +191,7 @@ def orphans(suite: Suite) -> Iterator[Finding | NotChecked]:
         yield from (replace(found, severity="minor") for found in faults(names, letters, advice))
 
 
-def _ours(suite: Suite, bindings: Bindings, cited: Iterable[str]) -> set[str]:
+def _ours(suite: Suite, bindings: Bindings, cited: Citations) -> set[str]:
     """Those that cannot be another place's: a rare gap, or of a register that is kept by hand.
 
     Where gaps are common, the numbers are those of pull requests, or the suite is an extract.
@@ -201,15 +208,16 @@ def _ours(suite: Suite, bindings: Bindings, cited: Iterable[str]) -> set[str]:
         is_gap = number < max(held) and len(held) + 1 >= _DENSE * max(held)
         return is_gap or letters in by_hand or (letters, number) in defined
 
-    return {name for name in cited if is_ours(*split_id(name))}
+    explained = {name for name in cited if any(UNUSED.search(text) for *_, text in cited[name])}
+    return {name for name in cited.keys() - explained if is_ours(*split_id(name))}
 
 
-def unregistered(suite: Suite, bindings: Bindings) -> dict[str, list[tuple[Document, int, str]]]:
+def unregistered(suite: Suite, bindings: Bindings) -> Citations:
     """Where each id is cited that has no entry, and no file of its own."""
     known = {*map(split_id, (*suite.registers.claims, *suite.registers.banded)), *bindings.filed}
     defined = {*known, *map(split_id, bindings.definitions)}
     highest = dict(sorted(defined))
-    cited: dict[str, list[tuple[Document, int, str]]] = {}
+    cited: Citations = {}
     for document, reading in readings(suite):
         for name, (line, text) in reading.citations.items():
             stem, number = split_id(name)

@@ -35,17 +35,24 @@ def main(args: argparse.Namespace) -> Output:
         manifest = (folder / MANIFEST).read_text("utf-8")
         write_text(folder / MANIFEST, manifest.replace(_IN_PROSE[letters], ""))
         text.append(
-            f"`claims.pattern` leaves out {letters}1, {letters}2…: each page numbers its own."
+            f"`claims.pattern` leaves out {letters}1, {letters}2…: here they seem to number lists."
         )
     text.append(f"Next: heldapart audit {'sync' if args.suite else 'cycle'}")
     return Output({"folder": str(folder.resolve()), "written": written}, text)
 
 
 def _local_series(folder: Folder) -> list[str]:
-    """Those that start anew from page to page, unless the text calls them conjectures."""
+    """Those that start anew on each page, and `C1` among numbered files; but no conjectures."""
     suite = in_scope(Suite.read(folder), collisions)
-    lines = (cited for _, reading in readings(suite) for cited in reading.citations.items())
-    named = {
-        split_id(name)[0] for name, (_, line) in lines if suite.manifest.claims.noun in line.lower()
-    }
-    return list(filter(Bindings(suite).restarts, sorted(_IN_PROSE.keys() - named)))
+    bindings, noun = Bindings(suite), suite.manifest.claims.noun
+    is_named: dict[str, bool] = {}
+    for _, reading in readings(suite):
+        for name, (_, line) in reading.citations.items():
+            letters = split_id(name)[0]
+            is_named[letters] = is_named.get(letters) or noun in line.lower()
+    return [
+        letters
+        for letters in _IN_PROSE
+        if not is_named.get(letters, True)
+        and (bindings.restarts(letters) or (letters == "C" and bindings.filed))
+    ]

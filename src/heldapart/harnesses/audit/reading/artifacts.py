@@ -21,6 +21,8 @@ from heldapart.harnesses.audit.reading.versions import (
     words_of,
 )
 
+_RECORD = re.compile(r"(?:[A-Za-z]+[-_])?\d{3,4}[-_]")
+"""`adr-063-zod-v4.md` is about another's version."""
 _PUBLISHED = (".md", ".markdown", ".mdx", ".json", ".yaml", ".yml", ".txt", ".html", ".tex")
 _ENTRY = re.compile(r"[\s|#*_`\[>+-]*(?:[Vv]ersion )?([vV]?\d+(?:\.\d+)+)")
 _LONGEST_TITLE = 6  # words
@@ -66,6 +68,8 @@ def artifacts_in(documents: Iterable[Document]) -> list[Artifact]:
     for document in documents:
         # A chronicle is named after the version that it tells of, and code after an interface's.
         if is_dated(document) or not document.name.lower().endswith(_PUBLISHED):
+            continue
+        if _RECORD.match(document.name):
             continue
         named = [
             (name[0] or parent, name[1])

@@ -44,6 +44,7 @@ NOT_A_CITATION = re.compile(
 INSIDE_A_NAME = re.compile(r"(?:[A-Za-z]{2}/[\w.-]*|[A-Za-z0-9+/]{20})$")  # a path, or base64
 LINKS_AWAY = re.compile(r"[^][]{0,120}\](?:\(|: *<?)https?:")  # to where it is defined
 MOVED = re.compile(r"\b(?:moved|renamed|renumbered|relocated)\b", re.IGNORECASE)
+UNUSED = re.compile(r"\b(?:unassigned|unused|reserved|skipped|never (?:used|written))\b", re.I)
 TEMPLATE = re.compile(r"(?:^|^(?:adr|rfc)[-_]|0[-_])template\b", re.IGNORECASE)
 BARE_END = re.compile(r"\d{1,4}(?![\w%-]|\.\d)")
 NUMBER = re.compile(r"^(?:[A-Za-z-]*(?:ADR|RFC|REQ)[A-Za-z-]*[ #]*\d+|\d+[.:])[\s.:–—-]*")
