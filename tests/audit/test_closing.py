@@ -28,6 +28,15 @@ def test_a_patch_may_rename_a_file_that_has_other_findings(misnamed):
     assert misnamed("verify", "--patch", misnamed.root / "fix.patch").code == 0
 
 
+def test_what_could_not_be_checked_before_a_rename_does_not_hold_it_up(audit):
+    cid = "bafkreibm6jg3ux5qumhcn2b3flc3tyu6dmlb4xa7u5bf44yegnrjhc4yeq"
+    audit.has({"docs/tides_v2_0_0.json": f'{{"version": "2.1.0", "pin": "{cid}"}}'})
+    audit("intake", "--check", "AP-VER-001")
+    audit("triage", "--accept", "1")
+    (audit.root / "docs/tides_v2_0_0.json").rename(audit.root / "docs/tides_v2_1_0.json")
+    assert audit("verify").code == 0
+
+
 def test_a_seat_may_rename_a_file(misnamed):
     seat = "cmd:mv docs/tides_v2_0_0.json docs/tides_v2_1_0.json"
     (outcome,) = misnamed.json(*APPLY, seat)["critiques"]

@@ -7,13 +7,12 @@ import jsonschema
 import pytest
 from support import ROOT, cli
 
+from heldapart.harnesses.audit.findings import Check, Finding
 from heldapart.harnesses.audit.folder import Folder
 from heldapart.harnesses.audit.registers import Registers
-
-DASH = {"docs/a.md": "One — two.\n"}
-from heldapart.harnesses.audit.findings import Check, Finding
 from heldapart.harnesses.audit.sarif import as_sarif
 
+DASH = {"docs/a.md": "One — two.\n"}
 CLASH = {"docs/a.md": "C1: Tides bound recall\n", "docs/b 🧙.md": "C1: Salt [forgets](x) — fast\n"}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,14 @@ def test_a_hard_coded_home_path_is_inverse_from_two_real_runs(tmp_path, monkeypa
     assert (row["class"], row["direction"]) == ("inverse", "rule")
     assert row["stances"] == {"laptop": "confirmed", "workstation-lg": "found"}
     assert len({one["signer"] for one in answer["inputs"]}) == 2
+
+
+def test_what_git_ignores_need_not_exist_and_one_missing_file_is_listed_once():
+    page = "See `out/report.json` and `out/guide.md`.\n"
+    files = {".gitignore": "*.json\n", "out/keep.txt": "x", "a.md": page, "b.md": f"Now. {page}"}
+    subprocess.run(["git", "init", "-q", "d"], check=True)
+    assert found(files) == [("I2", "a.md", "out/guide.md"), ("I2", "b.md", "out/guide.md")]
+    assert "is not there. Also at b.md:1." in cli("audit", "meta", "report", "d").out
 
 
 def test_a_windows_home_path_on_a_mounted_disk(tmp_path):

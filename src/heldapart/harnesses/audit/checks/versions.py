@@ -73,10 +73,8 @@ def phantoms(suite: Suite) -> Iterator[Finding | NotChecked]:
         key = shown(mention.version)
         if (document, key) not in reported and not any(a.has(mention.version) for a in about):
             reported.add((document, key))
-            message, cause = (
-                f"{mention.written} is not in {lineage}.",
-                f"{key.removesuffix('.0')} in {lineage}",
-            )
+            message = f"{mention.written} is not in {lineage}."
+            cause = f"{key.removesuffix('.0')} in {lineage}"
             yield document.finding(mention.line, message, mention.evidence, key=key, cause=cause)
     if not compared:
         yield nothing_to_compare(f"no text gives a version to an artifact of {VERSIONS}.")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from heldapart.harnesses.audit.findings import as_table
+from heldapart.harnesses.audit.findings import as_table, by_cause
 from heldapart.harnesses.audit.meta import answers, samples
 from heldapart.harnesses.audit.meta.aggregation import AGGREGATIONS
 from heldapart.harnesses.audit.meta.auditing import audit_domain, left_out_by_suite
@@ -80,7 +80,7 @@ def _report(args: argparse.Namespace, setting: Setting) -> Output:
             trouble = Blocked if args.model else BadInput
             raise trouble(f"The reply cannot be used: {error}.", "No report was written.") from None
     report = publish(setting, name, audit, args.auditor or args.model or "")
-    lines = as_table(audit.findings, audit.not_checked, _ROWS)
+    lines = as_table(by_cause(audit.findings), audit.not_checked, _ROWS)
     if audit.critiques:
         lines += ["", ("bold", "The reviewer's critiques, for you to decide:")]
         lines += as_table(audit.critiques)[:-1]

@@ -138,7 +138,8 @@ def line_of(document: Document, text: str) -> int:
 
 
 def fault(document: Document, line: int, key: str, message: str, advice: str) -> Finding:
-    return document.finding(line, message, lines_of(document)[line - 1], key=key, advice=advice)
+    evidence = lines_of(document)[line - 1]
+    return document.finding(line, message, evidence, key=key, advice=advice, cause=message)
 
 
 def faults(declared: Sequence[Declared]) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from heldapart.harnesses.audit.board import Board, run_board
 from heldapart.harnesses.audit.checks.catalogue import Checks
@@ -12,7 +13,7 @@ from heldapart.harnesses.audit.critiques.critique import Critique
 from heldapart.harnesses.audit.critiques.evidence import located, squeezed
 from heldapart.harnesses.audit.critiques.remedies import may_rename, named_files, successor
 from heldapart.harnesses.audit.critiques.triage import concerning
-from heldapart.harnesses.audit.findings import Finding, Place, where
+from heldapart.harnesses.audit.findings import Finding, NotChecked, Place, where
 from heldapart.harnesses.audit.patching.preservation import Faulty, damage, words
 from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.harnesses.audit.registers import REGISTRY
@@ -20,6 +21,7 @@ from heldapart.harnesses.audit.suite import Suite
 
 Files = Mapping[str, bytes]
 """By TARGET/PATH. A file that does not exist is empty."""
+Placed = TypeVar("Placed", Finding, NotChecked)
 
 MENDED = "the critique is mended"
 PRESERVED = "the text around it is kept"
@@ -126,11 +128,12 @@ class Judge:
             for old in filter(None, map(self.before.by_name.get, self.baseline))
             if (new := self._renamed(suite, old))
         }
-        found = [
-            replace(finding, path=renamed.get((finding.target, finding.path), finding.path))
-            for finding in (*board.findings, *added)
-        ]
-        return suite, replace(board, findings=found)
+
+        def as_before(one: Placed) -> Placed:
+            return replace(one, path=renamed.get((one.target, one.path), one.path))
+
+        found, gaps = map(as_before, (*board.findings, *added)), map(as_before, board.not_checked)
+        return suite, replace(board, findings=list(found), not_checked=list(gaps))
 
     def _scratch(self, files: Files) -> Suite:
         names = {*self.baseline, *files}

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from heldapart.harnesses.audit.targets.web import Unreachable
@@ -59,6 +60,16 @@ def pull(url: str, ref: str, clone: Path) -> str:
     git(clone, "checkout", "--quiet", "--force", "--detach", "FETCH_HEAD", enclosed=True)
     git(clone, "clean", "--quiet", "-ffdx", enclosed=True)
     return git(clone, "rev-parse", "HEAD", enclosed=True).decode().strip()
+
+
+def ignored(root: Path, paths: Iterable[str]) -> set[str]:
+    """Those that git is told to ignore, there or not; none where git has no say."""
+    given = b"\0".join(map(os.fsencode, paths))
+    try:
+        names = git(root, "check-ignore", "-z", "--stdin", given=given, fine=1) if given else b""
+    except Unreachable:
+        return set()
+    return set(map(os.fsdecode, names.split(b"\0")))
 
 
 def listing(root: Path) -> list[str] | None:

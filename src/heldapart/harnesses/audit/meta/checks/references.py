@@ -11,6 +11,7 @@ from heldapart.harnesses.audit.meta.markdown import WIDE_MARKS, WORD_START, is_w
 from heldapart.harnesses.audit.meta.reports import REALITY, RULE
 from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.harnesses.audit.reading.globs import PROSE, matcher
+from heldapart.harnesses.audit.targets.git import ignored
 
 # A fixed list, not what this machine has: every machine must take the same words for a path.
 _ROOTS = "home|Users|root|mnt|media|opt|srv|var|etc|usr|tmp|private|Volumes"
@@ -40,7 +41,11 @@ def references_resolve(domain: Domain) -> Iterator[Finding]:
 
 
 def references(domain: Domain) -> Iterator[Declared]:
-    return (one for one in _named(domain) if not (one.problem and is_not_meant(one)))
+    """A missing path that git ignores is one that a build or a user makes."""
+    named = [one for one in _named(domain) if not (one.problem and is_not_meant(one))]
+    missing = (one.text for one in named if one.problem and _RELATIVE.fullmatch(one.text))
+    built = ignored(domain.root, (path for path in missing if ".." not in path))
+    return (one for one in named if not (one.problem and one.text in built))
 
 
 def is_not_meant(one: Declared) -> bool:
