@@ -1,6 +1,7 @@
 """In Chromium: dropped files, broken audits, decisions, pauses, comparisons and proofs."""
 
 import json
+import re
 
 import pytest
 from console.conftest import LOOP, MARKUP
@@ -177,6 +178,12 @@ def test_vet_s_counterexample_lines_and_result(tab, tmp_path):
     sides = [found[key] for key in ("call", "before", "after")]
     expect(tab.locator(".difference").first.locator("dd")).to_have_text(sides)
     expect(tab.locator(".plots")).to_be_hidden()
+    calls = [one["call"] for each in wrong.differences for one in (each, *each["others"])]
+    expect(tab.locator(".difference dd:first-of-type")).to_have_text(calls[:3])
+    expect(tab.locator(".detail")).to_contain_text("to the work tree")
+    expect(tab.locator("main")).not_to_contain_text(
+        re.compile("finder|Reasoning|limit of|Baseline")
+    )
 
     right = vet("return [*dict.fromkeys(items)]")
     for show in (
@@ -236,6 +243,18 @@ def test_text_added_to_an_exported_page_is_noticed_or_never_shown(past, page, tm
     page.goto(path.as_uri())
     page.wait_for_selector("body[data-check]")
     assert page.locator(".bar").bounding_box()["y"] == top
+
+
+def test_a_view_that_is_slow_to_load_says_so(tab):
+    held = []
+    tab.route("**/api/runs*", lambda route: held.append(route), times=1)
+    with tab.expect_request("**/api/runs*"):
+        tab.open("runs")
+    label = "getComputedStyle(document.querySelector('main'), '::after').content"
+    assert tab.evaluate(label) == '"Loading…"'
+    held[0].continue_()
+    expect(tab.locator(".empty")).to_be_visible()
+    assert tab.evaluate(label) == "none"
 
 
 def test_each_wording_of_a_counterexample_is_set_out(tab):

@@ -1,6 +1,7 @@
 // Audits: each one's health over its cycles, and what its last check found.
 
 import { get, link } from "./api.js";
+import { withCode } from "./attempt.js";
 import { axes, chart, marginFor, marks, scale } from "./chart.js";
 import { badge, card, chips, empty, h, notice, paged, region, svg, swap, tile } from "./dom.js";
 import { counted, figure, when } from "./format.js";
@@ -84,8 +85,8 @@ function findingRow(finding) {
     h("", badge(finding.severity)),
     h(
       "",
-      h("p", finding.message),
-      h("p.note", h("code", placeOf(finding)), ` · ${finding.check}`, finding.advice && ` · ${finding.advice}`),
+      h("p", withCode(finding.message)),
+      h("p.note", h("code", placeOf(finding)), ` · ${finding.check}`, finding.advice && withCode(` · ${finding.advice}`)),
       finding.evidence && h("p.quoted.evidence", finding.evidence),
       finding.related?.length > 0 && h("details", h("summary.note", counted(finding.related.length, "more place")), finding.related.slice(0, 500).map((place) => h("p.note", h("code", placeOf(place))))),
     ),

@@ -45,7 +45,7 @@ function route() {
     tab.ariaCurrent = isHere ? "page" : null;
     if (isHere) section = tab.firstChild.data.trim();
   }
-  swap(main, view.node);
+  swap(main, view.node).ariaBusy = "true";
   scrollTo(0, 0);
   hurry();
 }
@@ -84,6 +84,7 @@ async function refresh(current, everything) {
     if (error instanceof Unreachable) throw error;
     if (current === view) swap(main, empty("This cannot be shown", error.message));
   }
+  if (current === view) main.ariaBusy = null;
 }
 
 async function keepUp() {

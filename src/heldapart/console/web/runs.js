@@ -1,6 +1,7 @@
 // The list of runs, and one run.
 
 import { get, link } from "./api.js";
+import { withCode } from "./attempt.js";
 import { isParked, resumeError, runControls } from "./controls.js";
 import { badge, empty, h, notice, paged, region, swap, tile } from "./dom.js";
 import { counted, dollars, duration, figure, objectiveOf, when } from "./format.js";
@@ -119,8 +120,8 @@ function overview(run) {
       h(
         ".title",
         h("h1", run.name, " ", statusBadge(run)),
-        run.goal && h("p.goal", run.goal),
-        h("p.note", "Run ", h("code", run.run), ` · ${run.seat ?? run.mages.join(", ")} · ${when(run.created)}`, run.status === "done" && ` · ${run.reason}`),
+        run.goal && h("p.goal", withCode(run.goal)),
+        h("p.note", "Run ", h("code", run.run), ` · ${run.seat ?? run.mages.join(", ")} · ${when(run.created)}`, run.status === "done" && !run.mages.includes("prove") && ` · ${run.reason}`),
         run.branch && h("p.note", "Its wins are on the branch ", h("code", run.branch)),
       ),
       run.best && h("a.button", { href: link("results", run.best.kappa) }, "Best result"),
@@ -130,7 +131,7 @@ function overview(run) {
       ".tiles",
       run.best
         ? gainTile("Best", objective, run.best.metrics, run, "against the baseline")
-        : tile("Baseline", [objective.written(start), h("span.unit", objective.name)], `no validated ${objective.factors.length ? "gain" : "result"}`),
+        : objective.factors.length > 0 && tile("Baseline", [objective.written(start), h("span.unit", objective.name)], "no validated gain"),
       tile("Validated", figure(run.verdicts.validated ?? 0), `of ${counted(attempts, "attempt")}`),
       tile("Mirages", figure(run.verdicts.mirage ?? 0), "caught by the witnesses"),
       tile("Spent", total, ...(meters.length ? meters : [usage])),

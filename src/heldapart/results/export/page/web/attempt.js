@@ -40,10 +40,11 @@ function findings(attempt, reason, details) {
   return (moved || why) && notice(attempt.verdict, moved && h("p.strong", moved), why);
 }
 
+export const withCode = (line) => line.split(/(?<!`)`([^`]+)`(?!`)/).map((part, i) => (i % 2 ? h("code", part) : part));
+
 /** Of Markdown, only list items and `code` are set apart. All of it stays text. */
 export function reasoningView(text, title = "Reasoning") {
-  const inline = (line) => line.split(/(?<!`)`([^`]+)`(?!`)/).map((part, i) => (i % 2 ? h("code", part) : part));
-  const paragraph = (line) => (/^[-*] /.test(line) ? h("p.bullet", inline(line.slice(2))) : h("p", inline(line)));
+  const paragraph = (line) => (/^[-*] /.test(line) ? h("p.bullet", withCode(line.slice(2))) : h("p", withCode(line)));
   return [h("h3", title), text.trim() ? h(".prose.reasoning", text.trim().split(/\r?\n/).map(paragraph)) : h("p.muted", "None was given.")];
 }
 
@@ -51,18 +52,19 @@ export function attemptView(attempt, proposal, linkTo) {
   const isLast = proposal?.verdict === attempt.verdict; // a sealed look comes after its attempt
   const { reason, details, warnings } = isLast ? proposal : attempt;
   const result = attempt.result && linkTo?.(attempt.result);
+  const isOwn = proposal?.mage === "prove"; // a person's own change, which no finder proposed
   return [
     h(
       "header.spread",
       h("h2", `Proposal ${attempt.id.replace("/sealed", " on the sealed bank")} `, badge(attempt.verdict)),
       result && h("a", { href: result }, "Signed result ", h("code", short(attempt.result))),
     ),
-    h("p.muted", VERDICTS[attempt.verdict], ". ", proposal && `By ${proposal.finder} (${proposal.mage}).`),
+    h("p.muted", VERDICTS[attempt.verdict], ". ", proposal && !isOwn && `By ${proposal.finder} (${proposal.mage}).`),
     findings(attempt, reason, details),
     warningsView(warnings),
     proofView(details),
     proposal
-      ? [proposal.reasoning !== null && reasoningView(proposal.reasoning), proposal.diff !== null && [h("h3", "Change"), diffView(proposal.diff, reachOf(details, false))]]
+      ? [proposal.reasoning !== null && (!isOwn || proposal.reasoning !== "") && reasoningView(proposal.reasoning), proposal.diff !== null && [h("h3", "Change"), diffView(proposal.diff, reachOf(details, false))]]
       : h("p.muted", "This page does not carry its reasoning and its diff."),
   ];
 }

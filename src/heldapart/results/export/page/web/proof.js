@@ -10,6 +10,7 @@ const COUNTS = { tests: "Tests that pass", watched: "Calls watched", variants: "
 const listOf = (value, fits) => (Array.isArray(value) ? value.filter(fits) : []);
 const isText = (value) => typeof value === "string";
 const isLine = (value) => isText(value?.path) && Number.isInteger(value.line);
+const shortCommit = (text) => (/^[0-9a-f]{40,}$/.test(text) ? text.slice(0, 10) : text);
 const isDifference = (value) => [value?.call, value?.before, value?.after].every(isText);
 
 /** [path, lines, isDeleted] for the changed lines that ran. */
@@ -67,14 +68,16 @@ export function proofView(details) {
   const numbers = { inputs: details.inputs || undefined, ...details.counts };
   const counts = Object.keys(COUNTS).filter((name) => Number.isFinite(numbers[name]));
   const named = (text) => h("code", text);
+  const differences = listOf(details.differences, isDifference).flatMap((one) => [one, ...listOf(one.others, isDifference)]);
+  const compared = [details.base, details.head].every(isText) && [["Compared", [details.base, details.head].map(shortCommit).join(" to ")]];
   return [
-    part("Counterexamples", listOf(details.differences, isDifference), differenceView, 3),
+    part("Counterexamples", differences, differenceView, 3),
     part("Changed lines that no check ran", [...listOf(details.unreached, isLine), ...listOf(details.dropped, isLine)], lineView),
     part("Differences accepted as intended", listOf(details.accepted, isDifference), differenceView, 3),
     part("Lines accepted though no check ran them", listOf(details.accepted, isLine), lineView),
     part("Changed lines that ran", linesThatRan(details), ran),
     part("Changed files that cannot be watched line by line", listOf(details.unwatched, isText), named),
-    counts.length > 0 && [h("h3", "Checks"), facts(counts.map((name) => [COUNTS[name], figure(numbers[name])]))],
+    counts.length > 0 && [h("h3", "Checks"), facts([...(compared || []), ...counts.map((name) => [COUNTS[name], figure(numbers[name])])])],
     part("Notes", listOf(details.notes, isText), (note) => h("p.prose", note)),
   ].filter(Boolean);
 }
