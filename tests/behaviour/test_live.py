@@ -127,6 +127,13 @@ def test_cycles_and_long_chains():
         assert one == same != other
 
 
+def test_arguments_that_were_one_object_before_the_call_are_no_difference():
+    def twice():
+        return (Node(1, []),) * 2
+
+    assert not differs(lambda a, b: None, lambda a, b: setattr(a, "added", 1), twice)
+
+
 def test_an_added_attribute_that_leads_into_a_cycle_is_no_difference():
     def tree(has_more=False, last=2, target=0):
         root = Node(0, [])

@@ -115,9 +115,12 @@ class _Pair(Pair):
         old, new = self.old.get("sharing", []), self.new.get("sharing", [])
         if self.again is not None and self.again.get("sharing", []) != old:
             return
+        is_read_only = self.old.get("arguments", {}).keys() <= {*self.old.get("unchanged", ())}
         for path, first in self._without_added(new) if new != old else ():
             if len(old) > MAX_PAIRS and path != RESULT:
                 continue
+            if is_read_only and not _is_under(path, RESULT):
+                continue  # the baseline's list then leaves out what the arguments already shared
             if first.endswith(PRIVATE):
                 # Which private field holds it is the object's own affair.
                 if not any(_is_under(path, known) for known, _ in old):

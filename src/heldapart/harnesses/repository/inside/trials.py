@@ -31,7 +31,7 @@ from . import describing
 from .edits import LISTED
 from .entries import Arguments, Entry
 from .package import Package
-from .process import cpu_clock, packed
+from .process import cpu_clock, number, packed
 from .scenario import LIMIT, USES, Step, agreement, fingerprint, masks, random_state, resolved
 
 BRIEF = "brief"
@@ -237,7 +237,7 @@ class Trials:
             given, options = variants.copied(list(samples[int(index)]))
         except LookupError:
             raise _NoSuchSequel from None
-        notes["sample"] = fingerprint([given, options])
+        notes["sample"] = self._identify([*given, *options.values()]) + fingerprint(options)
         if "text" in notes:
             notes["text"]["sample"] = describing.arguments(self._package, given, options)
         if not place:
@@ -247,6 +247,18 @@ class Trials:
         except Exception:
             raise _NoSuchSequel from None
         return self._call_briefly(step, args, kwargs)
+
+    def _identify(self, values: Sequence[Any]) -> str:
+        """The package's own calls give samples too, and those may be unlike on the two sides."""
+        reader = self._observer.reader(probe=False)
+        texts = []
+        for value in values:
+            is_shown = type(value).__repr__ is not object.__repr__
+            try:
+                texts.append(reader.text(repr(value if is_shown else reader.face(value))))
+            except Exception:
+                raise _NoSuchSequel from None
+        return f"{number(re.sub(r' at 0x[0-9a-f]+', '', repr(texts))):x}"
 
 
 def _call(step: Step, call: list[Any], results: Sequence[Any], as_lists: bool = False) -> Any:
