@@ -1,6 +1,7 @@
 """In Chromium: dropped files, broken audits, decisions, pauses, comparisons and proofs."""
 
 import json
+import re
 
 import pytest
 from console.conftest import LOOP, MARKUP
@@ -177,6 +178,12 @@ def test_vet_s_counterexample_lines_and_result(tab, tmp_path):
     sides = [found[key] for key in ("call", "before", "after")]
     expect(tab.locator(".difference").first.locator("dd")).to_have_text(sides)
     expect(tab.locator(".plots")).to_be_hidden()
+    calls = [one["call"] for each in wrong.differences for one in (each, *each["others"])]
+    expect(tab.locator(".difference dd:first-of-type")).to_have_text(calls[:3])
+    expect(tab.locator(".detail")).to_contain_text("to the work tree")
+    expect(tab.locator("main")).not_to_contain_text(
+        re.compile("finder|Reasoning|limit of|Baseline")
+    )
 
     right = vet("return [*dict.fromkeys(items)]")
     for show in (
@@ -238,6 +245,18 @@ def test_text_added_to_an_exported_page_is_noticed_or_never_shown(past, page, tm
     assert page.locator(".bar").bounding_box()["y"] == top
 
 
+def test_a_view_that_is_slow_to_load_says_so(tab):
+    held = []
+    tab.route("**/api/runs*", lambda route: held.append(route), times=1)
+    with tab.expect_request("**/api/runs*"):
+        tab.open("runs")
+    label = "getComputedStyle(document.querySelector('main'), '::after').content"
+    assert tab.evaluate(label) == '"Loading…"'
+    held[0].continue_()
+    expect(tab.locator(".empty")).to_be_visible()
+    assert tab.evaluate(label) == "none"
+
+
 def test_each_wording_of_a_counterexample_is_set_out(tab):
     tab.open("runs")
     draw = """async (reason) => {
@@ -247,6 +266,7 @@ def test_each_wording_of_a_counterexample_is_set_out(tab):
     hunted = "the hunt found a counterexample: "
     for reason, rows in {
         "it gave 1 on [2]; the right answer is 3": "Input|[2]|It gave|1|Expected|3",
+        "it gave 1 on f(2); the right answer is 3": "Call|f(2)|It gave|1|Expected|3",
         "on ['is it so'] it changes its argument": "Input|['is it so']|It|changes its argument",
         f"{hunted}f(') ', [0] * 9) gives 1; the right answer is 2": (
             "Call|f(') ', [0] * 9)|It gives|1|Expected|2"
