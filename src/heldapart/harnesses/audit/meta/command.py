@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from heldapart.harnesses.audit.findings import as_table
+from heldapart.harnesses.audit.findings import as_table, by_cause
 from heldapart.harnesses.audit.meta import answers, samples
 from heldapart.harnesses.audit.meta.aggregation import AGGREGATIONS
 from heldapart.harnesses.audit.meta.auditing import audit_domain, left_out_by_suite
@@ -20,8 +20,7 @@ from heldapart.harnesses.audit.meta.markdown import names_in
 from heldapart.harnesses.audit.meta.reports import publish, read_folder
 from heldapart.harnesses.audit.meta.review import Review
 from heldapart.harnesses.audit.meta.windows import Window
-from heldapart.harnesses.audit.writing import count
-from heldapart.kit import BadInput, Blocked, Line, Output, progress, read_text, table
+from heldapart.kit import BadInput, Blocked, Line, Output, plural, progress, read_text, table
 
 _ROWS = 20
 
@@ -80,7 +79,7 @@ def _report(args: argparse.Namespace, setting: Setting) -> Output:
             trouble = Blocked if args.model else BadInput
             raise trouble(f"The reply cannot be used: {error}.", "No report was written.") from None
     report = publish(setting, name, audit, args.auditor or args.model or "")
-    lines = as_table(audit.findings, audit.not_checked, _ROWS)
+    lines = as_table(by_cause(audit.findings), audit.not_checked, _ROWS)
     if audit.critiques:
         lines += ["", ("bold", "The reviewer's critiques, for you to decide:")]
         lines += as_table(audit.critiques)[:-1]
@@ -140,7 +139,7 @@ def _answer(setting: Setting, named: str | None, write: bool) -> Output:
                 lines.append((style, f"{action:<7} {answers.title(one.meta)}: {reason}."))
     if len(lines) == len(skipped):
         now = sum(report.tokens.time == setting.window.token for report in reports)
-        lines.append(f"Nothing to compare: {count(now, 'report')} in {setting.window.token}.")
+        lines.append(f"Nothing to compare: {plural(now, 'report')} in {setting.window.token}.")
     data = {"window": setting.window.token, "plan": steps, "skipped": skipped}
     is_refused = write and any(step["action"] == "refuse" for step in steps)
     code = Blocked.exit_code if is_refused else 0
