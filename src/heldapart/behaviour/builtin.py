@@ -22,7 +22,9 @@ class _Pickler(_pickle.Pickler):
         if kind is complex or value is complex or value is array:
             return NotImplemented
         if kind is array and value.dtype.kind in "biufcSUmM" and value.itemsize:
-            return array, (value.shape, value.dtype.str, bytearray(value.tobytes()))
+            flat = value.ravel().view("u1")  # no copy, if it lies in one piece
+            data = _pickle.PickleBuffer(flat if flat.flags.writeable else flat.copy())
+            return array, (value.shape, value.dtype.str, data)
         raise TypeError("not a built-in type")
 
 

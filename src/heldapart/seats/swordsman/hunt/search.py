@@ -66,6 +66,8 @@ class Search:
             if new := self._new(seed, is_aimed=True):
                 self._ceilings.drawn(new.size)
                 yield new
+            elif self._pace.tries_left <= 0:  # such as one that is too large, and slow to make
+                break
         yield None
         self._guide.aim_at_constants(domain)
         self._quiet, needed = 0, 0
