@@ -2,6 +2,7 @@
 
 import json
 import random
+import runpy
 import shlex
 import sys
 from collections import Counter
@@ -151,6 +152,22 @@ def test_a_slow_function_gets_small_inputs_and_a_small_draw(project):
     assert max(map(abs, (g[0] for g in inputs(project / "h") if isinstance(g, list)))) <= 6
     config = (project / "h/harness.yaml").read_text()
     assert "draw: 200 " in config or "draw: 100 " in config
+
+
+def test_inputs_grow_until_a_quadratic_method_outweighs_building_its_instance(project, monkeypatch):
+    monkeypatch.setattr("heldapart.authoring.new.trials._HEAVY", 0.02)  # room for a slow machine
+    source = """
+class Cart:
+    def __init__(self, prices: list[int]):
+        self.prices = list(prices)
+        sum(range(30_000))
+
+    def dearest(self) -> int:
+        return sum(price == max(self.prices) for price in self.prices)
+"""
+    (project / "cart.py").write_text(source)
+    assert cli("new", "h", "--template", "faster", "--from", "cart.py:Cart.dearest").code == 0
+    assert runpy.run_path(str(project / "h" / "make.py"))["SIZE"] >= 60
 
 
 def test_with_no_hints_it_says_what_to_write_and_that_works(project):

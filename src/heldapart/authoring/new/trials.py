@@ -10,10 +10,12 @@ from typing import Any
 from heldapart.authoring.new.generator import Reach
 from heldapart.behaviour.nodes import VALUE, attributes_of
 from heldapart.core.cases import Answer, Case
+from heldapart.core.errors import CandidateFault
 from heldapart.gap.sources import Generator
+from heldapart.sandbox.stopwatch import Stopwatch
 from heldapart.sandbox.subject import Subject
 from heldapart.seats.swordsman.equality import same
-from heldapart.seats.swordsman.functions import as_arguments
+from heldapart.seats.swordsman.functions import as_arguments, time_calls
 
 _SIZES = (6, 20, 60, 200, 1000, 10_000, 100_000)
 _NARROWER = ((True, True), (True, False), (False, False))  # negative numbers, extreme ones
@@ -21,6 +23,8 @@ _TRIED = 300
 _FEW = 30
 _PATIENCE = 2.0  # seconds for one trial
 _BUSY = 0.0003  # seconds a call, beside which the pipe is small
+_HEAVY = 0.002  # seconds of CPU for one witness, past which inputs grow no further
+_STEEPER = 2  # by how much the work's share has to rise, for larger inputs to be worth it
 _TOO_SLOW = 0.02
 _DRAW_SECONDS = 1.5
 _DRAWS = (100, 200, 500, 1000, 2000)
@@ -92,11 +96,46 @@ def calibrate(
         if not (trial := tried(larger := replace(reach, size=size))).is_prompt:
             break
         passed.append((larger, trial))
+    reach, trial = passed[-1]
+    if is_timed and trial.is_prompt:
+        larger = replace(reach, size=_size_for_work(baseline, call, text_for, reach))
+        if larger != reach and not (trial := tried(larger, _DRAWS[0])).fault:
+            passed.append((larger, trial))
     # A rare input that hangs the baseline would block a run, so a whole draw is tried too.
     for reach, trial in reversed(passed):
         if trial.fault or not (trial := tried(reach, trial.draw)).fault:
             break
     return reach, trial
+
+
+def _size_for_work(
+    baseline: Subject, call: str, text_for: Callable[[Reach], str], reach: Reach
+) -> int:
+    """A larger size, if the function's own work is slight and grows faster than its inputs.
+
+    A trial's time includes building the inputs and any wait for a core, so it can look busy
+    while the call does next to nothing. The stopwatch tells them apart.
+    """
+    best, first = reach.size, None
+    for size in _SIZES[_SIZES.index(reach.size) :]:
+        started, stopwatch = time.thread_time(), Stopwatch()
+        inputs = [case.input for case in _generated(text_for(replace(reach, size=size)), 2 * _FEW)]
+        making = (time.thread_time() - started) / len(inputs)
+        try:
+            time_calls(replace(baseline, _stopwatch=stopwatch), call, inputs[5:], inputs[:5])
+        except CandidateFault:
+            break
+        reading, count = stopwatch.readings[-1], len(inputs[5:])
+        work = reading.work.seconds / count
+        rest = making + (reading.around + reading.packing).seconds / count
+        if work + rest > _HEAVY:
+            break
+        first = work / rest if first is None else first
+        if work / rest > _STEEPER * first:
+            best = size
+        if work > _BUSY or rest > _HEAVY / 3:  # the next size is over three times this one
+            break
+    return best
 
 
 def small_cases(text_for: Callable[[Reach], str], iterators: bool = True) -> list[Case]:
