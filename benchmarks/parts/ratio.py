@@ -19,7 +19,7 @@ def figures():
         directs, races = [], []
         with racing.racetrack(task) as race:
             for run in range(runs):  # on new inputs each time: a ratio can depend on them
-                one = racing.direct(task, 1 if task is racing.SLOW else 3, run)
+                one = racing.direct(task, 3, run)
                 directs.append(one.fast / one.slow)
                 races.append(race(task.fast)[1])
         direct, signed = median(directs), median(found["ratio"] for found in races)

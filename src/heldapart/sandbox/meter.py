@@ -77,6 +77,10 @@ class Meter:
         """The megabytes that the tree held when it was last looked at."""
         return self._tree.resident
 
+    @property
+    def faults(self) -> int:
+        return self._tree.faults
+
     def watch(self, awaits_engine: Callable[[], object]) -> bool:
         """Look at the tree if that is due. True if it was asleep.
 

@@ -28,6 +28,7 @@ from heldapart.sandbox.session import HOLD, Session, as_file
 from heldapart.sandbox.workers import Worker
 
 _WARMING = 0.05  # seconds from which slow first calls are more than a cold cache
+_FEW_PAGES = 16
 _NEXT = b"null\n"
 
 
@@ -44,7 +45,9 @@ class Reading:
     seal: seals.Seal | None = None
     is_command: bool = False
     growth: float = 0
-    """Megabytes that the inputs and the calls needed, beyond its `room`."""
+    """Megabytes that the inputs and the calls needed, beyond its `room`.
+
+    0 if the calls touched no new memory: then more room would only give them a colder one."""
 
 
 @dataclass
@@ -109,9 +112,9 @@ class TimedSession(Session):
             resident = self._meter.resident
             self._hand_over(file)
         self._exchange(b"", seconds)
-        loading = lap()
+        loading, faults = lap(), self._meter.faults
         self._exchange(_NEXT, seconds)
-        work = lap()
+        work, faults = lap(), self._meter.faults - faults
         digest = self._exchange(_NEXT, seconds)
         sealing = lap()
         line = self._exchange(_NEXT, seconds)
@@ -125,7 +128,7 @@ class TimedSession(Session):
         first_calls = self._untimed.seconds - 2 * self._warmed * work.seconds / len(inputs)
         first_calls = first_calls if first_calls > _WARMING else 0
         start = 0 if self._has_timed else self._start + first_calls
-        growth = work.memory - resident
+        growth = work.memory - resident if faults > _FEW_PAGES else 0
         reading = Reading(work, loading + sealing, packing, start, seal, growth=growth)
         self._stopwatch.readings.append(reading)
         self._has_timed = True

@@ -51,6 +51,8 @@ class Tree:
         self._clocks: dict[str, float] = {}
         self.resident = self.peak = 0.0
         """Megabytes: as last read, and the most there have been."""
+        self.faults = 0
+        """How many pages the first process has touched for the first time, as last read."""
 
     def close(self) -> None:
         if self._counter is not None:
@@ -71,7 +73,9 @@ class Tree:
                 for task in os.listdir(f"/proc/{pid}/task"):
                     threads[task] = dict(_FIELD.findall(_read(f"/proc/{pid}/task/{task}/status")))
                     processes += _children(pid, task)
-                reaped = sum(map(int, _stat(pid)[13:15])) / os.sysconf("SC_CLK_TCK")
+                stat = _stat(pid)
+                self.faults = int(stat[7]) if pid == self._pid else self.faults
+                reaped = sum(map(int, stat[13:15])) / os.sysconf("SC_CLK_TCK")
                 self._clocks[pid] = time.clock_gettime(~int(pid) << 3 | 2)  # clock_getcpuclockid
                 cpu += self._clocks[pid] + reaped
         live = {task: status for task, status in threads.items() if b"VmRSS" in status}
