@@ -367,3 +367,13 @@ def test_watching_leaves_a_test_its_random_inputs(tmp_path):
     write(tmp_path, {"lib.py": "def half(n):\n    return divmod(n, 2)[0]\n"})
     vetted = heldapart.vet(folder=tmp_path, tests="python test_lib.py", search=0.2)
     assert vetted.details["counts"]["watched"] == 5
+
+
+def test_a_frame_is_varied_and_written_out(tmp_path):
+    pytest.importorskip("pandas")
+    code = "def shops(frame):\n    return list(frame['shop'].unique())\n"
+    test = "import lib, pandas\nlib.shops(pandas.DataFrame({'shop': [1, 2, 3]}))\n"
+    commit(tmp_path, {"lib.py": code, "test_lib.py": test})
+    write(tmp_path, {"lib.py": code.replace("list", "sorted")})
+    found = heldapart.vet(folder=tmp_path, tests="python test_lib.py", search=2).differences[0]
+    assert found["call"].startswith("shops(pandas.DataFrame({'shop': [")

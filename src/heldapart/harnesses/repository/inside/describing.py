@@ -12,7 +12,7 @@ from typing import Any
 
 from ....behaviour.face import face
 from ....behaviour.render import render
-from ....behaviour.variants import Indexed, Once, parts
+from ....behaviour.variants import Indexed, Once, is_array, parts
 from .package import Package
 from .scenario import Earlier, Step, masks
 
@@ -112,6 +112,8 @@ class _Writer:
             self.imports.add("import numpy")
             shape = "" if value.size else f".reshape({value.shape})"
             return f"numpy.array({self.text(value.tolist())}, dtype='{value.dtype}'){shape}"
+        if is_array(value) and value.size <= 200:
+            return self._table(value)
         if exported := self._exported(value):
             module, _, name = exported.partition(":")
             self.imports.add(f"from {module} import {name}")
@@ -119,6 +121,14 @@ class _Writer:
         if kind is FunctionType and value.__name__ == "<lambda>":
             return _lambda(value)
         return next((name for name, known in vars(builtins).items() if known is value), None)
+
+    def _table(self, value: Any) -> str:
+        """A pandas frame or series. Written so, it may lose a column's type."""
+        self.imports.add("import pandas")
+        data, index = value.to_dict("list") if value.ndim == 2 else value.tolist(), [*value.index]
+        self.is_exact &= type(value)(data, index=index).equals(value)
+        labels = "" if index == list(range(len(index))) else f", index={self.text(index)}"
+        return f"pandas.{type(value).__name__}({self.text(data)}{labels})"
 
     def _container(self, kind: type, items: Sequence[str]) -> str:
         inner = ", ".join(items)
