@@ -64,6 +64,8 @@ def test_status_shows_a_command_that_has_no_run_yet_and_forgets_a_killed_one(hom
     with steps.publishing(path), step("testing the gate"):
         until(path.exists)
         left_behind = path.read_bytes()
+    assert not list(home.iterdir())
+    path.parent.mkdir(exist_ok=True)
     path.write_bytes(left_behind)
     assert main(["status"]) == 0
     assert "Another command is testing the gate (" in capsys.readouterr().out

@@ -162,7 +162,8 @@ def publishing(path: Path) -> Iterator[None]:
     finally:
         _reporter.files.remove(path)
         with contextlib.suppress(OSError):
-            path.unlink()
+            path.unlink(missing_ok=True)
+            path.parent.rmdir()  # if it is empty, so that a command that only reads leaves nothing
 
 
 def published(path: Path) -> list[str]:
