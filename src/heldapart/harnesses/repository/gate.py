@@ -4,7 +4,7 @@ import os
 import shlex
 import threading
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from heldapart import kit
@@ -14,7 +14,7 @@ from .layout import Layout, is_fixed
 from .optimizing import diagnosis, profiling
 from .options import RepositoryOptions
 from .proving import Baseline, Proving
-from .runs import BYTECODE, Version, inside_files
+from .runs import BYTECODE, Version, inside_files, together
 from .suite import Results
 
 _RESULTS = "results.json"
@@ -154,18 +154,22 @@ class RepositoryGate(kit.Gate):
         self._key = self._name(subject)
         kept = cache.recall(self._key)
         stored = kept.pop(_RESULTS, None)
-        version, line, seconds = self._version(subject, kept), self.options.workload, 0.0
-        if line:
-            if not any(name.startswith(BYTECODE) for name in kept):
-                version.kept |= version.compile(
-                    list(filter(self._layout.is_source, version.sources))
-                )
-            seconds = workload.check(version, line)
+        version, line = self._version(subject, kept), self.options.workload
+
+        def time_workload() -> float:
+            if line and not any(name.startswith(BYTECODE) for name in kept):
+                sources = list(filter(self._layout.is_source, version.sources))
+                version.kept.update(version.compile(sources))
+            return workload.check(version, line) if line else 0.0
+
         if stored:
-            return Baseline(version, Results.from_bytes(stored), seconds)
-        known = Baseline(
-            version, suite.run_baseline(version, self.options.tests, bool(line)), seconds
-        )
+            return Baseline(version, Results.from_bytes(stored), time_workload())
+        steps: list[Callable[[], Any]] = [
+            time_workload,
+            lambda: suite.run_baseline(version, self.options.tests, bool(line)),
+        ]
+        seconds, results = together(*steps)
+        known = Baseline(version, results, seconds)
         self._remember(known)
         return known
 

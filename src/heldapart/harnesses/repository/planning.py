@@ -12,11 +12,11 @@ from .suite import PASSED, Results
 
 T = TypeVar("T")
 
-_MOST_TESTS, _TEST_SECONDS, _SLOWEST_TEST = 400, 3.0, 60.0
+_MOST_TESTS, _TEST_SECONDS, _SLOWEST_TEST = 400, 2.0, 60.0
 _MOST_WATCHED = 600
 _MOST_ALIKE = 12
 _SECONDS_A_CALL = 0.4  # of variants, both sides together
-_SLOW_CALL = 0.1
+_SLOW_CALL, _TOO_SLOW = 0.1, 0.4  # a variant is stopped after half a second
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def choose_varied(calls: Sequence[Call], changed: Iterable[str], seconds: float)
     for call in calls:
         test = re.split(r"::|\.", _function(call.unit))[-1]
         distinct.setdefault((test, call.given, call.path), call)
-    calls = list(distinct.values())
+    calls = [c for c in distinct.values() if c.seconds < _TOO_SLOW] or list(distinct.values())
     strong = [call for call in calls if call.strength > 1]
     direct = mixed(call for call in strong if call.function in names)
     others = mixed(call for call in strong if call.function not in names)

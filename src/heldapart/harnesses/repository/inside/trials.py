@@ -253,7 +253,7 @@ class Trials:
         reader = self._observer.reader(probe=False)
         texts = []
         for value in values:
-            is_shown = type(value).__repr__ is not object.__repr__
+            is_shown = any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1])
             try:
                 texts.append(reader.text(repr(value if is_shown else reader.face(value))))
             except Exception:

@@ -4,6 +4,7 @@ A call's key is the same on both sides: its test, its function, a digest of its 
 and how many such calls came before it.
 """
 
+import math
 import os
 import sys
 import threading
@@ -27,8 +28,8 @@ CHANGED, AFFECTED, LATER = 3, 2, 1
 
 _RESUMED = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 _MOST_CALLS = {"workload": 2000, "tests": 100, "doctests": 100}  # of one function in one test
-_SCOUT_SECONDS = 2, 30  # a workload is cut short: once it has reached the change, and in any case
-_WATCH_SECONDS = 6
+_SCOUT_SECONDS = 1, 30  # a workload is cut short: after it reached the change, and in any case
+_WATCH_SECONDS = 4
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Watcher:
         self._lazy: list[Call] = []
         self._touched: set[int] = set()
         self._returned: set[type] = set()
-        self._has_reached = False
+        self._reached_at = math.inf
 
     def imported(self, module: ModuleType) -> None:
         self.entries.add(module)
@@ -156,7 +157,7 @@ class Watcher:
             name, function = f"{kind.__name__}.{name}", f"{entry.owner.__name__}.{name}"
             if entry.name == "__call__" and (exported := self.entries.exported_as(args[0])):
                 name = function = exported.partition(":")[2]
-        patience = _SCOUT_SECONDS[0 if self._has_reached else 1]
+        patience = min(self._reached_at + _SCOUT_SECONDS[0], _SCOUT_SECONDS[1])
         if self._is_scouting and self._is_workload and cpu_clock() > patience:
             self._leave()
         self._counts[name] += 1
@@ -251,7 +252,7 @@ class Watcher:
         if self.plan["everything"] or not names.isdisjoint(self.plan["classes"]):
             call.strength = max(call.strength, AFFECTED)
         if call.strength >= AFFECTED:
-            self._has_reached = True
+            self._reached_at = min(self._reached_at, call.began)
             self._touched.update(map(id, objects))
             if type(made) is FunctionType:
                 self._lazy.append(call)
