@@ -127,4 +127,4 @@ def test_an_audit_folder_and_its_reports_open(at_home, monkeypatch):
 
 
 def test_the_terms_that_were_offered_open(at_home):
-    assert "1 forging(s) on 1 domain(s)" in cli("myterms", "status").out
+    assert "1 forging on 1 domain." in cli("myterms", "status").out

@@ -152,10 +152,12 @@ def _figures(standing: lattice.Standing) -> dict[str, object]:
 
 def _standing_lines(standing: lattice.Standing) -> list[kit.Line]:
     lines: list[kit.Line] = [
-        f"Level {standing.level}: {len(standing.spent)} forging(s) on {standing.domains} "
-        f"domain(s). You may cast {standing.layer} yang spell(s) at a time."
+        f"Level {standing.level}: {kit.plural(len(standing.spent), 'forging')} on "
+        f"{kit.plural(standing.domains, 'domain')}. "
+        f"You may cast {kit.plural(standing.layer, 'yang spell')} at a time."
     ]
     if standing.layer < 5:
         forgings, domains = lattice.asked(standing.layer + 1)
-        lines.append(f"One more unlocks at {forgings} forgings on {max(domains, 1)} domain(s).")
+        spread = kit.plural(max(domains, 1), "domain")
+        lines.append(f"One more unlocks at {forgings} forgings on {spread}.")
     return lines
