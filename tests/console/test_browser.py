@@ -147,9 +147,12 @@ def test_a_counterexample_a_third_factor_and_an_attempt_far_down_the_list(tab, t
     stop = {"stop": {"rounds": 20, "dry": 20}}  # of three finders, one for each factor
     done = heldapart.run(folder, mage, lambda asked: asked.id == "1.1", settings=stop)
     tab.open(f"runs/{done.run}/1.1")
-    expect(tab.locator(".contrast dt")).to_have_text(["Input", "It gave", "Expected"])
+    expect(tab.locator(".contrast dt")).to_have_text(["Call", "It gave", "Expected"])
     given, gave, right = tab.locator(".contrast dd").all_inner_texts()
-    assert (gave, int(right)) == ("None", sum(map(int, given.strip("[]"))))
+    assert (gave, int(right)) == (
+        "None",
+        sum(map(int, given.removeprefix("solve(").removesuffix(")"))),
+    )
     expect(tab.locator(".bullet")).to_have_text("a table\\u{e0041}")
     expect(tab.locator(".attempt[aria-current] .id")).to_have_text("1.1")
     tab.get_by_role("button", name="Show more").click()
