@@ -151,6 +151,11 @@ def test_missing_files_are_one_finding_and_each_counts(line):
     assert [(f["line"], f["count"], len(f["related"])) for f in result["findings"]] == [(12, 2, 1)]
 
 
+def test_two_missing_files_on_one_line_are_both_named():
+    (found,) = audit(GOOD + "Read `references/a.md`, then run `scripts/b.py`.\n").json["findings"]
+    assert "references/a.md" in found["message"] and "scripts/b.py" in found["message"]
+
+
 def test_it_says_what_it_could_not_check():
     write(Path(), {FILE: GOOD, "agents/binary.md": b"\0\1\2\0\0\3" * 9})
     result = audit(STRICT, "--contract", "strict", path="scout.md").json

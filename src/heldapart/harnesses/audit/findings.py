@@ -169,7 +169,9 @@ def _merged(group: list[Finding]) -> Finding:
     for place in [found.place for found in group] + [p for found in group for p in found.related]:
         places.setdefault((place.target, place.path, place.line), place)
     related, count = tuple(places.values())[1:], sum(found.count for found in group)
-    return replace(group[0], related=related, count=count, members=tuple(group))
+    # A second fault on the first one's line has no other place to be listed under.
+    message = " ".join(dict.fromkeys(f.message for f in group if f.place == group[0].place))
+    return replace(group[0], message=message, related=related, count=count, members=tuple(group))
 
 
 def run_checks(
