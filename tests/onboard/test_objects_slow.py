@@ -101,7 +101,9 @@ def test_a_cache_may_not_outlive_an_assignment(project):
     write(project, {"shop.py": head + padded})
     assert cli("new", "h", "--from", "shop.py:Cart.due").code == 0
     verdict, reason = proved(project, head + cached + plain)
-    assert verdict in ("failed", "mirage") and "__setattr__" in reason
+    assert verdict in ("failed", "mirage") and (
+        "obj.discount = " in reason or "obj.price = " in reason
+    )
     assert proved(project, head + plain)[0] == "validated"
 
 
