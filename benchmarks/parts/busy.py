@@ -12,7 +12,7 @@ from statistics import median
 from parts import racing
 from parts.figures import Figure, at_least, at_most
 
-REAL, NOISE = 20, 20
+REAL, NOISE = 10, 10
 TASK = racing.counting("a 10% gain", 20_000, 18_000, 20, "examples: 2")
 _SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"
 

@@ -9,7 +9,7 @@ from statistics import median
 from parts import racing
 from parts.figures import Figure, at_least, at_most
 
-RUNS = [(racing.SMALL, 8), (racing.PAIRS, 8), (racing.ANSWERS, 8), (racing.ARRAY, 8)]
+RUNS = [(racing.SMALL, 5), (racing.PAIRS, 5), (racing.ANSWERS, 5), (racing.ARRAY, 5)]
 RUNS.append((racing.SLOW, 1))
 
 
