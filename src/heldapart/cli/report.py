@@ -51,6 +51,10 @@ def verdict_line(attempt: Mapping[str, Any], width: int) -> Line:
     note = short(attempt["result"]) if attempt["result"] else clip(attempt["reason"], width)
     seemed = "seemed " if attempt["verdict"] == "mirage" else ""
     measured = figures(attempt["shown"] if seemed else attempt["metrics"])
+    ratios = [name for name in RATIOS if name in attempt["metrics"]]
+    is_unraced = any(attempt["metrics"][name] == attempt["shown"].get(name) for name in ratios)
+    if is_unraced and attempt["verdict"] in ("unproven", "failed"):
+        measured = f"roughly {measured}"
     name = attempt["id"].rpartition("/")[2]
     line = f"{name:>6}  {attempt['verdict']:<11} {seemed}{measured}  {note}"
     return STYLE.get(attempt["verdict"], "dim"), line

@@ -60,7 +60,7 @@ def make_feedback(
     is_told = may_retire and proof is not None and proof.status != "proved" and not proof.private
     if not is_told and (source == "bank" or not may_retire):
         cause = ""
-    detail = _WHY[cause] + (f" {proof.sentence[:2000]}" if proof and is_told else "")
+    detail = _WHY[cause] + (f" The gate says: {proof.sentence[:2000]}" if proof and is_told else "")
     if cause in ("no-gain", "bound", "timing", "evidence") and not evidence.failures:
         detail = f"Every answer was right. {detail}"
     feedback = replace(feedback, outcome=NOT_VALIDATED, detail=detail, cause=cause)

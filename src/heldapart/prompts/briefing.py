@@ -170,7 +170,10 @@ def _objective(brief: Brief) -> list[str]:
     if len(brief.frontier) > 1:
         lines.append(f"Other trade-offs found: {'; '.join(map(figures, brief.frontier[1:13]))}.")
     if "time" in brief.metrics:
-        lines.append("Times are ratios to the original's.")
+        lines.append(
+            "Times are ratios to the original's. Those in this brief are from one to three runs "
+            "and can be far off, so go by the verdicts, which rest on many."
+        )
     if brief.seconds:
         lines.append(f"One measured pass of the original takes {_duration(brief.seconds)}.")
         if (ratio := brief.metrics.get("time", 1)) != 1:

@@ -182,7 +182,7 @@ class Proving:
             return f"{uncompiled[0]} changed, and nothing compiled it: give a --build command"
         if lines := self._unexcused(self._facts["unreached"]):
             if not self._options.head:
-                return _for_the_mage(lines)
+                return _for_the_mage(lines, (self._candidate, self._baseline.version))
             places = ", ".join(f"{line['path']}:{line['line']}" for line in lines[:5])
             return (
                 f"nothing ran {plural(len(lines), 'changed line')} ({places}"
@@ -258,11 +258,17 @@ class Proving:
         return kit.Proof(status, sentence, details=details | self._facts | {"unreached": unreached})
 
 
-def _for_the_mage(lines: Sequence[dict[str, Any]]) -> str:
+def _for_the_mage(lines: Sequence[dict[str, Any]], new_and_old: Sequence[Version]) -> str:
     """It cannot add a test, and knows the lines by their text."""
+
+    def quoted(line: dict[str, Any]) -> str:
+        source = new_and_old[line["deleted"]].files[line["path"]].splitlines()
+        whole = source[line["line"] - 1].decode(errors="replace").strip()
+        is_part = line["text"] in whole and not whole.startswith(line["text"])
+        return f"`{line['text']}`" + (f" in `{kit.clip(whole, 100)}`" if is_part else "")
+
     listed = "; ".join(
-        f"{line['path']}:{line['line']} ({'deleted' if line['deleted'] else 'new'}) "
-        f"`{line['text']}`"
+        f"{line['path']}:{line['line']} ({'deleted' if line['deleted'] else 'new'}) {quoted(line)}"
         for line in lines[:12]
     )
     return (
