@@ -1,5 +1,6 @@
 """A result as the series of wins that led to it, and where its project is on this machine."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -98,7 +99,9 @@ def interval_of(wins: Sequence[Win]) -> str:
 def title_of(wins: Sequence[Win]) -> str:
     """An imperative line made of measured facts. No model's words are in it."""
     paths = sorted({path for win in wins for path in win.paths})
-    where = paths[0] if len(paths) == 1 else f"{len(paths)} files"
+    where = posixpath.commonpath(paths) if paths else ""
+    if len(paths) != 1:
+        where = f"{len(paths)} files" + (f" of {where}" if where else "")
     objective = wins[-1].result.objective
     if not objective.factors:
         return f"Change {where}, keeping the behaviour"

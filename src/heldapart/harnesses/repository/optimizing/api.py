@@ -136,7 +136,8 @@ def _notes(project: Project) -> list[str]:
     top, tracked = project.repository.top, project.repository.tracked("")
     known = {top / name for name in tracked}
     named = (item for command in project.commands.values() for item in command.files.items())
-    return [
+    untracked = [
         f"`{name}` is not in the repository. A reviewer needs a copy, or the bundle, which has one."
         for name in sorted({name for name, path in named if path not in known})
     ]
+    return [*untracked, "That the project's packaging covers any new import or compiled file."]

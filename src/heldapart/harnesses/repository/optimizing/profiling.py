@@ -71,6 +71,7 @@ class Profiler:
     def __init__(self, line: str, layout: Layout) -> None:
         self._line, self._layout = line, layout
         self._known: dict[str, Measured] = {}
+        self._probed = functools.cache(_probed)
         self._lock = threading.Lock()
 
     def measure(self, version: Version, baseline: Baseline) -> Measured:
@@ -78,14 +79,22 @@ class Profiler:
         with self._lock:
             if name not in self._known:
                 try:
-                    self._known[name] = _measure(version, baseline, self._line, self._layout)
+                    self._known[name] = _measure(
+                        version, baseline, self._line, self._layout, self._probed
+                    )
                 except kit.CandidateFault as fault:
                     problem = f"There is no profile: under the profiler, {fault.message}."
                     self._known[name] = Measured(kit.Profile(baseline.seconds, []), [], [], problem)
             return self._known[name]
 
 
-def _measure(version: Version, baseline: Baseline, line: str, layout: Layout) -> Measured:
+def _measure(
+    version: Version,
+    baseline: Baseline,
+    line: str,
+    layout: Layout,
+    probed: Callable[[Version], Results],
+) -> Measured:
     """Raises `CandidateFault` if the workload does not run under the profiler."""
     seconds = baseline.seconds
     if version.subject.candidate != baseline.version.subject.candidate:
@@ -116,9 +125,6 @@ def _measure(version: Version, baseline: Baseline, line: str, layout: Layout) ->
                 detail.seconds[int(number)] = max(detail.seconds[int(number)], spent)
             detail.arguments += shapes if _is_itself(place, function) else ()
     targets = []
-    probed = functools.cache(
-        lambda: Results.of(baseline.version.run(WORKLOAD, Plan("trace"), SEED))
-    )
     for function, detail in details.items():
         figures = [each for place, each in graph.functions.items() if _is_itself(place, function)]
         share = charges.seconds[function] / whole
@@ -157,7 +163,7 @@ def _reach(
     detail: Detail,
     version: Version,
     baseline: Baseline,
-    workload: Callable[[], Results],
+    probed: Callable[[Version], Results],
 ) -> tuple[int | None, list[int]]:
     """How many tests run it, and its lines that neither they nor the workload run.
 
@@ -171,9 +177,13 @@ def _reach(
     known = {*detail.hits, function.line}
     missed = {m: line for line, m in function.marks if m not in marks and line not in known}
     if missed:  # the line profile saw only a sample of the calls
-        with kit.step("finding the lines that the workload runs"):
-            marks.update(*(found for _, found in workload().ran(missed)))
+        marks.update(*(found for _, found in probed(baseline.version).ran(missed)))
     return len(passing.intersection(ran)), sorted({missed[m] for m in missed.keys() - marks})
+
+
+def _probed(version: Version) -> Results:
+    with kit.step("finding the lines that the workload runs"):
+        return Results.of(version.run(WORKLOAD, Plan("trace"), SEED))
 
 
 def _traced(
