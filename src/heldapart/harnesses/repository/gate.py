@@ -75,7 +75,7 @@ class RepositoryGate(kit.Gate):
             return {}
         name = candidate.candidate.kappa
         if name not in self._products:
-            with kit.step("building"):
+            with kit.step("running the build command"):
                 version = self._version(candidate, {})
                 run = version.shell(self._newest(candidate) + self.options.build)
             if run.done.fault or run.done.status:

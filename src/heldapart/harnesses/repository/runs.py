@@ -23,6 +23,7 @@ OURS = ".heldapart"
 CODE, BYTECODE = f"{OURS}/code/", f"{OURS}/bytecode/"
 _SITE = f"{OURS}/site"
 _INSIDE = "_heldapart.harnesses.repository.inside"
+_COMPILER_ERROR = re.compile(r"\S+\.(pyx|px[di]|[ch](c|pp|xx)?):\d+:\d+: (?!warning|note)")
 _SANDBOX_PATH = re.compile(r"/\S*?/heldapart-sandbox-\w+/\w+/(scratch/work/|scratch/|work/)?")
 
 
@@ -78,6 +79,7 @@ class Run:
         said = (self.done.stderr.strip() or self.done.stdout.strip()).decode(errors="replace")
         lines = [line for line in said.splitlines() if any(map(str.isalnum, line))]
         errors = [line for line in lines if re.match(r"(E +)?\w*(Error|ERROR|error)\b", line)]
+        errors += [line for line in lines if _COMPILER_ERROR.match(line)][:1]  # it says more
         last = kit.clip(without_paths((errors or lines or [""])[-1].removeprefix("E ")), 300)
         how = self.done.fault or f"exited with status {self.done.status}"
         return f"{how}: {last.rstrip('.')}" if last else how
