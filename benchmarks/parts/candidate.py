@@ -16,7 +16,10 @@ from parts.task import CORRECT, Task, padded, scratch, shrinking
 FEW, MANY, REPEATS = 50, 250, 3
 TASK, CANDIDATE = shrinking(MANY + 1)
 _BURNT = 0.25
-_BURNER = f"import time\nwhile time.process_time() < {_BURNT}: pass\n{CORRECT}"
+_BURNER = f"""import time
+end = time.process_time() + 0.001 + {_BURNT} * (__spec__ is None)
+while time.process_time() < end: pass
+{CORRECT}"""
 
 
 def figures():
@@ -48,11 +51,11 @@ def _cpu(name, count):
 
 
 def _share_counted(count=6):
-    """A candidate is loaded twice, for the examples and the witnesses. These burn CPU each time."""
+    """These burn CPU as they are loaded for the examples and the witnesses, but not when traced."""
     cpu = []
     for code in (CORRECT, _BURNER):
         with scratch() as folder:
-            ours.set_up(folder, Task(padded(200)))
+            ours.set_up(folder, Task(padded(400)))
             cost, summary = ours.run(folder, lambda n, c=code: c + "#" * (20 - n), count, cores=1)
         ours.require_wins(summary, count)
         cpu.append(cost.cpu)
