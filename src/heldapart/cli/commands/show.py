@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Mapping, Sequence
 
 import heldapart
 from heldapart.attestation.result import Result
@@ -38,7 +39,6 @@ def _record(kappa: str) -> Output:
     data = {**record, **found}
     if record.get("type") != "heldapart.result/1":
         return Output(data, json.dumps(record, indent=2, ensure_ascii=False))
-    from heldapart.engine.evaluation.toolchain import named
 
     result = Result.from_dict(record)
     lines: list[Line] = [("bold", f"Result {result.kappa}")]
@@ -53,7 +53,7 @@ def _record(kappa: str) -> Output:
         ),
         "Sandbox": result.isolation,
         "Python": result.python or "",
-        "Tools": ", ".join(map(named, result.toolchain or ())),
+        "Tools": _tools(result.toolchain) if result.toolchain else "",
         "Attempt": f"{result.attempt} on this gate, in run {result.drawn_in}",
         "Signed": f"{result.created} by {result.signer}",
         "Prior": short(result.prior) if result.prior else "none",
@@ -62,6 +62,12 @@ def _record(kappa: str) -> Output:
     for warning in result.warnings or ():
         lines += field("Warning", warning)
     return Output(data, lines + _reasoning_and_diff(found["reasoning"], found["diff"]))
+
+
+def _tools(tools: Sequence[Mapping[str, str]]) -> str:
+    from heldapart.engine.evaluation.toolchain import named  # it brings the sandbox with it
+
+    return ", ".join(map(named, tools))
 
 
 def _proposal(run: str, name: str) -> Output:
