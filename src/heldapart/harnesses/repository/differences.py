@@ -75,7 +75,8 @@ class Tally:
 
 
 class Differences:
-    def __init__(self, search: Search, tolerance: float) -> None:
+    def __init__(self, search: Search, tolerance: float, shows_one: bool = False) -> None:
+        self._most_shrunk = 1 if shows_one else _MOST_SHRUNK
         self._search, self.judge = search, Judge(tolerance)
         self.tally = Tally()
         self._changed = {name.rpartition(":")[2] for name in search.change.functions}
@@ -147,7 +148,7 @@ class Differences:
         self.tally.unstable += len({s.trial for s in batch} - {s.trial for s in steady})
         ordered = self._unlike_first(steady)
         leading = [suspect for suspect in ordered if suspect.id not in accepted][:_MOST_LEADING]
-        smaller = self._shrink([s for s in leading if s.trial.variant][:_MOST_SHRUNK])
+        smaller = self._shrink([s for s in leading if s.trial.variant][: self._most_shrunk])
         groups = defaultdict(list)
         for suspect in ordered:
             groups[suspect.id].append(suspect)

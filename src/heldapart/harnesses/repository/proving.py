@@ -126,7 +126,7 @@ class Proving:
         versions = self._baseline.version, self._candidate
         search = Search(versions, change, self._seed, self._workload_seed)
         search.scout(results, bool(self._options.workload))
-        differences = Differences(search, self._options.tolerance)
+        differences = Differences(search, self._options.tolerance, not self._options.head)
         search.watch_and_vary(self._options.search)
         differences.look(self._accepted)
         reach, seconds = Reach(change, results, traces), self._options.search
