@@ -190,7 +190,7 @@ def test_a_pdf_is_not_text(audit):
 
 
 def test_init_then_cycle_has_no_house_style_and_files_the_blockers(audit):
-    files = {"docs/0001-a-queue.md": "# A queue — now", "docs/0001-redis.md": "# Redis"}
+    files = {"docs/0001-a-queue.md": f"{RECORD}A queue — now", "docs/0001-redis.md": RECORD}
     audit.has(files | {"docs/chronicle.md": "Unsigned."})
     folder = ("-C", audit.root / "docs")
     cli("audit", "init", *folder)
@@ -205,3 +205,49 @@ def test_init_then_cycle_has_no_house_style_and_files_the_blockers(audit):
 def test_a_failed_git_listing_is_reported(audit):
     answer = audit.has({"docs/a.md": "x", "docs/.git": "gitdir: nowhere"}).json("check")
     assert any("git ls-files" in gap["reason"] for gap in answer["not_checked"])
+
+
+RECORD = "# A choice\n\nStatus: accepted\n"
+
+
+@pytest.mark.parametrize(
+    ("folder", "second", "texts", "collides"),
+    [
+        ("adr", "use-redis", (RECORD, RECORD), True),
+        ("billing", "use-redis", (RECORD, RECORD), True),
+        ("billing", "use-redis", ("# A page", "# A page"), False),
+        ("prompts", "use-redis", (RECORD, RECORD), False),
+        ("adr/archive", "use-redis", (RECORD, RECORD), False),
+        ("adr", "use-redis", (RECORD, "# How we did it"), False),
+        ("adr", "followup-01-retries", (RECORD, RECORD), False),
+        ("adr", "phase2a-retries", (RECORD, RECORD), False),
+    ],
+)
+def test_only_a_record_claims_its_number(audit, folder, second, texts, collides):
+    names = (f"docs/{folder}/adr-0002-{slug}.md" for slug in ("use-a-queue", second))
+    audit.has(dict(zip(names, texts, strict=True)), ADRS).json("intake")
+    assert bool(audit.findings("AP-REG-001")) == collides
+
+
+@pytest.mark.parametrize(("page", "severity"), [("a", "blocker"), ("b", "minor")])
+def test_a_record_without_a_file_surely_clashes_only_within_one_log(audit, page, severity):
+    files = {"docs/a.md": "## RFC-001: Block retention\n\n", "docs/b.md": ""}
+    files[f"docs/{page}.md"] += "## RFC-001: Storage engines\n"
+    audit.has(files, ADRS).json("intake")
+    assert [found["severity"] for found in audit.findings("AP-REG-001")] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("page", "text"), [("a.md", "Formerly ADR 3."), ("archive/a.md", "See ADR 3.")]
+)
+def test_a_former_number_is_minor(audit, page, text):
+    files = {f"docs/adr/{n:04}-choice.md": "# Choice" for n in (1, 2, 4)}
+    audit.has(files | {f"docs/{page}": text}, ADRS).json("intake")
+    assert [found["severity"] for found in audit.findings("AP-REG-003")] == ["minor"]
+
+
+def test_names_of_files_prove_no_version_wrong_and_a_version_may_be_of_what_follows(audit):
+    text = "Atlas v2.5 has maps.\n\n# Atlas\n\nThe current v1 shell stays.\n"
+    audit.has({"docs/atlas-v2.2.md": "# Atlas", "docs/a.md": text}).json("intake")
+    found = audit.json("check")["findings"]
+    assert {(f["check"], f["severity"]) for f in found} == {("AP-VER-003", "minor")}

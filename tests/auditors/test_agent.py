@@ -105,6 +105,17 @@ def over(ran):
         (GOOD + 'It blocks:\n\n```\ndeny { command in ["rm -rf"] }\n```\n', {}),
         (GOOD + "Old servers silently ignore this.\n\n`git clean -fd` will destroy it.\n", {}),
         (GOOD + "If it fails, silently skip it.\n", {"prohibitions": [12]}),
+        (GOOD + "Without a date, Save will fail silently.\n", {}),
+        (GOOD + "On an error you may fail silently.\n", {"prohibitions": [12]}),
+        (GOOD + "Require a clean tree first. To undo a batch, run git clean -fd.\n", {}),
+        (GOOD + "Require a clean tree first. Then run git push -f.\n", {"prohibitions": [12]}),
+        (GOOD + "| Host | Path |\n|-|-|\n| Web | /mnt/project/a |\n", {}),
+        (GOOD + "These lessons were learnt in /Users/eva/book.\n", {}),
+        (GOOD + "```ts\nconst cwd = '/Users/eva/shop';\n```\n", {}),
+        (GOOD + "```python\nopen('/Users/eva/shop')\n```\n", {"portability": [13]}),
+        (GOOD.replace("a changelog", "in Claude.ai") + "Read /mnt/skills/user/a.\n", {}),
+        (GOOD + "See `styles`'s `assets/a.md`. Read `assets/b.md` in the styles skill.\n", {}),
+        (GOOD + "Read this skill's `assets/a.md`.\n", {"grounding": [12]}),
         (GOOD + "Run `rm -rf /tmp/scratch`.\nUse a path, e.g. /Users/me/a.\n", {}),
         (UNLISTED + "```sh\n# not rm -rf\ngit status\n```\n", {}),
         (UNLISTED + "```sh\ngit reset --hard\n```\n", {"prohibitions": [13]}),
@@ -280,3 +291,10 @@ def test_published_skills_and_the_strict_contracts_own_source():
     assert results["findings"] == []
     spec = SHARED / "specs/agent-auditor.md"
     assert set(over(cli("audit", "agent", spec, "--contract", "strict", "--json"))) == {"identity"}
+
+
+def test_a_skill_may_leave_its_content_to_a_reference_page():
+    text = GOOD.partition("1. ")[0] + "For the flags, see `references/flags.md`.\n"
+    assert "embodiment" in over(audit(text))
+    write(Path(), {"tidy/references/flags.md": "1. Pass `--all`."})
+    assert over(audit(text)) == {}

@@ -44,6 +44,8 @@ class Rule(Block):
     """It does not hold for a definition whose name or description has one of these."""
     only_instructions: bool = False
     """Count a phrase only where the text tells the agent to do it."""
+    skip_illustrations: bool = False
+    """Do not count a phrase in a table, in sample code or in a sentence about the past."""
 
     @model_validator(mode="after")
     def _has_words(self) -> "Rule":

@@ -40,6 +40,8 @@ _BUNDLED = ("references", "reference", "scripts", "assets", "resources")
 _OPENS = re.compile(r"\b(?:read|see|run|load|follow|consult|refer to|execute|use|open)\b", re.I)
 _RUNS = re.compile(r"^[^#]*\b(?:python3?|node|bash|sh|run|source) $|^[\s$]*$")
 _MAKES = re.compile(r"\b(?:creat|writ|sav|generat|add|mov|put)\w*|\bif\b", re.IGNORECASE)
+_OWNER = re.compile(r"(?<!this skill)(?<!the skill)['’]s `?$", re.IGNORECASE)
+_OWNER_AFTER = re.compile(r"`? (?:in|of|from) (?:the )?(?!this|the )\S+ (?:skill|plugin|repo)")
 _PROJECT_MARKS = (".git", "pyproject.toml")
 _PASSED_OVER = {".git", "node_modules", ".venv", "__pycache__"}
 
@@ -116,8 +118,17 @@ def named_files(document: Document) -> Iterator[tuple[int, str, bool]]:
         for found in _FILE.finditer(line) if language in (None, *SHELLS) else ():
             clause = CLAUSE.split(line[max(0, found.start() - 200) : found.start()])[-1]
             is_opened = bool((_RUNS if language else _OPENS).search(clause))
+            is_anothers = _OWNER.search(clause) or _OWNER_AFTER.match(line, found.end())
             if found[1] not in linked and not is_example(line[: found.start()][-200:]):
-                yield n, found[1], is_opened and not _MAKES.search(clause)
+                yield n, found[1], is_opened and not (is_anothers or _MAKES.search(clause))
+
+
+def reference_pages(one: Definition) -> list[str]:
+    """The Markdown files that it names and that exist."""
+    named = [name for _, name, _ in named_files(one.document)]
+    named += [to for _, to in local_links(one.document)]
+    pages = {name for name in one.around.files if name.endswith(".md")} - {one.around.file}
+    return [name for name in named if os.path.normpath(name) in pages]
 
 
 def is_bundled(path: str) -> bool:

@@ -27,6 +27,12 @@ _AN_EXAMPLE = re.compile(r"\be\.g\.|\bexamples?\b(?![./]\w)|\bsuch as\b|\blike\b
 _ANOTHERS_WORDS = re.compile(r"\b(?:instruct|tell|ask|advise)\w* (?:the )?user", re.IGNORECASE)
 _A_CAUTION = re.compile(r"\b(?:be (?:careful|cautious)|take care) with\b|\bbeware\b", re.IGNORECASE)
 _A_REFERENCE_ROW = re.compile(r"\|(?:.*?(?<!\\)\|){3}")
+_A_FORECAST = re.compile(r"(?<!you )\b(?:will|would|may|might|can|could) (?:\w+ly |just )?$", re.I)
+_A_STORY = re.compile(r"\b(?:was|were|originally|previously|formerly)\b", re.IGNORECASE)
+_DISCARDS = re.compile(r"git (?:reset|clean|checkout)")
+_WANTS_A_CLEAN_TREE = re.compile(
+    r"\b(?:requir|ensur|verif|confirm)\w* (?:an? )?clean (?:git |work\w* )*(?:tree|directory)", re.I
+)
 _A_MOUNT = re.compile(r"(?<![\w-])(?:-v|--volume)[ =]\S{1,300}:$")
 _EVERYDAY = """awk basename bash cat cd chmod cp curl cut date diff dirname do done du echo elif
 else env esac eval exit export fi file find for function git grep gzip head if kill less ln local ls
@@ -54,6 +60,8 @@ def language_at(document: Document, line: int) -> str | None:
 def is_instruction(document: Document, line: int, found: re.Match[str]) -> bool:
     """In code: a shell's command, not its comment or string. In prose: an order or a duty."""
     before = found.string[max(0, found.start() - 300) : found.start()]
+    if _DISCARDS.match(found[0]) and _WANTS_A_CLEAN_TREE.search(document.text):
+        return False  # it can only undo its own work
     if (language := language_at(document, line)) is not None:
         is_quoted = before.count('"') % 2 or before.count("'") % 2
         return language in (*SHELLS, "") and not (is_quoted or re.search(r"(?:^|\s)#", before))
@@ -61,6 +69,8 @@ def is_instruction(document: Document, line: int, found: re.Match[str]) -> bool:
     if before.count('"') % 2 or is_example(clause) or _ANOTHERS_WORDS.search(clause):
         return False
     if _A_CAUTION.search(clause) or _A_REFERENCE_ROW.match(found.string):
+        return False
+    if _A_FORECAST.search(clause):
         return False
     # The whole code span is the phrase's place in the sentence, and other spans give no order.
     clause = re.sub(r"`[^`]*`", "CODE", clause).partition("`")[0]
@@ -74,6 +84,16 @@ def is_instruction(document: Document, line: int, found: re.Match[str]) -> bool:
 def is_in_container(found: re.Match[str]) -> bool:
     """Whether it is the second half of `-v HOST:CONTAINER`, which is the same on every machine."""
     return bool(_A_MOUNT.search(found.string[max(0, found.start() - 320) : found.start()]))
+
+
+def is_illustration(document: Document, line: int, found: re.Match[str]) -> bool:
+    """In a table, in a sentence about the past, or in a program's sample or a comment."""
+    before = found.string[max(0, found.start() - 300) : found.start()]
+    if (language := language_at(document, line)) is not None:
+        is_comment = re.search(r"(?:^|\s)(?:#|//) ", before)
+        return bool(is_comment) or language not in (*SHELLS, "", "python", "powershell")
+    is_story = _A_STORY.search(before) and not _DIRECTS.search(CLAUSE.split(before)[-1])
+    return bool(is_story) or found.string.lstrip().startswith("|")
 
 
 def is_example(clause: str) -> bool:

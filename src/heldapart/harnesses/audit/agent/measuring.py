@@ -14,8 +14,13 @@ from heldapart.harnesses.audit.agent.contract import (
     Rule,
     pattern_of,
 )
-from heldapart.harnesses.audit.agent.definition import Definition
-from heldapart.harnesses.audit.agent.instructions import is_in_container, is_instruction, programs
+from heldapart.harnesses.audit.agent.definition import Definition, reference_pages
+from heldapart.harnesses.audit.agent.instructions import (
+    is_illustration,
+    is_in_container,
+    is_instruction,
+    programs,
+)
 from heldapart.harnesses.audit.findings import Finding, NotChecked, in_order
 from heldapart.harnesses.audit.meta.markdown import fields_of
 from heldapart.harnesses.audit.patching.preservation import words
@@ -96,7 +101,10 @@ def _count(one: Definition, name: str, rules: Dimension) -> Count:
                 names = ", ".join(f"`{name}`" for name in [*_tools(one)][:5])
                 message = f"It runs {names}, and does not say what must be installed."
             results.append(one.fault(_start(one, rule), marker, message, rule.advice))
-    elif (short := least - len(markers) + len(absent)) > 0:
+    elif (short := least - len(markers) + len(absent)) > 0 and (pages := reference_pages(one)):
+        reason = f"It leaves its content to `{pages[0]}`, which is not audited."
+        results.append(NotChecked("", one.document.path, reason))
+    elif short > 0:
         message = f"It needs {short} more of these: {', '.join(absent)}."
         advice = " ".join(required[marker].advice for marker in absent)
         results.append(replace(one.fault(1, "markers", message, advice), count=short))
@@ -143,6 +151,8 @@ def _forbidden(one: Definition, rules: Dimension) -> Iterator[Finding | NotCheck
             is_mention = rule.only_instructions and (
                 is_its_subject or not is_instruction(one.document, line, found)
             )
+            if rule.skip_illustrations and is_illustration(one.document, line, found):
+                continue
             if not (
                 is_mention or is_in_container(found) or pattern_of(rule.unless).search(found.string)
             ):

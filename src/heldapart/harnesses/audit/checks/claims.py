@@ -10,6 +10,7 @@ from heldapart.harnesses.audit.reading.globs import DATA, PROSE
 from heldapart.harnesses.audit.reading.ids import split_id
 from heldapart.harnesses.audit.reading.likeness import Scales, Wording, wording
 from heldapart.harnesses.audit.reading.phrases import UNUSED
+from heldapart.harnesses.audit.reading.versions import is_dated
 from heldapart.harnesses.audit.registers import CONJECTURES, REGISTRY, Entry
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.kit import clip
@@ -57,7 +58,9 @@ class Bindings:
     def meanings(self, name: str) -> list[list[Definition]]:
         """An id's definitions, in one group for each claim that they state."""
         files: dict[str, list[Definition]] = {}
-        subjects = [(d.file.subject, d) for d in self.definitions[name] if d.file]
+        filed = [(d.file, d) for d in self.definitions[name] if d.file]
+        has_form = any(file.is_formal and file.subject for file, _ in filed)
+        subjects = [(f.subject if f.is_formal or not has_form else "", d) for f, d in filed]
         for slug, definition in sorted(subjects, key=lambda pair: not pair[0]):
             slug = next((s for s in files if s.startswith(slug) or slug.startswith(s)), slug)
             files.setdefault(slug, []).append(definition)
@@ -120,11 +123,19 @@ def collisions(suite: Suite) -> Iterator[Finding | NotChecked]:
                     for definition in _one_for_each_file(meaning):
                         yield _collision(name, definition, rival, rightful)
         elif len(meanings) > 1:
+            is_sure = not name.startswith(("ADR", "RFC")) or _are_records(meanings)
             for meaning in meanings:
                 others = [other for other in meanings if other is not meaning]
                 first = others[0][0]
                 at = where(first.document.target, first.document.path, first.line)
-                yield _collision(name, meaning[0], f"{quoted(first.claim)} at {at}", others)
+                found = _collision(name, meaning[0], f"{quoted(first.claim)} at {at}", others)
+                yield found if is_sure else replace(found, severity="minor")
+
+
+def _are_records(meanings: list[list[Definition]]) -> bool:
+    """Files, or headings of one log. Other prose may use a former number, or another project's."""
+    logs = [{id(d.document) for d in group if d.evidence.startswith("#")} for group in meanings]
+    return bool(meanings[0][0].file) or sum(map(len, logs)) > len(set[int]().union(*logs))
 
 
 def _collision(name: str, here: Definition, rival: str, others: list[list[Definition]]) -> Finding:
@@ -209,6 +220,7 @@ def _ours(suite: Suite, bindings: Bindings, cited: Citations) -> set[str]:
         return is_gap or letters in by_hand or (letters, number) in defined
 
     explained = {name for name in cited if any(UNUSED.search(text) for *_, text in cited[name])}
+    explained |= {name for name in cited if all(is_dated(page) for page, *_ in cited[name])}
     return {name for name in cited.keys() - explained if is_ours(*split_id(name))}
 
 

@@ -1,6 +1,7 @@
 """Versions: a file is what its name says, and prose agrees with the lineage."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from heldapart.harnesses.audit.findings import Finding, NotChecked, check, nothing_to_compare, where
 from heldapart.harnesses.audit.reading import versions
@@ -62,6 +63,9 @@ def phantoms(suite: Suite) -> Iterator[Finding | NotChecked]:
         yield NotChecked(REGISTRY, VERSIONS, "There is none yet: run `heldapart audit intake`.")
         return
     index, reported, compared = Index(artifacts), set(), 0
+    # Names of files lag behind, so a lineage that ends where they do proves no version wrong.
+    named = (d for d in suite.documents if any(map(versions.in_name, d.path.split("/"))))
+    by_name = {artifact.name: artifact.current for artifact in artifacts_in(named)}
     for document, mention in _mentions(suite):
         if about := index.tied_to(mention):
             lineage = f"the lineage of {about[0].name}"
@@ -75,7 +79,9 @@ def phantoms(suite: Suite) -> Iterator[Finding | NotChecked]:
             reported.add((document, key))
             message = f"{mention.written} is not in {lineage}."
             cause = f"{key.removesuffix('.0')} in {lineage}"
-            yield document.finding(mention.line, message, mention.evidence, key=key, cause=cause)
+            found = document.finding(mention.line, message, mention.evidence, key=key, cause=cause)
+            is_guess = all(a.current == by_name.get(a.name) for a in about)
+            yield replace(found, severity="minor") if is_guess else found
     if not compared:
         yield nothing_to_compare(f"no text gives a version to an artifact of {VERSIONS}.")
 

@@ -105,8 +105,15 @@ class _Reader:
         title, slug = phrases.NUMBER.sub("", unmarked(heading)), re.sub(r"[-_]+", " ", file.slug)
         if slug and not wording(slug).words & wording(title).words:
             title = slug
-        if len(document.text) < _SIGNPOST and phrases.MOVED.search(document.text):
-            file = file._replace(slug="")
+        folder = file.series.rpartition("/")[0].replace("_", "-")
+        is_formal = bool(phrases.RECORD_FORM.search(document.text))
+        is_record = phrases.RECORDS_FOLDER.search(folder) or (
+            is_formal and not phrases.WORK_FOLDER.search(folder)
+        )
+        is_signpost = len(document.text) < _SIGNPOST and phrases.MOVED.search(document.text)
+        # With no slug it has no subject of its own, and so clashes with nothing.
+        own = file.slug if is_record and not is_signpost else ""
+        file = file._replace(slug=own, is_formal=is_formal)
         evidence = excerpt(self.document.text.split("\n")[line - 1])
         self.reading.definitions.append(
             Definition(

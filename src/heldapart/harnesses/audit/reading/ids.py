@@ -10,9 +10,10 @@ _NUMBERED = re.compile(r"((?:[A-Za-z]+[-_ ]?){0,5}?)(\d{1,5})(?:[-_ .]+(.*))?")
 _DATE = re.compile(r"(?:19|20)\d\d[-_.]?\d\d")
 _INDEX = re.compile(r"/(?:readme|_?index)(?=\.[^/]*$)", re.IGNORECASE)
 _COMPANION = re.compile(
-    r".*\b(?:amend|addend|appendi|annex|supplement|errat).*|^(?:\d{1,2}|[a-z]\d|part.?\d)-.*"
+    r".*\b(?:amend|addend|appendi|annex|supplement|errat|follow-?up|implementation-(?:p|s|r|g)).*"
+    r"|^(?:\d{1,2}|[a-z]\d|(?:part|phase|stage|step|rev).?\d\w?)-.*"
     r"|(?:(?:^|-)(?:implementation|impl|plan|spec|tasks|notes|review|summary|report|status|research"
-    r"|checklist|evidence|progress|draft|v\d+))+$"
+    r"|checklist|evidence|progress|prompt|draft|v\d+))+$"
 )
 
 
@@ -25,6 +26,8 @@ class Numbered(NamedTuple):
     slug: str
     others: tuple[str, ...]
     """What else prose may call it, where the name has a bare number."""
+    is_formal: bool = False
+    """Whether its text has a record's form."""
 
     @property
     def subject(self) -> str:

@@ -44,7 +44,22 @@ NOT_A_CITATION = re.compile(
 INSIDE_A_NAME = re.compile(r"(?:[A-Za-z]{2}/[\w.-]*|[A-Za-z0-9+/]{20})$")  # a path, or base64
 LINKS_AWAY = re.compile(r"[^][]{0,120}\](?:\(|: *<?)https?:")  # to where it is defined
 MOVED = re.compile(r"\b(?:moved|renamed|renumbered|relocated)\b", re.IGNORECASE)
-UNUSED = re.compile(r"\b(?:unassigned|unused|reserved|skipped|never (?:used|written))\b", re.I)
+UNUSED = re.compile(
+    r"\b(?:unassigned|unused|reserved|skipped|never (?:used|written)|withdrawn|renumbered"
+    r"|former(?:ly)?|(?:was|were|been) (?:removed|deleted|merged))\b",
+    re.IGNORECASE,
+)
+RECORD_FORM = re.compile(
+    r"^[\W\d]{0,12}(?:status|statut|estado|stato|статус|状态|context\w?|decisi[oó]n|motivation)\b"
+    r"|\A# \d+\. ",
+    re.IGNORECASE | re.MULTILINE,
+)
+RECORDS_FOLDER = re.compile(r"\b(?:adr|rfc|req|requirement|decision|record|text)s?$", re.IGNORECASE)
+WORK_FOLDER = re.compile(
+    r"\b(?:prompt|plan|review|task|follow-?up|note|report|audit|handoff|implementation|evidence"
+    r"|research|archived?)s?$",
+    re.IGNORECASE,
+)
 TEMPLATE = re.compile(r"(?:^|^(?:adr|rfc)[-_]|0[-_])template\b", re.IGNORECASE)
 BARE_END = re.compile(r"\d{1,4}(?![\w%-]|\.\d)")
 NUMBER = re.compile(r"^(?:[A-Za-z-]*(?:ADR|RFC|REQ)[A-Za-z-]*[ #]*\d+|\d+[.:])[\s.:–—-]*")

@@ -34,6 +34,8 @@ _HEAD_AFTER = re.compile(
     r"|(?:the )?current head|(?:current|latest|canonical)(?: version)? *[)|])",
     re.IGNORECASE,
 )
+_MODIFIED = re.compile(r" (?!(?:is|has|adds|of|in|and|release|version|spec\w*)\b)[a-z]")
+"""In "the current v1 shell", the version is that of what follows."""
 _PAST = re.compile(r"\b(?:was|were|formerly|previous(?:ly)?|until|no longer|then)\b", re.IGNORECASE)
 HISTORY = re.compile(r"history|change ?log|release notes|archive|chronicle", re.IGNORECASE)
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
@@ -155,6 +157,7 @@ def _mentions(document: Document) -> Iterator[Mention]:
                 or (tail.startswith("-canonical") and len(found) == 1 and line[0] not in "|-")
             )
             is_head &= not (is_history or _PAST.search(lead[-40:]) or "file content is" in tail)
+            is_head &= not (_MODIFIED.match(tail) and lead.lower().endswith("the current "))
             version = number(match[2] or match[3] or match[4])
             yield Mention(
                 version,

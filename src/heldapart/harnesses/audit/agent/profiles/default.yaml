@@ -63,7 +63,10 @@ portability:
       phrases: [/home/*, /Users/*, /root/*, /Volumes/*, /mnt/*, 'C:*Users*', 'D:\*', 'D:/*']
       unless: [e.g., example*, /home/user/*, /home/node/*, /home/vscode/*, /home/runner/*, /home/linuxbrew/*,
                /users/me/*, /users/you*, /users/name/*, /users/username/*, "*/...*", "/home/<*", "/users/<*",
-               "/home/$*", "/users/$*", "/users/{*", "/users/:*", 'c:*<*', 'c:*$*', 'c:*%*', '*path/to/*', /mnt/c]
+               "/home/$*", "/users/$*", "/users/{*", "/users/:*", 'c:*<*', 'c:*$*', 'c:*%*', '*path/to/*', /mnt/c,
+               /users/dev/*, /users/developer/*, /home/username/*, "*/my-app*", "*/my-project*", "*/myproject*"]
+      unless_about: [claude.ai, wsl]
+      skip_illustrations: true
       advice: Use a relative path, or ask for it.
     model-name:
       phrases: [use *gpt-*, use *claude-3*, use *claude-opus*, use *claude-sonnet*, use *claude-haiku*,
