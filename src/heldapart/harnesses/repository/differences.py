@@ -25,6 +25,7 @@ from .outcomes import (
     Trial,
     is_comparable,
     is_reordering,
+    most_varied,
     removed_attribute,
 )
 from .planning import in_turn
@@ -83,6 +84,8 @@ class Differences:
         self._counts: Counter[object] = Counter()
         self._unsteady: set[str] = set()
         """The ids under which the baseline has given two results for one input."""
+        self._varying: set[Trial] = set()
+        """Those on which any part of what the baseline did has varied."""
         self._ranks = itertools.count()
         self.findings: dict[str, Finding] = {}
 
@@ -162,11 +165,16 @@ class Differences:
         if fresh := [suspect for suspect in finalists if suspect not in steady]:
             steady += self._steady(fresh, sides, _NOISE)
         finalists = [suspect for suspect in finalists if suspect in steady]
-        # Where the baseline has varied on other inputs, three runs may have agreed by chance.
-        doubtful = [suspect for suspect in finalists if suspect.id in self._unsteady]
-        # And where it follows a set, some inputs have one order under every seed.
-        deeper = [s for s in doubtful if not is_reordering(sides[0][s.trial], sides[1][s.trial])]
-        cleared = self._steady(deeper, sides, _MORE_NOISE) if deeper else []
+        # Where the baseline follows a set, some inputs have one order under every seed.
+        finalists = [
+            suspect
+            for suspect in finalists
+            if suspect.id not in self._unsteady
+            or not is_reordering(*(side[suspect.trial] for side in sides))
+        ]
+        # Where it has varied at all, three runs may have agreed by chance.
+        doubtful = [s for s in finalists if s.id in self._unsteady or s.trial in self._varying]
+        cleared = self._steady(doubtful, sides, _MORE_NOISE) if doubtful else []
         finalists = [s for s in finalists if s in cleared or s not in doubtful]
         self._report(self._unlike_first(finalists), sides)
 
@@ -218,6 +226,9 @@ class Differences:
             old = sides[BASELINE][suspect.trial]
             found = (run.get(suspect.trial) for run in runs)
             others = [o for o in found if o and not o.stopped and o.given == old.given]
+            if any(other.observation != old.observation for other in others):
+                self._varying.add(suspect.trial)
+                others.append(most_varied(old, others))
             if others and all(self._shown(suspect, sides, other) for other in others):
                 kept.append(suspect)
             elif others:

@@ -1,6 +1,7 @@
 """What one call did on one side, and whether the other side did the same."""
 
 import base64
+import functools
 import json
 import re
 import zlib
@@ -128,6 +129,29 @@ class Judge:
                 new = new | {"returned": old["returned"]}
             else:
                 return
+
+
+def most_varied(first: Outcome, others: Sequence[Outcome]) -> Outcome:
+    """One second reading that differs from the `first` wherever any of the `others` does.
+
+    In a large result that varies, each run agrees with the first somewhere by chance.
+    """
+
+    def merged(old: Any, one: Any, other: Any) -> Any:
+        if one == old or other == old:
+            return other if one == old else one
+        kinds = {type(part) for part in (old, one, other)}
+        if kinds == {dict} and old.keys() == one.keys() == other.keys():
+            return {key: merged(old[key], one[key], other[key]) for key in old}
+        is_aligned = kinds == {list} and len(old) == len(one) == len(other)
+        if is_aligned and sorted(map(repr, old)) != sorted(map(repr, one)):
+            return list(map(merged, old, one, other))
+        return one
+
+    whole = functools.reduce(
+        functools.partial(merged, first.unpacked()), (other.unpacked() for other in others)
+    )
+    return Outcome(base64.b64encode(zlib.compress(json.dumps(whole).encode(), 1)).decode())
 
 
 def is_reordering(before: Outcome, after: Outcome) -> bool:
