@@ -48,6 +48,8 @@ class Suspect:
     trial: Trial
     function: str
     aspect: str
+    part: str
+    """Such as `result`, or an argument's name."""
     symptom: tuple[object, ...]
     """How it differs, whichever function shows it. Another symptom may be another fault."""
     path: tuple[object, ...]
@@ -84,8 +86,8 @@ class Differences:
         self._counts: Counter[object] = Counter()
         self._unsteady: set[str] = set()
         """The ids under which the baseline has given two results for one input."""
-        self._varying: set[Trial] = set()
-        """Those on which any part of what the baseline did has varied."""
+        self._varying: dict[Trial, Outcome] = {}
+        """Where any part of what the baseline did has varied, the reading that masks it."""
         self._ranks = itertools.count()
         self.findings: dict[str, Finding] = {}
 
@@ -141,7 +143,8 @@ class Differences:
             if name := removed_attribute(difference):  # one cause, whichever call shows it
                 subject, aspect, symptom, path = name, "attribute", ("attribute",), ()
             grade, size = _grade(difference, edits, is_order), old.size or call.size + 20
-            suspect = Suspect(trial, subject, aspect, symptom, path, grade, size)
+            part = re.split(r"\.|(?<!args)\[", difference.where)[0]
+            suspect = Suspect(trial, subject, aspect, part, symptom, path, grade, size)
             found.setdefault(suspect, difference)
         return found
 
@@ -193,7 +196,8 @@ class Differences:
         shown: set[object] = set()
         for suspect in confirmed:
             marks = {(suspect.id, suspect.symptom, suspect.path), suspect.lineage}
-            if not marks.isdisjoint(shown) or not (difference := self._shown(suspect, sides)):
+            difference = self._shown(suspect, sides, self._varying.get(suspect.trial))
+            if not (difference and marks.isdisjoint(shown)):
                 continue
             shown |= marks
             old, new = (side[suspect.trial] for side in sides)
@@ -226,14 +230,35 @@ class Differences:
             old = sides[BASELINE][suspect.trial]
             found = (run.get(suspect.trial) for run in runs)
             others = [o for o in found if o and not o.stopped and o.given == old.given]
+            if not others:
+                continue
             if any(other.observation != old.observation for other in others):
-                self._varying.add(suspect.trial)
-                others.append(most_varied(old, others))
-            if others and all(self._shown(suspect, sides, other) for other in others):
+                self._varying[suspect.trial] = most_varied(old, others)
+            # Each run of the baseline stands in for the candidate once. If it seems to differ
+            # in that part too, the masks do not cover what varies.
+            controls = (
+                self._survives(suspect, "part", old, other, others[:n] + others[n + 1 :])
+                for n, other in enumerate(others if others[2:] else ())
+            )
+            new = sides[CANDIDATE][suspect.trial]
+            if self._survives(suspect, "id", old, new, others) and not any(controls):
                 kept.append(suspect)
-            elif others:
+            else:
                 self._unsteady.add(suspect.id)
         return kept
+
+    def _survives(
+        self, suspect: Suspect, field: str, old: Outcome, new: Outcome, others: Sequence[Outcome]
+    ) -> bool:
+        """Whether a difference with the suspect's `field` shows under every mask."""
+
+        def shows(mask: Outcome) -> bool:
+            found = self._suspects(suspect.trial, old, new, mask)
+            return getattr(suspect, field) in map(attrgetter(field), found)
+
+        masks = [other for other in others if other.observation != old.observation]
+        is_shown = all(map(shows, masks or [old]))
+        return is_shown and (not masks[1:] or shows(most_varied(old, masks)))
 
     def _shrink(self, suspects: Sequence[Suspect]) -> list[Suspect]:
         """Each round tries smaller variants on both sides, and keeps the least that differs."""

@@ -27,7 +27,7 @@ class RepositoryGate(kit.Gate):
     uses_baseline = False
     portable = True
     caveat = (
-        "Weaker isolation: the tests and the observer share a process with the candidate, so they "
+        "The tests and the observer share a process with the candidate, so they "
         "find mistakes, and do not stop code that was written to deceive them."
     )
     options: RepositoryOptions

@@ -113,7 +113,7 @@ class Process:
         """Tests that draw their inputs at random draw the same ones in every run."""
         seed = number(self.unit)
         random.seed(seed)
-        if numpy_random := sys.modules.get("numpy.random"):
+        if numpy_random := getattr(sys.modules.get("numpy"), "random", None):  # it loads late
             numpy_random.seed(seed)
         if self.plan["noise"]:
             self._shuffle_heap(seed)
