@@ -262,3 +262,19 @@ def test_a_result_says_so_when_the_gate_checked_no_lines(tmp_path):
     proved = prove(gated(tmp_path, "    pass"), HONEST)
     (warning,) = heldapart.show(proved.kappa)["record"]["witness"]["warnings"]
     assert "did not check that the changed lines ran" in warning
+
+
+FAILING = """
+    def prove(self, candidate, baseline, draw):
+        if "#" in candidate.text():
+            return Proof("failed", "test_a no longer passes")
+        return Proof("unknown", "nothing ran line 2", details={"unreached": [{"line": 2}]})
+"""
+
+
+def test_the_mage_is_told_a_failed_test_from_an_unreached_line(tmp_path):
+    folder, mage = gated(tmp_path / "h", FAILING), Script(HONEST + "#", HONEST, None)
+    heldapart.run(folder, mage, "all")
+    assert [told.cause for told in mage.briefs[-1].history] == ["failed", "unreached"]
+    assert "test_a no longer passes" in mage.briefs[1].history[0].detail
+    assert "its gain was never measured" in mage.briefs[1].advice
