@@ -277,4 +277,4 @@ def test_the_mage_is_told_a_failed_test_from_an_unreached_line(tmp_path):
     heldapart.run(folder, mage, "all")
     assert [told.cause for told in mage.briefs[-1].history] == ["failed", "unreached"]
     assert "test_a no longer passes" in mage.briefs[1].history[0].detail
-    assert "its gain was never measured" in mage.briefs[1].advice
+    assert "its gain was never measured" in mage.briefs[1].lead
