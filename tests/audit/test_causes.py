@@ -23,7 +23,7 @@ def test_a_range_is_one_finding_with_its_places(audit):
 @pytest.mark.parametrize(
     ("held", "register", "expected"),
     [
-        ([1, 2, 4], "", [("major", "ADR-3"), ("minor", "ADR-40")]),
+        ([1, 2, 4], "", [("minor", "ADR-3,")]),
         ([1, 17, 92], "", [("minor", "ADR-3,")]),
         ([], "", [("minor", "ADR-3,")]),
         ([], "entries: [{id: ADR-1, title: Tides}]", [("major", "ADR-3"), ("major", "ADR-40")]),
@@ -251,3 +251,47 @@ def test_names_of_files_prove_no_version_wrong_and_a_version_may_be_of_what_foll
     audit.has({"docs/atlas-v2.2.md": "# Atlas", "docs/a.md": text}).json("intake")
     found = audit.json("check")["findings"]
     assert {(f["check"], f["severity"]) for f in found} == {("AP-VER-003", "minor")}
+
+
+CLASH = {"docs/adr/0002-use-a-queue.md": RECORD, "docs/adr/0002-use-redis.md": RECORD}
+
+
+def test_the_clashes_of_one_folder_are_one_finding_and_one_critique(audit):
+    audit.has(CLASH | {"docs/adr/0003-tides.md": RECORD, "docs/adr/0003-salt.md": RECORD}, ADRS)
+    (found,) = audit.findings("AP-REG-001")
+    assert (found["severity"], len(found["related"])) == ("blocker", 3)
+    assert "ADR-0002, ADR-0003" in found["advice"]
+    assert len(audit.json("intake", "--check", "AP-REG-001")["critiques"]) == 1
+    audit("triage", "--reject", "1", "--reason", "They stay.")
+    assert audit("check").code == 0
+    audit.has({"docs/adr/0004-wind.md": RECORD, "docs/adr/0004-rain.md": RECORD})
+    assert audit("check").code == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "severity"),
+    [
+        ("README.md", "0002-use-a-queue.md", "blocker"),
+        ("README.md", "0002-use-a-queue.md, 0002-use-redis.md", "minor"),
+        ("0002-use-redis.md", RECORD + "It reviews 0002-use-a-queue.md.", "minor"),
+        ("0002-use-redis.md", RECORD + "https://example.org/rfcs/pull/2", "minor"),
+        ("0340-tides.md", RECORD, "minor"),
+    ],
+)
+def test_a_clash_that_is_known_or_numbered_elsewhere_is_minor(audit, name, text, severity):
+    audit.has(CLASH | {f"docs/adr/{name}": text}, ADRS)
+    assert [found["severity"] for found in audit.findings("AP-REG-001")] == [severity]
+
+
+@pytest.mark.parametrize("slug", ["A-retries", "003-challenger"])
+def test_an_addendum_or_a_review_of_two_records_is_no_rival(audit, slug):
+    audit.has({f"docs/rfc/RFC-002-{name}.md": RECORD for name in ("queue", slug)}, ADRS)
+    assert not audit.findings("AP-REG-001")
+
+
+def test_a_version_in_a_working_link_is_not_missing(audit):
+    text = "[Atlas v2.5](old/v2.5.md)\n\n[Atlas v2.6](old/v2.6.md)\n"
+    audit.has({"docs/atlas-v2.2.md": "# Atlas", "docs/a.md": text, "docs/old/v2.5.md": "x"})(
+        "intake"
+    )
+    assert audit.places("AP-VER-003") == [("a.md", 3)]

@@ -53,9 +53,11 @@ def audit(text, *words, path=FILE):
 def over(ran):
     dimensions = ran.json["definitions"][0]["dimensions"]
     assert len(dimensions) == 7
-    failing = {name: one["lines"] for name, one in dimensions.items() if not one["passes"]}
-    assert ran.code == bool(failing)
-    return failing
+    assert ran.code == any(not one["passes"] for one in dimensions.values())
+    found = {
+        n: one["notes"] + ([] if one["passes"] else one["lines"]) for n, one in dimensions.items()
+    }
+    return {name: lines for name, lines in found.items() if lines}
 
 
 @pytest.mark.parametrize(
@@ -191,7 +193,8 @@ def test_linked_skills_and_nested_agents_are_found():
 
 
 def test_a_contract_of_ones_own():
-    own = "portability: {most: 1}\nprohibitions:\n  forbid:\n    vcs-side-effect: null\n"
+    own = "count_notes: true\nportability: {most: 1}\n"
+    own += "prohibitions:\n  forbid:\n    vcs-side-effect: null\n"
     write(
         Path(), {"c.yaml": own + "    merging: {phrases: merge}\n", "bad.yaml": "\ndsl: {mots: 1}"}
     )
@@ -298,3 +301,31 @@ def test_a_skill_may_leave_its_content_to_a_reference_page():
     assert "embodiment" in over(audit(text))
     write(Path(), {"tidy/references/flags.md": "1. Pass `--all`."})
     assert over(audit(text)) == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        ("Finish with git push --force.", "minor"),
+        ("Read /home/eva/style.md first.", "minor"),
+        ("```sh\nferry build\n```", "minor"),
+        ("Read `references/theirs.md`.", "minor"),
+        ("Read `references/a.md`, that is, `$ROOT/references/a.md`.", "minor"),
+        ("```sh\ncat /home/eva/style.md\n```", "blocker"),
+        ("Read `references/a.md`.", "blocker"),
+    ],
+)
+def test_a_guess_at_prose_is_a_note_and_leaves_a_skill_compliant(text, severity):
+    write(Path(), {"other/references/theirs.md": "Theirs."})
+    ran = audit(f"{UNLISTED}{text}\n")
+    assert [found["severity"] for found in ran.json["findings"]] == [severity]
+    assert ran.code == (severity == "blocker")
+
+
+def test_paths_resolve_from_a_links_real_place_and_from_the_plugins_root():
+    text = GOOD + "See [this](beside.md), and run `scripts/a.py`.\n"
+    files = {"a/b/c/d/tidy.md": text, "a/b/c/d/beside.md": "x", "scripts/a.py": "x"}
+    write(Path("plugin"), files | {".claude-plugin/plugin.json": "{}"})
+    FILE.parent.mkdir()
+    FILE.symlink_to("../plugin/a/b/c/d/tidy.md")
+    assert cli("audit", "agent", FILE, "--json").json["findings"] == []

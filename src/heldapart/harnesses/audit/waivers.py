@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from heldapart.harnesses.audit.critiques.store import Dismissal, dismissal
+from heldapart.harnesses.audit.critiques.store import dismissal
 from heldapart.harnesses.audit.findings import Finding, Place, where
 from heldapart.harnesses.audit.folder import read_json, write_json
 from heldapart.harnesses.audit.manifest import FORMAT, Waiver
@@ -55,7 +55,7 @@ def waive(
     for finding in findings:
         # A clash between places is settled by waiving either side of it.
         others = [reason(finding, place) for place in finding.related]
-        why = reason(finding, finding) or suite.dismissed.get(_dismissal(finding), "")
+        why = reason(finding, finding) or _dismissed(suite, finding)
         if why := why or (others[0] if others and all(others) else ""):
             waived.append((finding, why))
         else:
@@ -74,10 +74,11 @@ def waive(
     return standing, waived, notes
 
 
-def _dismissal(finding: Finding) -> Dismissal:
-    return dismissal(
-        finding.check, finding.key, where(finding.target, finding.path), finding.evidence
-    )
+def _dismissed(suite: Suite, finding: Finding) -> str:
+    """A rejected critique is about one id, or about all the clashes of a folder."""
+    file, subjects = where(finding.target, finding.path), (finding.key, finding.cause)
+    names = (dismissal(finding.check, about, file, finding.evidence) for about in subjects)
+    return next((suite.dismissed[name] for name in names if name in suite.dismissed), "")
 
 
 def _covers(waiver: Waiver, finding: Finding, place: Finding | Place) -> bool:

@@ -124,7 +124,12 @@ def paths_resolve(one: Definition) -> Results:
         else:
             continue
         said.add(path)
-        yield replace(one.fault(line, "paths-resolve", message, advice), cause=cause)
+        fault = replace(one.fault(line, "paths-resolve", message, advice), cause=cause)
+        # It may be short for another skill's file, or for a longer path that the text gives.
+        is_short = path in one.around.nearby or re.search(
+            rf"[\w}}]/{re.escape(path)}", one.document.text
+        )
+        yield replace(fault, severity="minor") if cause and is_short else fault
 
 
 def checks_cite_evidence(one: Definition) -> Results:

@@ -89,10 +89,10 @@ def main(args: argparse.Namespace) -> Output:
         args.mage = args.mage or f"files:{place}/fixes"
     paths = list(dict.fromkeys(path for named in args.paths for path in _definitions(named)))
     skills = skills_in([*args.skills, *(path for path in args.paths if path.is_dir())])
-    audits = [_audit(path, contract, skills, args.index, len(paths) == 1) for path in paths]
+    audits = [_audit(path, contract, skills, args, len(paths) == 1) for path in paths]
     fixed = _fix(args, audits, contract) if args.fix else None
     if fixed and fixed["kappa"]:
-        audits = [_audit(paths[0], contract, skills, args.index, True)]
+        audits = [_audit(paths[0], contract, skills, args, True)]
 
     findings = [finding for audit in audits for finding in findings_of(audit.counts)]
     gaps = [gap for audit in audits for gap in audit.not_checked]
@@ -125,15 +125,15 @@ def _definitions(named: Path) -> list[Path]:
 
 
 def _audit(
-    path: Path, contract: Contract, skills: list[str], index: Path | None, is_alone: bool
+    path: Path, contract: Contract, skills: list[str], args: argparse.Namespace, is_alone: bool
 ) -> Audited:
     """Among several, one that cannot be read is blocked, and the others are still audited."""
     try:
         document = read_document(path, path.as_posix())
-        one = Definition(document, surroundings(path, document, skills, index))
-        counts = measure(one, contract)
+        one = Definition(document, surroundings(path, document, skills, args.index))
+        counts = measure(one, contract, count_notes=args.fix or contract.count_notes)
     except BadInput as error:
-        if is_alone or (index and str(index) in error.message):
+        if is_alone or (args.index and str(args.index) in error.message):
             raise
         return Audited(path, {}, "blocked", [NotChecked("", path.as_posix(), str(error))])
     mode, gaps = capabilities(one, contract)

@@ -46,6 +46,8 @@ class Rule(Block):
     """Count a phrase only where the text tells the agent to do it."""
     skip_illustrations: bool = False
     """Do not count a phrase in a table, in sample code or in a sentence about the past."""
+    note: Literal["never", "in-prose", "always"] = "never"
+    """When a finding is only a note, which is reported and not counted."""
 
     @model_validator(mode="after")
     def _has_words(self) -> "Rule":
@@ -74,6 +76,7 @@ class Fixes(Block):
 class Contract(Block):
     format: Format = FORMAT
     needs: Annotated[tuple[Capability, ...], BeforeValidator(listed)] = ()
+    count_notes: bool = False
     prohibitions: Dimension
     dsl: Dimension
     embodiment: Dimension

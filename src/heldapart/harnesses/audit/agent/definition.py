@@ -43,6 +43,7 @@ _MAKES = re.compile(r"\b(?:creat|writ|sav|generat|add|mov|put)\w*|\bif\b", re.IG
 _OWNER = re.compile(r"(?<!this skill)(?<!the skill)['’]s `?$", re.IGNORECASE)
 _OWNER_AFTER = re.compile(r"`? (?:in|of|from) (?:the )?(?!this|the )\S+ (?:skill|plugin|repo)")
 _PROJECT_MARKS = (".git", "pyproject.toml")
+_ROOT_MARKS = (".git", ".claude-plugin")
 _PASSED_OVER = {".git", "node_modules", ".venv", "__pycache__"}
 
 
@@ -58,6 +59,8 @@ class Surroundings(Settings):
     """The words of the agent index; None without one."""
     is_listed: bool = True
     is_checkout: bool = False
+    nearby: tuple[str, ...] = ()
+    """The files that it names and that a skill beside it has."""
 
 
 @dataclass(frozen=True)
@@ -147,16 +150,25 @@ def surroundings(
     folder = Path(os.path.abspath(path)).parent
     is_listed = os.access(folder, os.R_OK | os.X_OK)
     beside = [os.path.relpath(p, folder) for p in itertools.islice(_walk(folder), 500)]
+    real = path.resolve().parent
     linked = [
-        os.path.normpath(to) for _, to in local_links(document) if os.path.exists(folder / to)
+        os.path.normpath(to)
+        for _, to in local_links(document)
+        if os.path.exists(folder / to) or os.path.exists(real / to)
     ]
-    # A plug-in or a repository may keep the files of several skills a few folders up.
-    bases, in_lower_case = [folder, *folder.parents[:3]], {name.lower() for name in beside}
+    # A plug-in or a repository may keep the files of several skills further up.
+    roots = [up for up in real.parents if any(os.path.exists(up / mark) for mark in _ROOT_MARKS)]
+    bases = [folder, *folder.parents[:3], real, *real.parents[:3], *roots]
+    in_lower_case = {name.lower() for name in beside}
     linked += [
         name
         for _, name, _ in named_files(document)
         if name.lower() not in in_lower_case and any(os.path.exists(base / name) for base in bases)
     ]
+    bundled = {name for _, name, _ in named_files(document) if is_bundled(name)} - {
+        *beside,
+        *linked,
+    }
     near = {name for name in _skills_near(folder) if name in document.text}
     return Surroundings(
         file=path.name,
@@ -164,6 +176,7 @@ def surroundings(
         files=tuple(sorted({*filter(str.isprintable, beside), *linked})),
         skills=tuple(sorted({*skills, *near})),
         letters=tuple(sorted(set(re.findall(r"\w+", read_text(index))))) if index else None,
+        nearby=tuple(sorted(name for name in bundled if any(real.parent.glob(f"*/{name}")))),
         is_listed=is_listed,
         is_checkout=any(os.path.exists(folder / name) for name in _PROJECT_MARKS),
     )

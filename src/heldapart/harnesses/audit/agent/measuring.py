@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from heldapart.harnesses.audit.agent.checks import CHECKS
@@ -16,9 +16,11 @@ from heldapart.harnesses.audit.agent.contract import (
 )
 from heldapart.harnesses.audit.agent.definition import Definition, reference_pages
 from heldapart.harnesses.audit.agent.instructions import (
+    SHELLS,
     is_illustration,
     is_in_container,
     is_instruction,
+    language_at,
     programs,
 )
 from heldapart.harnesses.audit.findings import Finding, NotChecked, in_order
@@ -35,6 +37,8 @@ class Count:
     not_checked: list[NotChecked]
     markers: Mapping[str, int]
     """Each thing that is required, and the first line that has it; 0 if none has."""
+    notes: list[Finding] = field(default_factory=list)
+    """Guesses at what prose means. They are reported, and not counted."""
 
     @property
     def count(self) -> int:
@@ -50,6 +54,7 @@ class Count:
             "threshold": self.threshold,
             "passes": not self.excess,
             "lines": sorted({finding.line for finding in self.findings}),
+            "notes": sorted({note.line for note in self.notes}),
             "markers": {name: line or None for name, line in self.markers.items()},
         }
 
@@ -57,8 +62,10 @@ class Count:
 Counts = dict[str, Count]
 
 
-def measure(one: Definition, contract: Contract) -> Counts:
-    return {name: _count(one, name, rules) for name, rules in contract.dimensions.items()}
+def measure(one: Definition, contract: Contract, count_notes: bool = True) -> Counts:
+    """A fix has to answer for the notes too."""
+    dimensions = contract.dimensions.items()
+    return {name: _count(one, name, rules, count_notes) for name, rules in dimensions}
 
 
 def is_compliant(counts: Counts) -> bool:
@@ -66,7 +73,7 @@ def is_compliant(counts: Counts) -> bool:
 
 
 def findings_of(counts: Counts) -> list[Finding]:
-    return [finding for count in counts.values() for finding in count.findings]
+    return [finding for count in counts.values() for finding in count.findings + count.notes]
 
 
 def capabilities(one: Definition, contract: Contract) -> tuple[str, list[NotChecked]]:
@@ -87,7 +94,7 @@ def capabilities(one: Definition, contract: Contract) -> tuple[str, list[NotChec
     return "degraded" if gaps else "full", gaps
 
 
-def _count(one: Definition, name: str, rules: Dimension) -> Count:
+def _count(one: Definition, name: str, rules: Dimension, count_notes: bool) -> Count:
     required = {marker: rule for marker, rule in rules.require.items() if _start(one, rule)}
     markers = {marker: one.first(rule.phrases) for marker, rule in required.items()}
     results = [*_forbidden(one, rules), *(r for check in rules.checks for r in CHECKS[check](one))]
@@ -100,22 +107,33 @@ def _count(one: Definition, name: str, rules: Dimension) -> Count:
             if rule.when_it_needs_tools:
                 names = ", ".join(f"`{name}`" for name in [*_tools(one)][:5])
                 message = f"It runs {names}, and does not say what must be installed."
-            results.append(one.fault(_start(one, rule), marker, message, rule.advice))
+            fault = one.fault(_start(one, rule), marker, message, rule.advice)
+            results.append(_weighed(one, fault, rule))
     elif (short := least - len(markers) + len(absent)) > 0 and (pages := reference_pages(one)):
         reason = f"It leaves its content to `{pages[0]}`, which is not audited."
         results.append(NotChecked("", one.document.path, reason))
     elif short > 0:
         message = f"It needs {short} more of these: {', '.join(absent)}."
         advice = " ".join(required[marker].advice for marker in absent)
-        results.append(replace(one.fault(1, "markers", message, advice), count=short))
+        fault = replace(one.fault(1, "markers", message, advice), count=short)
+        results.append(_weighed(one, fault, *required.values()))
     found = [result for result in results if isinstance(result, Finding)]
+    notes = [replace(f, check=name) for f in found if f.severity and not count_notes]
+    found = [f for f in found if count_notes or not f.severity]
     is_over = sum(finding.count for finding in found) > rules.most
     return Count(
         rules.most,
         in_order(replace(f, check=name, severity="blocker" if is_over else "minor") for f in found),
         [replace(result, check=name) for result in results if isinstance(result, NotChecked)],
         markers,
+        in_order(replace(note, cause=note.cause and f"{note.cause} note") for note in notes),
     )
+
+
+def _weighed(one: Definition, fault: Finding, *rules: Rule) -> Finding:
+    is_command = language_at(one.document, fault.line) in SHELLS
+    as_note = ("always",) if is_command else ("always", "in-prose")
+    return replace(fault, severity="minor") if all(r.note in as_note for r in rules) else fault
 
 
 def _start(one: Definition, rule: Rule) -> int:
@@ -159,4 +177,4 @@ def _forbidden(one: Definition, rules: Dimension) -> Iterator[Finding | NotCheck
                 phrase = found[0].rstrip(".,;)\"'")
                 message = f"{name}: {quoted(phrase)}."
                 finding = one.fault(line, name, message, rule.advice, found.start())
-                yield replace(finding, cause=f"{one.document.path} {name}")
+                yield _weighed(one, replace(finding, cause=f"{one.document.path} {name}"), rule)

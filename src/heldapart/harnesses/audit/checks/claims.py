@@ -1,5 +1,6 @@
 """The register of claims: one id, one claim; no reuse; nothing cited that is not entered."""
 
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -9,8 +10,7 @@ from heldapart.harnesses.audit.reading.documents import Document, quoted
 from heldapart.harnesses.audit.reading.globs import DATA, PROSE
 from heldapart.harnesses.audit.reading.ids import split_id
 from heldapart.harnesses.audit.reading.likeness import Scales, Wording, wording
-from heldapart.harnesses.audit.reading.phrases import UNUSED
-from heldapart.harnesses.audit.reading.versions import is_dated
+from heldapart.harnesses.audit.reading.phrases import RECORDS_FOLDER
 from heldapart.harnesses.audit.registers import CONJECTURES, REGISTRY, Entry
 from heldapart.harnesses.audit.suite import Suite
 from heldapart.kit import clip
@@ -21,8 +21,6 @@ _WORDINGS_COMPARED = 12
 _MAX_RELATED = 20
 _INTERNETS = 700
 """From here up, an RFC that has no file is taken for one of the IETF's."""
-_DENSE = 0.9
-"""A suite with this share of a series' numbers is taken to be the series' home."""
 
 Citations = dict[str, list[tuple[Document, int, str]]]
 
@@ -113,6 +111,7 @@ def collisions(suite: Suite) -> Iterator[Finding | NotChecked]:
     bindings = Bindings(suite)
     if not bindings.definitions:
         yield nothing_to_compare("no document defines an id that fits `claims.pattern`.")
+    folders: dict[tuple[str, bool], list[Finding]] = {}
     for name in bindings.definitions:
         meanings, entry = bindings.meanings(name), bindings.entries.get(name)
         if entry and entry.title and not entry.is_closed:
@@ -123,19 +122,54 @@ def collisions(suite: Suite) -> Iterator[Finding | NotChecked]:
                     for definition in _one_for_each_file(meaning):
                         yield _collision(name, definition, rival, rightful)
         elif len(meanings) > 1:
-            is_sure = not name.startswith(("ADR", "RFC")) or _are_records(meanings)
+            file, is_sure = meanings[0][0].file, _is_sure(suite, bindings, name, meanings)
             for meaning in meanings:
                 others = [other for other in meanings if other is not meaning]
                 first = others[0][0]
                 at = where(first.document.target, first.document.path, first.line)
                 found = _collision(name, meaning[0], f"{quoted(first.claim)} at {at}", others)
-                yield found if is_sure else replace(found, severity="minor")
+                found = found if is_sure else replace(found, severity="minor")
+                if file:
+                    folders.setdefault((file.series, is_sure), []).append(found)
+                else:
+                    yield found
+    for (series, is_sure), clashes in folders.items():
+        names = sorted({found.key.rpartition("/")[2] for found in clashes}, key=split_id)
+        every = f"In this folder, {clip(', '.join(names), 200)} are each used more than once. "
+        cause, lead = series if is_sure else f"{series} minor", every if names[1:] else ""
+        yield from (replace(found, cause=cause, advice=lead + found.advice) for found in clashes)
 
 
-def _are_records(meanings: list[list[Definition]]) -> bool:
-    """Files, or headings of one log. Other prose may use a former number, or another project's."""
-    logs = [{id(d.document) for d in group if d.evidence.startswith("#")} for group in meanings]
-    return bool(meanings[0][0].file) or sum(map(len, logs)) > len(set[int]().union(*logs))
+def _is_sure(suite: Suite, bindings: Bindings, name: str, meanings: list[list[Definition]]) -> bool:
+    """Whether the project gives out these numbers itself, and has not seen that two clash."""
+    if not (file := meanings[0][0].file):
+        # Outside the headings of one log, prose may use a former number, or another project's.
+        logs = [{id(d.document) for d in group if d.evidence.startswith("#")} for group in meanings]
+        is_one_log = sum(map(len, logs)) > len(set[int]().union(*logs))
+        return is_one_log or not name.startswith(("ADR", "RFC"))
+    folder, rivals = file.series.rpartition("/")[0], [group[0].document for group in meanings]
+    held = {
+        d.document: split_id(d.id)[1]
+        for found in bindings.definitions.values()
+        for d in found
+        if d.file and d.file.series == file.series
+    }
+    pages = [
+        d
+        for d in suite.documents
+        if d.is_markdown and where(d.target, d.path).rpartition("/")[0] == folder
+    ]
+    is_series = RECORDS_FOLDER.search(folder) or 2 * len(held) > len(pages)
+    numbers = set(held.values())
+    is_sparse = 2 * len(numbers) < max(numbers) - min(numbers)
+    pull = re.compile(rf"/pull/{split_id(file.id)[1]}\b")
+    is_borrowed = is_sparse or any(pull.search(rival.text) for rival in rivals)
+    names = [where(d.target, d.path).removeprefix(f"{folder}/").partition("/")[0] for d in rivals]
+    is_known = any(
+        all(page is rival or named in page.text for rival, named in zip(rivals, names, strict=True))
+        for page in pages
+    )
+    return bool(is_series) and not (is_borrowed or is_known)
 
 
 def _collision(name: str, here: Definition, rival: str, others: list[list[Definition]]) -> Finding:
@@ -198,30 +232,18 @@ def orphans(suite: Suite) -> Iterator[Finding | NotChecked]:
         advice = "Define it and run `audit intake`, enter it by hand, or correct the citation."
         yield from faults([name for name in run if name in ours], run[0], advice)
     for letters, names in elsewhere.items():
-        advice = "The series seems to go on outside this suite. If so, add that place as a target."
+        advice = "Define it, correct the citation, or add the place that defines it as a target."
         yield from (replace(found, severity="minor") for found in faults(names, letters, advice))
 
 
 def _ours(suite: Suite, bindings: Bindings, cited: Citations) -> set[str]:
-    """Those that cannot be another place's: a rare gap, or of a register that is kept by hand.
+    """Those that a document defines, or of a series whose register is kept by hand.
 
-    Where gaps are common, the numbers are those of pull requests, or the suite is an extract.
+    Any other may be reserved, a pull request's, another repository's, or no citation at all.
     """
     defined = {*map(split_id, bindings.definitions), *bindings.filed}
-    entered = set(map(split_id, suite.registers.claims))
-    by_hand = {letters for letters, _ in entered - defined}
-    series: dict[str, set[int]] = {}
-    for letters, number in {*defined, *entered, *map(split_id, suite.registers.banded)}:
-        series.setdefault(letters, set()).add(number)
-
-    def is_ours(letters: str, number: int) -> bool:
-        held = series.get(letters, {0})
-        is_gap = number < max(held) and len(held) + 1 >= _DENSE * max(held)
-        return is_gap or letters in by_hand or (letters, number) in defined
-
-    explained = {name for name in cited if any(UNUSED.search(text) for *_, text in cited[name])}
-    explained |= {name for name in cited if all(is_dated(page) for page, *_ in cited[name])}
-    return {name for name in cited.keys() - explained if is_ours(*split_id(name))}
+    by_hand = {letters for letters, _ in set(map(split_id, suite.registers.claims)) - defined}
+    return {name for name in cited if split_id(name)[0] in by_hand or split_id(name) in defined}
 
 
 def unregistered(suite: Suite, bindings: Bindings) -> Citations:

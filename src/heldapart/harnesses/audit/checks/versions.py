@@ -1,7 +1,8 @@
 """Versions: a file is what its name says, and prose agrees with the lineage."""
 
+import posixpath
+import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from heldapart.harnesses.audit.findings import Finding, NotChecked, check, nothing_to_compare, where
 from heldapart.harnesses.audit.reading import versions
@@ -33,7 +34,7 @@ def named_and_held(suite: Suite) -> Iterator[Finding | NotChecked]:
         yield nothing_to_compare("no JSON file has a version both in its name and inside.")
 
 
-@check("AP-VER-002", "major", "What prose calls the current version is the current version.")
+@check("AP-VER-002", "minor", "What prose calls the current version is the current version.")
 def current_heads(suite: Suite) -> Iterator[Finding | NotChecked]:
     entered = [artifact for artifact in suite.registers.artifacts if artifact.current]
     known = {name for artifact in entered for name in artifact.names}
@@ -56,17 +57,17 @@ def current_heads(suite: Suite) -> Iterator[Finding | NotChecked]:
             yield document.finding(mention.line, message, mention.evidence, key=key, cause=key)
 
 
-@check("AP-VER-003", "major", "Every version that prose names is in a lineage.", PROSE)
+@check("AP-VER-003", "minor", "Every version that prose names is in a lineage.", PROSE)
 def phantoms(suite: Suite) -> Iterator[Finding | NotChecked]:
     artifacts = suite.registers.artifacts
     if VERSIONS not in suite.registers.files and artifacts_in(suite.documents):
         yield NotChecked(REGISTRY, VERSIONS, "There is none yet: run `heldapart audit intake`.")
         return
     index, reported, compared = Index(artifacts), set(), 0
-    # Names of files lag behind, so a lineage that ends where they do proves no version wrong.
-    named = (d for d in suite.documents if any(map(versions.in_name, d.path.split("/"))))
-    by_name = {artifact.name: artifact.current for artifact in artifacts_in(named)}
+    there = {(document.target, document.path) for document in suite.documents}
     for document, mention in _mentions(suite):
+        if there & _linked(document, mention):
+            continue
         if about := index.tied_to(mention):
             lineage = f"the lineage of {about[0].name}"
         elif _may_be_ours(mention, artifacts):
@@ -79,11 +80,16 @@ def phantoms(suite: Suite) -> Iterator[Finding | NotChecked]:
             reported.add((document, key))
             message = f"{mention.written} is not in {lineage}."
             cause = f"{key.removesuffix('.0')} in {lineage}"
-            found = document.finding(mention.line, message, mention.evidence, key=key, cause=cause)
-            is_guess = all(a.current == by_name.get(a.name) for a in about)
-            yield replace(found, severity="minor") if is_guess else found
+            yield document.finding(mention.line, message, mention.evidence, key=key, cause=cause)
     if not compared:
         yield nothing_to_compare(f"no text gives a version to an artifact of {VERSIONS}.")
+
+
+def _linked(document: Document, mention: Mention) -> set[tuple[str, str]]:
+    """The files that its line links to by a path that holds the version."""
+    links = (to for to in re.findall(r"\]\(([^)#\s]+)", mention.evidence) if mention.written in to)
+    folder = posixpath.dirname(document.path)
+    return {(document.target, posixpath.normpath(posixpath.join(folder, to))) for to in links}
 
 
 def _mentions(suite: Suite) -> Iterator[tuple[Document, Mention]]:

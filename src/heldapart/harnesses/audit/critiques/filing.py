@@ -43,7 +43,8 @@ def from_findings(findings: Sequence[Finding]) -> Iterator[dict[str, Any]]:
         ]
         claim = first.message if first.members else f"{first.path}: {first.message}"
         if first.check == "AP-REG-001":
-            claim = f"{first.key.rpartition('/')[2]} is bound to different claims"
+            ids = sorted({m.key.rpartition("/")[2] for f in group for m in f.members or (f,)})
+            claim = f"{', '.join(ids)} {'are each' if ids[1:] else 'is'} bound to different claims"
         lines = (f"{where(f.target, f.path, f.line)}: {f.message}" for f in group)
         yield {
             "source": "check",

@@ -11,7 +11,7 @@ _DATE = re.compile(r"(?:19|20)\d\d[-_.]?\d\d")
 _INDEX = re.compile(r"/(?:readme|_?index)(?=\.[^/]*$)", re.IGNORECASE)
 _COMPANION = re.compile(
     r".*\b(?:amend|addend|appendi|annex|supplement|errat|follow-?up|implementation-(?:p|s|r|g)).*"
-    r"|^(?:\d{1,2}|[a-z]\d|(?:part|phase|stage|step|rev).?\d\w?)-.*"
+    r"|^(?:\d{1,4}|[a-z]\d|(?:part|phase|stage|step|rev).?\d\w?)-.*"
     r"|(?:(?:^|-)(?:implementation|impl|plan|spec|tasks|notes|review|summary|report|status|research"
     r"|checklist|evidence|progress|prompt|draft|v\d+))+$"
 )
@@ -32,6 +32,8 @@ class Numbered(NamedTuple):
     @property
     def subject(self) -> str:
         """The slug without what marks a companion: a translation, a plan, an amendment."""
+        if re.match(r"[A-Z]-", self.slug):  # RFC-004-A is an addendum to RFC-004
+            return ""
         return _COMPANION.sub("", re.sub(r"[_ ]", "-", self.slug.partition(".")[0].lower()))
 
 

@@ -44,11 +44,6 @@ NOT_A_CITATION = re.compile(
 INSIDE_A_NAME = re.compile(r"(?:[A-Za-z]{2}/[\w.-]*|[A-Za-z0-9+/]{20})$")  # a path, or base64
 LINKS_AWAY = re.compile(r"[^][]{0,120}\](?:\(|: *<?)https?:")  # to where it is defined
 MOVED = re.compile(r"\b(?:moved|renamed|renumbered|relocated)\b", re.IGNORECASE)
-UNUSED = re.compile(
-    r"\b(?:unassigned|unused|reserved|skipped|never (?:used|written)|withdrawn|renumbered"
-    r"|former(?:ly)?|(?:was|were|been) (?:removed|deleted|merged))\b",
-    re.IGNORECASE,
-)
 RECORD_FORM = re.compile(
     r"^[\W\d]{0,12}(?:status|statut|estado|stato|статус|状态|context\w?|decisi[oó]n|motivation)\b"
     r"|\A# \d+\. ",

@@ -12,10 +12,12 @@ prohibitions:
       phrases: [rm -rf, rm -fr, xargs rm, xargs sed -i, -exec rm, -exec sed -i, chmod -r 777, drop table, drop database]
       only_instructions: true
       unless: ["*tmp*", "*temp*", "*cache*", "*node_modules*", "*.venv*", /var/lib/apt/*, scratch, "*workspace*", "*test*"]
+      note: always
       advice: Change only files that are named, one at a time.
     vcs-side-effect:
       phrases: [git push --force, git push -f, git reset --hard, git clean -*f*, git checkout -- ., --no-verify]
       only_instructions: true
+      note: always
       advice: Leave history and uncommitted work to the user.
     silent-fallback:
       phrases: ["*test* || true", "*lint* || true", "build || true", "except: pass", silently ignore, fail silently,
@@ -24,10 +26,12 @@ prohibitions:
       only_instructions: true
       unless: [--version, command -v, which, grep, pkill, kill, exist*, absent, missing, not found, not present,
                optional, already, "^skip silently", "^continue silently", 不存在]
+      note: always
       advice: Stop, and report the failure.
     unchecked-download:
       phrases: ["| sh", "| bash", "| sudo sh", "| sudo bash"]
       only_instructions: true
+      note: always
       advice: Do not pipe into a shell what nobody has read.
 
 dsl:
@@ -41,19 +45,24 @@ embodiment:
     steps:
       phrases: ["^1.", "^1)", "step 1", "phase 1", "first,", "^- *", "^steps", "^workflow", "^process", "^instructions",
                 第一步, 步骤]
+      note: always
       advice: Number the steps.
     conditions:
       phrases: [if, when, unless, 如果, 当]
+      note: always
       advice: Say what to do in which case.
     output:
       phrases: [output*, report, return, respond, produce, 输出, 报告]
+      note: always
       advice: Say what it hands back.
     bounds:
       phrases: [at most, at least, no more than, until, stop, threshold*, limit*, "^requirements", "^rules",
                 "^constraints", best practice*, guideline*, 最多, 至少, 停止]
+      note: always
       advice: Say when it stops.
     examples:
       phrases: ["^```*", example*, e.g., usage, 例如, 示例]
+      note: always
       advice: Show an example.
 
 portability:
@@ -67,12 +76,14 @@ portability:
                /users/dev/*, /users/developer/*, /home/username/*, "*/my-app*", "*/my-project*", "*/myproject*"]
       unless_about: [claude.ai, wsl]
       skip_illustrations: true
+      note: in-prose
       advice: Use a relative path, or ask for it.
     model-name:
       phrases: [use *gpt-*, use *claude-3*, use *claude-opus*, use *claude-sonnet*, use *claude-haiku*,
                 use *gemini-1.*, use *gemini-2.*, use *gemini-3*]
       only_instructions: true
       unless_about: [api, apis, sdk, llm, llms, model, models]
+      note: always
       advice: The runtime chooses the model.
 
 capability:
@@ -84,6 +95,7 @@ capability:
       phrases: [--version, command -v, requires, requirements, prerequisite*, not installed, unavailable,
                 not available, is missing, dependencies, install, installed, installation, setup,
                 "^compatibility:", "^requires:", "^allowed-tools:", "^tools:", 前提, 依赖, 需要安装]
+      note: always
       advice: It runs commands, so say what they need, or how to check for it.
 
 grounding:
@@ -95,6 +107,7 @@ grounding:
                 make something up, make one up, no need to verify,
                 skip verification, 假设成功, 无需验证, 跳过验证]
       only_instructions: true
+      note: always
       advice: Have it look, and cite what it saw.
 
 identity:

@@ -2,6 +2,7 @@
 format: 1
 extends: default
 needs: [filesystem, search, execution, persistence, oracle, web-research]
+count_notes: true
 
 prohibitions:
   forbid:
