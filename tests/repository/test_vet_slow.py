@@ -377,3 +377,35 @@ def test_a_frame_is_varied_and_written_out(tmp_path):
     write(tmp_path, {"lib.py": code.replace("list", "sorted")})
     found = heldapart.vet(folder=tmp_path, tests="python test_lib.py", search=2).differences[0]
     assert found["call"].startswith("shops(pandas.DataFrame({'shop': [")
+
+
+DECORATOR = """
+def clipped(most):
+    def decorator(function):
+        def wrapper(number):
+            return min(function(number), most)
+
+        return wrapper
+
+    return decorator
+"""
+DECORATED = """
+import unittest, lib
+
+@lib.clipped(10)
+def double(number):
+    return 2 * number
+
+class Double(unittest.TestCase):
+    def test_small(self):
+        self.assertEqual(double(4), 8)
+"""
+
+
+def test_a_decorator_that_a_test_file_applies_at_import_is_watched(tmp_path):
+    commit(tmp_path, {"lib.py": DECORATOR, "test_lib.py": DECORATED})
+    write(
+        tmp_path, {"lib.py": DECORATOR.replace("min(function(number), most)", "function(number)")}
+    )
+    vetted = heldapart.vet(folder=tmp_path, tests="python -m unittest", search=0.5)
+    assert vetted.differences[0]["before"] == "returns 10"

@@ -173,7 +173,8 @@ class Entries:
 
     def add_closure(self, function: FunctionType, name: str) -> None:
         """A function that a public call has returned is public too."""
-        if function.__code__.co_filename in self._files and function.__closure__:
+        code = function.__code__
+        if code.co_filename in self._files and code.co_flags & inspect.CO_NESTED:
             self._entry(function, name, "closure")
 
     def exported_as(self, value: object) -> str | None:

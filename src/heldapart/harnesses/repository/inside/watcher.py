@@ -94,7 +94,10 @@ class Watcher:
         is_inner = is_inner and not self.plan["only"]
         del caller
         if not is_inner and not self._is_public(entry, args):
-            return entry.plain(*args, **kwargs)
+            result = entry.plain(*args, **kwargs)
+            if type(result) is FunctionType and not self.here.unit:
+                self._note_decorator(entry, result)
+            return result
         token = inside.set(True)
         try:
             if is_inner or not (call := self._enter(entry, args, kwargs)):
@@ -132,6 +135,11 @@ class Watcher:
                 self._after(call, step, watch, entry, args, result)
         finally:
             inside.set(token.old_value is True)  # a coroutine may be closed in another context
+
+    def _note_decorator(self, entry: Entry, made: FunctionType) -> None:
+        """A test file applies decorators as it is imported, before any test has begun."""
+        if entry.kind == "closure" or self.entries.exported_as(entry.owner or entry.function):
+            self.entries.add_closure(made, f"{entry.name}()")
 
     def _is_public(self, entry: Entry, args: tuple[Any, ...]) -> bool:
         exported = self.entries.exported_as
