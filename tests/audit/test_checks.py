@@ -149,6 +149,7 @@ def test_within_is_recomputed(audit):
         ("a-v3.1.0-canonical.json", '"3.1.0-canonical"', False),
         ("a_v3_1_0_some_title.json", '"3.1.1"', True),
         ("a_v3_1_2.json", '"3.1"', True),
+        ("plan-v27-tests.json", '"2.1"', False),
         ("report_2026_01.json", '"7"', False),
     ],
 )

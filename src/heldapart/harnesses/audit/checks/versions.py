@@ -18,7 +18,8 @@ from heldapart.harnesses.audit.suite import Suite
 def named_and_held(suite: Suite) -> Iterator[Finding | NotChecked]:
     compared = 0
     for document in suite.documents:
-        if not (named := versions.in_name(document.name)):
+        # A bare `v2` is as often a draft or a phase, beside a `version` that is the format's.
+        if not (named := versions.in_name(document.name)) or len(named[1]) < 2:
             continue
         try:
             stated = versions.inside(document)
