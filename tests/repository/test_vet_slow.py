@@ -328,6 +328,7 @@ def test_compiled_code_needs_a_build_line_and_the_result_says_what_was_not_watch
             "cannot be collected: test_more.py",
         ),
         ({}, ("--tests", "no-such-runner"), "not found"),
+        ({}, ("--tests", "sleep 4; no-such-runner"), "not found"),
         ({"bench.py": "1 / 0\n"}, ("--workload", "python bench.py"), "ZeroDivisionError"),
         ({"bench.py": "print(1)\n"}, ("--workload", "python bench.py"), "too short to time"),
     ],

@@ -32,7 +32,7 @@ class Memo:
         return digest, self._uses[digest]
 
     def keep(self, key: Key | None, outcome: object, began: float) -> None:
-        if key and time.monotonic() - began >= _SLOW:
+        if key and self.is_open and time.monotonic() - began >= _SLOW:
             self.outcomes[key], self.is_changed = outcome, True
 
 

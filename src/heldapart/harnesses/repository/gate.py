@@ -3,8 +3,10 @@
 import os
 import shlex
 import threading
+import time
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 from heldapart import kit
@@ -14,10 +16,11 @@ from .layout import Layout, is_fixed
 from .optimizing import diagnosis, profiling
 from .options import RepositoryOptions
 from .proving import Baseline, Proving
-from .runs import BYTECODE, Version, inside_files, together
+from .runs import BYTECODE, Version, inside_files
 from .suite import Results
 
 _RESULTS = "results.json"
+_HEAD_START = 2  # seconds, in which tests that cannot run at all have mostly said so
 
 
 class RepositoryGate(kit.Gate):
@@ -96,7 +99,7 @@ class RepositoryGate(kit.Gate):
             # The candidate can write in the records. Even so, this shows no difference.
             return proving.ends("unknown", f"the records of the checks cannot be read: {error!r}")
         if len(known.version.kept) > had:
-            self._remember(known)
+            self._remember(known.version, known.results)
         return proof
 
     def sample(
@@ -156,25 +159,27 @@ class RepositoryGate(kit.Gate):
         stored = kept.pop(_RESULTS, None)
         version, line = self._version(subject, kept), self.options.workload
 
-        def time_workload() -> float:
-            if line and not any(name.startswith(BYTECODE) for name in kept):
-                sources = list(filter(self._layout.is_source, version.sources))
-                version.kept.update(version.compile(sources))
-            return workload.check(version, line) if line else 0.0
+        def test() -> Results:
+            if stored:
+                return Results.from_bytes(stored)
+            results = suite.run_baseline(version, self.options.tests, bool(line))
+            self._remember(version, results)
+            return results
 
-        if stored:
-            return Baseline(version, Results.from_bytes(stored), time_workload())
-        steps: list[Callable[[], Any]] = [
-            time_workload,
-            lambda: suite.run_baseline(version, self.options.tests, bool(line)),
-        ]
-        seconds, results = together(*steps)
-        known = Baseline(version, results, seconds)
-        self._remember(known)
-        return known
+        pool, due = ThreadPoolExecutor(1), time.monotonic() + _HEAD_START
+        testing = pool.submit(test)
+        pool.shutdown(wait=False)
+        if line and not any(name.startswith(BYTECODE) for name in kept):
+            sources = list(filter(self._layout.is_source, version.sources))
+            version.kept.update(version.compile(sources))
+        seconds = workload.check(version, line) if line else 0.0
+        # With one known candidate, a long suite goes on while the candidate's tests run.
+        if not self.options.head or wait([testing], max(0, due - time.monotonic())).done:
+            testing.result()
+        return Baseline(version, testing, seconds)
 
-    def _remember(self, known: Baseline) -> None:
-        cache.remember(self._key, known.version.kept | {_RESULTS: known.results.to_bytes()})
+    def _remember(self, version: Version, results: Results) -> None:
+        cache.remember(self._key, version.kept | {_RESULTS: results.to_bytes()})
 
     def _name(self, subject: kit.Subject) -> str:
         """The κ of all that the baseline's work depends on."""

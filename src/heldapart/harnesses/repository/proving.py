@@ -1,6 +1,7 @@
 """The gate's steps on one candidate, in order, and the proof that they add up to."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ from .suite import FAILED, PASSED, SKIPPED, Results
 SAME, DIFFERS, UNKNOWN = "same", "differs", "unknown"
 _ADD = "add a --workload, or a test in the base, that"
 _MOST_LISTED = 200
+_BESIDE_THE_BASE = 300  # seconds for a candidate's tests, while the base's time is not known
 _MOST_DISTURBED = 0.1  # of the watched tests
 
 
@@ -29,9 +31,14 @@ class Baseline:
     """What is known of the baseline before any candidate comes."""
 
     version: Version
-    results: Results
+    testing: Future[Results]
     seconds: float
     """Of the workload."""
+
+    @property
+    def results(self) -> Results:
+        """Raises `BadInput` if its tests cannot serve."""
+        return self.testing.result()
 
 
 class Proving:
@@ -78,9 +85,13 @@ class Proving:
         return [finding for finding in self._findings if finding.id not in self._accepted]
 
     def _test(self) -> tuple[Results, Results]:
-        before = self._baseline.results
         with kit.step("running the tests on the change"):
-            run = self._candidate.run(TESTS, Plan("trace"), seconds=suite.patience(before))
+            run = None
+            if not self._baseline.testing.done():
+                run = self._candidate.run(TESTS, Plan("trace"), seconds=_BESIDE_THE_BASE)
+            before = self._baseline.results
+            if not run or (run.done.fault and suite.patience(before) > _BESIDE_THE_BASE):
+                run = self._candidate.run(TESTS, Plan("trace"), seconds=suite.patience(before))
         after = Results.of(run)
         self._findings += suite.broken(before, after, self._baseline.version, self._candidate)
         passing = set(before.named(PASSED))
