@@ -3,10 +3,14 @@
 import ast
 import graphlib
 import re
+from dataclasses import fields
 
 import grimp
 import pytest
 from support import ROOT
+
+from heldapart.ledger import events
+from heldapart.results.verify import runlog
 
 SOURCE = ROOT / "src/heldapart"
 PAGE = (ROOT / "docs/architecture.md").read_text()
@@ -36,6 +40,24 @@ def test_each_function_that_it_names_is_in_its_file():
 def test_all_sql_is_in_the_ledger():
     users = files_with(r"import sqlite3|\.sql\(|ledger\.one\(|SELECT .* FROM|INSERT .*INTO")
     assert {name.partition("/")[0] for name in users} == {"ledger"}
+
+
+def test_no_event_is_written_as_a_free_dict():
+    assert files_with(r"""(journal\.log|ledger\.append)\((\S+, )?["']""") == set()
+
+
+@pytest.mark.parametrize(
+    ("part", "event", "added"),
+    [
+        (runlog.LoggedOpening, events.Opened, ()),
+        (runlog.LoggedProposal, events.Proposed, runlog.LoggedVerdict.__annotations__),
+        (runlog.LoggedAttempt, events.Charged, ()),
+        (runlog.LoggedVerdict, events.Judged, ()),
+        (runlog.LoggedCall, events.Called, ("key",)),
+    ],
+)
+def test_a_log_takes_only_fields_that_its_event_has(part, event, added):
+    assert part.__annotations__.keys() - added <= {field.name for field in fields(event)}
 
 
 def test_the_engine_has_at_most_a_dozen_loose_files():

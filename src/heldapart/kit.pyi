@@ -70,6 +70,7 @@ from .core.yamlfile import YamlFile as YamlFile
 from .engine.evaluation.toolchain import sandboxed as sandboxed
 from .engine.run import Sitting as Sitting
 from .gap.statistics import rate_interval as rate_interval
+from .ledger.events import RunEvent as RunEvent
 from .ledger.record_log import RecordLog as RecordLog
 from .ledger.store import Ledger as Ledger
 from .ledger.store import now as now

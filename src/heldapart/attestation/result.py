@@ -5,7 +5,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from heldapart.attestation.canonical import KAPPA
 from heldapart.attestation.records import RESULT, Record
@@ -21,6 +21,40 @@ _NEVER_SAMPLED = {"bytes", "lines", "words", "nodes"}
 
 class Unstated(NotVerified):
     """A result leaves out a field that the checks need, or gives it the wrong type."""
+
+
+class CallNames(TypedDict, total=False):
+    """A model call that a Mage says it made. The request and the reply are κs."""
+
+    model: str
+    prompt: str
+    request: str
+    reply: str
+
+
+class RaceResult(TypedDict):
+    """One paired test, as a result states it."""
+
+    test: str
+    """`objective`, or the name of a constraint."""
+    wins: int
+    losses: int
+    inputs: int
+    margin: float
+    ratio: float | None
+    interval: list[float] | None
+    around: NotRequired[str]
+    """What the ratio leaves out: `transport` or `start-up`."""
+    whole: NotRequired[float]
+    """The ratio with that left in."""
+    total: NotRequired[float]
+    """The ratio of the sums over all pairs, if that is a loss where the median is a gain."""
+    start: NotRequired[list[float]]
+    """If it is slower to start: its seconds and the incumbent's."""
+    packing: NotRequired[bool]
+    """Whether packing the answers had to stay in the ratio."""
+    workload: NotRequired[int]
+    """The length of the recorded workload of which `inputs` calls were replayed."""
 
 
 def is_kappa(value: Any) -> bool:
@@ -101,7 +135,7 @@ class Result:
     seat: str = _at("trace.mage.seat", _is_text)
     finder: str = _at("trace.mage.finder")
     blind: bool = _at("trace.mage.blind")
-    calls: list[dict[str, Any]] = _at("trace.mage.calls")
+    calls: list[CallNames] = _at("trace.mage.calls")
     personas: dict[str, str] = _at("trace.mage.personas")
     approval: str = _at("trace.approval.kind", _is_text)
     approved_via: str | None = _optional("trace.approval.via")

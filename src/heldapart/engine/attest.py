@@ -58,7 +58,7 @@ def attest(context: Context, trial: Trial) -> None:
             told=feedback,
             against=_against(context, trial),
             details=evidence.proof.details if evidence and evidence.proof else None,
-            races=[*map(dict, evidence.races)] if evidence and evidence.races else None,
+            races=evidence.races if evidence and evidence.races else None,
             warnings=_warnings(context, trial) or None,
             retired=context.ledger.put_bytes(retired.encode()) if retired else None,
         )

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
+from heldapart.attestation.result import CallNames
 from heldapart.core.brief import Brief, Feedback
 from heldapart.core.errors import OverBudget
 from heldapart.core.files import read_text
@@ -97,7 +99,7 @@ def propose(context: Context, id: ProposalId) -> None:
             parent=brief.parent.kappa,
             reasoning=proposal.reasoning[:_MOST_REASONING],
             error=proposal.error,
-            calls=[dict(call) for call in proposal.calls],
+            calls=[cast(CallNames, dict(call)) for call in proposal.calls],
             candidate=context.ledger.put_candidate(candidate) if candidate else None,
         )
         journal.record(proposed)

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, TypedDict, cast
 
 from heldapart.attestation.records import RESULT, Signed
-from heldapart.attestation.result import Result
+from heldapart.attestation.result import CallNames, Result
 from heldapart.core.brief import Decision, Pending
 from heldapart.core.errors import BadInput, HeldapartError
 from heldapart.core.figures import Change, before_and_after
@@ -40,7 +40,7 @@ class Offered(TypedDict):
     id: str
     mage: str
     candidate: str | None
-    calls: list[dict[str, Any]]
+    calls: list[CallNames]
     """The model calls that the Mage says it made, each with `request` and `reply`."""
 
 

@@ -4,9 +4,11 @@ import random
 import secrets
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Generic, Self
 
 from heldapart.gap import seeds
+from heldapart.ledger.events import RunEvent
 from heldapart.ledger.journal import Journal, State, Tally
 from heldapart.ledger.store import Ledger
 from heldapart.models.budget import Budget
@@ -37,6 +39,26 @@ class Run(Generic[State]):
         return seeds.seed_of(self.secret, kappa, attempt)
 
 
+@dataclass(frozen=True)
+class SittingOpened(RunEvent):
+    KIND = "opened"
+    type: str
+    commitment: str
+
+
+@dataclass(frozen=True)
+class SittingDrew(RunEvent):
+    KIND = "attempt"
+    candidate: str
+    number: int
+
+
+@dataclass(frozen=True)
+class SittingClosed(RunEvent):
+    KIND = "closed"
+    secret: str
+
+
 class Sitting(Run[Tally]):
     """A run without the loop. It logs the hash of its secret on entry, and the secret on exit."""
 
@@ -50,15 +72,15 @@ class Sitting(Run[Tally]):
         super().__init__(journal, budget, seats or {})
 
     def __enter__(self) -> Self:
-        self.journal.log("opened", {"type": "heldapart.sitting/1", "commitment": self.commitment})
+        self.journal.record(SittingOpened("heldapart.sitting/1", self.commitment))
         return self
 
     def __exit__(self, *_: object) -> None:
         with self.ledger:
             self.calls.close()
-            self.journal.log("closed", {"secret": self.secret})
+            self.journal.record(SittingClosed(self.secret))
 
     def rng(self, kappa: str, attempt: int = 1) -> random.Random:
         """The Gap's randomness for something that is already fixed, and named by `kappa`."""
-        self.journal.log("attempt", {"candidate": kappa, "number": attempt})
+        self.journal.record(SittingDrew(kappa, attempt))
         return seeds.stream(self.seed(kappa, attempt), "draw")

@@ -5,8 +5,9 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
+from heldapart.attestation.result import RaceResult
 from heldapart.core.objective import Metrics, Objective, Verdict
 from heldapart.core.terminal import figure, figures
 from heldapart.gap.statistics import (
@@ -60,31 +61,6 @@ class Rules:
     def sealed(self) -> bool:
         """Whether wins stay provisional until the run's one look at the bank."""
         return self.uses_accuracy and self.source == "bank"
-
-
-class RaceResult(TypedDict):
-    """One paired test, as a result states it."""
-
-    test: str
-    """`objective`, or the name of a constraint."""
-    wins: int
-    losses: int
-    inputs: int
-    margin: float
-    ratio: float | None
-    interval: list[float] | None
-    around: NotRequired[str]
-    """What the ratio leaves out: `transport` or `start-up`."""
-    whole: NotRequired[float]
-    """The ratio with that left in."""
-    total: NotRequired[float]
-    """The ratio of the sums over all pairs, if that is a loss where the median is a gain."""
-    start: NotRequired[list[float]]
-    """If it is slower to start: its seconds and the incumbent's."""
-    packing: NotRequired[bool]
-    """Whether packing the answers had to stay in the ratio."""
-    workload: NotRequired[int]
-    """The length of the recorded workload of which `inputs` calls were replayed."""
 
 
 class PairedTest(TypedDict):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
+from heldapart.attestation.result import CallNames, RaceResult
 from heldapart.core.brief import Feedback
 from heldapart.core.errors import BadInput
 from heldapart.core.objective import Metrics, Objective
@@ -88,6 +89,8 @@ class SavedOptions(Stored):
 
 @dataclass(frozen=True)
 class RunEvent(Stored):
+    """An event in the ledger. Each kind is a frozen dataclass that names its `KIND`."""
+
     KIND: ClassVar[str]
 
 
@@ -203,7 +206,7 @@ class Proposed(ProposalEvent):
     parent: str
     reasoning: str
     error: str
-    calls: list[dict[str, Any]]
+    calls: list[CallNames]
     candidate: str | None
 
 
@@ -251,7 +254,7 @@ class Judged(ProposalEvent):
     retired: str | None = None
     """The κ of a counterexample that becomes an example."""
     archive: Archived | None = None
-    races: list[dict[str, Any]] | None = None
+    races: list[RaceResult] | None = None
     """The paired measurements, won or not."""
 
 

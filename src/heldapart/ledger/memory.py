@@ -1,5 +1,6 @@
 """What a home remembers beside its events. None of it is signed, and none leaves the home."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -38,3 +39,16 @@ class Delivery(Memory):
     name: str | None
     branch: str | None = None
     pull_request: str | None = None
+
+
+@dataclass(frozen=True)
+class Branch(Memory):
+    """The key is the κ of its last result."""
+
+    KIND = "branch"
+    name: str
+    folder: str
+    commits: Sequence[str]
+    paths: Sequence[str]
+    pull_request: str
+    """The file that holds the text for one."""

@@ -1,10 +1,10 @@
 """A harness's own signed records: each is dated, linked to an earlier one, signed and stored."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from heldapart.attestation.keys import Key
 from heldapart.attestation.records import Record, check_signature, sign
+from heldapart.ledger.events import RunEvent
 from heldapart.ledger.store import Ledger, now
 
 
@@ -25,9 +25,9 @@ class RecordLog:
         """Store a record that is signed already, as one from another machine is."""
         self.ledger.add_record(record, self.name)
 
-    def note(self, kind: str, data: Mapping[str, Any]) -> None:
+    def note(self, event: RunEvent) -> None:
         """Log something that happened and needs no signature."""
-        self.ledger.append(self.name, kind, data)
+        self.ledger.append(self.name, event.KIND, event.to_dict())
 
     def records(self) -> list[Record]:
         """Every record, oldest first."""

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
+from heldapart.attestation.result import RaceResult
 from heldapart.core.cases import Answer
 from heldapart.core.objective import Metrics
-from heldapart.gap.acceptance import CPU, RaceResult
+from heldapart.gap.acceptance import CPU
 from heldapart.sandbox.meter import Usage
 from heldapart.sandbox.stopwatch import Reading
 

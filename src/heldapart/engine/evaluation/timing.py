@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from heldapart.attestation.result import RaceResult
 from heldapart.core.cases import Answer, Case
 from heldapart.core.errors import Blocked, CandidateFault
 from heldapart.core.objective import Metrics
@@ -21,7 +22,7 @@ from heldapart.engine.evaluation.grading import Grader
 from heldapart.engine.evaluation.overhead import judge_overhead
 from heldapart.engine.evaluation.pairs import Measurement, Pair, add_readings, add_total, signed
 from heldapart.engine.evaluation.sampling import Sampler
-from heldapart.gap.acceptance import OBJECTIVE, Evidence, RaceResult, broken_constraint
+from heldapart.gap.acceptance import OBJECTIVE, Evidence, broken_constraint
 from heldapart.gap.seeds import stream
 from heldapart.gap.statistics import Standing, median_interval, standing
 

@@ -8,6 +8,7 @@ from heldapart.harnesses.audit import health
 from heldapart.harnesses.audit.board import Board
 from heldapart.harnesses.audit.critiques.critique import FINAL, Critique
 from heldapart.harnesses.audit.critiques.store import Critiques
+from heldapart.harnesses.audit.events import CycleClosed
 from heldapart.harnesses.audit.folder import Folder, as_yaml, today, write_text
 from heldapart.harnesses.audit.health import Record
 from heldapart.harnesses.audit.reviewing import scores
@@ -35,7 +36,7 @@ def close_cycle(folder: Folder, suite: Suite, board: Board, critiques: Critiques
             if "chronicle" in old:
                 log.add(old["chronicle"])
         signed = log.append(content | {"figures": kappa(record), "prior": before.get("kappa")})
-        log.note("cycle", {"cycle": record["cycle"], "chronicle": signed["kappa"]})
+        log.note(CycleClosed(record["cycle"], signed["kappa"]))
     record["chronicle"], signer = signed, signed["identity"]["did"]
     front = {"cycle": record["cycle"], "kappa": signed["kappa"], "signer": signer}
     if licence := folder.manifest.licences.files.get("narrative"):

@@ -3,14 +3,13 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from heldapart.core.candidate import Candidate
 from heldapart.core.errors import BadInput
 from heldapart.core.files import is_inside, write_atomic
 from heldapart.core.terminal import clean, clip, short, wrapped
-from heldapart.ledger.memory import Origin
+from heldapart.ledger.memory import Branch, Origin
 from heldapart.ledger.store import Ledger
 from heldapart.results.deliver import pull_request
 from heldapart.results.deliver.git import FILE, PROGRAM, Blob, Git
@@ -20,16 +19,6 @@ TRAILER = "Heldapart-Result"
 _MOST_IDEA = 2000
 # What a forge acts on in a commit's message: a mention, an issue, a link, or `[skip ci]`.
 _ACTIVE = re.compile(r"@(?=\w)|(?:#|\bGH-|!)(?=\d)|:(?=//)|\[(?=[\w ]*\b(?:skip|ci)\b)", re.I)
-
-
-@dataclass(frozen=True)
-class Branch:
-    name: str
-    folder: str
-    commits: Sequence[str]
-    paths: Sequence[str]
-    pull_request: str
-    """The file that holds the text for one."""
 
 
 def make_branch(ledger: Ledger, kappa: str, name: str | None) -> Branch:
@@ -57,7 +46,7 @@ def make_branch(ledger: Ledger, kappa: str, name: str | None) -> Branch:
     write_atomic(file, pull_request.text_of(ledger, wins, name).encode(errors="replace"))
     git.create(name, head)
     made = Branch(name, checkout.folder, commits, paths, str(file))
-    ledger.remember("branch", last.kappa, asdict(made))
+    made.remember(ledger, last.kappa)
     return made
 
 

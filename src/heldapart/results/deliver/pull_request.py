@@ -10,6 +10,7 @@ from heldapart.core.markdown import markdown_block, markdown_code, markdown_tabl
 from heldapart.core.profile import Profile
 from heldapart.core.terminal import clean, clip, short, some
 from heldapart.engine.search.diagnoses import profile_of
+from heldapart.ledger.memory import Branch
 from heldapart.ledger.store import Ledger
 from heldapart.results.deliver.wins import Checkout, Win, gain_of, interval_of, title_of, wins_of
 
@@ -17,8 +18,8 @@ _MOST_WINS, _MOST_IDEA, _MOST_PATHS, _MOST_TARGETS = 20, 2000, 8, 5
 
 
 def render(ledger: Ledger, kappa: str) -> bytes:
-    made = ledger.recall("branch", kappa)
-    text = text_of(ledger, wins_of(ledger, kappa), made["name"] if made else None)
+    made = Branch.recall(ledger, kappa)
+    text = text_of(ledger, wins_of(ledger, kappa), made.name if made else None)
     return text.encode(errors="replace")
 
 

@@ -54,6 +54,9 @@ def _logs(
     for (run, signer), log in contents.logs.items():
         assert log
         data = store.log_bytes(run, signer)
-        yield log_path(run), data or canonical(sign(log_of(store.ledger, run) or {}, Key.load()))
+        yield (
+            log_path(run),
+            data or canonical(sign(dict(log_of(store.ledger, run) or {}), Key.load())),
+        )
         if TRANSCRIPTS in extras and log.calls and (calls := store.calls_bytes(log)):
             yield object_path(log.calls), calls

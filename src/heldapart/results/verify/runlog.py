@@ -1,16 +1,16 @@
 """The part of a run's events that may be published.
 
-Each field is picked by name. No free text is among them, since a reason or an error may quote a
-path on this machine or a row of a private file.
+Each field is named in a type here. No free text is among them, since a reason or an error may quote
+a path on this machine or a row of a private file.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, TypeVar, cast
 
 from heldapart.attestation.canonical import kappa
 from heldapart.attestation.chain import refuse_newer
-from heldapart.attestation.records import Record, check_record
-from heldapart.attestation.result import is_kappa, is_metrics, is_share
+from heldapart.attestation.records import check_record
+from heldapart.attestation.result import CallNames, is_kappa, is_metrics, is_share
 from heldapart.core.errors import NotVerified
 from heldapart.core.objective import Metrics
 from heldapart.ledger.store import Ledger
@@ -19,7 +19,67 @@ RUN_LOG = "heldapart.runlog/1"
 CALLS = "heldapart.calls/1"
 
 _KINDS = ("opened", "proposed", "attempt", "verdict", "closed")
-_OF_A_CALL = ("role", "model", "prompt", "request", "reply", "ending", "usage", "money", "seconds")
+
+_Part = TypeVar("_Part")
+
+
+class LoggedOpening(TypedDict):
+    name: str
+    harness: str
+    baseline: str
+    metrics: Metrics
+    commitment: str
+
+
+class LoggedVerdict(TypedDict):
+    verdict: str | None
+    metrics: Metrics
+    result: str | None
+
+
+class LoggedProposal(LoggedVerdict):
+    id: str
+    finder: str
+    mage: str
+    parent: str
+    candidate: str | None
+    calls: list[CallNames]
+
+
+class LoggedAttempt(TypedDict):
+    id: str
+    candidate: str
+    number: int
+    level: float
+
+
+class LoggedCall(TypedDict):
+    key: str
+    role: str
+    model: str
+    prompt: str
+    request: str
+    reply: str
+    ending: str
+    usage: dict[str, int]
+    money: float | None
+    seconds: float
+
+
+class Transcripts(TypedDict):
+    type: str
+    calls: list[LoggedCall]
+
+
+class UnsignedLog(LoggedOpening):
+    type: str
+    run: str
+    opened: str
+    closed: str | None
+    secret: str | None
+    proposals: list[LoggedProposal]
+    attempts: list[LoggedAttempt]
+    calls: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,46 +132,50 @@ class RunLog:
         )
 
 
-def log_of(ledger: Ledger, run: str) -> Record | None:
-    """The unsigned log of a run of this home."""
-    log: Record = {}
-    proposals: dict[str, Record] = {}
-    attempts: dict[int, Record] = {}
+def log_of(ledger: Ledger, run: str) -> UnsignedLog | None:
+    """The log of a run of this home."""
+    opened = closed = None
+    proposals: dict[str, LoggedProposal] = {}
+    attempts: dict[int, LoggedAttempt] = {}
     for event in ledger.events(run, kinds=_KINDS):
-        data = event.data
-        if event.kind == "opened" and "harness" in data:
-            log = _picked(data, "name", "harness", "baseline", "metrics", "commitment")
-            log |= {"type": RUN_LOG, "run": run, "opened": event.at, "closed": None, "secret": None}
+        if event.kind == "opened":
+            if "harness" not in event.data:  # a sitting or a comparison
+                return None
+            opened = event
         elif event.kind == "proposed":
-            proposals[data["id"]] = _picked(data, "id", "finder", "mage", "parent", "candidate")
-            proposals[data["id"]] |= {"calls": data.get("calls", []), "verdict": None}
-            proposals[data["id"]] |= {"metrics": {}, "result": None}
-        elif event.kind == "attempt" and data["run"] == run:
-            attempts.setdefault(data["number"], _picked(data, "id", "candidate", "number", "level"))
-        elif event.kind == "verdict" and (proposal := proposals.get(data["id"].partition("/")[0])):
-            proposal |= _picked(data, "verdict", "metrics", "result")
+            made = _picked(LoggedProposal, {"calls": [], "metrics": {}} | event.data)
+            proposals[made["id"]] = made
+        elif event.kind == "attempt" and event.data["run"] == run:
+            paid = _picked(LoggedAttempt, event.data)
+            attempts.setdefault(paid["number"], paid)
+        elif event.kind == "verdict" and (id := event.data["id"].partition("/")[0]) in proposals:
+            proposals[id] = {**proposals[id], **_picked(LoggedVerdict, event.data)}
         elif event.kind == "closed":
-            log |= {"closed": event.at, "secret": data["secret"]}
-    if "harness" not in log:
+            closed = event
+    if opened is None:
         return None
     calls = calls_of(ledger, run)
-    return log | {
+    return {
+        **_picked(LoggedOpening, opened.data),
+        "type": RUN_LOG,
+        "run": run,
+        "opened": opened.at,
+        "closed": closed.at if closed else None,
+        "secret": closed.data["secret"] if closed else None,
         "proposals": list(proposals.values()),
         "attempts": list(attempts.values()),
-        "calls": calls and kappa(calls),
+        "calls": kappa(calls) if calls else None,
     }
 
 
-def calls_of(ledger: Ledger, run: str) -> Record | None:
+def calls_of(ledger: Ledger, run: str) -> Transcripts | None:
     """The list of a run's transcripts. It leaves a home only with them."""
-    calls = [
-        {"key": event.key, **_picked(event.data, *_OF_A_CALL)}
-        for event in ledger.events(run, kinds=["call"])
-    ]
-    return {"type": CALLS, "calls": calls} if calls else None
+    events = ledger.events(run, kinds=["call"])
+    calls = [_picked(LoggedCall, event.data | {"key": event.key}) for event in events]
+    return Transcripts(type=CALLS, calls=calls) if calls else None
 
 
-def read_calls(listing: Any, run: str) -> list[Record]:
+def read_calls(listing: Any, run: str) -> list[LoggedCall]:
     calls = listing.get("calls") if isinstance(listing, dict) else None
     if not isinstance(calls, list) or not all(
         isinstance(call, dict)
@@ -124,5 +188,6 @@ def read_calls(listing: Any, run: str) -> list[Record]:
     return calls
 
 
-def _picked(data: dict[str, Any], *keys: str) -> Record:
-    return {key: data.get(key) for key in keys}
+def _picked(part: type[_Part], data: dict[str, Any]) -> _Part:
+    """The fields that a TypedDict names. To load whole events would slow `verify` by a tenth."""
+    return cast(_Part, {name: data.get(name) for name in part.__annotations__})

@@ -13,7 +13,7 @@ from heldapart.core.errors import BadInput, Blocked, NotVerified
 from heldapart.core.files import MB
 from heldapart.core.terminal import short
 from heldapart.ledger.store import Ledger
-from heldapart.results.verify.runlog import RunLog, calls_of, log_of, read_calls
+from heldapart.results.verify.runlog import LoggedCall, RunLog, calls_of, log_of, read_calls
 
 if TYPE_CHECKING:
     from heldapart.ledger.bundle import Archive
@@ -86,7 +86,7 @@ class Store:
             return None
         return RunLog.of(run, read_json(data, f"The log of run {run}"), signed=True)
 
-    def calls(self, log: RunLog) -> list[Record] | None:
+    def calls(self, log: RunLog) -> list[LoggedCall] | None:
         listing = self.get(log.calls) if log.calls else None
         return None if listing is None else read_calls(listing, log.run)
 
@@ -133,7 +133,7 @@ class HomeStore(Store):
         own = log_of(self.ledger, run)
         return RunLog.of(run, own, signed=False) if own else None
 
-    def calls(self, log: RunLog) -> list[Record] | None:
+    def calls(self, log: RunLog) -> list[LoggedCall] | None:
         if log.signer:
             return super().calls(log)
         listing = calls_of(self.ledger, log.run)

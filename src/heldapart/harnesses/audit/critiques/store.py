@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from heldapart.harnesses.audit.critiques.critique import FINAL, STATUSES, Critique, Status
+from heldapart.harnesses.audit.events import Filed, Sealed
 from heldapart.harnesses.audit.findings import rank
 from heldapart.harnesses.audit.folder import Folder, read_json, slug, today, write_json, write_text
 from heldapart.kit import BadInput, Ledger, NotVerified, RecordLog, check_record, digest, read_text
@@ -82,9 +83,11 @@ class Critiques:
             stem += f"-{critique.id[-4:]}"
         self.paths[critique.id] = self.root / "open" / f"{stem}.md"
         self.update(critique)
-        about = critique.model_dump(include={"id", "source", "model", "severity", "mirage"})
+        filed = Filed(
+            critique.id, critique.source, critique.model, critique.severity, critique.mirage
+        )
         with self.folder.log() as log:
-            log.note("critique", about)
+            log.note(filed)
 
     def update(self, critique: Critique) -> None:
         assert critique.status not in FINAL
@@ -105,7 +108,7 @@ class Critiques:
         content = {"type": SEAL, "name": f"{critique.id} {status}", "file": _digest(new), **facts}
         with self.folder.log() as log:
             seal = log.append(content | about | {"prior": before and before.get("kappa")})
-            log.note("critique-sealed", about | {"seal": seal["kappa"]})
+            log.note(Sealed(critique.id, status, seal["kappa"]))
             write_json(self._seal_path(critique.id, status), seal)
         old.unlink()
         self.all[critique.id], self.paths[critique.id] = critique, new

@@ -11,6 +11,7 @@ from heldapart.harnesses.audit.board import Board
 from heldapart.harnesses.audit.critiques.critique import Critique
 from heldapart.harnesses.audit.critiques.filing import file_critique
 from heldapart.harnesses.audit.critiques.store import Critiques
+from heldapart.harnesses.audit.events import Recalled, Reviewed
 from heldapart.harnesses.audit.folder import Folder, slug, today, write_text
 from heldapart.harnesses.audit.health import current_cycle
 from heldapart.harnesses.audit.reviewing import records
@@ -89,7 +90,9 @@ class Reviews:
                         other=hits.count(set()),
                         missed=tuple(str(d) for d in planting.defects if d not in found),
                     )
-                    sitting.journal.log("recall", {"model": model, **score.model_dump(mode="json")})
+                    sitting.journal.record(
+                        Recalled(model, score.defects, score.found, score.other, score.missed)
+                    )
                     changes = {"read": True, "invalid": tuple(invalid), "planted": score}
                     done.append(records.save(self.place, entry.model_copy(update=changes)))
         return done
@@ -183,8 +186,11 @@ def take_in(folder: Folder, suite: Suite) -> list[Entry]:
         changes = {"read": True, "outcomes": outcomes, "invalid": tuple(invalid)}
         done.append(records.save(place, entry.model_copy(update=changes)))
         with folder.log() as log:
-            facts = done[-1].model_dump(mode="json", include={"model", "prompt", "run", "outcomes"})
-            log.note("review", {**facts, "reply": log.ledger.put_bytes(text.encode())})
+            filed, reply = (
+                [one.model_dump() for one in outcomes],
+                log.ledger.put_bytes(text.encode()),
+            )
+            log.note(Reviewed(entry.model, entry.prompt, entry.run, filed, reply))
     return done
 
 
