@@ -63,6 +63,15 @@ def test_the_internets_rfcs_and_a_reserved_number_are_no_fault(audit):
     assert [(f["severity"], f["message"].split()[0]) for f in found] == [("minor", "RFC-2")]
 
 
+def test_the_templates_number_is_no_citation(audit):
+    files = {
+        "docs/rfcs/0001-choice.md": "# Choice",
+        "docs/a.md": "Start from RFC-0000, as RFC 1 did.",
+    }
+    audit.has(files, ADRS)("intake")
+    assert not audit.json("check")["findings"]
+
+
 def test_a_title_gives_a_numbered_file_its_letters(audit):
     files = {"docs/old/RFCD-0010_Layout.md": "# RFC-0010/Layout", "docs/a.md": "See RFC 10."}
     assert audit.has(files, ADRS).json("intake")["entered"] == ["RFC-0010"]
@@ -275,6 +284,8 @@ def test_the_clashes_of_one_folder_are_one_finding_and_one_critique(audit):
         ("README.md", "0002-use-a-queue.md, 0002-use-redis.md", "minor"),
         ("0002-use-redis.md", RECORD + "It reviews 0002-use-a-queue.md.", "minor"),
         ("0002-use-redis.md", RECORD + "https://example.org/rfcs/pull/2", "minor"),
+        ("0002-use-redis.md", RECORD + "https://example.org/rfcs/pull/0002", "minor"),
+        ("0002-use-redis.md", RECORD + "https://example.org/rfcs/pull/20", "blocker"),
         ("0340-tides.md", RECORD, "minor"),
     ],
 )

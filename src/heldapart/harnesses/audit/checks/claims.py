@@ -135,9 +135,13 @@ def collisions(suite: Suite) -> Iterator[Finding | NotChecked]:
                     yield found
     for (series, is_sure), clashes in folders.items():
         names = sorted({found.key.rpartition("/")[2] for found in clashes}, key=split_id)
-        every = f"In this folder, {clip(', '.join(names), 200)} are each used more than once. "
-        cause, lead = series if is_sure else f"{series} minor", every if names[1:] else ""
-        yield from (replace(found, cause=cause, advice=lead + found.advice) for found in clashes)
+        every = (
+            f"In this folder, {clip(', '.join(names), 200)} are each used more than once. "
+            "Give each record a number of its own, or reject the critique in `audit triage`."
+        )
+        cause = series if is_sure else f"{series} minor"
+        for found in clashes:
+            yield replace(found, cause=cause, advice=every if names[1:] else found.advice)
 
 
 def _is_sure(suite: Suite, bindings: Bindings, name: str, meanings: list[list[Definition]]) -> bool:
@@ -162,7 +166,7 @@ def _is_sure(suite: Suite, bindings: Bindings, name: str, meanings: list[list[De
     is_series = RECORDS_FOLDER.search(folder) or 2 * len(held) > len(pages)
     numbers = set(held.values())
     is_sparse = 2 * len(numbers) < max(numbers) - min(numbers)
-    pull = re.compile(rf"/pull/{split_id(file.id)[1]}\b")
+    pull = re.compile(rf"/pull/0*{split_id(file.id)[1]}\b")
     is_borrowed = is_sparse or any(pull.search(rival.text) for rival in rivals)
     names = [where(d.target, d.path).removeprefix(f"{folder}/").partition("/")[0] for d in rivals]
     is_known = any(
@@ -257,7 +261,8 @@ def unregistered(suite: Suite, bindings: Bindings) -> Citations:
             stem, number = split_id(name)
             is_the_internets = stem.startswith("RFC") and number > highest.get(stem, 0)
             is_stray = len(stem) == 1 and highest and stem not in highest  # a `C3` among ADRs
-            if not ((stem, number) in known or is_the_internets or is_stray):
+            is_template = stem.startswith(("ADR", "RFC")) and number == 0
+            if not ((stem, number) in known or is_the_internets or is_stray or is_template):
                 cited.setdefault(name, []).append((document, line, text))
     return cited
 
