@@ -55,6 +55,16 @@ def test_a_document_may_be_utf_16_without_a_mark(text, encoding):
     assert decode_document(text.encode(encoding)) == kit.Decoded(text, encoding)
 
 
+@pytest.mark.parametrize(("data", "text", "encoding"), TABLE[:-1])
+def test_no_other_document_is_taken_for_utf_16(data, text, encoding):
+    assert decode_document(data) == kit.Decoded(text, encoding)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_only_a_mark_names_an_encoding(encoding):
+    assert kit.encoding_of(TEXT.encode(encoding)) == "utf-8"
+
+
 @pytest.mark.parametrize(
     ("data", "text"),
     [
@@ -64,6 +74,7 @@ def test_a_document_may_be_utf_16_without_a_mark(text, encoding):
         ("# coding: none-such\n# é\n".encode(), "# coding: none-such\n# é\n"),
         ("# coding: hex\n# é\n".encode(), "# coding: hex\n# é\n"),
         ("# é\n".encode("utf-8-sig"), "# é\n"),
+        (b"x = 1\r\ny = 2\rz = 3\n", "x = 1\r\ny = 2\rz = 3\n"),
         ("\n\n# é\n".encode("cp1252"), "\n\n# é\n"),
     ],
 )

@@ -57,6 +57,7 @@ def decode(data: bytes, encodings: Sequence[str] = READINGS) -> Decoded:
 
 def decode_document(data: bytes) -> Decoded:
     """As `decode`, for a table or a document, which some programs export as unmarked UTF-16."""
+    # Offered UTF-16 for every file, the library reads Windows-1252 "cafés" as Chinese.
     return decode(data, _UNMARKED.get(unicode_form(data), READINGS))
 
 
@@ -83,9 +84,7 @@ def encode_like(text: str, original: bytes, name: str) -> bytes:
 
 def encoding_of(data: bytes) -> str:
     """The encoding that a byte order mark names, else UTF-8."""
-    from charset_normalizer.utils import identify_sig_or_bom
-
-    return _WITH_MARK.get(identify_sig_or_bom(data)[0] or "", "utf-8")
+    return form if (form := unicode_form(data)) in _WITH_MARK.values() else "utf-8"
 
 
 def unicode_form(head: bytes) -> str:
@@ -113,6 +112,7 @@ def encoding_note(data: bytes, name: str) -> str | None:
 
 def _as_python(data: bytes, name: str) -> Decoded | None:
     """None unless it is a Python file that Python can decode."""
+    # `importlib.util.decode_source` would lose the line ends and the encoding, which an edit keeps.
     if not name.endswith((".py", ".pyi")):
         return None
     try:
