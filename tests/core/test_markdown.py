@@ -51,5 +51,9 @@ def test_a_numbered_line_starts_no_list_and_a_figure_keeps_its_point():
     assert kit.markdown_text("1.5 times") == "1.5 times"
 
 
+def test_only_an_underscore_that_could_stress_is_escaped():
+    assert kit.markdown_text("a_b/c_1.py _d_ e__f") == r"a_b/c_1.py \_d\_ e\_\_f"
+
+
 def test_control_characters_are_spelt_out():
     assert "\x1b" not in kit.markdown_text("\x1b[2J") + kit.markdown_code("\x1b[2J")

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from heldapart.core.terminal import clean
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$!]|^[-+=]")
+# An underscore inside a word is no markup, so names and paths can be copied from the source.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#$!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 _ACTIVE = re.compile(r"@|#|:(?=//)|\bwww(?=\.)|\bGH-", re.IGNORECASE)
 _NO_WIDTH = "&#8203;"

@@ -11,9 +11,9 @@ def house_style(text: str) -> str:
 
 
 def inert(text: object, most: int = 300) -> str:
-    """One line that cannot open a link, a tag or a table cell."""
-    text = "".join(c if c.isprintable() else " " for c in house_style(kit.clip(str(text), most)))
-    return re.sub(r"([][\\`*<>|]|(?<!\w)_|_(?!\w))", r"\\\1", text)
+    """`kit.markdown_text`, cut short, in the house style and with no invisible characters."""
+    line = house_style(kit.clip(str(text), most))
+    return kit.markdown_text("".join(c if c.isprintable() else " " for c in line))
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
