@@ -75,6 +75,10 @@ class Finding:
     def place(self) -> Place:
         return Place(self.target, self.path, self.line, self.evidence)
 
+    @property
+    def one_line(self) -> str:
+        return f"{where(self.target, self.path, self.line)}: {self.message}"
+
     def as_dict(self) -> dict[str, Any]:
         names = ("check", "severity", "target", "path", "line", "message", "advice", "count")
         return {name: getattr(self, name) for name in names} | {

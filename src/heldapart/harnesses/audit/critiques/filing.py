@@ -6,7 +6,7 @@ from typing import Any
 from heldapart.harnesses.audit.critiques.critique import FINAL, Critique, Evidence
 from heldapart.harnesses.audit.critiques.evidence import twin, why_mirage
 from heldapart.harnesses.audit.critiques.store import Critiques
-from heldapart.harnesses.audit.findings import Finding, by_cause, where
+from heldapart.harnesses.audit.findings import Finding, by_cause
 from heldapart.harnesses.audit.folder import today
 from heldapart.harnesses.audit.registers import REGISTRY
 from heldapart.harnesses.audit.suite import Suite
@@ -45,7 +45,7 @@ def from_findings(findings: Sequence[Finding]) -> Iterator[dict[str, Any]]:
         if first.check == "AP-REG-001":
             ids = sorted({m.key.rpartition("/")[2] for f in group for m in f.members or (f,)})
             claim = f"{', '.join(ids)} {'are each' if ids[1:] else 'is'} bound to different claims"
-        lines = (f"{where(f.target, f.path, f.line)}: {f.message}" for f in group)
+        lines = (f.one_line for f in group)
         yield {
             "source": "check",
             "check": first.check,

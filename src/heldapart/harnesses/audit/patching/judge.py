@@ -93,7 +93,7 @@ class Judge:
         moved = {(f.check, f.key) for f in self.board.findings if f.related}
         is_more = board.faults[name] > self.board.faults[name]
         if new := [f for f in new if is_more or (f.check, f.key) not in moved]:
-            return f"{name} got worse: {_said(new[0])}"
+            return f"{name} got worse: {new[0].one_line}"
         seen = {(gap.check, gap.target, gap.path) for gap in self.board.not_checked}
         gaps = [
             gap
@@ -106,7 +106,7 @@ class Judge:
 
     def _unmended(self, files: Files, board: Board) -> str:
         if left := concerning(self.critique, board):
-            return f"{left[0].check} still fails: {_said(left[0])}"
+            return f"{left[0].check} still fails: {left[0].one_line}"
         for gap in board.not_checked:
             is_its_own = (
                 f"{gap.target}/{gap.path}" in self.baseline
@@ -206,7 +206,3 @@ class Judge:
             if f.check == "AP-MIR-001" and f"{f.target}/{f.path}" == name
             for p in f.related
         )
-
-
-def _said(finding: Finding) -> str:
-    return f"{where(finding.target, finding.path, finding.line)}: {finding.message}"

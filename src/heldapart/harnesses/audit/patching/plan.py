@@ -8,7 +8,7 @@ from heldapart.harnesses.audit.board import Board
 from heldapart.harnesses.audit.critiques.critique import Critique
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.critiques.triage import concerning, files_of
-from heldapart.harnesses.audit.findings import Finding, rank, where
+from heldapart.harnesses.audit.findings import Finding, rank
 from heldapart.harnesses.audit.folder import Folder, slug, write_text
 from heldapart.harnesses.audit.writing import inert, paragraphs
 from heldapart.kit import plural
@@ -41,7 +41,7 @@ def write_plan(
         planned |= set(findings)
         targets = [name.partition("/")[0] for name in files_of(critique, findings)]
         for target in dict.fromkeys(targets or critique.scope or [""]):
-            places = [_place(finding) for finding in findings if finding.target == target]
+            places = [finding.one_line for finding in findings if finding.target == target]
             quotes = [f'{e.place}: "{e.quote}"' for e in critique.evidence if e.target == target]
             branch, checks = branch_of(critique, cycle), list(critique.resolves_with)
             severity, title = critique.severity, critique.claim
@@ -54,7 +54,7 @@ def write_plan(
             failed.setdefault((finding.check, finding.target), []).append(finding)
     for (check, target), findings in failed.items():
         branch, title = f"audit/{cycle:04}/{slug(check)}", board.checks[check].reason
-        places = [_place(finding) for finding in findings]
+        places = [finding.one_line for finding in findings]
         steps.append(Step(check, findings[0].severity, target, branch, title, [check], places))
     steps.sort(key=lambda step: rank(step.severity))
     path = folder.path / "plans" / f"cycle-{cycle:04}-plan.md"
@@ -81,7 +81,3 @@ def _text(cycle: int, steps: list[Step]) -> str:
                 f"And {hidden:,} more: see `heldapart audit check --all`." if hidden > 0 else "",
             ]
     return paragraphs(*parts)
-
-
-def _place(finding: Finding) -> str:
-    return f"{where(finding.target, finding.path, finding.line)}: {finding.message}"

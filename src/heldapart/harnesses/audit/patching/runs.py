@@ -23,7 +23,6 @@ from heldapart.harnesses.audit.critiques.remedies import (
 )
 from heldapart.harnesses.audit.critiques.store import Critiques
 from heldapart.harnesses.audit.critiques.triage import concerning, files_of, subject
-from heldapart.harnesses.audit.findings import where
 from heldapart.harnesses.audit.folder import Folder, today
 from heldapart.harnesses.audit.health import current_cycle
 from heldapart.harnesses.audit.manifest import Manifest
@@ -217,10 +216,7 @@ class Patcher:
 
     def _harness(self, judge: Judge, whole_fix: bool = False) -> dict[str, Any]:
         critique, manifest = judge.critique, self.folder.manifest
-        found = [
-            f"- {where(f.target, f.path, f.line)}: {f.message} {f.advice}".rstrip()
-            for f in judge.findings[:_FINDINGS_SHOWN]
-        ]
+        found = [f"- {f.one_line} {f.advice}".rstrip() for f in judge.findings[:_FINDINGS_SHOWN]]
         quoted = [f'- {e.place}: "{e.quote}"' for e in critique.evidence]
         plan = f"It resolves with: {'; '.join(critique.resolves_with)}. {critique.reason}".strip()
         goal = [f"Mend {critique.id}: {critique.claim}", critique.body, *(found or quoted), plan]

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 
 from heldapart.harnesses.audit.board import Board
 from heldapart.harnesses.audit.critiques.critique import Critique
-from heldapart.harnesses.audit.findings import where
 from heldapart.harnesses.audit.reading.documents import Document
 from heldapart.harnesses.audit.reading.globs import matcher
 from heldapart.harnesses.audit.reviewing.prompts import Prompt
@@ -85,7 +84,7 @@ def assemble(
         for name, text in suite.registers.files.items()
         for line in f"# {name}\n{text}".split("\n")
     ]
-    findings = [f"- {f.check} {where(f.target, f.path, f.line)}: {f.message}" for f in board.causes]
+    findings = [f"- {f.check} {f.one_line}" for f in board.causes]
     critiques = [f"- {c.id} ({c.status}): {clip(c.claim, 200)}" for c in known]
     parts = _by_priority(suite, prompt, past or Past())
     if not parts:
