@@ -40,18 +40,26 @@ class Rule(Block):
     """It holds only if a shell block runs a program that not every machine has."""
     unless: Words = ()
     """A line with one of these is not counted."""
+    only_with: Words = ()
+    """A line without one of these is not counted."""
     unless_about: Words = ()
     """It does not hold for a definition whose name or description has one of these."""
     only_instructions: bool = False
     """Count a phrase only where the text tells the agent to do it."""
     skip_illustrations: bool = False
     """Do not count a phrase in a table, in sample code or in a sentence about the past."""
-    note: Literal["never", "in-prose", "always"] = "never"
-    """When a finding is only a note, which is reported and not counted."""
+    note: bool = False
+    """Its findings are only notes, which are reported and not counted."""
 
     @model_validator(mode="after")
     def _has_words(self) -> "Rule":
-        for phrase in (*self.phrases, *self.when, *self.unless, *self.unless_about):
+        for phrase in (
+            *self.phrases,
+            *self.when,
+            *self.unless,
+            *self.only_with,
+            *self.unless_about,
+        ):
             if not phrase.strip("^* ") or phrase.count("*") > 2:
                 raise ValueError(f"`{phrase}` needs some text, and at most two `*`")
         return self
@@ -121,7 +129,7 @@ def pattern_of(phrases: tuple[str, ...]) -> re.Pattern[str]:
     ways = []
     for phrase in phrases:
         text = phrase.removeprefix("^")
-        start = rf"{WORD_START}(?<![/.-])" if re.match(r"[\w/*-]", text, re.ASCII) else ""
+        start = rf"{WORD_START}(?<![/.)-])" if re.match(r"[\w/*-]", text, re.ASCII) else ""
         start = r"^[\s>#*_-]{0,40}" if text != phrase else start
         end = r"(?![A-Za-z0-9_-])" if re.match(r"\w", text[-1], re.ASCII) else ""
         body = re.escape(text).replace(r"\ \*", r"\ `?\*").replace(r"\ ", r"\s{1,8}")

@@ -25,7 +25,7 @@ _NEVER = (
     r"|^[\W\d]*(?:flag|reject|detect|warn about|watch for)\s"
     r"|禁止|严禁|不要|不得|不准|不允许|绝不|切勿|请勿|避免|[❌🚫]"
 )
-_DENIED = re.compile(rf"{_NEVER}|\b(?:no|not|nor)\W{{1,3}}$", re.IGNORECASE)
+_DENIED = re.compile(rf"{_NEVER}|\b(?:no|not|nor)\W{{1,3}}$|不$", re.IGNORECASE)
 _DENIED_AFTER = re.compile(
     r"[^,.;，。；]{0,30}?(?:\b(?:is|are) (?:forbidden|prohibited|banned|not allowed)|被禁止)"
 )

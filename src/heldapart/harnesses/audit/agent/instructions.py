@@ -70,7 +70,7 @@ def is_instruction(document: Document, line: int, found: re.Match[str]) -> bool:
         return False
     if _A_CAUTION.search(clause) or _A_REFERENCE_ROW.match(found.string):
         return False
-    if _A_FORECAST.search(clause):
+    if _A_FORECAST.search(clause) or found.string.startswith(("?", "`?"), found.end()):
         return False
     # The whole code span is the phrase's place in the sentence, and other spans give no order.
     clause = re.sub(r"`[^`]*`", "CODE", clause).partition("`")[0]

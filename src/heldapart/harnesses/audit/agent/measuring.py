@@ -16,11 +16,9 @@ from heldapart.harnesses.audit.agent.contract import (
 )
 from heldapart.harnesses.audit.agent.definition import Definition, reference_pages
 from heldapart.harnesses.audit.agent.instructions import (
-    SHELLS,
     is_illustration,
     is_in_container,
     is_instruction,
-    language_at,
     programs,
 )
 from heldapart.harnesses.audit.findings import Finding, NotChecked, in_order
@@ -38,7 +36,7 @@ class Count:
     markers: Mapping[str, int]
     """Each thing that is required, and the first line that has it; 0 if none has."""
     notes: list[Finding] = field(default_factory=list)
-    """Guesses at what prose means. They are reported, and not counted."""
+    """Matters of taste, and guesses. They are reported, and not counted."""
 
     @property
     def count(self) -> int:
@@ -108,7 +106,7 @@ def _count(one: Definition, name: str, rules: Dimension, count_notes: bool) -> C
                 names = ", ".join(f"`{name}`" for name in [*_tools(one)][:5])
                 message = f"It runs {names}, and does not say what must be installed."
             fault = one.fault(_start(one, rule), marker, message, rule.advice)
-            results.append(_weighed(one, fault, rule))
+            results.append(_weighed(fault, rule))
     elif (short := least - len(markers) + len(absent)) > 0 and (pages := reference_pages(one)):
         reason = f"It leaves its content to `{pages[0]}`, which is not audited."
         results.append(NotChecked("", one.document.path, reason))
@@ -116,7 +114,7 @@ def _count(one: Definition, name: str, rules: Dimension, count_notes: bool) -> C
         message = f"It needs {short} more of these: {', '.join(absent)}."
         advice = " ".join(required[marker].advice for marker in absent)
         fault = replace(one.fault(1, "markers", message, advice), count=short)
-        results.append(_weighed(one, fault, *required.values()))
+        results.append(_weighed(fault, *required.values()))
     found = [result for result in results if isinstance(result, Finding)]
     notes = [replace(f, check=name) for f in found if f.severity and not count_notes]
     found = [f for f in found if count_notes or not f.severity]
@@ -130,10 +128,8 @@ def _count(one: Definition, name: str, rules: Dimension, count_notes: bool) -> C
     )
 
 
-def _weighed(one: Definition, fault: Finding, *rules: Rule) -> Finding:
-    is_command = language_at(one.document, fault.line) in SHELLS
-    as_note = ("always",) if is_command else ("always", "in-prose")
-    return replace(fault, severity="minor") if all(r.note in as_note for r in rules) else fault
+def _weighed(fault: Finding, *rules: Rule) -> Finding:
+    return replace(fault, severity="minor") if all(rule.note for rule in rules) else fault
 
 
 def _start(one: Definition, rule: Rule) -> int:
@@ -169,6 +165,8 @@ def _forbidden(one: Definition, rules: Dimension) -> Iterator[Finding | NotCheck
             is_mention = rule.only_instructions and (
                 is_its_subject or not is_instruction(one.document, line, found)
             )
+            if rule.only_with and not pattern_of(rule.only_with).search(found.string):
+                continue
             if rule.skip_illustrations and is_illustration(one.document, line, found):
                 continue
             if not (
@@ -177,4 +175,4 @@ def _forbidden(one: Definition, rules: Dimension) -> Iterator[Finding | NotCheck
                 phrase = found[0].rstrip(".,;)\"'")
                 message = f"{name}: {quoted(phrase)}."
                 finding = one.fault(line, name, message, rule.advice, found.start())
-                yield _weighed(one, replace(finding, cause=f"{one.document.path} {name}"), rule)
+                yield _weighed(replace(finding, cause=f"{one.document.path} {name}"), rule)
