@@ -334,3 +334,10 @@ def test_paths_resolve_from_a_links_real_place_and_from_the_plugins_root():
     FILE.parent.mkdir()
     FILE.symlink_to("../plugin/a/b/c/d/tidy.md")
     assert cli("audit", "agent", FILE, "--json").json["findings"] == []
+
+
+def test_a_links_text_names_no_file_and_a_reference_page_is_no_agent():
+    files = {"README.md": "x", "rules/readme.md": "x", "references/agents/kinds.md": "Kinds."}
+    write(Path("tidy"), files | {"SKILL.md": GOOD + "See [`readme.md`](./rules/readme.md).\n"})
+    ran = cli("audit", "agent", "tidy", "--json").json
+    assert (len(ran["definitions"]), ran["findings"]) == (1, [])

@@ -34,7 +34,7 @@ _FILE = re.compile(
     r"(?<![\w./{}$~*<>@-])(?:\./)?((?:[\w-][\w.-]{0,60}/){0,6}[\w-][\w.-]{0,60}\.[A-Za-z]{1,4})"
     r"(?![\w/*{<(-]|\.\w)"
 )
-_WEB_LINK = re.compile(r"\[[^][]{0,200}\]\(https?:")
+_LINK_TEXT = re.compile(r"\[[^][]{0,200}\](?=\()")
 _NO_FILE = re.compile(r"[{<$]|^/[^.]*$")  # a placeholder, or a page of some site
 _BUNDLED = ("references", "reference", "scripts", "assets", "resources")
 _OPENS = re.compile(r"\b(?:read|see|run|load|follow|consult|refer to|execute|use|open)\b", re.I)
@@ -117,7 +117,7 @@ def named_files(document: Document) -> Iterator[tuple[int, str, bool]]:
     """The line and path of each file that it names, and whether the agent is sent to open it."""
     linked = {os.path.normpath(to) for _, to in local_links(document)}
     for n, line in enumerate(uncommented(document.body).split("\n"), 1):
-        language, line = language_at(document, n), _WEB_LINK.sub("", line)
+        language, line = language_at(document, n), _LINK_TEXT.sub("", line)
         for found in _FILE.finditer(line) if language in (None, *SHELLS) else ():
             clause = CLAUSE.split(line[max(0, found.start() - 200) : found.start()])[-1]
             is_opened = bool((_RUNS if language else _OPENS).search(clause))
@@ -201,9 +201,15 @@ def definitions_in(folder: Path) -> list[Path]:
             "agents" in (folder.absolute().name, *path.relative_to(folder).parent.parts)
             and path.suffix.lower() == ".md"
             and path.stem.lower() not in ("readme", "index")
-            and (path.absolute().parent.name == "agents" or _has_front_matter(path))
+            and (_is_filed_as_agent(path, folder) or _has_front_matter(path))
         )
     ]
+
+
+def _is_filed_as_agent(path: Path, folder: Path) -> bool:
+    """A skill's reference pages may be about agents."""
+    is_reference = "references" in path.relative_to(folder).parts
+    return path.absolute().parent.name == "agents" and not is_reference
 
 
 def _has_front_matter(path: Path) -> bool:
