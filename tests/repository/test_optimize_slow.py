@@ -51,6 +51,14 @@ def test_a_dry_run_ranks_the_work_of_threads_and_forks(tmp_path):
     assert everything_in(tmp_path) == before and heldapart.status() == []
 
 
+def test_a_decorators_calls_are_those_of_the_function_that_it_returns(tmp_path):
+    code = "def summed(f):\n    def inner(n):\n        return sum(range(f(n)))\n    return inner\n"
+    bench = "import lib\nsquare = lib.summed(abs)\nfor _ in range(500):\n    square(40_000)\n"
+    commit(tmp_path, {"lib/__init__.py": code, "bench.py": bench})
+    plan = heldapart.optimize("python bench.py", folder=tmp_path, tests="true", dry_run=True)
+    assert (plan["targets"][0]["function"], plan["targets"][0]["calls"]) == ("summed", 500)
+
+
 def test_a_parked_run_ends_in_its_branch(tmp_path, home):
     write_example(str(tmp_path))
     options = {"folder": tmp_path, "mage": "manual", "approve": "all", "search": 0.3}
@@ -76,6 +84,7 @@ def test_a_parked_run_ends_in_its_branch(tmp_path, home):
     assert ended["branch"] == "faster" and git(tmp_path, "status", "--porcelain") == ""
     changed = git(tmp_path, "diff", "--name-only", "main", "faster").split()
     assert changed == ["wordstats/patterns.py", "wordstats/splitting.py"]
+    assert git(tmp_path, "log", "-1", "--format=%s", "faster") == "Speed up words"
     text = Path(ended["pull_request"]).read_text()
     assert "95% interval" in text and "..faster --tests" in text and "Where the time goes" in text
     profiles = heldapart.profiles(parked.run)

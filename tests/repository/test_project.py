@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 
 import pytest
 from support import write
@@ -170,6 +172,10 @@ def test_each_mistake_about_the_repository_gets_one_message(repo, tmp_path):
     assert "only tests" in said(repo, "HEAD~1")
     git(tmp_path, "clone", "-q", "--depth", "1", f"file://{repo}", "shallow")
     assert "git fetch --unshallow" in said(tmp_path / "shallow", "HEAD~1")
+    git(repo, "branch", "older", "HEAD~1")
+    for line in re.findall(r"`git (.*?)`", " ".join(said(tmp_path / "shallow", "older").split())):
+        git(tmp_path / "shallow", *shlex.split(line))
+    assert "Did you mean origin/older" in said(tmp_path / "shallow", "older")
 
 
 @pytest.mark.parametrize(

@@ -410,3 +410,88 @@ def test_a_decorator_that_a_test_file_applies_at_import_is_watched(tmp_path):
     )
     vetted = heldapart.vet(folder=tmp_path, tests="python -m unittest", search=0.5)
     assert vetted.differences[0]["before"] == "returns 10"
+
+
+RELEASES = """
+def dashed(word):
+    return word.replace("_", "-")
+
+
+def label(number, tag: str | None = None):
+    return f"{number}-{tag}" if tag is not None else str(number)
+"""
+
+
+@pytest.mark.parametrize(
+    ("edits", "call"),
+    [({"word": "text"}, "dashed(word="), ({"tag is not None": "tag"}, "tag='')")],
+)
+def test_a_renamed_parameter_and_an_empty_value_for_none_are_tried_first(tmp_path, edits, call):
+    test = "import lib\nlib.dashed('a_b')\nlib.label(1)\n"
+    commit(tmp_path, {"lib.py": RELEASES, "test_lib.py": test})
+    write(tmp_path, {"lib.py": edited(RELEASES, edits)})
+    vetted = heldapart.vet(folder=tmp_path, tests="python test_lib.py", search=0.2)
+    assert call in vetted.differences[0]["call"]
+
+
+DOCUMENTED = '''
+def half(n):
+    """
+    >>> half(4)
+    2
+    """
+    return n // 2
+
+
+def third(n):
+    """
+    >>> third(9)
+    3
+    """
+    return n // 3
+'''
+
+
+@pytest.mark.parametrize(("offered", "gone"), [("half, third", []), ("half", ["third"])])
+def test_code_moves_with_its_doctests_if_it_keeps_its_public_name(tmp_path, offered, gone):
+    test = "import lib\ndef test_half():\n    assert lib.half(2) == 1\n"
+    commit(tmp_path, {"lib/__init__.py": DOCUMENTED, "test_lib.py": test})
+    write(
+        tmp_path, {"lib/__init__.py": f"from .core import {offered}\n", "lib/core.py": DOCUMENTED}
+    )
+    vetted = heldapart.vet(folder=tmp_path, tests="pytest --doctest-modules", search=0.5)
+    assert [found["call"] for found in vetted.differences] == gone
+    assert vetted.behaviour == ("differs" if gone else "same"), vetted.reason
+
+
+TABLE = """
+PLURALS = {}
+
+
+def _add(one, many):
+    PLURALS[one] = many
+
+
+def plural(word):
+    return PLURALS.get(word, word + "s")
+
+
+_add("man", "men")
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "behaviour"),
+    [(TABLE.replace("_add", "_enter"), "same"), (TABLE + '_add("cat", "kittens")\n', "differs")],
+)
+def test_a_table_that_is_filled_at_import_is_watched_where_it_is_read(tmp_path, text, behaviour):
+    commit(tmp_path, {"lib.py": TABLE, "test_lib.py": "import lib\nlib.plural('cat')\n"})
+    write(tmp_path, {"lib.py": text})
+    vetted = heldapart.vet(folder=tmp_path, tests="python test_lib.py", search=0.5)
+    assert vetted.behaviour == behaviour, vetted.reason
+
+
+def test_a_syntax_error_is_one_finding_with_its_line(small):
+    write(small, {"repeats/__init__.py": SMALL + "def broken(:\n"})
+    (found,) = vet(small, *WITH_UNITTEST, "--json").json["differences"]
+    assert "repeats/__init__.py, line 6" in found["after"]

@@ -77,7 +77,8 @@ def summary(run: "Summary") -> list[Line]:
         )
         lines += field("Best", run.change + (", on the witnesses" if is_held else ""))
     else:
-        lines += field("Best", f"no validated gain over the baseline ({figures(run.baseline)})")
+        known = f" ({figures(run.baseline)})" if run.baseline else ""
+        lines += field("Best", f"no validated gain over the baseline{known}")
     if len(run.frontier) > 1:
         lines += field("Front", "; ".join(figures(entry["metrics"]) for entry in run.frontier))
     if run.verdicts:

@@ -48,6 +48,11 @@ class Change:
         """Each as `path:Class.method`; a module's own lines as `path`."""
         return list(self._facts["functions"])
 
+    @property
+    def edited(self) -> list[str]:
+        """The names of those that have done more than move; or of all, if none has."""
+        return list(self._facts["edited"]) or [name.rpartition(":")[2] for name in self.functions]
+
     def plan(self, side: int, mode: str) -> Plan:
         """What the processes of one side need to know of the change."""
         facts, own = self._facts, self._facts["sides"][side]

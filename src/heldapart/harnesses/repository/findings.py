@@ -31,6 +31,11 @@ class Finding:
         after = f"fails: {kit.clip(message, 300)}"
         return cls(identify(TEST, name.partition("[")[0]), TEST, name, "passes", after)
 
+    @classmethod
+    def of_removal(cls, doctest: str, message: str) -> "Finding":
+        name = doctest.rpartition(" ")[2]
+        return cls(identify("attribute", name), "attribute", name, "is defined", message, doctest)
+
     def __str__(self) -> str:
         call = "; ".join(self.call.splitlines())
         parts = (kit.clip(text, 300) for text in (call, self.before, self.after))

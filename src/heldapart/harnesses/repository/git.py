@@ -11,7 +11,10 @@ MOST_BYTES = 256 * kit.MB
 _LINK, _SUBMODULE = "120000", "160000"
 _LARGE_FILE = b"version https://git-lfs.github.com/spec/"
 _USUAL_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "trunk")
-_DEEPEN = "Run `git fetch --unshallow`; in GitHub Actions, give checkout `fetch-depth: 0`."
+_DEEPEN = (
+    "Run `git remote set-branches origin '*'` and `git fetch --unshallow`; in GitHub Actions, "
+    "give checkout `fetch-depth: 0`."
+)
 
 
 @dataclass(frozen=True)

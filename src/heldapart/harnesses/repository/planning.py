@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from typing import TypeVar
@@ -44,9 +44,12 @@ class Call:
 
 
 def choose_tests(results: Sequence[Results], plans: Sequence[Plan]) -> list[str]:
-    """Tests that pass on the baseline and reach the change: each line's quickest, then a mix."""
+    """Tests of both sides that pass on the baseline and reach the change.
+
+    Each line's quickest comes first, and then a mix.
+    """
     tests = results[0].tests
-    passing = set(results[0].named(PASSED))
+    passing = results[1].tests.keys() & results[0].named(PASSED)
     paths: dict[str, set[tuple[int, int]]] = defaultdict(set)
     reaching = set(passing) if plans[0].everything else set()
     for side, (found, plan) in enumerate(zip(results, plans, strict=True)):
@@ -81,10 +84,8 @@ def choose_watched(calls: Sequence[Call]) -> list[Call]:
     return list(islice(mixed, _MOST_WATCHED))
 
 
-def choose_varied(calls: Sequence[Call], changed: Iterable[str], seconds: float) -> list[Call]:
-    """Half go to the changed functions, where a caller calls those directly."""
-    names = {name.rpartition(":")[2] for name in changed}
-
+def choose_varied(calls: Sequence[Call], names: Collection[str], seconds: float) -> list[Call]:
+    """Half go to the functions with these `names`, where a caller calls those directly."""
     uses = Counter(call.function for call in calls)
 
     def mixed(some: Iterable[Call]) -> Iterator[Call]:

@@ -61,6 +61,9 @@ class Proving:
         versions, layout = (self._baseline.version, self._candidate), Layout(self._options.roots)
         steps: list[Callable[[], Any]] = [self._test, lambda: Change(*versions, layout)]
         results, change = together(*steps)
+        if change.error:
+            self._findings = [Finding.of_test("the source", change.error)]
+            return self.ends("failed", f"it cannot be parsed: {change.error}")
         failed = self._unaccepted()
         more = f" ({len(failed):,} tests in all)" if failed[1:] else ""
         failure = f"{failed[0].call} {failed[0].after}{more}" if failed else ""
@@ -68,9 +71,6 @@ class Proving:
         if failed and not (self._options.head and self._counts["tests"] > 5 * len(failed)):
             return self.ends("failed", failure)
         traces = self._run_workload()
-        if change.error:
-            self._findings.append(Finding.of_test("the source", change.error))
-            return self.ends("failed", f"it cannot be parsed: {change.error}")
         self._facts |= {"changed": change.functions[:_MOST_LISTED], "unwatched": change.unwatched}
         search = self._search(change, results, traces)
         if failed:
@@ -150,7 +150,7 @@ class Proving:
         for count in range(self._more_rounds):
             if missing():
                 calls = list(search.calls.values())
-                search.vary(planning.choose_varied(calls, change.functions, seconds / 2), seconds)
+                search.vary(planning.choose_varied(calls, change.edited, seconds / 2), seconds)
                 differences.look(self._accepted)
                 reach.add(differences.tally.ran)
             if functions := reach.functions_of(lines := missing()):
@@ -161,6 +161,7 @@ class Proving:
                 self._ran_directly += len(lines) - len(missing())
         self._facts |= reach.facts
         self._findings[:0] = differences.findings.values()
+        self._findings += [Finding.of_removal(*pair) for pair in search.removed.items()]
         tally = differences.tally
         self._counts |= {
             "watched": tally.watched,
@@ -171,6 +172,8 @@ class Proving:
         if differences.judge.met_rounding:
             tolerance = self._options.tolerance
             self._notes.append(f"Floats differ by rounding, within {tolerance:g} of their size.")
+        if tally.watched and not tally.variants:
+            self._notes.append("No variant could be tried. A longer --search may find some.")
         if tally.unstable:
             self._notes.append(
                 f"{plural(tally.unstable, 'call')} differed only in what varies on the base too, "

@@ -10,6 +10,7 @@ from .api import Vetted
 
 _STYLES = {"validated": "good", "mirage": "bad", "failed": "bad"}
 _MOST_DIFFERENCES, _MOST_LINES, _MOST_STEPS = 4, 8, 8
+_MOST_IDS = 200
 _SCREEN = 28  # lines, past which no further difference is shown
 _WIDTH = 100
 
@@ -53,7 +54,7 @@ def text(vetted: Vetted) -> list[kit.Line]:
             [f"    and {len(unreached) - _MOST_LINES:,} more"] if unreached[_MOST_LINES:] else []
         )
     lines += [""] if shown or unreached else []
-    for label, said in _footer(vetted):
+    for label, said in _footer(vetted, _MOST_DIFFERENCES):
         lines += kit.field(label, said)
     return lines
 
@@ -80,7 +81,7 @@ def markdown(vetted: Vetted) -> str:
         rows = [f"- {markdown_code(_line(line))}" for line in unreached[:30]]
         rows += [f"- and {len(unreached) - 30:,} more"] if unreached[30:] else []
         parts += ["#### Nothing ran these changed lines", "\n".join(rows)]
-    if footer := _footer(vetted):
+    if footer := _footer(vetted, _MOST_IDS):
         parts.append("\n".join(f"- **{label}:** {markdown_text(said)}" for label, said in footer))
     return "\n\n".join(parts)
 
@@ -88,7 +89,7 @@ def markdown(vetted: Vetted) -> str:
 def _summary(vetted: Vetted) -> list[tuple[str, str]]:
     head = vetted.head[:10] if vetted.head else "the work tree"
     changed = [name.rpartition(":")[2] for name in vetted.details.get("changed", ())]
-    names = kit.some(changed, 4)
+    names = kit.some(list(dict.fromkeys(changed)), 4)
     rows = [("Change", f"{vetted.base[:10]} to {head}{': ' if names else ''}{names}")]
     if (ratio := vetted.metrics.get("time")) and vetted.interval:
         low, high = vetted.interval
@@ -107,7 +108,7 @@ def _summary(vetted: Vetted) -> list[tuple[str, str]]:
     return rows
 
 
-def _footer(vetted: Vetted) -> list[tuple[str, str]]:
+def _footer(vetted: Vetted, most_ids: int) -> list[tuple[str, str]]:
     rows = [("Note", note) for note in vetted.details.get("notes", ())]
     if vetted.behaviour == "same":
         rows += [("Note", warning) for warning in vetted.warnings]
@@ -115,9 +116,9 @@ def _footer(vetted: Vetted) -> list[tuple[str, str]]:
         rows.append(("Result", vetted.kappa))
         rows.append(("Next", f"heldapart export {kit.short(vetted.kappa)} --format bundle -o FILE"))
     elif names := [found["id"] for found in vetted.differences or vetted.unreached]:
-        flags = " ".join(f"--accept {name}" for name in list(dict.fromkeys(names))[:4])
+        flags = " ".join(f"--accept {name}" for name in list(dict.fromkeys(names))[:most_ids])
         lead = "Mend it or, if it is intended" if vetted.differences else "If they need no check"
-        rows.append(("Next", f"{lead}, add {flags}{' …' if len(set(names)) > 4 else ''}"))
+        rows.append(("Next", f"{lead}, add {flags}{' …' if len(set(names)) > most_ids else ''}"))
     return rows
 
 

@@ -43,6 +43,8 @@ class Search:
         self.tests: list[str] = []
         self.disturbed: dict[str, str] = {}
         """The tests that fail when they are watched, with why."""
+        self.removed: dict[str, str] = {}
+        """The doctests of public names that the candidate lacks, with why."""
         self._units: dict[str, list[str] | None] = {}
         self._rounds = 0
         self._failing: set[str] = set()
@@ -66,12 +68,15 @@ class Search:
                 for row in record["rows"]:
                     self._add(Call(program, *row))
         if DOCTESTS in self._units:
+            old, new = (Results.of(runs[jobs.index((side, DOCTESTS))]) for side in SIDES)
+            lost = set(new.named(FAILED)).intersection(old.named(PASSED)) - {TESTS}
+            self.removed = {name: new.tests[name].message for name in sorted(lost)}
             self._units[DOCTESTS] = [c.unit for c in self.calls.values() if c.program == DOCTESTS]
 
     def watch_and_vary(self, seconds: float) -> None:
         calls = list(self.calls.values())
         watched = [call.key for call in planning.choose_watched(calls)]
-        self.vary(planning.choose_varied(calls, self.change.functions, seconds), seconds, watched)
+        self.vary(planning.choose_varied(calls, self.change.edited, seconds), seconds, watched)
 
     def vary(self, calls: Sequence[Call], seconds: float, watched: Collection[str] = ()) -> None:
         """Each side draws variants, steered by its own lines, and then tries the other's."""

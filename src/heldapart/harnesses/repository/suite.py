@@ -142,6 +142,13 @@ def patience(before: Results) -> float:
     return 30 + 10 * before.seconds
 
 
+def _documented(name: str) -> str | None:
+    """What a doctest that pytest collects is about. Its name changes when that code moves."""
+    path, _, inner = name.partition("::")
+    is_doctest = path.endswith(".py") and "." in inner and not re.search(r"::|\[", inner)
+    return inner.rpartition(".")[2] if is_doctest else None
+
+
 def _regressed(before: Results, after: Results, names: Collection[str]) -> dict[str, str]:
     """A test that is merely absent has a name that depends on the code, or on an address."""
     cause = after.stopped or next(
@@ -150,9 +157,10 @@ def _regressed(before: Results, after: Results, names: Collection[str]) -> dict[
     if TESTS in after.tests and TESTS not in before.tests:
         cause = after.stopped = after.tests[TESTS].message
     functions = {name.partition("[")[0] for name in after.tests}
+    moved = {_documented(n): test for n, test in after.tests.items() if n not in before.tests}
     found = {}
     for name in names:
-        test = after.tests.get(name)
+        test = after.tests.get(name) or moved.get(_documented(name) or "")
         if test and test.outcome != PASSED:
             found[name] = test.message or f"it is {test.outcome}"
         elif not test and (cause or name.partition("[")[0] not in functions):

@@ -13,6 +13,8 @@ from heldapart.ledger.journal import proposal_of
 from heldapart.ledger.memory import Memory
 from heldapart.ledger.store import Ledger
 
+_LONGEST_NAMES = 60  # characters in a title
+
 
 @dataclass(frozen=True)
 class Checkout(Memory):
@@ -47,6 +49,13 @@ class Win:
             case [int() | float() as low, int() | float() as high] if 0 < low <= high:
                 return low, high
         return None
+
+    @property
+    def functions(self) -> list[str]:
+        """Those that its proof lists under `changed`, as `path:name`."""
+        changed = (self.result.proof or {}).get("changed")
+        places = map(str, changed) if isinstance(changed, list) else ()
+        return [place.rpartition(":")[2] for place in places if ":" in place]
 
     @property
     def gain(self) -> str:
@@ -102,6 +111,9 @@ def title_of(wins: Sequence[Win]) -> str:
     where = posixpath.commonpath(paths) if paths else ""
     if len(paths) != 1:
         where = f"{len(paths)} files" + (f" of {where}" if where else "")
+    functions = list(dict.fromkeys(name for win in wins for name in win.functions))
+    if functions and len(named := ", ".join(functions)) <= _LONGEST_NAMES:
+        where = named
     objective = wins[-1].result.objective
     if not objective.factors:
         return f"Change {where}, keeping the behaviour"

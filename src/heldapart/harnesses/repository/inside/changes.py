@@ -60,6 +60,7 @@ def main() -> None:
         "sides": sides,
         "classes": sorted(classes),
         "functions": [f"{path}:{scope}".rstrip(":") for path, scope in places],
+        "edited": sorted({site.scope for site in sites if site.scope}),
         "hints": Hints.of(texts).as_json() | {"words": sorted(words)},
         "doctests": _doctests(before, request["modules"], request["documents"], scopes),
     }
@@ -175,6 +176,8 @@ def _side(
     # A changed function that fills a table at import changes that table.
     makers = {site.scope for site in changed if site.scope}
     names = names | _bound_from(sites, makers)
+    for path, source in files.items():
+        names |= _filled_at_import(_tree(path, source), makers | names)
     names |= _bound_from(sites, names)
     affected = [site for site in sites if site.scope.partition(".")[0] in classes]
     if names:
@@ -194,6 +197,20 @@ def _side(
         "near": [number(site.mark) for site in near],
         "texts": [site.text for site in near if (site.path, site.scope) in own],
     }
+
+
+def _filled_at_import(module: ast.Module, functions: set[str]) -> set[str]:
+    """The module's variables that any of `functions` uses, if the module's own lines run it."""
+
+    def names(nodes: Sequence[ast.AST], use: type[ast.expr_context] = ast.Load) -> set[str]:
+        found = (part for node in nodes for part in ast.walk(node))
+        return {part.id for part in found if isinstance(part, ast.Name) and type(part.ctx) is use}
+
+    defined = [node for node in module.body if isinstance(node, (ast.ClassDef, *_FUNCTIONS))]
+    lines = [node for node in module.body if node not in defined]
+    run = functions & names([*lines, *(d for node in defined for d in node.decorator_list)])
+    used = names([node for node in defined if isinstance(node, _FUNCTIONS) and node.name in run])
+    return used & names(lines, ast.Store)
 
 
 def _bound_from(sites: Sequence[Site], names: set[str]) -> set[str]:

@@ -88,7 +88,8 @@ class _Writer:
         if text is None or len(text) > _LONGEST or any(path in text for path in self._masks):
             self.is_exact = False
             text = render(face(value, limit=60, roots=self._masks), 60)
-            if "…" in text and type(value) not in (str, bytes, list, tuple, dict, set):
+            is_vague = "…" in text or text.endswith("()")
+            if is_vague and type(value) not in (str, bytes, list, tuple, dict, set):
                 return f"<{getattr(value, '__name__', None) or type(value).__name__}>"
         return text
 

@@ -1,4 +1,7 @@
-"""Runs the examples in the baseline's docstrings, for their calls, whatever they print."""
+"""Runs the examples in the baseline's docstrings, for their calls, whatever they print.
+
+One fails only if its module does not offer the public name that it documents.
+"""
 
 import contextlib
 import importlib
@@ -28,9 +31,11 @@ def main() -> None:
             names = dict(vars(importlib.import_module(module))) if module else {}
         except Exception:  # the module has moved, and the examples may not need it
             names = {}
+        subject = unit.rpartition(" ")[2]
+        is_gone = names and subject not in names and "._" not in f".{module}.{subject}"
         names["__name__"] = "doctest"
         here.begin(unit)
-        outcome = "passed"
+        outcome = "failed" if is_gone else "passed"
         signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS)
         try:
             with contextlib.redirect_stdout(io.StringIO()):
@@ -40,7 +45,7 @@ def main() -> None:
         except _TooSlow:
             outcome = "skipped"
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        here.end(unit, outcome)
+        here.end(unit, outcome, f"`{module}` has no `{subject}`" if is_gone else "")
 
 
 if __name__ == "__main__":

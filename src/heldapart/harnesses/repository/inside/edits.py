@@ -8,6 +8,7 @@ import inspect
 import random
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from ....behaviour import variants
@@ -28,6 +29,9 @@ _SUGGESTS = {
     "repeat": "set frozenset Counter fromkeys",
 }
 """The kinds of edit that most often upset code which uses these words."""
+_EMPTY = {"str": "", "bytes": b"", "int": 0, "float": 0.0, "list": [], "tuple": (), "dict": {}}
+_EMPTY |= {"sequence": [], "iterable": [], "mapping": {}}
+_MOST_FIRST = 12
 _SIMPLE = (bool, int, float, str)
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
@@ -58,6 +62,17 @@ class Editor:
             except LookupError:
                 raise Misfit from None
         return variants.copied(value)  # type: ignore[no-any-return]
+
+    def first_edits(self) -> list[Edit]:
+        """What a draw would seldom try: arguments passed by name, and an empty value for None."""
+        edits = []
+        for step in reversed(range(len(self.steps))):
+            if names := self._names(step):
+                edits.append(Edit((step,), f"name {' '.join(names)}", 0))
+            for parameter in self._unset(step, self.start):
+                empty = self._empty_values(step, parameter)
+                edits += [Edit((step,), f"set {parameter.name}={value!r}", 0) for value in empty]
+        return edits[:_MOST_FIRST]
 
     def propose(self, value: list[Any], rng: random.Random) -> Edit | None:
         present = [i for i, call in enumerate(value) if call]
@@ -135,6 +150,28 @@ class Editor:
         ]
         return Edit(rng.choice(paths), LISTED, 0) if paths else None
 
+    def _names(self, step: int) -> list[str]:
+        """Of the last positional arguments, as far as a caller may pass those by name."""
+        call = self.steps[step]
+        is_special = call.entry.name.startswith("__") and not call.constructs
+        if is_special or call.entry.name.endswith("=") or call.entry.kind == "closure":
+            return []
+        given = self._parameters[step][int(call.has_receiver) : len(call.args)]
+        if len(given) + call.has_receiver < len(call.args):
+            return []
+        named = takewhile(
+            lambda p: p.kind is p.POSITIONAL_OR_KEYWORD and not p.name.startswith("_"), given[::-1]
+        )
+        return [parameter.name for parameter in named][::-1]
+
+    def _empty_values(self, step: int, parameter: inspect.Parameter) -> list[Any]:
+        """Of the types that an optional parameter takes. `if not x` confuses them with None."""
+        if parameter.default is not None:
+            return []
+        seen = [given.get(parameter.name) for _, given in self.steps[step].entry.samples]
+        kinds = {*_alternatives(_hint(parameter)), *(type(value).__name__ for value in seen)}
+        return [value for kind, value in _EMPTY.items() if kind in kinds]
+
     def _unset(self, step: int, value: list[Any]) -> list[inspect.Parameter]:
         args, kwargs = value[step]
         return [
@@ -156,6 +193,7 @@ class Editor:
         default, hint = parameter.default, _hint(parameter)
         seen = [given.get(parameter.name) for _, given in self.steps[step].entry.samples]
         options = [value for value in seen if type(value) in _SIMPLE and value == value]
+        options += self._empty_values(step, parameter)
         if type(default) is bool or (default is None and "bool" in hint):
             options.append(not default)
         elif type(default) is int or (default is None and re.search(r"\bint\b(?![\],])", hint)):
@@ -206,6 +244,19 @@ def _hint(parameter: inspect.Parameter | None) -> str:
     return text.replace("typing.", "").replace("collections.abc.", "").replace("~", "")
 
 
+def _alternatives(hint: str) -> list[str]:
+    """`Optional[Union[str, List[int]]]` gives `str` and `list`."""
+    kinds, is_outer = [], [True]
+    for name, bracket in re.findall(r"([\w.]*)(\[|\]|)", hint):
+        if name and is_outer[-1]:
+            kinds.append(name.lower())
+        if bracket == "[":
+            is_outer.append(is_outer[-1] and name in ("Optional", "Union"))
+        elif bracket and is_outer[1:]:
+            is_outer.pop()
+    return kinds
+
+
 def _edited(args: list[Any], kwargs: dict[str, Any], edit: Edit) -> list[Any] | None:
     args, kwargs = list(args), dict(kwargs)
     one, other = divmod(edit.seed, 1000)
@@ -217,6 +268,9 @@ def _edited(args: list[Any], kwargs: dict[str, Any], edit: Edit) -> list[Any] | 
         args[one], args[other] = args[other], args[one]
     elif edit.kind == "alias":
         args[other] = args[one]
+    elif edit.kind.startswith("name "):
+        for name in reversed(edit.kind.split()[1:]):
+            kwargs = {name: args.pop(), **kwargs}
     else:
         name, _, literal = edit.kind.removeprefix("set ").partition("=")
         kwargs[name] = ast.literal_eval(literal)

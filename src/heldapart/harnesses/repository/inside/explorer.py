@@ -123,6 +123,11 @@ class _Explorer:
         sequels.sort(key=lambda name: name.partition(" ")[0] in ("alter", "method"))
         # An object that is built again has no cache that an earlier call has filled.
         waiting = [replace(corpus[-1], sequel=name) for name in sequels]
+        first = (
+            self._edited(corpus[-1], [e]) for e in self._editors[corpus[-1].form].first_edits()
+        )
+        mixed = zip_longest(waiting, (v for v in first if v and self._is_new(v)))
+        waiting = [variant for pair in mixed for variant in pair if variant]
         self._is_query = all(result.get("is_query") for result in results)
         if not self._is_query and self._stateful:
             self._one_shot |= self._stateful

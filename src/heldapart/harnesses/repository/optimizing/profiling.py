@@ -128,6 +128,10 @@ def _measure(
     for function, detail in details.items():
         figures = [each for place, each in graph.functions.items() if _is_itself(place, function)]
         share = charges.seconds[function] / whole
+        if sum(each.total for each in figures) < charges.seconds[function] / 2:
+            # Its time goes to a function that it returns, as a decorator's does.
+            made = (each for place, each in graph.functions.items() if owner_of(place) == function)
+            figures = [max(made, key=lambda each: each.total)]
         total = min(1, max(share, sum(each.total for each in figures) / whole))
         tests, unreached = _reach(function, detail, version, baseline, probed)
         targets.append(
