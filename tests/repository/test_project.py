@@ -195,3 +195,8 @@ def test_a_python_that_a_commit_brings_is_not_started(repo, tmp_path, monkeypatc
     with pytest.raises(BadInput, match="git tracks"):
         Project(repo)
     assert not (tmp_path / "started").exists()
+
+
+def test_benchmarks_inside_a_package_are_no_part_of_it():
+    paths = ("src/shop/benchmarks/totals.py", "src/shop/tools/totals.py")
+    assert [Layout(["src"]).is_source(path) for path in paths] == [False, True]

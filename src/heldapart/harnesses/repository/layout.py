@@ -82,7 +82,9 @@ class Layout:
 
     def is_around(self, path: str) -> bool:
         """Whether a file only goes with the code: documents, examples, benchmarks and tools."""
-        first, slash, _ = self._inner(path).partition("/")
+        first, slash, rest = self._inner(path).partition("/")
+        if rest.startswith("benchmarks/"):
+            return True
         if path.startswith("src/"):
             return False
         if slash:
