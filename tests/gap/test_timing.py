@@ -18,7 +18,7 @@ from heldapart.core.objective import Objective
 from heldapart.engine.config.harness import Harness
 from heldapart.engine.evaluation.evaluator import Evaluator
 from heldapart.engine.evaluation.examples import Screened
-from heldapart.engine.evaluation.pairs import add_total
+from heldapart.engine.evaluation.pairs import add_total, warmed
 from heldapart.engine.evaluation.sampling import Sampler
 from heldapart.engine.evaluation.witnesses import Job
 from heldapart.gap.acceptance import Evidence, RaceResult, Rules, accept
@@ -93,9 +93,19 @@ def test_a_win_is_a_ratio_with_an_interval_and_the_mage_hears_only_of_the_exampl
     record = heldapart.show(done.best.kappa)["record"]
     (race,) = record["witness"]["races"]
     assert done.baseline == {"time": 1.0}
-    assert race["interval"][0] <= race["ratio"] <= race["interval"][1]
+    assert (
+        race["interval"][0] < race["ratio"] / 1.019 and race["ratio"] * 1.019 < race["interval"][1]
+    )
     assert record["trace"]["metrics"]["time"] == race["ratio"] < 1
     assert repr(race["ratio"]) not in repr(mage.briefs)
+
+
+@pytest.mark.parametrize(
+    ("times", "less"), [((0.001, 0.02), (0.0007, 0.0197)), ((0.0001, 0.02), (0.00001, 0.01991))]
+)
+def test_an_interval_allows_for_what_a_fresh_process_adds_to_both_times(times, less):
+    (found,) = warmed([tuple({"time": time, "memory": 9} for time in times)], ["time"])
+    assert list(found) == [{"time": pytest.approx(time), "memory": 9} for time in less]
 
 
 def test_a_weak_baseline_cannot_be_swapped_in(folder):

@@ -20,6 +20,7 @@ from heldapart.sandbox.stopwatch import Reading
 _ALIKE = 1.15  # how far the two sides' loading or start-up may differ by chance, in the median
 _SLOWER_START = 0.005  # seconds
 _LEAST = 1e-7  # seconds
+_COLD = 0.0003  # seconds that a fresh process may add to a span, for cold caches and new pages
 
 _Of = Callable[[Usage], float]
 _Charge = Callable[[Reading, Reading, _Of], tuple[float, float]]
@@ -127,6 +128,18 @@ def signed(pairs: Sequence[Pair], ratios: Sequence[str]) -> list[tuple[Metrics, 
     """Each pair's figures for the work alone."""
     is_alike = _is_alike(pairs, ratios)
     return [pair.work(ratios, is_alike) for pair in pairs]
+
+
+def warmed(
+    sides: Sequence[tuple[Metrics, Metrics]], ratios: Sequence[str]
+) -> list[tuple[Metrics, Metrics]]:
+    """The same figures, less the most that their fresh processes may have added to both."""
+    found = []
+    for new, old in sides:
+        cold = {name: min(_COLD, 0.9 * new[name], 0.9 * old[name]) for name in ratios}
+        after, before = ({n: v - cold.get(n, 0) for n, v in side.items()} for side in (new, old))
+        found.append((after, before))
+    return found
 
 
 def _is_alike(pairs: Sequence[Pair], ratios: Sequence[str]) -> bool:

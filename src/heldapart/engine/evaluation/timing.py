@@ -20,13 +20,21 @@ from heldapart.engine.evaluation.batches import next_size
 from heldapart.engine.evaluation.examples import Miss, Screened
 from heldapart.engine.evaluation.grading import Grader
 from heldapart.engine.evaluation.overhead import judge_overhead
-from heldapart.engine.evaluation.pairs import Measurement, Pair, add_readings, add_total, signed
+from heldapart.engine.evaluation.pairs import (
+    Measurement,
+    Pair,
+    add_readings,
+    add_total,
+    signed,
+    warmed,
+)
 from heldapart.engine.evaluation.sampling import Sampler
 from heldapart.gap.acceptance import OBJECTIVE, Evidence, broken_constraint
 from heldapart.gap.seeds import stream
 from heldapart.gap.statistics import Standing, median_interval, standing
 
 TIME_MARGIN = 0.02
+_DRIFT = 1 + TIME_MARGIN  # how far a ratio moves from one way of running to another
 _SHARP = 1.15  # an interval whose ends are this near needs no further pairs
 _SHARPENING = 0.4  # seconds that a won race may spend on further pairs
 
@@ -96,6 +104,7 @@ class Race:
                     interval = median_interval(found)
                     race["ratio"], race["interval"] = median(found), interval and list(interval)
                     if set(grader.ratios) & set(test.metrics):
+                        race["interval"] = _allowing(found, ratios(warmed(sides, grader.ratios)))
                         wholes = ratios([pair.whole(grader.ratios) for pair in pairs])
                         add_readings(race, pairs, median(wholes))
                         add_total(race, [values(*pair) for pair in sides])
@@ -291,6 +300,12 @@ class Race:
 def _pairs_needed(lost: int, level: float) -> int | str:
     wins = (w for w in range(200) if standing(w, lost, level) is Standing.WON)
     return next(wins, "too many")
+
+
+def _allowing(ratios: Sequence[float], warm: Sequence[float]) -> list[float] | None:
+    """An interval for times. It allows for errors that all pairs share, which none of them shows."""
+    ends = [*(median_interval(ratios) or ()), *(median_interval(warm) or ())]
+    return [min(ends) / _DRIFT, max(ends) * _DRIFT] if ends else None
 
 
 def _is_sharp(ratios: Sequence[float]) -> bool:
