@@ -303,7 +303,7 @@ def _pairs_needed(lost: int, level: float) -> int | str:
 
 
 def _allowing(ratios: Sequence[float], warm: Sequence[float]) -> list[float] | None:
-    """An interval for times. It allows for errors that all pairs share, which none of them shows."""
+    """An interval for times. It allows for errors that all pairs share, and none shows."""
     ends = [*(median_interval(ratios) or ()), *(median_interval(warm) or ())]
     return [min(ends) / _DRIFT, max(ends) * _DRIFT] if ends else None
 
