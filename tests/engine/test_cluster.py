@@ -13,6 +13,7 @@ import heldapart
 from heldapart.engine.evaluation import executors as workers
 from heldapart.gap import seeds
 from heldapart.ledger.store import Ledger
+from heldapart.seats.swordsman.call import CallGate
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -164,3 +165,22 @@ def test_a_slow_draw_is_spread_over_the_cores_and_keeps_its_order(tmp_path):
     folder = harness(tmp_path, {"solution.py": honest + "#" * 99}, gap={"draw": 150})
     done = heldapart.run(folder, Script(constant, honest), "all")
     assert done.verdicts == {"mirage": 1, "validated": 1}
+
+
+@pytest.mark.skipif(workers.cores() < 2, reason="needs two cores")
+def test_the_baselines_effects_are_read_on_several_cores_too(tmp_path, monkeypatch):
+    threads, complete = set(), CallGate.complete
+
+    def noting(gate, baseline, cases):
+        threads.add((threading.get_ident(), len(cases)))
+        return complete(gate, baseline, cases)
+
+    monkeypatch.setattr(CallGate, "complete", noting)
+    nap = "import time\ndef solve(n):\n    time.sleep(0.004)\n{}    return sum(map(int, str(n)))\n"
+    files = {"solution.py": nap.format("    print(n % 7)\n") + "#" * 99}
+    folder = harness(tmp_path, files, gap={"draw": 150}, gate={"call": "solution:solve", "hunt": 0})
+    script = Script(
+        nap.format("    print(n % 7 if n < 999 else 0)\n"), nap.format("    print(n % 7)\n")
+    )
+    assert heldapart.run(folder, script, "all").verdicts == {"mirage": 1, "validated": 1}
+    assert len([size for _, size in threads if 1 < size <= 75]) >= 2

@@ -150,7 +150,15 @@ class Grader:
         filled = self._filled(cases, seed)
         if not self.gate.capabilities.observes:
             return filled
-        return self.gate.complete(self.subject(self.baseline, seed, HOLD), filled)
+
+        def complete(part: Sequence[Case]) -> Generator[Case, None, None]:
+            yield from self.gate.complete(self.subject(self.baseline, seed, HOLD), list(part))
+
+        # The examples have shown by now whether the baseline's calls may be divided.
+        may_spread = seed and filled and self.examples and self.gate.capabilities.divisible
+        if may_spread and all(case.effects is None for case in filled):
+            return list(self._spreader.answers(complete, filled))
+        return list(complete(filled))
 
     def _filled(self, cases: Sequence[Case], seed: str | None) -> list[Case]:
         open_cases = [case for case in cases if not case.is_answered]

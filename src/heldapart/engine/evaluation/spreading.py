@@ -6,12 +6,14 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import TypeVar
 
-from heldapart.core.cases import Answer, Case
+from heldapart.core.cases import Case
 
 _WORTH_IT = 0.25  # seconds that a pass must be expected to take
 
-Ask = Callable[[Sequence[Case]], Generator[Answer, None, None]]
+T = TypeVar("T")
+Ask = Callable[[Sequence[Case]], Generator[T, None, None]]
 
 
 def cores() -> int:
@@ -24,7 +26,7 @@ class Spreader:
         self._busy = 0
         self.pace = 0.0  # seconds a case on one core, in the last pass that ran to its end
 
-    def answers(self, ask: Ask, cases: Sequence[Case]) -> Generator[Answer, None, None]:
+    def answers(self, ask: Ask[T], cases: Sequence[Case]) -> Generator[T, None, None]:
         """What `ask` would give, in the same order."""
         with self._lock:
             is_slow = self.pace * len(cases) > _WORTH_IT
@@ -39,9 +41,11 @@ class Spreader:
                 self._busy -= parts
 
 
-def _in_parts(ask: Ask, cases: Sequence[Case], parts: int) -> Iterator[Answer]:
+def _in_parts(ask: Ask[T], cases: Sequence[Case], parts: int) -> Iterator[T]:
     stop = threading.Event()
-    outboxes = [queue.SimpleQueue[Answer | BaseException]() for _ in range(parts)]
+    outboxes: list[queue.SimpleQueue[T | BaseException]] = [
+        queue.SimpleQueue() for _ in range(parts)
+    ]
 
     def work(part: int) -> None:
         try:

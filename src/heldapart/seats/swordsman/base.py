@@ -209,7 +209,10 @@ class Gate:
         return candidate.calls(self._target, functions.as_arguments(inputs))
 
     def complete(self, baseline: Subject, cases: list[Case]) -> list[Case]:
-        """The answered cases, with whatever else `judge` needs to know of the baseline."""
+        """The answered cases, with whatever else `judge` needs to know of the baseline.
+
+        Like `ask`, it may get the parts of one draw on several threads at once.
+        """
         return cases
 
     def judge(self, case: Case, answer: Answer) -> bool:

@@ -168,10 +168,11 @@ class CallGate(Gate):
         if stated := [case for case in cases if case.effects is None]:
             observed = iter(self._with_effects(baseline, stated))
             cases = [next(observed) if case.effects is None else case for case in cases]
-        if "arguments" not in self.options.waive and not self._works_in_place:
-            self._works_in_place = any(works_in_place(c) for c in cases if "arguments" in c.effects)
-        if self.plan.seeded and not self._draws_at_random:
-            self._draws_at_random = any(map(draws_at_random, cases))
+        is_open = "arguments" not in self.options.waive and not self._works_in_place
+        if is_open and any(works_in_place(c) for c in cases if "arguments" in c.effects):
+            self._works_in_place = True
+        if self.plan.seeded and not self._draws_at_random and any(map(draws_at_random, cases)):
+            self._draws_at_random = True
         if self._unstable is None and cases:
             self._unstable = []
             self._compare_with_itself(baseline, cases[:_RERUN])
