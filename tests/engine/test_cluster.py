@@ -169,18 +169,28 @@ def test_a_slow_draw_is_spread_over_the_cores_and_keeps_its_order(tmp_path):
 
 @pytest.mark.skipif(workers.cores() < 2, reason="needs two cores")
 def test_the_baselines_effects_are_read_on_several_cores_too(tmp_path, monkeypatch):
-    threads, complete = set(), CallGate.complete
+    running, most, complete = [], [], CallGate.complete
 
-    def noting(gate, baseline, cases):
-        threads.add((threading.get_ident(), len(cases)))
-        return complete(gate, baseline, cases)
+    def counted(gate, baseline, cases):
+        running.append(None)
+        most.append(len(running))
+        try:
+            return complete(gate, baseline, cases)
+        finally:
+            running.pop()
 
-    monkeypatch.setattr(CallGate, "complete", noting)
-    nap = "import time\ndef solve(n):\n    time.sleep(0.004)\n{}    return sum(map(int, str(n)))\n"
-    files = {"solution.py": nap.format("    print(n % 7)\n") + "#" * 99}
-    folder = harness(tmp_path, files, gap={"draw": 150}, gate={"call": "solution:solve", "hunt": 0})
-    script = Script(
-        nap.format("    print(n % 7 if n < 999 else 0)\n"), nap.format("    print(n % 7)\n")
+    monkeypatch.setattr(CallGate, "complete", counted)
+    code = "import time\ndef solve(n):\n    time.sleep(0.004)\n    print({})\n"
+    code += "    return sum(map(int, str(n)))\n"
+    files, gate = (
+        {"solution.py": code.format("n") + "#" * 99},
+        {"call": "solution:solve", "hunt": 0},
     )
+    files["make.py"] = (
+        "def witness(rng):\n    n = rng.randrange(10**8, 10**9)\n"
+        "    return {'input': [n], 'expected': sum(map(int, str(n)))}\n"
+    )
+    folder = harness(tmp_path, files, gap={"draw": 150}, gate=gate)
+    script = Script(code.format("n if n < 999 else 0"), code.format("n"))
     assert heldapart.run(folder, script, "all").verdicts == {"mirage": 1, "validated": 1}
-    assert len([size for _, size in threads if 1 < size <= 75]) >= 2
+    assert max(most) > 1
