@@ -306,3 +306,9 @@ def test_a_version_in_a_working_link_is_not_missing(audit):
         "intake"
     )
     assert audit.places("AP-VER-003") == [("a.md", 3)]
+
+
+@pytest.mark.parametrize(("folder", "collides"), [("docs", True), ("docs/prompts", False)])
+def test_four_digits_make_a_record_outside_a_folder_of_work(audit, folder, collides):
+    files = {f"{folder}/0002-{slug}.md": "# A choice" for slug in ("use-a-queue", "use-redis")}
+    assert bool(audit.has(files, ADRS).findings("AP-REG-001")) == collides

@@ -107,8 +107,9 @@ class _Reader:
             title = slug
         folder = file.series.rpartition("/")[0].replace("_", "-")
         is_formal = bool(phrases.RECORD_FORM.search(document.text))
+        is_named_so = phrases.RECORD_NAME.match(document.path.rpartition("/")[2])
         is_record = phrases.RECORDS_FOLDER.search(folder) or (
-            is_formal and not phrases.WORK_FOLDER.search(folder)
+            (is_formal or is_named_so) and not phrases.WORK_FOLDER.search(folder)
         )
         is_signpost = len(document.text) < _SIGNPOST and phrases.MOVED.search(document.text)
         # With no slug it has no subject of its own, and so clashes with nothing.

@@ -49,6 +49,7 @@ RECORD_FORM = re.compile(
     r"|\A# \d+\. ",
     re.IGNORECASE | re.MULTILINE,
 )
+RECORD_NAME = re.compile(r"0\d{3}-[a-z]")  # as adr-tools and MADR name them
 RECORDS_FOLDER = re.compile(r"\b(?:adr|rfc|req|requirement|decision|record|text)s?$", re.IGNORECASE)
 WORK_FOLDER = re.compile(
     r"\b(?:prompt|plan|review|task|follow-?up|note|report|audit|handoff|implementation|evidence"
