@@ -104,7 +104,9 @@ class Race:
                     interval = median_interval(found)
                     race["ratio"], race["interval"] = median(found), interval and list(interval)
                     if set(grader.ratios) & set(test.metrics):
-                        race["interval"] = _allowing(found, ratios(warmed(sides, grader.ratios)))
+                        warm = median_interval(ratios(warmed(sides, grader.ratios)))
+                        if ends := [*(interval or ()), *(warm or ())]:
+                            race["interval"] = [min(ends) / _DRIFT, max(ends) * _DRIFT]
                         wholes = ratios([pair.whole(grader.ratios) for pair in pairs])
                         add_readings(race, pairs, median(wholes))
                         add_total(race, [values(*pair) for pair in sides])
@@ -300,12 +302,6 @@ class Race:
 def _pairs_needed(lost: int, level: float) -> int | str:
     wins = (w for w in range(200) if standing(w, lost, level) is Standing.WON)
     return next(wins, "too many")
-
-
-def _allowing(ratios: Sequence[float], warm: Sequence[float]) -> list[float] | None:
-    """An interval for times. It allows for errors that all pairs share, and none shows."""
-    ends = [*(median_interval(ratios) or ()), *(median_interval(warm) or ())]
-    return [min(ends) / _DRIFT, max(ends) * _DRIFT] if ends else None
 
 
 def _is_sharp(ratios: Sequence[float]) -> bool:

@@ -207,7 +207,7 @@ def _filled_at_import(module: ast.Module, functions: set[str]) -> set[str]:
         return {part.id for part in found if isinstance(part, ast.Name) and type(part.ctx) is use}
 
     defined = [node for node in module.body if isinstance(node, (ast.ClassDef, *_FUNCTIONS))]
-    lines = [node for node in module.body if node not in defined]
+    lines = [node for node in module.body if not isinstance(node, (ast.ClassDef, *_FUNCTIONS))]
     run = functions & names([*lines, *(d for node in defined for d in node.decorator_list)])
     used = names([node for node in defined if isinstance(node, _FUNCTIONS) and node.name in run])
     return used & names(lines, ast.Store)

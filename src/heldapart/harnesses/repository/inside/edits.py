@@ -196,7 +196,7 @@ class Editor:
         options += self._empty_values(step, parameter)
         if type(default) is bool or (default is None and "bool" in hint):
             options.append(not default)
-        elif type(default) is int or (default is None and re.search(r"\bint\b(?![\],])", hint)):
+        elif type(default) is int or (default is None and "int" in _alternatives(hint)):
             options += [0, 1, 2, 3, (default or 4) + 1]
         elif type(default) is float:
             options += [0.0, 0.5, 1.0, 2.0]

@@ -46,6 +46,10 @@ def _is_open_file(value: Any) -> bool:
     )
 
 
+def _alternating(one: Sequence[Variant], other: Sequence[Variant]) -> list[Variant]:
+    return [variant for pair in zip_longest(one, other) for variant in pair if variant]
+
+
 def _digest(variant: Variant) -> int:
     """Of its calls and their plain arguments. Only equal ones are compared."""
     names = " ".join(step.entry.name for step in variant.steps)
@@ -123,11 +127,9 @@ class _Explorer:
         sequels.sort(key=lambda name: name.partition(" ")[0] in ("alter", "method"))
         # An object that is built again has no cache that an earlier call has filled.
         waiting = [replace(corpus[-1], sequel=name) for name in sequels]
-        first = (
-            self._edited(corpus[-1], [e]) for e in self._editors[corpus[-1].form].first_edits()
-        )
-        mixed = zip_longest(waiting, (v for v in first if v and self._is_new(v)))
-        waiting = [variant for pair in mixed for variant in pair if variant]
+        edits = self._editors[corpus[-1].form].first_edits()
+        first = (self._edited(corpus[-1], [edit]) for edit in edits)
+        waiting = _alternating(waiting, [v for v in first if v and self._is_new(v)])
         self._is_query = all(result.get("is_query") for result in results)
         if not self._is_query and self._stateful:
             self._one_shot |= self._stateful
@@ -141,8 +143,7 @@ class _Explorer:
             drawn = (self._draw(corpus, sequels) for _ in range(10 * _BATCH))
             batch = list(islice(filter(None, drawn), _BATCH))
             share = _BATCH // 2 if batch[_BATCH // 2 :] else _BATCH
-            mixed = zip_longest(waiting[:share], batch)
-            batch, waiting = [v for pair in mixed for v in pair if v], waiting[share:]
+            batch, waiting = _alternating(waiting[:share], batch), waiting[share:]
             if not batch:
                 return
             count += len(batch)
